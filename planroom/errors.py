@@ -1,0 +1,39 @@
+"""Errors that say whose fault it is. Each message names the cause and the fix."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    USAGE = 2
+    FINDINGS = 3
+    INTERRUPTED = 130
+
+
+class PlanroomError(Exception):
+    exit_code = Exit.FAILED
+
+
+class UsageError(PlanroomError):
+    """A bad command, setting or input file."""
+
+    exit_code = Exit.USAGE
+
+
+class ServerError(PlanroomError):
+    """The model server failed or cannot be reached."""
+
+
+class ModelError(PlanroomError):
+    """The model gave no usable reply."""
+
+
+class StorageError(PlanroomError):
+    """A file could not be written."""
+
+
+class Stopped(PlanroomError):
+    """The user chose to stop at a prompt."""
+
+    exit_code = Exit.INTERRUPTED

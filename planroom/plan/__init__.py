@@ -1,0 +1,1 @@
+"""The plan: its types, checks and patches. Pure, with no I/O and no AG2."""

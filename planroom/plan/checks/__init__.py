@@ -1,0 +1,49 @@
+"""The checks. Each is a pure function from a plan to its findings."""
+
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+
+from planroom.plan.checks import coverage, structure, wording
+from planroom.plan.model import Finding, Plan
+
+
+class Stage(IntEnum):
+    """How far a plan has come. A check waits for the stage that can satisfy it."""
+
+    REQUIREMENTS = 1
+    DESIGN = 2
+    IMPLEMENTATION = 3
+    TESTS = 4
+
+
+CHECKS: list[tuple[Stage, Callable[[Plan], Iterable[Finding]]]] = [
+    (Stage.REQUIREMENTS, coverage.asks_reach_requirements),
+    (Stage.REQUIREMENTS, coverage.scope_follows_the_idea),
+    (Stage.REQUIREMENTS, coverage.qualities_can_be_verified),
+    (Stage.REQUIREMENTS, structure.ids_are_unique),
+    (Stage.REQUIREMENTS, structure.links_resolve),
+    (Stage.REQUIREMENTS, wording.text_is_finished),
+    (Stage.REQUIREMENTS, wording.nothing_is_said_twice),
+    (Stage.REQUIREMENTS, wording.language_follows_the_idea),
+    (Stage.DESIGN, coverage.named_stack_is_kept),
+    (Stage.DESIGN, coverage.stack_fits_the_language),
+    (Stage.DESIGN, coverage.requirements_have_components),
+    (Stage.IMPLEMENTATION, coverage.requirements_have_tasks),
+    (Stage.IMPLEMENTATION, structure.tasks_have_no_cycle),
+    (Stage.IMPLEMENTATION, structure.paths_are_sound),
+    (Stage.IMPLEMENTATION, structure.endpoints_are_sound),
+    (Stage.IMPLEMENTATION, structure.snippets_parse),
+    (Stage.IMPLEMENTATION, wording.work_is_about_its_requirement),
+    (Stage.TESTS, coverage.requirements_have_tests),
+    (Stage.TESTS, coverage.sections_are_filled),
+]
+
+
+def check(plan: Plan, stage: Stage = Stage.TESTS) -> list[Finding]:
+    """Every finding up to a stage, errors first."""
+    found = [finding for needs, rule in CHECKS if needs <= stage for finding in rule(plan)]
+    return sorted(found, key=lambda finding: finding.severity != "error")
+
+
+def errors(plan: Plan, stage: Stage = Stage.TESTS) -> list[Finding]:
+    return [finding for finding in check(plan, stage) if finding.severity == "error"]

@@ -1,0 +1,41 @@
+"""Turns the text of a plan.json, perhaps edited by a user, into a plan."""
+
+from pydantic import ValidationError
+
+from planroom import __version__
+from planroom.errors import UsageError
+from planroom.plan.model import FORMAT, Plan
+from planroom.text import parse_json, shorten
+
+
+def refuse_newer(version: object, name: str) -> None:
+    if isinstance(version, int) and version > FORMAT:
+        raise UsageError(
+            f"{name} has format {version}, but Planroom {__version__} reads up to format {FORMAT}. Upgrade Planroom."
+        )
+
+
+def explain(error: ValidationError) -> str:
+    """The fields at fault, each with its value."""
+    problems = []
+    for problem in error.errors()[:4]:
+        where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
+        what = {"extra_forbidden": "is not a known field", "missing": "is missing"}.get(problem["type"])
+        what = what or f"= {shorten(repr(problem['input']), 40)}: {problem['msg'].removeprefix('Value error, ')}"
+        problems.append(f"{shorten(where, 80) or 'the top level'} {what}")
+    return "; ".join(problems)
+
+
+def parse_plan(text: str, name: str) -> Plan:
+    try:
+        data = parse_json(text)
+        refuse_newer(data.get("format") if isinstance(data, dict) else None, name)
+        return Plan.model_validate(data)
+    except ValidationError as error:
+        raise UsageError(
+            f"{name}: {explain(error)}. Correct it, or delete the file and `resume` to have it written again."
+        ) from None
+    except ValueError as error:
+        raise UsageError(
+            f"{name} is not valid JSON: {error}. Correct it, or delete the file and `resume` to have it written again."
+        ) from None

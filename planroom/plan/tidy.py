@@ -1,0 +1,67 @@
+"""Repairs that need no model: code owns the links, the order and the scope."""
+
+import re
+
+from planroom.plan.checks.coverage import ask_put_out_of_scope
+from planroom.plan.checks.structure import links, route_key
+from planroom.plan.checks.wording import sameness, text_fault
+from planroom.plan.model import File, Plan
+from planroom.plan.order import dependencies
+from planroom.plan.technologies import path_problem
+
+
+def relative_path(path: str) -> str:
+    """A model's path as a plain one inside the project."""
+    parts = re.sub(r'^[A-Za-z]:|[<>:"|?*`]', "", path).replace("\\", "/").split("/")
+    return "/".join(part.strip()[:100] for part in parts if part.strip().lower() not in ("", ".", "..", "~", ".git"))
+
+
+def usable_lines(lines: list[str]) -> list[str]:
+    """Loose lines, such as assumptions, without repeats and placeholders."""
+    return list({line.lower(): line for line in lines if not text_fault(line) and line.lower() != "none"}.values())
+
+
+def tidy(plan: Plan) -> None:
+    _drop_repeats(plan)
+    _cut_dangling_links(plan)
+    needs = dependencies(plan)
+    for task in plan.tasks:
+        task.depends_on = needs[task.id]
+    _list_every_file(plan)
+    plan.out_of_scope = [entry for entry in plan.out_of_scope if not ask_put_out_of_scope(plan, entry)]
+
+
+def _drop_repeats(plan: Plan) -> None:
+    keys = [(e.id, route_key(e)) for e in plan.endpoints]
+    keys += [(i.id, str((type(i), sameness(i)))) for i in (*plan.stack, *plan.components, *plan.entities, *plan.files)]
+    keys += [(r.id, str({"relation": sorted((r.source, r.target))})) for r in plan.relations]
+    keys += [(f.id, str((f.source, f.target, f.data.lower()))) for f in plan.flows]
+    first: dict[str, str] = {}
+    plan.drop({item_id for item_id, key in keys if first.setdefault(key, item_id) != item_id})
+
+
+def _cut_dangling_links(plan: Plan) -> None:
+    orphans = set()
+    for item, field, known in links(plan):
+        value = getattr(item, field)
+        if isinstance(value, list):
+            setattr(item, field, [target for target in value if target in known])
+        elif value and value not in known:
+            if isinstance(item, File):
+                item.component = None
+            else:
+                orphans.add(item.id)
+    plan.drop(orphans)
+
+
+def _list_every_file(plan: Plan) -> None:
+    listed = {file.path.lower(): file.path for file in plan.files}
+    existing = set(plan.codebase.files) if plan.codebase else set()
+    for task in plan.tasks:
+        for path in task.files:
+            if path.lower() not in listed and not path_problem(path):
+                listed[path.lower()] = plan.add(File, path=path, purpose=task.title).path
+        task.files = list(dict.fromkeys(listed[path.lower()] for path in task.files if path.lower() in listed))
+    for file in plan.files:
+        if file.path in existing:
+            file.change = "changed"
