@@ -1,0 +1,186 @@
+"""Turns the settings into two models that are ready to be called."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+
+from planroom.errors import ServerError, UsageError
+from planroom.llm.downloads import Asker
+from planroom.llm.habits import HOW_TO_RAISE
+from planroom.llm.private_ollama import private_ollama
+from planroom.llm.probe import NoServer, Offer, identify, is_cloud_tag, with_details
+from planroom.llm.starter import fetch_first, fetch_model, local_name
+from planroom.llm.wire import PROVIDER_NAMES, Model, Server
+from planroom.settings import DEFAULT_MODEL, DEFAULT_URLS, Settings, Tier
+from planroom.text import did_you_mean
+
+TIERS: tuple[Tier, Tier] = ("reasoning", "code")
+Found = tuple[Server, list[Offer]]
+
+
+def assumed_model(settings: Settings, tier: Tier) -> Model:
+    """A tier's model going by the settings alone, for when no server may be contacted."""
+    url = settings.url(tier)
+    provider = settings.llm_provider or ("openai" if url and url.endswith("/v1") else "ollama")
+    url = url or settings.default_url(provider)
+    if provider == "ollama":
+        url = url.removesuffix("/v1")
+    elif url.count("/") == 2:
+        url += "/v1"
+    temperature = settings.code_temperature if tier == "code" else settings.reasoning_temperature
+    server = Server(provider, url, settings.llm_api_key, settings.llm_timeout)
+    return Model(server, settings.model(tier) or DEFAULT_MODEL, settings.llm_num_ctx, temperature, settings.llm_think)
+
+
+def find_offer(offers: list[Offer], name: str) -> Offer | None:
+    wanted = local_name(name).lower()
+    return next((o for o in offers if o.name.lower() in (wanted, f"{wanted}:latest")), None)
+
+
+class Connector:
+    """With `stack`, it may start a private Ollama and fetch models. Without, it only looks."""
+
+    def __init__(self, settings: Settings, asker: Asker, stack: ExitStack | None) -> None:
+        self._settings, self._asker, self._stack = settings, asker, stack
+        self._found: dict[str | None, Found] = {}
+        self._said: set[str] = set()
+        self._chosen: str | None = None
+
+    def _say(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._asker.say(text)
+
+    def _server(self, provider: str, url: str) -> Server:
+        return Server(provider, url, self._settings.llm_api_key, self._settings.llm_timeout)
+
+    def server(self, tier: Tier) -> Found:
+        url = self._settings.url(tier)
+        if url not in self._found:
+            self._found[url] = self._at(assumed_model(self._settings, tier).server) if url else self._discover(tier)
+        return self._found[url]
+
+    def _at(self, asked: Server) -> Found:
+        # With no provider set, the native APIs go first: they tell us the window.
+        chosen = self._settings.llm_provider
+        server, offers = identify(asked if chosen else replace(asked, provider="ollama"))
+        if chosen and server.provider != chosen and (chosen, server.provider) != ("lmstudio", "openai"):
+            raise UsageError(
+                f"LLM_PROVIDER is {chosen}, but {asked.url} is {PROVIDER_NAMES[server.provider]}. "
+                f"Set LLM_PROVIDER={server.provider}, or point LLM_BASE_URL at {PROVIDER_NAMES[chosen]}."
+            )
+        return replace(server, provider=chosen or server.provider), offers
+
+    def _discover(self, tier: Tier) -> Found:
+        settings = self._settings
+        running: list[Found] = []
+        for provider in [settings.llm_provider] if settings.llm_provider else DEFAULT_URLS:
+            try:
+                running.append(self._at(self._server(provider, settings.default_url(provider))))
+            except NoServer:
+                if settings.llm_provider == "lmstudio":
+                    raise
+        wanted = settings.model(tier)
+        for server, offers in running:
+            if find_offer(offers, wanted) if wanted else any(o.chat and not o.cloud for o in offers):
+                return server, offers
+        if running and (settings.llm_provider or wanted or running[0][0].provider == "ollama"):
+            return running[0]
+        if not self._stack:
+            raise NoServer("No Ollama or LM Studio is running.")
+        server = Server(
+            "ollama", self._stack.enter_context(private_ollama(settings, self._asker)), None, settings.llm_timeout
+        )
+        self._say("No model server is running, so a private Ollama was started. It stops with this program.")
+        return identify(server)
+
+    def _refresh(self, tier: Tier, name: str) -> Offer:
+        server, offers = self._found[self._settings.url(tier)] = identify(self.server(tier)[0])
+        offer = find_offer(offers, name)
+        if not offer:
+            raise ServerError(f"{server} does not list {name} after fetching it. Read the server's log.")
+        return offer
+
+    def _named(self, tier: Tier, name: str) -> Offer:
+        server, offers = self.server(tier)
+        if offer := find_offer(offers, name):
+            return offer
+        names = [offer.name for offer in offers if offer.chat]
+        setting = "CODE_MODEL" if tier == "code" and self._settings.code_model else "REASONING_MODEL"
+        hint = did_you_mean(name, names)
+        problem = f"{setting} is {name}, which {server} does not have. It has: {', '.join(names[:30]) or 'no chat model'}.{hint}"
+        if server.provider != "ollama":
+            raise UsageError(f"{problem} Set one of those, or load the model on the server.")
+        if not self._stack:
+            raise UsageError(f"{problem} `plan` offers to pull it.")
+        self._say(problem)
+        fetch_model(server, name, self._asker)
+        return self._refresh(tier, name)
+
+    def _any(self, tier: Tier) -> Offer:
+        server, offers = self.server(tier)
+        starters = [find_offer(offers, name) for name in (self._chosen, *self._settings.starter_models) if name]
+        # The default model, then what is loaded already, then the largest that is still likely to be quick.
+        ranked = sorted(
+            (offer for offer in offers if offer.chat and not offer.cloud),
+            key=lambda o: (o not in starters[:1], not o.loaded, (o.billions or 0) > 35, -(o.billions or 0)),
+        )
+        offer = next((o for o in (with_details(server, o) for o in ranked) if o.chat), None)
+        if not offer:
+            if server.provider != "ollama" or not self._stack:
+                raise ServerError(
+                    f"{server} has no chat model. Download or load one there; on Ollama, `plan` offers to."
+                )
+            offer = self._refresh(tier, fetch_first(server, self._settings.starter_models, self._asker))
+        self._chosen = offer.name
+        return offer
+
+    def model(self, tier: Tier) -> Model:
+        settings = self._settings
+        server, _ = self.server(tier)
+        name = settings.model(tier)
+        offer = with_details(server, self._named(tier, name) if name else self._any(tier))
+        if not offer.chat:
+            others = ", ".join(o.name for o in self.server(tier)[1] if o.chat and o.name != offer.name) or "none"
+            raise UsageError(f"{offer.name} is an embedding model, and cannot chat. Chat models on {server}: {others}.")
+        window = min(settings.llm_num_ctx, offer.window or settings.llm_num_ctx)
+        self._say(f"Using {offer.name} on {server}, with a window of {window:,} tokens.")
+        if window < settings.llm_num_ctx:
+            advice = (
+                "It was trained for no more; choose another model to raise it."
+                if server.provider == "ollama"
+                else HOW_TO_RAISE[server.provider]
+            )
+            self._say(f"LLM_NUM_CTX is {settings.llm_num_ctx:,}, but {offer.name} has only {window:,}. {advice}")
+        self._warn(server, offer)
+        think = settings.llm_think if offer.thinks or server.provider != "ollama" else None
+        facts = {
+            "server": server,
+            "name": offer.name,
+            "window": window,
+            "think": think,
+            "thinks": offer.thinks,
+            "billions": offer.billions,
+        }
+        return replace(assumed_model(replace(settings, llm_base_url=server.url), tier), **facts)  # type: ignore[arg-type]
+
+    def _warn(self, server: Server, offer: Offer) -> None:
+        if offer.cloud or is_cloud_tag(offer.name):
+            self._say(f"{offer.name} is a cloud model: your idea leaves this machine.")
+        elif not server.is_local:
+            self._say(f"{server.url} is a remote server: your idea leaves this machine.")
+        if offer.billions and offer.billions < 3:
+            self._say(
+                f"{offer.name} is a small model. Expect a short, plain plan; one of 8B or more writes a far better one."
+            )
+        if server.is_local and offer.size and hasattr(os, "sysconf"):
+            memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+            if offer.size > memory:
+                self._say(
+                    f"{offer.name} takes {offer.size / 1e9:.0f} GB and this machine has {memory / 1e9:.0f} GB. Unless a GPU holds it, choose a smaller model."
+                )
+
+
+def connect(settings: Settings, asker: Asker, stack: ExitStack) -> dict[Tier, Model]:
+    connector = Connector(settings, asker, stack)
+    return {tier: connector.model(tier) for tier in TIERS}

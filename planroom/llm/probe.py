@@ -1,0 +1,165 @@
+"""Asks a server what it is, which models it has, and how large their windows are."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import httpx
+
+from planroom.errors import ServerError
+from planroom.llm.transport import Transport
+from planroom.llm.wire import Server, classify
+from planroom.text import one_line, parse_json
+
+_PROBE_SECONDS = 10
+_NOT_FOR_CHAT = re.compile(r"embed|rerank|minilm|\bbge\b|\bbert\b|-bert|whisper", re.IGNORECASE)
+
+
+class NoServer(ServerError):
+    pass
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A model that a server has."""
+
+    name: str
+    chat: bool = True
+    loaded: bool = False
+    window: int | None = None  # the most that the server will give it
+    thinks: bool = False
+    billions: float | None = None
+    cloud: bool = False
+    size: int | None = None
+
+
+def _fetch(server: Server, url: str, body: dict[str, str] | None = None) -> dict[str, Any]:
+    """A JSON object from the server; empty if it has no such route."""
+    try:
+        with httpx.Client(transport=Transport(server), trust_env=False, timeout=_PROBE_SECONDS) as http:
+            response = http.request("POST" if body else "GET", url, json=body)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise NoServer(
+            f"No server answers at {server.url} ({one_line(str(error)) or type(error).__name__}). "
+            "Start it (`ollama serve`, or `lms server start` for LM Studio), or correct LLM_BASE_URL."
+        ) from None
+    if response.status_code in (401, 403, 503):
+        raise classify(server, response.text, response.status_code)
+    try:
+        data = parse_json(response.text)
+    except ValueError:
+        return {}
+    return data if response.is_success and isinstance(data, dict) and "error" not in data else {}
+
+
+def _billions(*texts: object) -> float | None:
+    for text in texts:
+        if found := re.search(r"(?<![\w.])(\d+(?:\.\d+)?)([bm])(?![a-z0-9])", str(text).lower().replace("_", "-")):
+            return float(found[1]) / (1000 if found[2] == "m" else 1)
+    return None
+
+
+def _offer(name: str, kind: object = "", size_hint: object = "", **facts: Any) -> Offer:
+    chat = not _NOT_FOR_CHAT.search(f"{name} {kind}")
+    return Offer(one_line(name), chat=chat, billions=_billions(size_hint, name), **facts)
+
+
+def _ollama(server: Server, root: str) -> list[Offer] | None:
+    models = _fetch(server, f"{root}/api/tags").get("models", False)
+    # llama.cpp imitates this route, but not /api/version.
+    if models is False or "version" not in _fetch(server, f"{root}/api/version"):
+        return None
+    return [
+        _offer(
+            entry["name"],
+            (entry.get("details") or {}).get("family"),
+            (entry.get("details") or {}).get("parameter_size"),
+            cloud=bool(entry.get("remote_host")) or is_cloud_tag(entry["name"]),
+            size=entry.get("size"),
+        )
+        for entry in models or []
+    ]
+
+
+def is_cloud_tag(name: str) -> bool:
+    return bool(re.search(r"[:-]cloud$", name))
+
+
+def _lm_studio(server: Server, root: str) -> list[Offer] | None:
+    models = _fetch(server, f"{root}/api/v1/models").get("models")
+    if isinstance(models, list) and all("key" in entry for entry in models):
+        offers = []
+        for entry in models:
+            offer = _offer(
+                entry["key"], entry.get("type"), entry.get("params_string"), window=entry.get("max_context_length")
+            )
+            loaded = [
+                replace(
+                    offer,
+                    name=one_line(each.get("id", offer.name)),
+                    loaded=True,
+                    window=each["config"].get("context_length"),
+                )
+                for each in entry.get("loaded_instances") or []
+            ]
+            offers += loaded + ([] if any(each.name == offer.name for each in loaded) else [offer])
+        return offers
+    older = _fetch(server, f"{root}/api/v0/models").get("data")
+    return older and [
+        _offer(
+            e["id"],
+            e.get("type"),
+            loaded=e.get("state") == "loaded",
+            window=e.get("loaded_context_length") or e.get("max_context_length"),
+        )
+        for e in older
+    ]
+
+
+def _compatible(server: Server, base: str) -> list[Offer] | None:
+    models = _fetch(server, f"{base}/models").get("data")
+    if not isinstance(models, list):
+        return None
+    offers = []
+    for entry in models:
+        window, meta = entry.get("max_model_len"), entry.get("meta") or {}
+        if entry.get("owned_by") == "llamacpp":
+            window = (
+                _fetch(server, f"{base.removesuffix('/v1')}/props").get("default_generation_settings", {}).get("n_ctx")
+            )
+        size = f"{meta['n_params'] / 1e9:.2f}b" if "n_params" in meta else ""
+        offers.append(_offer(entry["id"], size_hint=size, window=window or None))
+    return offers
+
+
+def identify(server: Server) -> tuple[Server, list[Offer]]:
+    """What really answers at an address, with the URL mended to suit it. `server.provider` is tried first."""
+    root = re.sub(r"(/v1)+$", "", server.url)
+    attempts = [
+        ("ollama", root, _ollama, root),
+        ("lmstudio", f"{root}/v1", _lm_studio, root),
+        ("openai", f"{root}/v1", _compatible, f"{root}/v1"),
+        ("openai", root, _compatible, root),
+    ]
+    for provider, url, list_models, at in sorted(attempts, key=lambda attempt: attempt[0] != server.provider):
+        try:
+            offers = list_models(server, at)
+        except (KeyError, TypeError, AttributeError):  # something else, with a route of the same name
+            continue
+        if offers is not None:
+            return replace(server, provider=provider, url=url), offers
+    raise ServerError(
+        f"What answers at {server.url} is not Ollama, LM Studio or an OpenAI-compatible server. Check LLM_BASE_URL."
+    )
+
+
+def with_details(server: Server, offer: Offer) -> Offer:
+    """Adds what Ollama tells only about one model at a time."""
+    if server.provider != "ollama":
+        return offer
+    shown = _fetch(server, f"{server.url}/api/show", {"model": offer.name})
+    info, can = shown.get("model_info") or {}, shown.get("capabilities")
+    window = info.get(f"{info.get('general.architecture')}.context_length")
+    return replace(
+        offer, window=window, chat="completion" in can if can else offer.chat, thinks="thinking" in (can or ())
+    )

@@ -1,0 +1,21 @@
+"""Loads prompts. A prompt file holds one Jinja template under each `## name` heading."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined, Template
+
+_JINJA = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+
+
+@cache
+def _templates(package: str, file: str) -> dict[str, Template]:
+    parts = re.split(r"(?m)^## (.+)\n", (files(package) / "prompts" / f"{file}.md").read_text("utf-8"))
+    return {name: _JINJA.from_string(text) for name, text in zip(parts[1::2], parts[2::2], strict=True)}
+
+
+def render(package: str, name: str, /, **values: object) -> str:
+    """`name` is "file/heading"."""
+    file, heading = name.split("/")
+    return _templates(package, file)[heading].render(values).strip()

@@ -1,0 +1,138 @@
+"""What passes between the model client and a provider."""
+
+import ipaddress
+import re
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+from urllib.parse import urlsplit
+
+from planroom.errors import ServerError
+from planroom.text import shorten
+
+Schema = dict[str, Any]
+PROVIDER_NAMES = {"ollama": "Ollama", "lmstudio": "LM Studio", "openai": "the OpenAI-compatible server"}
+
+
+@dataclass(frozen=True)
+class Server:
+    provider: str
+    url: str
+    key: str | None = field(default=None, repr=False)
+    timeout: float = 600
+
+    def __str__(self) -> str:
+        return f"{PROVIDER_NAMES[self.provider]} at {self.url}"
+
+    @property
+    def is_local(self) -> bool:
+        host = urlsplit(self.url).hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost" or host.endswith(".localhost")
+
+    def redact(self, text: str) -> str:
+        # A very short key, like the "ollama" that people use as a dummy, would blot out ordinary words.
+        return (
+            text.replace(self.key, "(hidden)") if self.key and len(self.key) >= 8 and self.key != "lm-studio" else text
+        )
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model on a server, and how to call it."""
+
+    server: Server
+    name: str
+    window: int
+    temperature: float = 0.7
+    think: str | None = None
+    thinks: bool = False
+    billions: float | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: list[dict[str, str]]
+    max_tokens: int
+    schema: Schema | None = None
+    seed: int | None = None
+    think: str | None = None
+    min_temperature: float = 0
+    stop: str | None = None
+
+
+@dataclass(frozen=True)
+class Chunk:
+    text: str = ""
+    thinking: str = ""
+    finish: str | None = None
+    prompt_tokens: int | None = None
+    reply_tokens: int | None = None
+
+
+FailureKind = Literal["passing", "overflow", "schema", "think", "roles", "fatal"]
+_OVERFLOW = re.compile(
+    r"keep the first \d+ tokens|n_keep|context (length|size|window)|maximum context|input length exceeds|prompt is too long"
+    r"|'max_(completion_)?tokens' is too large"
+)
+_WINDOW = re.compile(r"(?:n_ctx\W+|context (?:length|size)(?: of only| of| is)? \(?)(\d{3,})")
+_SCHEMA = re.compile(r"schema|grammar|response_format|invalid format|structured output|guided")
+_MEMORY = re.compile(r"more system memory|out of memory|insufficient (system )?(memory|resources)|unable to allocate")
+
+
+class Failure(ServerError):
+    """A call that failed. `kind` says what might help: waiting, a different request, or only the user."""
+
+    def __init__(self, kind: FailureKind, words: str, fix: str = "") -> None:
+        super().__init__(f"{words.rstrip('.')}. {fix}".strip())
+        self.kind = kind
+        self.words = words
+
+
+def window_in(words: str) -> int | None:
+    """The window that an overflow error names."""
+    found = _WINDOW.search(words.lower())
+    return int(found[1]) if found else None
+
+
+def classify(server: Server, words: str, status: int | None = None) -> Failure:
+    """Sorts a server's error by its words first, since servers disagree on status codes."""
+    words = shorten(server.redact(words), 400)
+    lowered = words.lower()
+    said = f"{server} answered{f' {status}' if status and status > 0 else ''}: {words or '(nothing)'}"
+    if status in (401, 403):
+        return Failure("fatal", said, "Set LLM_API_KEY to the server's token.")
+    if _MEMORY.search(lowered):
+        return Failure("fatal", said, "Choose a smaller model, lower LLM_NUM_CTX, or close other programs.")
+    if "unexpected endpoint" in lowered:
+        return Failure("fatal", said, "Check LLM_PROVIDER and LLM_BASE_URL; `doctor` tests them.")
+    if _OVERFLOW.search(lowered):
+        return Failure("overflow", said)
+    if re.search(r"support thinking|think value|reasoning[_ .]effort", lowered):
+        return Failure("think", said)
+    if re.search(r"system role|roles must alternate|system message", lowered):
+        return Failure("roles", said)
+    if _SCHEMA.search(lowered):
+        return Failure("schema", said)
+    if status and 400 <= status < 500 and status not in (408, 409, 429):
+        return Failure("fatal", said, "Check the model's name and the server's log; `doctor` tests the set-up.")
+    return Failure("passing", said)
+
+
+def unreachable(server: Server, error: BaseException) -> Failure:
+    import httpx
+
+    if isinstance(error, httpx.ReadTimeout):
+        return Failure(
+            "fatal", f"{server} sent nothing for {server.timeout:g} s", "If it is just slow, raise LLM_TIMEOUT."
+        )
+    return Failure(
+        "passing",
+        f"The connection to {server} failed: {shorten(server.redact(str(error)), 200) or type(error).__name__}",
+    )
+
+
+class Provider(Protocol):
+    def __call__(self, model: Model, request: Request) -> Generator[Chunk, None, None]: ...

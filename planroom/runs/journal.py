@@ -1,0 +1,82 @@
+"""Reads and appends events.jsonl."""
+
+import json
+import os
+import threading
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from planroom.errors import StorageError, UsageError
+from planroom.files import writing
+from planroom.plan.reading import refuse_newer
+from planroom.runs.events import EVENT, Event, Started
+from planroom.text import parse_json
+
+JOURNAL = "events.jsonl"
+
+
+def parse_journal(data: bytes, name: str) -> list[Event]:
+    """The events in a journal. A last line with no newline was torn by a crash, and is left out."""
+    events: list[Event] = []
+    for number, line in enumerate(data.split(b"\n")[:-1], 1):
+        if not line.strip():
+            continue
+        try:
+            entry = parse_json(line.decode("utf-8-sig"))
+            if not events and isinstance(entry, dict):
+                refuse_newer(entry.get("format"), name)
+            events.append(EVENT.validate_python(entry))
+        except ValueError:
+            raise UsageError(
+                f"{name}: line {number} is damaged. Restore it, or delete it and the lines after it."
+            ) from None
+    if not events or not isinstance(events[0], Started):
+        raise UsageError(f"{name} does not begin with the start of a run. Start a new run.")
+    return events
+
+
+def read_journal(folder: Path) -> list[Event]:
+    try:
+        return parse_journal((folder / JOURNAL).read_bytes(), str(folder / JOURNAL))
+    except OSError as error:
+        raise UsageError(f"Cannot read {folder / JOURNAL}: {error.strerror}. `list` shows the runs.") from None
+
+
+def _lock(folder: Path) -> FileLock:
+    return FileLock(folder / ".lock", timeout=0.3, thread_local=False)
+
+
+class Journal:
+    """The one writer of a run. The system frees its lock when the process ends, however it ends."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / JOURNAL
+        self._threads = threading.Lock()
+        self._lock = _lock(folder)
+        with writing(self.path):
+            try:
+                self._lock.acquire()
+            except Timeout:
+                raise UsageError(f"Another Planroom is writing {folder}. Wait for it, or stop it first.") from None
+            self._size = self.path.read_bytes().rfind(b"\n") + 1 if self.path.exists() else 0
+
+    def is_empty(self) -> bool:
+        return self._size == 0
+
+    def append(self, *events: Event) -> None:
+        lines = "".join(json.dumps(event.model_dump(), ensure_ascii=False) + "\n" for event in events)
+        data = lines.encode("utf-8", "replace")
+        with self._threads, writing(self.path):
+            if not self._lock.is_locked:
+                raise StorageError(f"{self.path} is closed.")
+            with self.path.open("ab") as file:
+                file.truncate(self._size)  # whatever a crash or a full disk left of the last line
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            self._size += len(data)
+
+    def close(self) -> None:
+        with self._threads:
+            self._lock.release()

@@ -1,0 +1,75 @@
+"""A run that this process is writing."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+from planroom.errors import UsageError
+from planroom.files import new_folder, writing
+from planroom.plan.model import Plan
+from planroom.plan.patch import Patch, diff
+from planroom.runs.events import Event, Turn, TurnKind
+from planroom.runs.folders import ROOT
+from planroom.runs.journal import Journal, read_journal
+from planroom.runs.record import Record
+
+
+def refuse_used_folder(folder: Path | None) -> None:
+    if folder and folder.exists() and (not folder.is_dir() or any(f.name != ".lock" for f in folder.iterdir())):
+        raise UsageError(f"{folder} is in use already. Choose another --out, or `resume` the run in it.")
+
+
+class Run(Record):
+    def __init__(self, folder: Path, journal: Journal, events: list[Event]) -> None:
+        super().__init__(folder, events)
+        self._journal = journal
+        self.listeners: list[Callable[[Event], None]] = []
+
+    @classmethod
+    def create(cls, events: list[Event], name: str, out: Path | None = None) -> Self:
+        """A new run in `out`, or in a free folder called `name` under plans/."""
+        refuse_used_folder(out)
+        folder = out or new_folder(ROOT, name)
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        journal = Journal(folder)
+        if not journal.is_empty():  # another process came first
+            journal.close()
+            refuse_used_folder(folder)
+        journal.append(*events)
+        return cls(folder, journal, events)
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        journal = Journal(folder)
+        try:
+            return cls(folder, journal, read_journal(folder))
+        except UsageError:
+            journal.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._journal.close()
+
+    def append(self, event: Event) -> None:
+        self._journal.append(event)
+        self.events.append(event)
+        for listener in self.listeners:
+            listener(event)
+
+    def add_turn(
+        self,
+        agent: str,
+        message: str,
+        kind: TurnKind = "work",
+        plan: Plan | None = None,
+        data: dict[str, Any] | None = None,
+    ) -> str:
+        patch = diff(self.plan, plan) if plan else Patch()
+        self.append(
+            Turn(number=len(self.turns) + 1, agent=agent, kind=kind, message=message, patch=patch, data=data or {})
+        )
+        return message
