@@ -1,0 +1,1 @@
+"""Markdown, HTML, diagrams and exports: functions of a plan or a run."""

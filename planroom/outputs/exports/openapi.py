@@ -1,0 +1,122 @@
+"""The API design as OpenAPI 3.1."""
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from planroom.errors import UsageError
+from planroom.outputs.exports.shared import as_json, caution
+from planroom.outputs.markdown import escape
+from planroom.outputs.plan_document import title
+from planroom.plan.model import Endpoint, Plan
+from planroom.plan.words import mentions
+
+_TYPES = {
+    "int": "integer",
+    "long": "integer",
+    "float": "number",
+    "num": "number",
+    "dec": "number",
+    "doub": "number",
+    "bool": "boolean",
+    "str": "string",
+    "text": "string",
+    "uuid": "string",
+    "date": "string",
+    "time": "string",
+}
+_PARAMETER = re.compile(r"\{([^/{}]*)\}|<(?:\w+:)?([^/<>]*)>|(?<=/):(\w+)")
+
+
+def _field_schema(type_name: str) -> dict[str, Any]:
+    lowered = type_name.strip(" \"'").lower()
+    if re.search(r"list|array|\[\]", lowered):
+        return {"type": "array"}
+    return next(({"type": kind} for start, kind in _TYPES.items() if lowered.startswith(start)), {})
+
+
+def _object(fields: list[str]) -> dict[str, Any]:
+    pairs = (field.partition(":") for field in fields)
+    return {
+        "type": "object",
+        "properties": {name.strip(" \"'"): _field_schema(kind) for name, _, kind in pairs if name.strip(" \"'")},
+    }
+
+
+def _listed_fields(text: str) -> list[str]:
+    """The fields in "title, done: bool" or the same in braces; none if the text is prose."""
+    fields = [part.strip() for part in text.strip(" {}.").split(",")]
+    is_list = all(re.fullmatch(r"""["']?\w+["']?(\s*:[^{}]*)?""", field) for field in fields)
+    return fields if is_list and text.lower() not in ("none", "empty", "null") else []
+
+
+def _template(route: str) -> tuple[str, list[str]]:
+    """The path with its parameters in braces, and their names."""
+    names: list[str] = []
+    pieces, position = [], 0
+    route = "/" + route.partition("?")[0].strip("/")
+    for found in _PARAMETER.finditer(route):
+        name = re.sub(r"\W", "_", found[1] or found[2] or found[3] or "value", flags=re.ASCII)
+        names.append(name if name not in names else f"{name}{len(names) + 1}")
+        pieces += [quote(route[position : found.start()]), f"{{{names[-1]}}}"]
+        position = found.end()
+    return "".join([*pieces, quote(route[position:])]), names
+
+
+def _operation(endpoint: Endpoint, names: list[str], schemas: dict[str, str]) -> dict[str, Any]:
+    def content(text: str) -> dict[str, Any]:
+        fields, named = _listed_fields(text), [key for name, key in schemas.items() if text.lower() == name.lower()]
+        is_list = re.search(r"(?i)\b(list|array)\b", text)
+        named = named or ([] if fields else [key for name, key in schemas.items() if mentions(text, name)])
+        schema = {"$ref": f"#/components/schemas/{named[0]}"} if named else _object(fields) if fields else {}
+        return {"application/json": {"schema": {"type": "array", "items": schema} if is_list and named else schema}}
+
+    status = found[0] if (found := re.search(r"\b[23]0\d\b", endpoint.response)) else "200"
+    body = re.sub(r"^\d{3}\W*", "", endpoint.response)
+    response = {"description": escape(endpoint.response) or "Success"} | (
+        {} if status == "204" else {"content": content(body)}
+    )
+    operation: dict[str, Any] = {
+        "operationId": endpoint.id,
+        "summary": endpoint.signature(),
+        "responses": {status: response},
+    }
+    operation["parameters"] = [
+        {"name": name, "in": "path", "required": True, "schema": {"type": "string"}} for name in names
+    ]
+    if endpoint.request and endpoint.method in ("POST", "PUT", "PATCH"):
+        operation["requestBody"] = {"description": escape(endpoint.request), "content": content(endpoint.request)}
+    elif endpoint.request:
+        operation["description"] = f"Request: {escape(endpoint.request)}"
+    return operation
+
+
+def files(plan: Plan, folder: Path) -> dict[str, str]:
+    routes = {endpoint.id: endpoint for endpoint in plan.endpoints if endpoint.method}
+    if not routes:
+        raise UsageError(
+            "This plan has no HTTP endpoints, so it has no OpenAPI form. `export --to agents` lists its commands or functions."
+        )
+    schemas: dict[str, str] = {}
+    for entity in plan.entities:
+        key = re.sub(r"[^A-Za-z0-9._-]", "", entity.name)
+        schemas[entity.name] = key if key and key not in schemas.values() else entity.id
+    paths: dict[str, dict[str, Any]] = {}
+    shapes: dict[str, tuple[str, list[str]]] = {}
+    for endpoint in routes.values():
+        template = _template(endpoint.name)
+        # OpenAPI forbids two paths that differ only in the names of their parameters.
+        path, names = shapes.setdefault(_PARAMETER.sub("{}", template[0]), template)
+        paths.setdefault(path, {}).setdefault(endpoint.method.lower(), _operation(endpoint, names, schemas))
+    document = {
+        "openapi": "3.1.0",
+        "info": {
+            "title": title(plan),
+            "version": "0.1.0",
+            "description": escape(f"{plan.summary} {caution(plan)}".strip()),
+        },
+        "paths": paths,
+        "components": {"schemas": {schemas[entity.name]: _object(entity.fields) for entity in plan.entities}},
+    }
+    return {"openapi.json": as_json(document)}

@@ -1,0 +1,169 @@
+"""Spec Kit's spec.md, plan.md and tasks.md, in the next free feature folder."""
+
+import re
+from pathlib import Path
+
+from planroom.outputs import sections
+from planroom.outputs.document import Block, Heading, Paragraph, Text, bullets, strong
+from planroom.outputs.exports.shared import WorkItem, as_json, caution_blocks, work_items
+from planroom.outputs.markdown import inline, to_markdown
+from planroom.outputs.plan_document import title
+from planroom.plan.model import Plan, Requirement
+from planroom.plan.technologies import named_in
+from planroom.text import shorten, slug
+
+_RANKS = {"must": 1, "should": 2, "could": 3}
+_PROJECT_TYPES = {
+    "http": "web service",
+    "cli": "command-line tool",
+    "ui": "application with a user interface",
+    "library": "library",
+}
+_UNSTATED = "not stated in the plan"
+
+
+def _stories(plan: Plan, items: list[WorkItem]) -> list[Requirement]:
+    """A story for each functional requirement, in the order in which their tasks can be finished."""
+    done_at = {key: place for place, item in enumerate(items) for key in item.task.requirements}
+    return sorted(plan.functional(), key=lambda requirement: done_at.get(requirement.id, len(items)))
+
+
+def _story_title(number: int, story: Requirement) -> str:
+    return f"User Story {number} - {shorten(story.text, 80)} (Priority: P{_RANKS[story.priority]})"
+
+
+def _spec(plan: Plan, stories: list[Requirement]) -> str:
+    blocks: list[Block] = [
+        Heading(f"Feature Specification: {title(plan)}", 1),
+        Paragraph(plan.summary),
+        *caution_blocks(plan),
+        Heading("User Scenarios & Testing"),
+    ]
+    for number, story in enumerate(stories, 1):
+        scenarios: list[Text] = [
+            [
+                strong("Given"),
+                " the product is set up, ",
+                strong("When"),
+                f" {case.action.rstrip('.')}, ",
+                strong("Then"),
+                f" {case.expected}",
+            ]
+            for case in plan.tests
+            if story.id in case.requirements
+        ]
+        blocks += [
+            Heading(_story_title(number, story), 3),
+            Paragraph(f"{story.text} ({story.id})"),
+            Paragraph([strong("Acceptance Scenarios"), ":"]),
+            bullets(scenarios, "1."),
+        ]
+    criteria = [
+        *plan.acceptance,
+        *(f"{r.text} Verify: {r.verify}" for r in plan.requirements if r.kind == "non_functional"),
+    ]
+    blocks += [
+        *(
+            Heading("Requirements"),
+            Heading("Functional Requirements", 3),
+            bullets([strong(r.id), ": ", r.text] for r in plan.functional()),
+        ),
+        *(Heading("Key Entities", 3), bullets([strong(e.name), ": ", ", ".join(e.fields)] for e in plan.entities)),
+        *(
+            Heading("Success Criteria"),
+            bullets([strong(f"SC-{number:03}"), ": ", line] for number, line in enumerate(criteria, 1)),
+        ),
+        *(
+            Heading("Assumptions"),
+            bullets([*plan.assumptions, *(f"Out of scope: {entry}" for entry in plan.out_of_scope)]),
+        ),
+    ]
+    return to_markdown(blocks)
+
+
+def _plan(plan: Plan) -> str:
+    stores = [t.name for t in plan.stack if any(known.category in ("database", "cache") for known in named_in(t.name))]
+    context = {
+        "Language/Version": plan.language,
+        "Primary Dependencies": ", ".join(t.name for t in plan.stack if t.name not in (plan.language, *stores)),
+        "Storage": ", ".join(stores),
+        "Testing": ", ".join(plan.test_tools),
+        "Target Platform": "server" if plan.interface == "http" else "",
+        "Project Type": _PROJECT_TYPES[plan.interface],
+        "Performance Goals": "; ".join(r.text for r in plan.requirements if r.kind == "non_functional"),
+        "Constraints": "; ".join(r.text for r in plan.requirements if r.kind == "constraint"),
+        "Scale/Scope": f"{len(plan.functional())} functional requirements, {len(plan.components)} components",
+    }
+    return to_markdown(
+        [
+            *(
+                Heading(f"Implementation Plan: {title(plan)}", 1),
+                *caution_blocks(plan),
+                Heading("Summary"),
+                Paragraph(plan.summary),
+            ),
+            *(
+                Heading("Technical Context"),
+                *(Paragraph([strong(label), ": ", value or _UNSTATED]) for label, value in context.items()),
+            ),
+            *(
+                Heading("Constitution Check"),
+                Paragraph(
+                    "Not made: the plan was written without the project's constitution. Compare them before you implement."
+                ),
+            ),
+            *(Heading("Project Structure"), *sections.file_structure(plan)[1:]),
+            *(*sections.architecture(plan), *sections.data_models(plan), *sections.api_design(plan)),
+        ]
+    )
+
+
+def _tasks(plan: Plan, items: list[WorkItem], stories: list[Requirement]) -> str:
+    # Spec Kit works phase by phase, so a task stands in the earliest phase that needs it.
+    numbers = {story.id: number for number, story in enumerate(stories, 1)}
+    polish = len(stories) + 1
+    own = {
+        item.task.id: min((numbers[key] for key in item.task.requirements if key in numbers), default=polish)
+        for item in items
+    }
+    phase = dict(own)
+    for item in reversed(items):
+        if not item.task.requirements and not item.needs:
+            phase[item.task.id] = -1
+        for need in item.needs:
+            if phase[need] > phase[item.task.id]:
+                phase[need] = min(0, phase[item.task.id])
+    titles = {
+        -1: "Setup",
+        0: "Foundational",
+        **{n: _story_title(n, s) for n, s in enumerate(stories, 1)},
+        polish: "Polish",
+    }
+    text = to_markdown([Heading(f"Tasks: {title(plan)}", 1), *caution_blocks(plan)])
+    for place, (number, name) in enumerate(titles.items(), 1):
+        members = [item for item in items if phase[item.task.id] == number]
+        lines = [_task_line(item, members, f" [US{number}]" if 0 < number < polish else "") for item in members]
+        text += "\n" + to_markdown([Heading(f"Phase {place}: {name}")]) + "\n" + ("".join(lines) or "No tasks.\n")
+    return text
+
+
+def _task_line(item: WorkItem, phase: list[WorkItem], story: str) -> str:
+    task, others = item.task, [other for other in phase if other is not item]
+    clashes = any(o.task.id in item.needs or task.id in o.needs or set(o.task.files) & set(task.files) for o in others)
+    after = f" (depends on {', '.join(item.needs)})" if item.needs else ""
+    place = f" in {', '.join(task.files)}" if task.files else ""
+    action = inline(f"{task.title.rstrip('.')}: {task.detail.rstrip('.')}{place}{after}")
+    return f"- [ ] {task.id}{' [P]' if others and not clashes else ''}{story} {action}\n"
+
+
+def files(plan: Plan, folder: Path) -> dict[str, str]:
+    taken = [int(found[1]) for path in folder.glob("specs/*") if (found := re.match(r"(\d{3,4})-", path.name))]
+    feature = f"specs/{max(taken, default=0) + 1:03}-{slug(title(plan), 'feature', ascii_only=True)}"
+    items = work_items(plan)
+    stories = _stories(plan, items)
+    return {
+        f"{feature}/spec.md": _spec(plan, stories),
+        f"{feature}/plan.md": _plan(plan),
+        f"{feature}/tasks.md": _tasks(plan, items, stories),
+        ".specify/feature.json": as_json({"feature_directory": feature}),
+    }
