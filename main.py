@@ -1,0 +1,119 @@
+"""Planroom's command line: parses, calls, and sets the exit code.
+
+Everything heavy is imported inside a command, so that --help and the idea prompt appear at once.
+"""
+
+import sys
+from argparse import Namespace
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from planroom.cli.parser import parse
+from planroom.cli.process import guarded, say
+from planroom.settings import Settings, load_settings
+from planroom.ui.keyboard import read_idea
+
+if TYPE_CHECKING:
+    from agents import Team
+    from planroom.cli.sitting import Sitting
+    from planroom.context.index import CodeIndex
+    from planroom.runs.run import Run
+
+
+def plan(args: Namespace, settings: Settings) -> int:
+    idea = read_idea(args.idea, args.file)
+    from planroom.cli import plan_runs, sitting
+
+    with sitting.Sitting(settings, args) as here:
+        run, code = plan_runs.new(here, idea)
+        _let_the_team_work(here, run, code)
+        return here.report_plan(run)
+
+
+def resume(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import building, plan_runs, sitting
+
+    with sitting.Sitting(settings, args) as here:
+        run = plan_runs.take_up(here)
+        if run.start.kind == "build":
+            return building.carry_on(here, run)
+        if run.plan.status == "incomplete":
+            _let_the_team_work(here, run, plan_runs.code_of(here, run))
+        return here.report_plan(run)
+
+
+def rewind(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import plan_runs, sitting
+
+    with sitting.Sitting(settings, args) as here:
+        run = plan_runs.fork(here)
+        _let_the_team_work(here, run, plan_runs.code_of(here, run))
+        return here.report_plan(run)
+
+
+def revise(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import plan_runs, sitting
+
+    with sitting.Sitting(settings, args) as here:
+        run, before = plan_runs.reopen(here)
+        _let_the_team_work(here, run, plan_runs.code_of(here, run))
+        plan_runs.show_difference(here, before, run.plan)
+        return here.report_plan(run)
+
+
+def chat(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import chatting, sitting
+
+    with sitting.Sitting(settings, args) as here:
+        return chatting.chat(here, lambda: _team(here))
+
+
+def _team(here: "Sitting") -> "Team":
+    from agents import create_agents
+    from config import build_configs
+
+    return create_agents(*build_configs(here.models))
+
+
+def _let_the_team_work(here: "Sitting", run: "Run", code: "CodeIndex | None") -> None:
+    from orchestrator import run_team
+    from planroom.roles import turns, user
+
+    settings, interactive = here.settings, here.interactive(run)
+    planner = turns.Planner(run, here.caller(run), settings.llm_concurrency, code, asks_first=interactive == "all")
+    prompter = here.terminal if interactive else None
+    run_team(_team(here), planner, lambda: user.take_turn(run, prompter), settings.max_rounds, interactive)
+
+
+TEAM_COMMANDS = {"plan": plan, "resume": resume, "rewind": rewind, "revise": revise, "chat": chat}
+# The rest, as a module of planroom.cli and its function.
+OTHER_COMMANDS = {
+    "config": ("health", "show_config"),
+    "doctor": ("health", "doctor"),
+    "list": ("reading", "list_runs"),
+    "show": ("reading", "show"),
+    "check": ("reading", "check_run"),
+    "export": ("reading", "export"),
+    "serve": ("reading", "serve"),
+    "build": ("building", "build"),
+}
+
+
+def _run(arguments: list[str]) -> int:
+    args = parse(arguments)
+    settings = load_settings(args.env_file)
+    for warning in settings.warnings:
+        say(f"Warning: {warning}")
+    if args.command in TEAM_COMMANDS:
+        return TEAM_COMMANDS[args.command](args, settings)
+    module, function = OTHER_COMMANDS[args.command]
+    return int(getattr(import_module(f"planroom.cli.{module}"), function)(args, settings))
+
+
+def main(arguments: list[str] | None = None) -> int:
+    given = sys.argv[1:] if arguments is None else arguments
+    return guarded(lambda: _run(given), as_json="--json" in given)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,223 @@
+"""The commands and their flags. It imports nothing heavy, so that --help is instant."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from planroom import __version__
+from planroom.errors import UsageError
+from planroom.text import did_you_mean, shorten
+
+EXPORT_FORMATS = ("speckit", "taskmaster", "agents", "github", "openapi")
+_EXIT_CODES = """exit codes:
+  0 done and approved, or tests pass    1 the server or model failed; resume
+  2 bad usage, settings or input        3 open findings, or failing tests
+  130 interrupted"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message[:1].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def _positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < int(text) < 10**6):
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number from 1 to 999999")
+    return int(text)
+
+
+def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    parser = _Parser(
+        prog="planroom",
+        description="Five agents on local models turn an idea into a plan that code has checked.\nWith no command, it asks for an idea.",
+        epilog=_EXIT_CODES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"planroom {__version__}")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+
+    def command(
+        name: str, does: str, *, run: bool = False, model: bool = False, json: bool = False
+    ) -> argparse.ArgumentParser:
+        sub = subparsers.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.", allow_abbrev=False)
+        sub.set_defaults(json=False, yes=False)
+        if run:
+            sub.add_argument(
+                "run", metavar="RUN", nargs="?", help="a run's folder, or its name under plans/ (default: the latest)"
+            )
+        sub.add_argument("--env-file", metavar="F", type=Path, help="read the settings from F, not .env")
+        if model:
+            sub.add_argument("--yes", "-y", action="store_true", help="agree to downloads")
+        if json or model:
+            sub.add_argument("--json", action="store_true", help="print the result as one JSON object on stdout")
+        return sub
+
+    def interactive(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument(
+            "--interactive",
+            nargs="?",
+            choices=("all", "end"),
+            help="ask me after each agent; with =end, only before the sign-off",
+        )
+
+    sub = command("plan", "write a plan", model=True)
+    sub.add_argument(
+        "idea", metavar="IDEA", nargs="?", help="in quotes; left out, it is asked for or read from piped input"
+    )
+    sub.add_argument("--file", metavar="F", type=Path, help="read the idea from F")
+    sub.add_argument("--out", metavar="RUN", type=Path, help="the run's folder (default: plans/<slug>)")
+    sub.add_argument(
+        "--context",
+        metavar="PATH",
+        type=Path,
+        action="append",
+        default=[],
+        help="existing code or documents; repeatable",
+    )
+    interactive(sub)
+
+    command("config", "show the settings and where each came from", json=True)
+    command("doctor", "check the server, models, window and sandbox", json=True)
+    command("list", "list the runs", json=True)
+
+    sub = command("show", "print a plan, its turns or its trace", run=True, json=True)
+    view = sub.add_mutually_exclusive_group()
+    view.add_argument("--turns", action="store_true", help="every message, numbered")
+    view.add_argument("--trace", action="store_true", help="every model call and routing decision")
+    view.add_argument("--at", metavar="TURN", type=_positive, help="the plan as it was after a turn")
+
+    command("check", "run the checks on plan.json, with no model", run=True, json=True)
+    interactive(command("resume", "continue a plan or a build that was interrupted", run=True, model=True))
+
+    sub = command("rewind", "fork a new run from an earlier turn", run=True, model=True)
+    sub.add_argument("turn", metavar="TURN", type=_positive, help="the last turn to keep (`show --turns` numbers them)")
+    sub.add_argument("--out", metavar="RUN", type=Path, help="the new run's folder")
+    interactive(sub)
+
+    sub = command("revise", "change a finished plan, or adopt your edits to plan.json", run=True, model=True)
+    sub.add_argument("change", metavar="CHANGE", nargs="?", help="what to change, in quotes")
+    interactive(sub)
+
+    sub = command("chat", "talk with one agent or a team", run=True, model=True)
+    sub.add_argument(
+        "question", metavar="QUESTION", nargs="?", help="in quotes; left out, it is asked for or read from piped input"
+    )
+    sub.add_argument("--with", dest="member", metavar="AGENT", help="talk with this agent alone")
+    sub.add_argument(
+        "--team", metavar="FILE", type=Path, help="another team, from a TOML file; it gets a plan only if RUN is named"
+    )
+    sub.add_argument(
+        "--speaker",
+        choices=("order", "auto", "round_robin", "random", "manual"),
+        default="order",
+        help="who speaks next (default: order)",
+    )
+    sub.add_argument(
+        "--summary", choices=("last", "llm"), default="last", help="end with the last message, or a model's summary"
+    )
+    sub.add_argument(
+        "--rounds",
+        metavar="N",
+        type=_positive,
+        help="the most replies (default: one from each member; at most MAX_ROUNDS - 1)",
+    )
+
+    sub = command("export", "hand a plan to another tool", run=True, json=True)
+    sub.add_argument("--to", required=True, choices=EXPORT_FORMATS, help="the format")
+    sub.add_argument("--out", metavar="DIR", type=Path, help="where to write (default: RUN/exports/FORMAT)")
+    sub.add_argument("--force", action="store_true", help="replace files that exist")
+
+    sub = command("serve", "watch the runs in a browser")
+    sub.add_argument(
+        "--port", metavar="N", type=int, default=8765, help="on 127.0.0.1; 0 takes a free one (default: 8765)"
+    )
+    sub.add_argument(
+        "--root", metavar="DIR", type=Path, default=Path("plans"), help="the folder of runs (default: plans)"
+    )
+
+    sub = command("build", "write tested Python from a plan or a request", model=True)
+    sub.add_argument(
+        "run", metavar="RUN|REQUEST", nargs="?", help="a plan's run, or a request in quotes (default: the latest plan)"
+    )
+    sub.add_argument("--out", metavar="DIR", type=Path, help="the workspace (default: builds/<slug>)")
+    sub.add_argument(
+        "--routing",
+        choices=("planner", "rules"),
+        default="planner",
+        help="who chooses the next agent (default: planner)",
+    )
+    sub.add_argument(
+        "--attempts",
+        metavar="N",
+        type=_positive,
+        default=4,
+        help="the most versions of the code for one task (default: 4)",
+    )
+    sub.add_argument(
+        "--minutes",
+        metavar="N",
+        type=_positive,
+        default=120,
+        help="start no new step after this much work (default: 120)",
+    )
+    for name in ("build", "resume"):
+        subparsers.choices[name].add_argument(
+            "--no-sandbox", action="store_true", help="run model-written code with your own rights"
+        )
+    return parser, dict(subparsers.choices)
+
+
+def _with_command_first(arguments: list[str], commands: Sequence[str]) -> list[str]:
+    """`plan` is the default command, and --env-file may stand before any."""
+    early = 2 if arguments[:1] == ["--env-file"] else 1 if arguments and arguments[0].startswith("--env-file=") else 0
+    first = arguments[early] if len(arguments) > early else ""
+    if first in commands:
+        return [first, *arguments[:early], *arguments[early + 1 :]]
+    if first in ("-h", "--help", "--version", "help"):
+        return ["--help" if first == "help" else first]
+    if (
+        first.isascii()
+        and first.isalpha()
+        and not any(not word.startswith("-") for word in arguments[early + 1 : early + 2])
+    ):
+        raise UsageError(f'{first} is not a command.{did_you_mean(first, commands)} To plan it, write: plan "{first}"')
+    return ["plan", *arguments]
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser, commands = command_parsers()
+    # A bare --interactive must not take the idea after it for its value.
+    following = [*arguments[1:], ""]
+    typed = [
+        f"{word}=all" if word == "--interactive" and after not in ("all", "end") else word
+        for word, after in zip(arguments, following, strict=False)
+    ]
+    name, *rest = _with_command_first(typed, list(commands))
+    if name not in commands:
+        parser.parse_args([name])
+    args, extra = commands[name].parse_known_intermixed_args(rest)
+    args.command = name
+    if flags := [word for word in extra if word.startswith("-")]:
+        known = [flag for action in commands[name]._actions for flag in action.option_strings]
+        raise UsageError(f"`{name}` has no option {flags[0]}.{did_you_mean(flags[0], known)} See `{name} --help`.")
+    if extra:
+        raise UsageError(_unquoted(name, args, extra, typed, list(commands)))
+    return args
+
+
+def _unquoted(name: str, args: argparse.Namespace, extra: list[str], typed: list[str], commands: list[str]) -> str:
+    loose = [
+        word for word in (getattr(args, field, None) for field in ("idea", "run", "change", "question")) if word
+    ] + extra
+    if name in ("revise", "chat"):
+        return f'Put the words in quotes, as in: {name} RUN "{shorten(" ".join(loose[1:]), 200)}"'
+    if name == "plan":
+        hint = "" if "plan" in typed[:1] else did_you_mean(loose[0], commands, cutoff=0.75)
+        return f"Put the idea in quotes: plan {shlex.quote(' '.join(loose))}{hint and '.' + hint}"
+    as_idea = f"To plan an idea, put it in quotes: plan {shlex.quote(' '.join([name, *loose]))}"
+    if name == "build":
+        return f"{as_idea}. To write the code for it: build {shlex.quote(' '.join(loose))}"
+    return f"`{name}` does not take {shlex.quote(' '.join(extra))}. {as_idea}"

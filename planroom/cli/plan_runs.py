@@ -1,0 +1,130 @@
+"""Gets a plan's run ready for the team: new, resumed, forked or revised."""
+
+import time
+from pathlib import Path
+
+from planroom.cli.sitting import Sitting
+from planroom.context.index import CodeIndex
+from planroom.context.walk import project_root
+from planroom.errors import UsageError
+from planroom.outputs.document import Heading, Paragraph
+from planroom.outputs.markdown import to_markdown
+from planroom.outputs.publish import edited_plan, publish
+from planroom.outputs.sections import changes_table
+from planroom.plan.checks import errors
+from planroom.plan.model import Plan
+from planroom.plan.patch import changes
+from planroom.roles import user
+from planroom.runs.events import Ended, Learned, Started, Turn, Wrote
+from planroom.runs.folders import find_run, locate
+from planroom.runs.run import Run, refuse_used_folder
+from planroom.text import count, one_line, slug
+from planroom.ui.keyboard import within_limit
+from planroom.ui.terminal import print_markdown
+
+# An edit with one of these cannot be taken as the user meant it. The team can mend any other finding.
+_UNADOPTABLE = ("duplicate-id", "dangling-link", "unknown-entity", "task-cycle", "bad-path")
+
+
+def _index(sitting: Sitting, paths: list[Path], root: Path) -> CodeIndex:
+    index = CodeIndex(paths, root)
+    sitting.callback(index.close)
+    codebase = index.codebase()
+    sitting.terminal.say(
+        f"Read {count(len(codebase.files), 'file')} under {root}. Stack: {', '.join(codebase.stack) or 'no code'}."
+    )
+    return index
+
+
+def code_of(sitting: Sitting, run: Run) -> CodeIndex | None:
+    """The run's --context as it is today."""
+    paths = [Path(path) for path in run.start.options.get("context", [])]
+    if missing := [str(path) for path in paths if not path.exists()]:
+        sitting.terminal.say(f"The run's --context {missing[0]} is gone, so the team works without its passages.")
+        return None
+    return _index(sitting, paths, Path(run.start.options["root"])) if paths else None
+
+
+def new(sitting: Sitting, idea: str) -> tuple[Run, CodeIndex | None]:
+    args = sitting.args
+    refuse_used_folder(args.out)
+    options = {"interactive": args.interactive}
+    code = None
+    if args.context:
+        root = project_root(args.context)
+        code = _index(sitting, args.context, root)
+        options |= {"context": [str(path.resolve()) for path in args.context], "root": str(root)}
+    _ = sitting.models  # a bad set-up should leave no empty run behind
+    opening = Turn(number=1, agent="user", kind="idea", message=idea)
+    run = sitting.hold(Run.create([Started(idea=idea, options=options), opening], slug(idea), args.out))
+    sitting.terminal.on_event(opening)
+    return run, code
+
+
+def adopt_edits(sitting: Sitting, run: Run) -> bool:
+    edited = edited_plan(run)
+    if not edited:
+        return False
+    if faults := [f"{f.item}: {f.message} {f.fix}" for f in errors(edited) if f.rule in _UNADOPTABLE]:
+        raise UsageError(f"Your edits to {run.folder / 'plan.json'} cannot be adopted yet. {' '.join(faults[:5])}")
+    user.adopt_edit(run, edited)
+    return True
+
+
+def take_up(sitting: Sitting) -> Run:
+    """Opens a run to be resumed. A finished plan only has its files written again."""
+    record = find_run(sitting.args.run)
+    if record.start.kind == "chat":
+        raise UsageError(
+            f"{record.folder} is a chat, and chats are not resumed. Name a plan or a build; `list` shows them."
+        )
+    run = sitting.hold(Run.open(record.folder))
+    if run.start.kind == "plan" and not adopt_edits(sitting, run) and run.plan.status != "incomplete":
+        if not run.ending:
+            run.append(Ended(status=run.status))
+        publish(run, sitting.terminal.say)
+    return run
+
+
+def fork(sitting: Sitting) -> Run:
+    args = sitting.args
+    source = find_run(args.run, "plan")
+    if args.turn > len(source.turns):
+        raise UsageError(f"{source.folder} has only {count(len(source.turns), 'turn')}. `show --turns` numbers them.")
+    refuse_used_folder(args.out)
+    _ = sitting.models
+    end = next(place for place, event in enumerate(source.events) if event is source.turns[args.turn - 1])
+    # What was learned about the old server does not bind today's.
+    kept = [event for event in source.events[1 : end + 1] if not isinstance(event, Wrote | Learned | Ended)]
+    start = source.start.model_copy(
+        update={"at": time.time(), "options": source.start.options | {"forked_from": source.folder.name}}
+    )
+    return sitting.hold(Run.create([start, *kept], f"{source.folder.resolve().name[:60]}-from-{args.turn}", args.out))
+
+
+def reopen(sitting: Sitting) -> tuple[Run, Plan]:
+    """The run with the user's change journaled, and its plan before that."""
+    name, change = sitting.args.run, sitting.args.change
+    if name and change is None and not locate(name) and " " in name.strip():
+        name, change = None, name
+    change = one_line(within_limit(change or "", "change"))
+    run = sitting.hold(Run.open(find_run(name, "plan").folder))
+    before = run.plan
+    if before.status == "incomplete":
+        raise UsageError(f"{run.folder} is not finished, so it cannot be revised yet.")
+    if not (change or edited_plan(run) or before.status == "needs_attention"):
+        raise UsageError(
+            f'Say what to change, as in: revise {run.folder} "use PostgreSQL". Or edit its plan.json first.'
+        )
+    _ = sitting.models
+    if not adopt_edits(sitting, run) and not change:
+        user.ask_for_review(run)
+    if change:
+        user.request_change(run, change)
+    return run, before
+
+
+def show_difference(sitting: Sitting, before: Plan, after: Plan) -> None:
+    changed = changes(before, after)
+    blocks = [Heading("What changed"), changes_table(changed) if changed else Paragraph("Nothing.")]
+    print_markdown(sitting.terminal.console, to_markdown(blocks))  # type: ignore[arg-type]

@@ -1,0 +1,55 @@
+"""What every command shares: safe output, signals, and errors without a traceback."""
+
+import io
+import json
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from planroom.errors import Exit, PlanroomError
+from planroom.text import clean
+
+
+def say(text: str) -> None:
+    print(clean(text), file=sys.stderr)
+
+
+def print_json(**result: Any) -> None:
+    print(json.dumps(result, default=str))
+
+
+def _interrupt(*_: object) -> None:
+    raise KeyboardInterrupt
+
+
+def guarded(command: Callable[[], int], *, as_json: bool) -> int:
+    """Runs a command. An error's notes hold the run that it left, if any."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a console that is not UTF-8 shows ? for what it lacks
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        code = command()
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # as in `show | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.DONE
+    except (PlanroomError, KeyboardInterrupt, OSError) as error:
+        code = getattr(error, "exit_code", Exit.FAILED if isinstance(error, OSError) else Exit.INTERRUPTED)
+        message = (
+            f"{error}. Check the path, its permissions and the free space."
+            if isinstance(error, OSError)
+            else str(error) or "Interrupted."
+        )
+        say(message if code == Exit.INTERRUPTED else f"Error: {message}")
+        run = next(iter(getattr(error, "__notes__", ())), None)
+        if run:
+            program = "planroom" if "_app" in sys.argv[0] else "python main.py"
+            say(f"Nothing is lost. Continue with: {program} resume {shlex.quote(run)}")
+        if as_json:
+            print_json(run=run, status="incomplete" if run else "error", error=message)
+        return code

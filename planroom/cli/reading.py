@@ -1,0 +1,109 @@
+"""The commands that only read runs: list, show, check and export."""
+
+import argparse
+import time
+
+from planroom.cli.process import print_json, say
+from planroom.errors import Exit, UsageError
+from planroom.outputs import exports
+from planroom.outputs.plan_document import history, plan_markdown, status_note
+from planroom.outputs.publish import PLAN_JSON, current_plan, read_plan_file
+from planroom.outputs.transcript import trace, transcript
+from planroom.plan.checks import check
+from planroom.runs.folders import ROOT, all_runs, find_run
+from planroom.runs.record import Record
+from planroom.settings import Settings
+from planroom.text import clean, count, one_line, shorten
+from planroom.ui.terminal import make_console, print_markdown
+
+
+def list_runs(args: argparse.Namespace, settings: Settings) -> int:
+    rows = []
+    for folder in all_runs():
+        try:
+            record = Record.read(folder)
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(record.events[-1].at))
+            rows.append(
+                {
+                    "run": str(folder),
+                    "kind": record.start.kind,
+                    "status": record.status,
+                    "updated": when,
+                    "idea": record.start.idea,
+                }
+            )
+        except UsageError as error:
+            rows.append({"run": str(folder), "kind": "?", "status": "unreadable", "updated": "", "idea": str(error)})
+    if args.json:
+        print_json(run=None, status="ok", runs=rows)
+    elif not rows:
+        say(f"There are no runs in {ROOT}/ yet.")
+    else:
+        width = max(len(row["run"]) for row in rows)
+        for row in rows:
+            print(
+                f"{one_line(row['run']):<{width}}  {row['kind']:<5}  {row['status']:<15}  {row['updated']:<16}  {shorten(row['idea'], 50)}"
+            )
+    return Exit.DONE
+
+
+def show(args: argparse.Namespace, settings: Settings) -> int:
+    record = find_run(args.run)
+    if args.at and args.at > len(record.turns):
+        raise UsageError(f"{record.folder} has only {count(len(record.turns), 'turn')}.")
+    report = record.folder / "report.md"
+    if args.trace:
+        text, data = trace(record), {"events": [event.model_dump() for event in record.events]}
+    elif args.turns or record.start.kind != "plan":
+        text, data = transcript(record), {"turns": [turn.model_dump() for turn in record.turns]}
+        text = report.read_text("utf-8") if report.is_file() and not args.turns else text
+    else:
+        plan = record.plan_after(args.at) if args.at else current_plan(record, say)
+        text = plan_markdown(plan, record.models(), [] if args.at else history(record))
+        data = {"plan": plan.model_dump(), "status": plan.status}  # type: ignore[dict-item]
+    if args.json:
+        print_json(**{"run": record.folder, "status": record.status} | data)
+    else:
+        print_markdown(make_console(stderr=False), clean(text))
+    return Exit.DONE
+
+
+def check_run(args: argparse.Namespace, settings: Settings) -> int:
+    record = find_run(args.run, "plan")
+    findings = check(read_plan_file(record))
+    failed = sum(finding.severity == "error" for finding in findings)
+    if args.json:
+        print_json(
+            run=record.folder,
+            status="failed" if failed else "passed",
+            findings=[finding.model_dump() for finding in findings],
+        )
+    else:
+        for finding in findings:
+            print(f"{finding.severity}: {finding.item} ({finding.rule}): {finding.message} Fix: {finding.fix}")
+        print(f"{record.folder / PLAN_JSON}: {count(failed, 'error')}, {count(len(findings) - failed, 'warning')}.")
+    if not failed and record.status != "approved":
+        say(f"The checks pass, but passing them is not approval. {status_note(record.plan)}")
+    return Exit.FINDINGS if failed else Exit.DONE
+
+
+def export(args: argparse.Namespace, settings: Settings) -> int:
+    record = find_run(args.run, "plan")
+    plan = current_plan(record, say)
+    if not plan.tasks:
+        raise UsageError(f"{record.folder} has no tasks yet. `resume` it first.")
+    written = exports.export(plan, args.to, args.out or record.folder / "exports" / args.to, force=args.force)
+    if plan.status != "approved":
+        say(status_note(plan))
+    if args.json:
+        print_json(run=record.folder, status=plan.status, files=written)
+    else:
+        print(clean("\n".join(map(str, written))))
+    return Exit.DONE
+
+
+def serve(args: argparse.Namespace, settings: Settings) -> int:
+    from planroom.ui import web
+
+    web.serve(args.root, args.port, say)
+    return Exit.DONE

@@ -1,0 +1,99 @@
+"""One command's use of the models: the terminal, the servers and the open run, all closed together."""
+
+import argparse
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from types import TracebackType
+
+from planroom.cli.process import print_json
+from planroom.errors import Exit, PlanroomError
+from planroom.llm.caller import Caller
+from planroom.llm.connect import connect
+from planroom.llm.wire import Model
+from planroom.outputs.plan_document import STATUS_NAMES, status_note
+from planroom.outputs.publish import publish
+from planroom.runs.events import Connected, Ended, Event, Turn
+from planroom.runs.run import Run
+from planroom.settings import Settings, Tier
+from planroom.text import count
+from planroom.ui.keyboard import has_terminal
+from planroom.ui.terminal import Terminal
+
+_FINDINGS_SHOWN = 12
+
+
+class Sitting(ExitStack):
+    def __init__(self, settings: Settings, args: argparse.Namespace) -> None:
+        super().__init__()
+        self.settings, self.args = settings, args
+        self.terminal = Terminal(yes=args.yes)
+        self._run: Run | None = None
+
+    @cached_property
+    def models(self) -> dict[Tier, Model]:
+        return connect(self.settings, self.terminal, self)
+
+    def hold(self, run: Run) -> Run:
+        """Shows a run as it goes, and keeps it locked until the command ends."""
+        self._run = self.enter_context(run)
+        run.listeners.append(self.terminal.on_event)
+        return run
+
+    def caller(self, run: Run, after_turn: Callable[[], None] | None = None) -> Caller:
+        """Starts the work on a run. From here on, its files are written anew after every turn."""
+        names: dict[str, str] = {tier: model.name for tier, model in self.models.items()}
+        run.append(Connected(models=names, window=min(model.window for model in self.models.values())))
+
+        def write_files(event: Event) -> None:
+            if isinstance(event, Turn | Ended):
+                publish(run, self.terminal.say)
+                if after_turn:
+                    after_turn()
+
+        run.listeners.append(write_files)
+        publish(run, self.terminal.say)
+        return Caller(run, self.terminal, self.settings.llm_seed)
+
+    def interactive(self, run: Run) -> str | None:
+        mode: str | None = self.args.interactive or run.start.options.get("interactive")
+        if mode and not has_terminal():
+            self.terminal.say("There is no terminal, so the team will not stop to ask.")
+            return None
+        return mode
+
+    def report_plan(self, run: Run) -> int:
+        plan, terminal = run.plan, self.terminal
+        terminal.show_usage(run)
+        terminal.say(
+            f"\n{STATUS_NAMES[plan.status]}. {status_note(plan)}",
+            "bold green" if plan.status == "approved" else "bold red",
+        )
+        for finding in plan.errors()[:_FINDINGS_SHOWN]:
+            terminal.say(f"  {finding.item} ({finding.rule}): {finding.message} {finding.fix}")
+        terminal.say(f"{count(len(run.turns), 'message')}, {count(run.revisions, 'revision')}.")
+        terminal.say(f"Plan: {run.folder / 'plan.md'}\nPage: {run.folder / 'plan.html'}")
+        if self.args.json:
+            total = run.total()
+            findings = [finding.model_dump() for finding in plan.findings]
+            print_json(
+                run=run.folder,
+                status=plan.status,
+                findings=findings,
+                messages=len(run.turns),
+                revisions=run.revisions,
+                tokens=total.tokens,
+                seconds=round(total.seconds, 1),
+            )
+        return Exit.DONE if plan.status == "approved" else Exit.FINDINGS
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> bool | None:
+        with suppress(OSError):
+            self.terminal.pause()
+        run = self._run
+        resumable = isinstance(error, PlanroomError | KeyboardInterrupt | OSError) and run and run.start.kind != "chat"
+        if error and run and resumable and run.status == "incomplete":
+            error.add_note(str(run.folder))
+        return super().__exit__(kind, error, trace)

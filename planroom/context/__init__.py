@@ -1,0 +1,1 @@
+"""Existing code and documents, for plans that change them."""

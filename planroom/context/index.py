@@ -1,0 +1,114 @@
+"""Finds the passages of existing code that matter to a call, with SQLite's FTS5."""
+
+import re
+import sqlite3
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from planroom.context.walk import hide_secrets, read_tree
+from planroom.plan.model import Codebase
+from planroom.plan.technologies import KNOWN, LANGUAGES, language_of_path
+from planroom.plan.words import terms, words
+from planroom.text import clean, one_line
+
+_PASSAGE_CHARS = 900
+_MANIFESTS = {language.manifest for language in LANGUAGES.values()} - {"README.md", "Makefile"} | {
+    "requirements.txt",
+    "setup.py",
+}
+_PACKAGES = {
+    "PostgreSQL": r"psycopg\w*|asyncpg|pg|postgres\w*",
+    "MongoDB": "pymongo|mongodb",
+    "SQLite": "sqlite3?",
+    "Next.js": "next",
+}
+_HUMP = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+){2,}")
+
+
+def _passages(text: str) -> Iterator[tuple[int, str]]:
+    """Stretches of whole lines, each with the number of its first."""
+    start, line = 0, 1
+    while start < len(text):
+        end = start + _PASSAGE_CHARS
+        if end < len(text):
+            end = (
+                max(text.rfind("\n\n", start + _PASSAGE_CHARS // 2, end), 0)
+                or max(text.rfind("\n", start + 1, end), 0)
+                or end
+            )
+        yield line, text[start:end]
+        line += text.count("\n", start, end + 1)
+        start = end + (text[end : end + 1] == "\n")
+
+
+def _detect_stack(texts: dict[str, str]) -> list[str]:
+    languages = Counter(filter(None, map(language_of_path, texts)))
+    stack = [name for name, files in languages.most_common(3) if files >= languages.total() / 10]
+    declared = "\n".join(text for path, text in texts.items() if PurePosixPath(path).name in _MANIFESTS).lower()
+    for known in KNOWN:
+        package = _PACKAGES.get(known.name, re.escape(known.name.lower().replace(" ", "-")))
+        if known.category not in ("language", "runtime") and re.search(
+            rf"(?m)(?:^\s*|[\"'/>])(?:{package})(?!\w)", declared
+        ):
+            stack.append(known.name)
+    return stack
+
+
+class CodeIndex:
+    def __init__(self, paths: Sequence[Path], base: Path) -> None:
+        texts = read_tree(paths, base)
+        self._paths = [one_line(path) for path in texts]
+        self._stack = _detect_stack(texts)
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect("", check_same_thread=False)  # a temporary file, so memory stays small
+        self._database.execute(
+            "CREATE VIRTUAL TABLE passages USING fts5(path, line UNINDEXED, text, names, tokenize='porter unicode61')"
+        )
+        rows = (
+            (path, line, passage, re.sub("(?=[A-Z])", " ", " ".join(_HUMP.findall(passage))))
+            for path, text in zip(self._paths, texts.values(), strict=True)
+            for line, passage in _passages(text)
+        )
+        self._database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?)", rows)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def codebase(self) -> Codebase:
+        return Codebase(stack=self._stack, files=self._paths)
+
+    def _map(self, most: int) -> str:
+        """The tree in as much detail as `most` entries allow: files, or else folders with their sizes."""
+        if len(self._paths) <= most:
+            return ", ".join(self._paths)
+        for depth in (4, 3, 2, 1):
+            folders = Counter("/".join(path.split("/")[:-1][:depth]) or "." for path in self._paths)
+            if len(folders) <= most:
+                break
+        more = f", and {len(folders) - most} more folders" if len(folders) > most else ""
+        return ", ".join(f"{folder}/ ({files} files)" for folder, files in sorted(folders.most_common(most))) + more
+
+    def overview_forms(self, deep: bool) -> list[str]:
+        head = f"EXISTING PROJECT (plan a change to it)\nStack: {', '.join(self._stack) or 'no code'}\nFiles: "
+        return [head + self._map(most) for most in (150 if deep else 16, 16, 5)]
+
+    def excerpts(self, topic: str, tokens_of: Callable[[str], int], spare: int, *, most: int) -> str:
+        """The best passages for a topic that fit in the tokens to spare."""
+        query = " OR ".join(f'"{word}"' for word in [*dict.fromkeys(word for word in words(topic) if terms(word))][:60])
+        if not query:
+            return ""
+        with self._lock:
+            best = self._database.execute(
+                "SELECT path, line, text FROM passages WHERE passages MATCH ? "
+                # Tests repeat the words of the code that they test, and would crowd it out.
+                "ORDER BY bm25(passages, 4, 0, 1, 1) * (CASE WHEN path LIKE '%test%' THEN 0.6 ELSE 1 END), rowid LIMIT 30",
+                (query,),
+            ).fetchall()
+        chosen = ["FROM THE EXISTING PROJECT"]
+        for path, line, text in best:
+            entry = f"--- {path}, line {line}\n{hide_secrets(clean(text)).strip()}"
+            if tokens_of("\n".join([*chosen, entry])) < min(spare, most):
+                chosen.append(entry)
+        return "\n".join(chosen) if len(chosen) > 1 else ""

@@ -1,0 +1,1 @@
+"""The terminal and web views: readers of events."""

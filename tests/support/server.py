@@ -1,0 +1,245 @@
+"""A model server on loopback that speaks Ollama's and OpenAI's dialects, and misbehaves on request."""
+
+import contextlib
+import json
+import socket
+import struct
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.model import answer
+
+
+@dataclass
+class Act:
+    """How to answer one call. With no text, the scripted model's own answer is used."""
+
+    text: str | None = None
+    thinking: str = ""
+    finish: str | None = "stop"  # None: the stream has no final frame
+    status: int | None = None  # with `error`: a plain body, and no stream
+    error: str | dict | None = None  # with no status: in mid-stream
+    reset: bool = False
+    delay: float = 0
+    drip: float = 0
+    endless: bool = False
+
+
+@dataclass
+class Call:
+    body: dict
+    headers: dict
+    number: int
+
+    @property
+    def prompt(self):
+        return self.body["messages"][-1]["content"]
+
+    @property
+    def schema(self):
+        return self.body.get("format") or self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+
+    @property
+    def options(self):
+        return self.body.get("options", self.body)
+
+    @property
+    def tokens(self):
+        return sum(len(message["content"].encode()) for message in self.body["messages"]) // 4
+
+    def answer(self):
+        return answer(self.prompt, self.schema)
+
+
+@dataclass
+class Rule:
+    marker: str
+    acts: list
+    always: bool
+
+
+@dataclass
+class ScriptedServer:
+    dialect: str = "ollama"  # or lmstudio, lmstudio-v0, openai
+    models: list = field(default_factory=lambda: ["scripted:8b"])
+    window: int = 32768
+    key: str | None = None
+    capabilities: tuple = ("completion",)
+    pullable: tuple = ()
+    files: dict = field(default_factory=dict)  # served by path, as a model hub would
+    cut_downloads: int = 0
+    calls: list = field(default_factory=list)
+    requests: list = field(default_factory=list)
+    rules: list = field(default_factory=list)
+    released: threading.Event = field(default_factory=threading.Event)
+
+    def __enter__(self):
+        self.lock = threading.Lock()
+        self.http = ThreadingHTTPServer(("127.0.0.1", 0), type("Bound", (Handler,), {"owner": self}))
+        self.http.socket.listen(64)
+        self.root = f"http://127.0.0.1:{self.http.server_port}"
+        self.url = self.root if self.dialect == "ollama" else f"{self.root}/v1"
+        threading.Thread(target=self.http.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.released.set()
+        self.http.shutdown()
+        self.http.server_close()
+
+    def on(self, marker, *acts):
+        """The next calls whose prompt holds `marker` get these, in order: text, a dict, an Act, or a function."""
+        self.rules.append(Rule(marker, list(acts), always=False))
+
+    def always(self, marker, act):
+        self.rules.append(Rule(marker, [act], always=True))
+
+    def unused(self):
+        return [rule.marker for rule in self.rules if rule.acts and not rule.always]
+
+    def asked(self, marker):
+        return [call for call in self.calls if marker in call.prompt]
+
+    def act_for(self, body, headers):
+        with self.lock:
+            call = Call(body, headers, len(self.calls) + 1)
+            self.calls.append(call)
+            rule = next((rule for rule in self.rules if rule.acts and rule.marker in call.prompt), None)
+            act = rule and (rule.acts[0] if rule.always else rule.acts.pop(0))
+        act = act(call) if callable(act) else act
+        if call.tokens > self.window:
+            return call, Act(status=400, error=f"n_keep: {call.tokens} >= n_ctx: {self.window}")
+        return call, act if isinstance(act, Act) else Act(json.dumps(act) if isinstance(act, dict) else act)
+
+    def listing(self, path):
+        kinds = {name: "embedding" if "embed" in name else "llm" for name in self.models}
+        ids = {"data": [{"id": name} for name in kinds]}
+        loaded = [{"key": n, "type": k, "loaded_instances": [{"id": n, "config": {"context_length": self.window}}]} for n, k in kinds.items()]
+        older = [{"id": n, "type": k, "state": "loaded", "loaded_context_length": self.window} for n, k in kinds.items()]
+        return {
+            "ollama": {"/api/tags": {"models": [{"name": n} for n in kinds]}, "/api/version": {"version": "0"}},
+            "lmstudio": {"/api/v1/models": {"models": loaded}},
+            "lmstudio-v0": {"/api/v0/models": {"data": older}},
+            "openai": {},
+        }[self.dialect].get(path, ids if path == "/v1/models" else None)
+
+
+class Handler(BaseHTTPRequestHandler):
+    owner: ScriptedServer
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def start(self, status=200, kind="application/json", **headers):
+        self.send_response(status)
+        for name, value in {"Content-Type": kind, **headers}.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+
+    def send(self, value, status=200):
+        self.start(status)
+        self.wfile.write(json.dumps(value).encode())
+
+    def admitted(self):
+        self.owner.requests.append((self.command, self.path, dict(self.headers)))
+        if self.owner.key and self.headers.get("Authorization") != f"Bearer {self.owner.key}":
+            self.send({"error": f"invalid token {self.headers.get('Authorization')}"}, 401)
+            return False
+        return True
+
+    def not_found(self):
+        self.send({"error": "Unexpected endpoint or method."}, 200 if "lmstudio" in self.owner.dialect else 404)
+
+    def do_GET(self):
+        if not self.admitted():
+            return
+        if self.path in self.owner.files:
+            self.download(self.owner.files[self.path])
+        elif (listing := self.owner.listing(self.path)) is not None:
+            self.send(listing)
+        else:
+            self.not_found()
+
+    def download(self, data):
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.start(206 if start else 200, Content_Length=str(len(data) - start))
+        cut = self.path.endswith(".safetensors") and self.owner.cut_downloads > 0
+        self.owner.cut_downloads -= cut
+        self.wfile.write(data[start : len(data) // 2 if cut else None])
+
+    def do_POST(self):
+        if self.path.startswith("/api/blobs/"):
+            while size := int(self.rfile.readline(), 16):
+                self.rfile.read(size + 2)
+            self.rfile.readline()
+            self.send({}, 201)
+            return
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not self.admitted():
+            return
+        if self.path in ("/api/chat", "/v1/chat/completions"):
+            self.chat(*self.owner.act_for(body, dict(self.headers)))
+        elif self.path == "/api/show":
+            info = {"general.architecture": "llama", "llama.context_length": self.owner.window}
+            self.send({"model_info": info, "capabilities": ["embedding"] if "embed" in body["model"] else self.owner.capabilities})
+        elif self.path in ("/api/pull", "/api/create"):
+            self.fetch(body["model"])
+        else:
+            self.not_found()
+
+    def fetch(self, name):
+        self.start()
+        if self.path == "/api/pull" and name not in self.owner.pullable:
+            self.frame({"error": "pull model manifest: file does not exist"})
+            return
+        self.frame({"status": "pulling", "total": 5_200_000_000, "completed": 0})
+        if self.path == "/api/pull" and sum(path == self.path for _, path, _ in self.owner.requests) % 2:
+            return  # the client hangs up once it knows the size
+        self.owner.models.append(name if ":" in name else f"{name}:latest")
+        self.frame({"status": "pulling", "total": 5_200_000_000, "completed": 5_200_000_000})
+        self.frame({"status": "success"})
+
+    def frame(self, value):
+        line = json.dumps(value)
+        self.wfile.write((f"data: {line}\n\n" if self.path.startswith("/v1") else f"{line}\n").encode())
+
+    def piece(self, text="", thinking=""):
+        if self.path.startswith("/v1"):
+            self.frame({"choices": [{"index": 0, "delta": {"content": text, "reasoning_content": thinking}}]})
+        else:
+            self.frame({"message": {"role": "assistant", "content": text, "thinking": thinking}, "done": False})
+
+    def chat(self, call, act):
+        self.owner.released.wait(act.delay)
+        if act.status:
+            self.send({"error": act.error}, act.status)
+            return
+        text = call.answer() if act.text is None else act.text
+        self.start(kind="text/event-stream" if self.path.startswith("/v1") else "application/x-ndjson")
+        if act.thinking:
+            self.piece(thinking=act.thinking)
+        size = 12 if act.drip else 200
+        for place in range(0, len(text) // 2 if act.reset or act.error else len(text), size):
+            self.piece(text[place : place + size])
+            time.sleep(act.drip)
+        while act.endless and not self.owner.released.is_set():
+            self.piece("and so on, ")
+        if act.reset:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
+        elif act.error:
+            self.frame({"error": act.error})
+        elif act.finish and self.path.startswith("/v1"):
+            self.frame({"choices": [{"index": 0, "delta": {}, "finish_reason": act.finish}]})
+            self.frame({"choices": [], "usage": {"prompt_tokens": call.tokens, "completion_tokens": len(text) // 4}})
+            self.wfile.write(b"data: [DONE]\n\n")
+        elif act.finish:
+            counts = {"prompt_eval_count": call.tokens, "eval_count": len(text) // 4}
+            self.frame({"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": act.finish} | counts)
