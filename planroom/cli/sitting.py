@@ -1,7 +1,6 @@
 """One command's use of the models: the terminal, the servers and the open run, all closed together."""
 
 import argparse
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from types import TracebackType
@@ -40,7 +39,7 @@ class Sitting(ExitStack):
         run.listeners.append(self.terminal.on_event)
         return run
 
-    def caller(self, run: Run, after_turn: Callable[[], None] | None = None) -> Caller:
+    def caller(self, run: Run) -> Caller:
         """Starts the work on a run. From here on, its files are written anew after every turn."""
         names: dict[str, str] = {tier: model.name for tier, model in self.models.items()}
         run.append(Connected(models=names, window=min(model.window for model in self.models.values())))
@@ -48,8 +47,6 @@ class Sitting(ExitStack):
         def write_files(event: Event) -> None:
             if isinstance(event, Turn | Ended):
                 publish(run, self.terminal.say)
-                if after_turn:
-                    after_turn()
 
         run.listeners.append(write_files)
         publish(run, self.terminal.say)

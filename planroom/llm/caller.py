@@ -52,6 +52,7 @@ class Question(Generic[T]):
     schema: Schema | None = None
     splittable: bool = False  # if the answer runs over, raise TooMuch rather than ask again
     stop: str | None = None  # ends the first try early; thinking could hold it too, so thinkers go without
+    min_temperature: float = 0
     attempts: int = ATTEMPTS
     optional: bool = False  # the run goes on without an answer, so a resumed run must not ask afresh
 
@@ -188,7 +189,15 @@ class Caller:
         most = MOST_REPLY_TOKENS if habits.thinks else 2 * question.room * (1 + overruns)
         sent = schema and at_level(schema, habits.schema_level)
         stop = None if complaint or habits.thinks else question.stop
-        return Request(messages, min(free, most), sent, seed, habits.think, RETRY_TEMPERATURE if complaint else 0, stop)
+        return Request(
+            messages,
+            min(free, most),
+            sent,
+            seed,
+            habits.think,
+            max(question.min_temperature, RETRY_TEMPERATURE if complaint else 0),
+            stop,
+        )
 
     def _call(self, agent: ConversableAgent, place: tuple[int, str], request: Request) -> Called:
         turn, label = place

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from planroom import keeper
 from planroom.errors import PlanroomError, ServerError
 from planroom.files import writing
 from planroom.llm.downloads import Asker, cache_folder, require_consent, size_text
@@ -21,7 +22,6 @@ from planroom.llm.wire import Server
 from planroom.settings import Settings
 
 _START_SECONDS = 60
-_KEEPER = Path(__file__).with_name("keeper.py")
 
 
 async def _install(prefix: Path, asker: Asker) -> None:
@@ -73,8 +73,8 @@ def private_ollama(settings: Settings, asker: Asker) -> Iterator[str]:
     # Pruning at start would delete what an interrupted pull left, or what another Planroom is importing.
     variables = {"OLLAMA_HOST": address, "OLLAMA_NOPRUNE": "1", "OLLAMA_NUM_PARALLEL": str(settings.llm_concurrency)}
     with log.open("ab") as output:
-        keeper = subprocess.Popen(
-            [sys.executable, "-I", str(_KEEPER), program, "serve"],
+        process = subprocess.Popen(
+            [sys.executable, "-I", keeper.__file__, program, "serve"],
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
@@ -82,15 +82,15 @@ def private_ollama(settings: Settings, asker: Asker) -> Iterator[str]:
             start_new_session=True,
         )
     try:
-        _wait_for(keeper, f"http://{address}", log)
+        _wait_for(process, f"http://{address}", log)
         yield f"http://{address}"
     finally:
-        keeper.communicate()  # closes its input, which is the signal to stop
+        process.communicate()  # closes its input, which is the signal to stop
 
 
-def _wait_for(keeper: "subprocess.Popen[bytes]", url: str, log: Path) -> None:
+def _wait_for(process: "subprocess.Popen[bytes]", url: str, log: Path) -> None:
     deadline = time.monotonic() + _START_SECONDS
-    while keeper.poll() is None and time.monotonic() < deadline:
+    while process.poll() is None and time.monotonic() < deadline:
         try:
             identify(Server("ollama", url))
         except NoServer:

@@ -13,7 +13,7 @@ from planroom.text import one_line
 
 _WIDTH, _GAP, _LINE, _MARGIN = 172, 46, 17, 14
 _COLUMNS = 23  # characters on a line of a box
-_LONGEST_ROW = 6  # a graph with more layers than this runs down the page, if that makes it narrower
+_LONGEST_ROW = 5  # a graph with more layers than this runs down the page, if that makes it narrower
 Point = tuple[float, float]
 
 
@@ -85,10 +85,10 @@ def _height(node: Node) -> int:
     return len(_lines(node)) * _LINE + 14
 
 
-def _box(node: Node, centre: Point) -> Markup:
-    x, y = centre[0] - _WIDTH / 2, centre[1] - _height(node) / 2
+def _box(node: Node, centre: Point, wide: int) -> Markup:
+    x, y = centre[0] - wide / 2, centre[1] - _height(node) / 2
     shape = Markup('<title>{}</title><rect x="{:.0f}" y="{:.0f}" width="{}" height="{}" rx="7"/>').format(
-        one_line(" ".join([node.title, *node.lines])), x, y, _WIDTH, _height(node)
+        one_line(" ".join([node.title, *node.lines])), x, y, wide, _height(node)
     )
     for place, (style, line) in enumerate(_lines(node)):
         shape += Markup('<text class="{}" x="{:.0f}" y="{:.0f}">{}</text>').format(
@@ -123,27 +123,28 @@ def _connector(edges: list[Edge], points: list[Point], last: str, downward: bool
     return line, text if label else Markup()
 
 
-def to_svg(diagram: Diagram) -> Markup:
+def to_svg(diagram: Diagram, *, compact: bool = False) -> Markup:
+    """`compact` is for short labels: narrow boxes, always from left to right."""
     if not diagram.nodes:
         return Markup()
-    layout = _layout(diagram)
+    layout, wide = _layout(diagram), 104 if compact else _WIDTH
     heights = {node.id: _height(node) for node in diagram.nodes}
     tallest = max(heights.values())
     every_place = [*layout.places.values(), *(bend for bends in layout.bends.values() for bend in bends)]
     layers, breadth = (max(place[axis] for place in every_place) + 1 for axis in (0, 1))
-    downward = layers > min(_LONGEST_ROW, 4 + breadth) - 2 and layers > breadth
+    downward = layers > max(_LONGEST_ROW, breadth) and not compact
 
     def centre(place: Point) -> Point:
         x, y = (
-            (place[1] * (_WIDTH + 18), place[0] * (tallest + 34))
+            (place[1] * (wide + 18), place[0] * (tallest + 34))
             if downward
-            else (place[0] * (_WIDTH + _GAP), place[1] * (tallest + 12))
+            else (place[0] * (wide + _GAP), place[1] * (tallest + 12))
         )
-        return x + _WIDTH / 2 + _MARGIN, y + tallest / 2 + _MARGIN
+        return x + wide / 2 + _MARGIN, y + tallest / 2 + _MARGIN
 
     def sides(place: Point, height: float) -> list[Point]:
         x, y = centre(place)
-        return [(x, y - height / 2), (x, y + height / 2)] if downward else [(x - _WIDTH / 2, y), (x + _WIDTH / 2, y)]
+        return [(x, y - height / 2), (x, y + height / 2)] if downward else [(x - wide / 2, y), (x + wide / 2, y)]
 
     between: dict[frozenset[str], list[Edge]] = defaultdict(list)
     for edge in diagram.edges:
@@ -160,8 +161,8 @@ def to_svg(diagram: Diagram) -> Markup:
         ]
         drawn.append(_connector(edges, points, last, downward))
     right, bottom = centre((layers - 1, breadth - 1))
-    width, height = right + _WIDTH / 2 + _MARGIN, bottom + tallest / 2 + _MARGIN
-    boxes = [_box(node, centre(layout.places[node.id])) for node in diagram.nodes]
+    width, height = right + wide / 2 + _MARGIN, bottom + tallest / 2 + _MARGIN
+    boxes = [_box(node, centre(layout.places[node.id]), wide) for node in diagram.nodes]
     body = Markup().join([*(line for line, _ in drawn), *boxes, *(label for _, label in drawn)])
     # It may shrink a little to fit; past that it scrolls, so that the text stays readable.
     size = f"width:{width:.0f}px;min-width:{width * 0.72:.0f}px"

@@ -86,7 +86,7 @@ def work(desk: Desk) -> None:
         shown = found[:_FINDINGS_SHOWN]
         values = {
             "findings": shown,
-"request": plan.requests[-1] if plan.requests else "",
+            "request": plan.requests[-1] if plan.requests else "",
             "more": len(found) - len(shown),
             "earlier": ", ".join(earlier),
             "partial": desk.sliced or len(part) < len(focus),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import threading
 from pathlib import Path
 
@@ -43,8 +44,18 @@ def read_journal(folder: Path) -> list[Event]:
         raise UsageError(f"Cannot read {folder / JOURNAL}: {error.strerror}. `list` shows the runs.") from None
 
 
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder / ".lock", timeout=0.3, thread_local=False)
+def is_being_written(folder: Path) -> bool:
+    """Whether some process holds the run. It looks without creating or changing anything."""
+    if sys.platform == "win32":
+        return (folder / ".lock").exists()
+    import fcntl
+
+    try:
+        with (folder / ".lock").open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 class Journal:
@@ -53,7 +64,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.path = folder / JOURNAL
         self._threads = threading.Lock()
-        self._lock = _lock(folder)
+        self._lock = FileLock(folder / ".lock", timeout=0.3, thread_local=False)
         with writing(self.path):
             try:
                 self._lock.acquire()

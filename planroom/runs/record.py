@@ -87,10 +87,7 @@ class Record:
 
     @property
     def revisions(self) -> int:
-        return sum(
-            now.agent == "developer" and before.agent == "reviewer"
-            for before, now in pairwise(self.turns)
-        )
+        return sum(now.agent == "developer" and before.agent == "reviewer" for before, now in pairwise(self.turns))
 
     def models(self) -> list[str]:
         return list(dict.fromkeys(model for event in self.all(Connected) for model in event.models.values()))

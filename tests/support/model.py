@@ -37,20 +37,30 @@ def _tag(text):
 def _row(shape, prompt):
     quote = next(iter(shape.values()))
     if "ask" in shape:
-        return shape | {"requirements": [f"People get {quote} within one step."]} | ({"kind": "feature"} if "kind" in shape else {})
+        return (
+            shape
+            | {"requirements": [f"People get {quote} within one step."]}
+            | ({"kind": "feature"} if "kind" in shape else {})
+        )
     if "tasks" in shape:
         task = {"title": f"Write handler {_tag(quote)}", "how": f"Add a validated function behind: {quote}"}
         files = shape["tasks"][0].get("files")
         return {"requirement": quote, "tasks": [task | ({"files": files[0].split("|")[:1]} if files else {})]}
     if "tests" in shape:
-        return shape | {"tests": [{"action": f"Try sample {_tag(quote)}: {quote}", "expected": "Status 200 comes back."}]}
+        return shape | {
+            "tests": [{"action": f"Try sample {_tag(quote)}: {quote}", "expected": "Status 200 comes back."}]
+        }
     if "files" in shape:
-        return shape | {"files": [{"path": f"app/{re.sub(r'[^a-z]', '', quote.lower())}.py", "purpose": f"Holds {quote}."}]}
+        return shape | {
+            "files": [{"path": f"app/{re.sub(r'[^a-z]', '', quote.lower())}.py", "purpose": f"Holds {quote}."}]
+        }
     if "component" in shape:
         options = shape["component"].split("|")
         return shape | {"component": options[zlib.crc32(quote.encode()) % len(options)]}
     rewritten = {"path": "app/renamed.py", "change": "new", "fields": ["id: int", "added: str"]}
-    return {name: rewritten.get(name, f"Reworked {name} {_tag(prompt + quote)}: {quote}") for name in shape} | {"about": quote}
+    return {name: rewritten.get(name, f"Reworked {name} {_tag(prompt + quote)}: {quote}") for name in shape} | {
+        "about": quote
+    }
 
 
 def _form(shape, prompt):
@@ -97,4 +107,6 @@ def answer(prompt, schema):
     shape = shape_of(prompt, schema)
     if shape is None:
         return SNIPPET if "fence" in prompt else f"My view, {_tag(prompt)}, is that it can work."
-    return json.dumps({"items": [_row(row, prompt) for row in shape["items"]]} if "items" in shape else _form(shape, prompt))
+    return json.dumps(
+        {"items": [_row(row, prompt) for row in shape["items"]]} if "items" in shape else _form(shape, prompt)
+    )

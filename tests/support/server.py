@@ -116,8 +116,13 @@ class ScriptedServer:
     def listing(self, path):
         kinds = {name: "embedding" if "embed" in name else "llm" for name in self.models}
         ids = {"data": [{"id": name} for name in kinds]}
-        loaded = [{"key": n, "type": k, "loaded_instances": [{"id": n, "config": {"context_length": self.window}}]} for n, k in kinds.items()]
-        older = [{"id": n, "type": k, "state": "loaded", "loaded_context_length": self.window} for n, k in kinds.items()]
+        loaded = [
+            {"key": n, "type": k, "loaded_instances": [{"id": n, "config": {"context_length": self.window}}]}
+            for n, k in kinds.items()
+        ]
+        older = [
+            {"id": n, "type": k, "state": "loaded", "loaded_context_length": self.window} for n, k in kinds.items()
+        ]
         return {
             "ollama": {"/api/tags": {"models": [{"name": n} for n in kinds]}, "/api/version": {"version": "0"}},
             "lmstudio": {"/api/v1/models": {"models": loaded}},
@@ -188,7 +193,12 @@ class Handler(BaseHTTPRequestHandler):
             self.chat(*self.owner.act_for(body, dict(self.headers)))
         elif self.path == "/api/show":
             info = {"general.architecture": "llama", "llama.context_length": self.owner.window}
-            self.send({"model_info": info, "capabilities": ["embedding"] if "embed" in body["model"] else self.owner.capabilities})
+            self.send(
+                {
+                    "model_info": info,
+                    "capabilities": ["embedding"] if "embed" in body["model"] else self.owner.capabilities,
+                }
+            )
         elif self.path in ("/api/pull", "/api/create"):
             self.fetch(body["model"])
         else:
@@ -242,4 +252,6 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"data: [DONE]\n\n")
         elif act.finish:
             counts = {"prompt_eval_count": call.tokens, "eval_count": len(text) // 4}
-            self.frame({"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": act.finish} | counts)
+            self.frame(
+                {"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": act.finish} | counts
+            )

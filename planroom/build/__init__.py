@@ -1,0 +1,1 @@
+"""The coding team, its workspace and its sandbox."""

@@ -1,0 +1,153 @@
+"""The coding team's GroupChat."""
+
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from planroom.build import jobs, members, routing, sandbox
+from planroom.build.members import Member
+from planroom.build.packages import Environment
+from planroom.build.report import PYTEST_FILES, project_files
+from planroom.build.runner import Runner
+from planroom.build.state import State, difference, state_after
+from planroom.build.workspace import Workspace
+from planroom.llm.caller import Caller
+from planroom.llm.client import ConversableAgent, llm_config, new_agent
+from planroom.llm.downloads import Asker
+from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, quiet_ag2, reply_with, user_agent
+from planroom.llm.wire import Model
+from planroom.outputs.document import Block
+from planroom.outputs.markdown import to_markdown
+from planroom.outputs.plan_document import agent_title
+from planroom.plan.model import Plan
+from planroom.runs.events import Ended, Routed
+from planroom.settings import Tier
+
+_MEMBERS: dict[str, tuple[Tier, str]] = {
+    "planner": ("reasoning", "Chooses who goes next."),
+    "architect": ("reasoning", "Lays out the files and interfaces."),
+    "engineer": ("code", "Writes whole files, and their tests."),
+    "critic": ("code", "Compares the code with the plan."),
+    "refactorer": ("code", "Makes a last pass once the tests pass."),
+}
+_RULES_TAKE_OVER = "the Planner gave no usable answer, so the rules take over"
+
+
+class Options(BaseModel):
+    """What a build was started with. It is kept in the journal's first line."""
+
+    workspace: str
+    plan: Plan | None = None
+    routing: str = "planner"
+    attempts: int = 4
+    minutes: int = 120
+
+
+class Crew:
+    def __init__(self, caller: Caller, models: dict[Tier, Model], kind: sandbox.Kind, asker: Asker) -> None:
+        self._caller, self._run = caller, caller.run
+        self._options = Options.model_validate(self._run.start.options)
+        self._workspace = Workspace(Path(self._options.workspace))
+        self._runner = Runner(self._run, Environment(self._workspace.folder), kind, asker)
+        self._agents = {
+            name: new_agent(name, does, does, llm_config(models[tier])) for name, (tier, does) in _MEMBERS.items()
+        }
+        self._agents["test_runner"] = ConversableAgent(
+            "test_runner", description="Runs pytest.", llm_config=False, human_input_mode="NEVER"
+        )
+        self._advice = ""
+
+    def _state(self) -> State:
+        state = state_after(self._run)
+        if not state.jobs:
+            plan, deep = self._options.plan, self._member("engineer", state).deep
+            state.jobs = (
+                jobs.from_plan(plan) if plan else jobs.from_request(self._run.start.idea, also_model_tests=deep)
+            )
+        state.files |= PYTEST_FILES
+        return state
+
+    def _member(self, name: str, state: State) -> Member:
+        return Member(self._agents[name], self._caller, state, self._options.plan, self._advice)
+
+    def _out_of_time(self, state: State) -> bool:
+        return self._run.total().seconds + state.test_seconds > 60 * self._options.minutes
+
+    def _decide(self) -> tuple[str | None, str]:
+        state, self._advice = self._state(), ""
+        moves = routing.allowed_moves(state, self._options.attempts, out_of_time=self._out_of_time(state))
+        if not moves:
+            return None, "no move is left"
+        first = next(iter(moves))
+        if len(moves) == 1:
+            return first, f"the only allowed move is to {moves[first]}"
+        if self._options.routing == "rules" or any(event.reason == _RULES_TAKE_OVER for event in self._run.all(Routed)):
+            return first, f"the rules say to {moves[first]}"
+        decision = routing.choose(self._member("planner", state), moves)
+        if not decision:
+            return first, _RULES_TAKE_OVER
+        self._advice = decision.message
+        return decision.next_agent, f"the Planner said: {decision.reason.rstrip('.')}"
+
+    def _select(self, last: Agent, chat: GroupChat) -> Agent | None:
+        name, reason = self._decide()
+        if name and name not in routing.TRANSITIONS[last.name]:
+            raise RuntimeError(f"The move from {last.name} to {name} is outside the graph.")
+        self._run.append(Routed(source=last.name, target=name, reason=reason))
+        return self._agents[name] if name else None
+
+    def _work(self, name: str, state: State) -> list[Block]:
+        job = state.job
+        if name == "test_runner":
+            if state.untested or not job:
+                return self._runner.test(state)
+            note = f"The time limit of {self._options.minutes} minutes was reached."
+            state.notes += [note] if self._out_of_time(state) and note not in state.notes else []
+            return self._runner.close_job(state, job)
+        if name in ("architect", "refactorer"):
+            return (members.architect if name == "architect" else members.refactorer)(self._member(name, state))
+        assert job, "the Engineer and the Critic are only allowed while a job is open"
+        return (members.engineer if name == "engineer" else members.critic)(self._member(name, state), job)
+
+    def _take_turn(self, name: str) -> str:
+        state = self._state()
+        job = state.job
+        message = to_markdown(self._work(name, state)).rstrip()
+        self._run.add_turn(name, message, data=difference(state_after(self._run), state))
+        self._mirror(f"Turn {len(self._run.turns)}, {agent_title(name)}" + (f": {job.id} {job.title}" if job else ""))
+        return message
+
+    def _mirror(self, message: str) -> None:
+        state = self._state()
+        ever_written = {path for turn in self._run.turns for path in turn.data.get("files", {})}
+        files = state.files | project_files(state, self._options.plan, self._run.start.idea)
+        self._workspace.mirror(files, ever_written - files.keys(), message)
+
+    def build(self) -> None:
+        """Takes the build from wherever its journal ends to its last test run."""
+        run, environment = self._run, self._runner.environment
+        self._workspace.open()
+        self._mirror("Resume the build" if len(run.turns) > 1 else "Start the project")
+        if environment.create() and (packages := self._state().packages):
+            environment.install(packages)
+        agents = {"user": user_agent(lambda: None)} | {
+            name: agent for name, agent in self._agents.items() if name != "planner"
+        }
+        for name in agents.keys() - {"user"}:
+            reply_with(agents[name], partial(self._take_turn, name))
+        chat = GroupChat(
+            list(agents.values()),
+            messages=[],
+            max_round=100_000,  # the attempts on each job and the time limit are the real bounds
+            speaker_selection_method=self._select,
+            allowed_or_disallowed_speaker_transitions={
+                agents[a]: [agents[b] for b in to] for a, to in routing.TRANSITIONS.items()
+            },
+            speaker_transitions_type="allowed",
+        )
+        last = run.turns[-1]
+        manager = GroupChatManager(chat, is_termination_msg=lambda _: False, silent=True)
+        with quiet_ag2():
+            agents[last.agent].initiate_chat(manager, message=last.message, silent=True, summary_method=None)
+        run.append(Ended(status="passing" if self._state().succeeded else "failing"))

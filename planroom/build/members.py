@@ -1,0 +1,287 @@
+"""The members of the coding team that are models. Each takes the state, changes it, and returns its message."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from planroom.build import jobs, memory, source
+from planroom.build.state import Correction, Job, State
+from planroom.errors import ModelError
+from planroom.llm.budget import Prompt, estimate
+from planroom.llm.caller import Caller, Question, Unusable, read_form
+from planroom.llm.client import ConversableAgent, model_of
+from planroom.llm.fences import FENCE_END, read_fences
+from planroom.llm.prompts import render
+from planroom.llm.schema import between, one_of, schema_of
+from planroom.llm.wire import Schema
+from planroom.outputs.document import Block, Code, Paragraph, bullets, code, strong
+from planroom.plan.model import Line, Plan
+from planroom.roles.depth import depth_for
+
+FormT = TypeVar("FormT", bound=BaseModel)
+# A second version at the first one's temperature tends to be the first one again.
+_FRESH_START_TEMPERATURE = 0.8
+
+
+class ModuleNote(BaseModel):
+    path: Line
+    purpose: Line
+    functions: list[Line]
+
+
+class Layout(BaseModel):
+    modules: list[ModuleNote]
+
+
+class Problem(BaseModel):
+    problem: Line
+    fix: Line
+
+
+class Critique(BaseModel):
+    verdict: Literal["approve", "code_is_wrong", "test_is_wrong"]
+    problems: list[Problem] = []
+
+
+@dataclass
+class Member:
+    agent: ConversableAgent
+    caller: Caller
+    state: State
+    plan: Plan | None
+    advice: str = ""  # from the Planner
+
+    @property
+    def request(self) -> str:
+        return self.caller.run.start.idea
+
+    @property
+    def deep(self) -> bool:
+        return depth_for(model_of(self.agent).billions, 1).deep
+
+    def prompt(self, step: str, blocks: Sequence[list[str]], **values: Any) -> Prompt:
+        job = self.state.job
+        shared = [memory.goal(self.request, self.plan, job), memory.task(job) if job else [""]]
+        # A small Planner's advice only distracts a small Engineer.
+        instruction = render(
+            "planroom.build", f"crew/{step}", deep=self.deep, advice=self.advice if self.deep else "", **values
+        )
+        return Prompt(render("planroom.build", "crew/system"), [*shared, *blocks], instruction.replace(".  ", ". "))
+
+    def form(
+        self,
+        label: str,
+        prompt: Prompt,
+        form: type[FormT],
+        narrowed: dict[str, Schema | None],
+        room: int,
+        **options: Any,
+    ) -> FormT:
+        return self.caller.ask(
+            self.agent, Question(label, prompt, room, partial(read_form, form), schema_of(form, narrowed), **options)
+        )
+
+    def file(self, path: str, prompt: Prompt, *, afresh: bool = False) -> str:
+        """Raises ModelError if no whole file that parses can be had."""
+        room = (1000 if self.deep else 300) + estimate(self.state.files.get(path, ""))
+        options: dict[str, Any] = {
+            "stop": None if self.deep else FENCE_END,
+            "min_temperature": _FRESH_START_TEMPERATURE * afresh,
+        }
+        return self.caller.ask(
+            self.agent,
+            Question(f"writing {path}", prompt, room, partial(read_file, path), attempts=2, optional=True, **options),
+        )
+
+
+def read_file(path: str, reply: str) -> str:
+    """The code for `path`. The path is ours: a label in the reply only tells the fences apart."""
+    fences = [fence for fence in read_fences(reply) if fence.language in ("python", "py", "python3", "")]
+    named = [fence for fence in fences if fence.path.rpartition("/")[2] == path.rpartition("/")[2]]
+    wants_tests = source.is_test(path)
+    fitting = [
+        f
+        for f in fences
+        if (source.test_functions(f.code) if wants_tests else source.definitions(f.code) and not source.is_test(f.path))
+    ]
+    text = next((fence.code for fence in (*named, *fitting, *fences)), reply.strip() + "\n")
+    try:
+        source.parse(text)
+    except SyntaxError as error:
+        raise Unusable(
+            f"line {error.lineno} is not valid Python ({error.msg})" if fences else "it held no ```python fence"
+        ) from None
+    if wants_tests and not source.test_functions(text):
+        raise Unusable("it held no function whose name starts with test_")
+    if not (fences or source.definitions(text)):
+        raise Unusable("it held no ```python fence")
+    return text
+
+
+def architect(me: Member) -> list[Block]:
+    narrowed: dict[str, Schema | None] = {
+        "modules": between(1, 6 if me.deep else 1),
+        "modules.path": {"pattern": "^([a-z_]{1,20}/){0,2}[a-z_]{1,30}[.]py$"},
+        "modules.functions": between(1, 8 if me.deep else 3),
+    }
+    layout = me.form("layout", me.prompt("layout", []), Layout, narrowed, 600 if me.deep else 120)
+    modules = {jobs.module_path(note.path): note for note in layout.modules if not source.is_test(note.path)}
+    modules = modules or {"main.py": ModuleNote(path="main.py", purpose="Meet the request.", functions=[])}
+    if me.plan:  # its tasks stand; they only lacked files
+        plan = me.plan.model_copy(deep=True)
+        for task in plan.tasks:
+            task.files = list(modules)[:3] if task.requirements else []
+        me.state.jobs = jobs.from_plan(plan)
+    else:
+        me.state.jobs = [
+            Job(
+                id=f"T{n:03}",
+                title=f"Write {path}",
+                detail=f"{note.purpose} {'; '.join(note.functions)}",
+                sources=[path],
+                test_path=f"tests/test_t{n:03}.py",
+            )
+            for n, (path, note) in enumerate(modules.items(), 1)
+        ]
+    return [
+        bullets([code(path), f": {note.purpose} ", code("; ".join(note.functions))] for path, note in modules.items())
+    ]
+
+
+def engineer(me: Member, job: Job) -> list[Block]:
+    state, attempts = me.state, me.state.attempts
+    before = dict(state.files)
+    reason = attempts.wrong_test or " ".join(
+        memory.gist(f) for f in attempts.faults if f.in_test and f.path == job.test_path
+    )
+    only_tests = bool(attempts.wrong_test) or (
+        bool(attempts.faults) and all(f.in_test and f.path == job.test_path for f in attempts.faults)
+    )
+    blocks: list[Block] = [Paragraph([strong(job.id), f" {job.title}, version {attempts.count + 1}"])]
+    try:
+        for path in [] if only_tests and all(path in before for path in job.sources) else job.sources:
+            _write_source(me, job, path)
+        if job.examples_path:
+            state.files[job.examples_path] = jobs.example_tests(me.request, job)
+        if job.test_path and (job.test_path not in before or reason):
+            blocks += _write_tests(me, job, reason)
+    except ModelError as error:
+        blocks.append(Paragraph(str(error)))
+    changed = [path for path, text in state.files.items() if before.get(path) != text]
+    attempts.count, attempts.wrong_test, attempts.review = attempts.count + 1, "", ""
+    state.started, state.untested = list(dict.fromkeys([*state.started, job.id])), True
+    state.last_outputs["engineer"] = f"wrote {', '.join(changed) or 'the same code again'}"
+    return blocks + [block for path in changed for block in (Paragraph(code(path)), Code(state.files[path], "python"))]
+
+
+def _write_source(me: Member, job: Job, path: str) -> None:
+    state, attempts = me.state, me.state.attempts
+    shared_with_earlier = any(path in earlier.sources for earlier in state.jobs[: state.current])
+    # Shown its own failed code, a small model copies it. So it starts afresh, unless earlier work is in the file.
+    shown = [path] if path in state.files and (me.deep or shared_with_earlier or not attempts.faults) else []
+    blocks = [memory.project(state, [path]), memory.files(state, shown, needed=True)]
+    if me.deep and attempts.count:
+        blocks.append(memory.files(state, job.tests, needed=False))
+    if attempts.tried:
+        blocks.append(memory.history(state, "engineer"))
+    failure = memory.failure(attempts.faults, deep=me.deep)
+    prompt = me.prompt(
+        "source",
+        blocks,
+        path=path,
+        failure=failure,
+        review=attempts.review,
+        exists=bool(shown),
+        unavailable=state.unavailable,
+    )
+    written = me.file(path, prompt, afresh=bool(attempts.faults) and not me.deep)
+    state.files[path] = _as_module(written, me.request)
+
+
+def _as_module(text: str, request: str) -> str:
+    tests = [
+        node for name, node in source.definitions(text).items() if name.startswith("test_") and name not in request
+    ]
+    return source.with_requested_context(source.without_demo(source.without_lines(text, list(tests))), request)
+
+
+def _write_tests(me: Member, job: Job, reason: str) -> list[Block]:
+    state, path = me.state, job.test_path
+    old = state.files.get(path)
+    blocks = [
+        memory.project(state, job.sources),
+        memory.files(state, job.sources, needed=False),
+        memory.files(state, [path], needed=True),
+    ]
+    prompt = me.prompt(
+        "tests",
+        blocks,
+        path=path,
+        modules=[*map(source.module_name, job.sources)],
+        cases=job.cases,
+        reason=reason if old else "",
+    )
+    sources = {name: text for name, text in state.files.items() if name.endswith(".py") and not source.is_test(name)}
+    sources |= {name: sources.pop(name) for name in job.sources if name in sources}  # the job's own names win
+    new = source.without_demo(source.aimed_at_project(me.file(path, prompt), sources))
+    if old and (lost := source.test_functions(old).keys() - source.test_functions(new).keys()):
+        return [Paragraph(f"The corrected tests were refused, because they leave out {', '.join(sorted(lost))}.")]
+    state.files[path] = new
+    if not old or new == old:
+        return []
+    state.corrections.append(Correction(path=path, reason=reason))
+    return [Paragraph(f"Corrected {path}: {reason}")]
+
+
+def critic(me: Member, job: Job) -> list[Block]:
+    state, attempts = me.state, me.state.attempts
+    may_blame_test = any(fault.path == job.test_path for fault in attempts.faults if fault.path)
+    verdicts = (
+        ["code_is_wrong"] + ["test_is_wrong"] * may_blame_test if attempts.faults else ["approve", "code_is_wrong"]
+    )
+    blocks = [
+        memory.files(state, job.sources + [job.test_path] * may_blame_test, needed=False),
+        memory.history(state, "critic"),
+    ]
+    prompt = me.prompt("critic", blocks, failure=memory.failure(attempts.faults, deep=me.deep))
+    narrowed: dict[str, Schema | None] = {
+        "verdict": one_of(verdicts),
+        "problems": between(bool(attempts.faults), 3 if me.deep else 1),
+    }
+    attempts.reviewed, attempts.approved_once = True, attempts.approved_once or not attempts.faults
+    try:
+        critique = me.form("critique", prompt, Critique, narrowed, 250 if me.deep else 90, attempts=2, optional=True)
+    except ModelError as error:
+        return [Paragraph(str(error))]
+    said = " ".join(f"{each.problem} {each.fix}" for each in critique.problems)
+    if critique.verdict == "test_is_wrong" and may_blame_test:
+        attempts.wrong_test = said
+    elif critique.verdict != "approve":
+        attempts.review = said
+    state.last_outputs["critic"] = said
+    problems = (
+        [bullets([each.problem, " ", strong("Fix:"), " ", each.fix] for each in critique.problems)] if said else []
+    )
+    return [Paragraph([strong(job.id), f" {critique.verdict.replace('_', ' ')}"]), *problems]
+
+
+def refactorer(me: Member) -> list[Block]:
+    state = me.state
+    state.refactored_from = len(me.caller.run.turns)
+    blocks: list[Block] = []
+    for path in dict.fromkeys(path for job in state.jobs for path in job.sources):
+        old = state.files[path]
+        try:
+            new = _as_module(
+                me.file(path, me.prompt("refactor", [memory.files(state, [path], needed=True)], path=path)), me.request
+            )
+        except ModelError:
+            continue
+        public = {name for name in source.definitions(old) if not name.startswith("_")}
+        if new != old and public <= source.definitions(new).keys():
+            state.files[path], state.untested = new, True
+            blocks += [Paragraph(code(path)), Code(new, "python")]
+    return blocks or [Paragraph("Nothing to change.")]

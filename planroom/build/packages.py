@@ -1,0 +1,106 @@
+"""The workspace's own Python environment, and the third-party packages in it."""
+
+import importlib.util
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+from planroom.files import writing
+from planroom.plan.words import words
+from planroom.text import shorten
+
+# pytest and what it needs are copied from our own environment, so that a build needs no download.
+_PYTEST_MODULES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "colorama")
+_DISTRIBUTIONS = {
+    "yaml": "pyyaml",
+    "jwt": "pyjwt",
+    "PIL": "pillow",
+    "bs4": "beautifulsoup4",
+    "dotenv": "python-dotenv",
+    "dateutil": "python-dateutil",
+    "sklearn": "scikit-learn",
+    "psycopg2": "psycopg2-binary",
+    "flask_sqlalchemy": "flask-sqlalchemy",
+} | {
+    name: name
+    for name in """aiohttp bcrypt click colorama cryptography django fastapi flask httpx jinja2 lxml markdown matplotlib numpy
+    openpyxl pandas passlib pydantic pymongo pytz redis requests rich scipy sqlalchemy starlette sympy tabulate tqdm typer
+    uvicorn websockets werkzeug""".split()
+}
+_NEEDED_FOR_TESTS = {"fastapi": "httpx", "starlette": "httpx"}
+
+
+def distributions_for(module: str, user_text: str) -> list[str]:
+    """What to install for an import; nothing unless it is well known or the user named it.
+
+    Models invent module names, and anyone can publish a package under one.
+    """
+    if module in _DISTRIBUTIONS:
+        return [_DISTRIBUTIONS[module], *filter(None, [_NEEDED_FOR_TESTS.get(module)])]
+    said = " ".join(words(user_text))
+    name = " ".join(words(module))
+    cues = (f"{name} library", f"{name} package", f"pip install {name}")
+    return (
+        [name.replace(" ", "-")] if module.isascii() and name and any(f" {cue} " in f" {said} " for cue in cues) else []
+    )
+
+
+class Environment:
+    def __init__(self, workspace: Path) -> None:
+        self.folder = workspace / ".venv"
+        paths = sysconfig.get_paths("venv", vars={"base": str(self.folder), "platbase": str(self.folder)})
+        self._packages = Path(paths["purelib"])
+        self.python = Path(paths["scripts"]) / ("python.exe" if sys.platform == "win32" else "python")
+
+    def create(self) -> bool:
+        """Whether it had to be made."""
+        finished = self.folder / ".complete"
+        if finished.exists():
+            return False
+        with writing(self.folder):
+            venv.create(self.folder, clear=True, symlinks=sys.platform != "win32")
+            if sys.platform != "win32":  # the sandbox shows the interpreter, but not the links that lead to it
+                real = self.python.resolve()
+                self.python.unlink()
+                self.python.symlink_to(real)
+            for name in _PYTEST_MODULES:
+                if (spec := importlib.util.find_spec(name)) and spec.origin:
+                    if spec.submodule_search_locations:
+                        shutil.copytree(Path(spec.origin).parent, self._packages / name)
+                    else:
+                        shutil.copy2(spec.origin, self._packages)
+            launcher = self.python.with_name("pytest")
+            launcher.write_text('#!/bin/sh\nexec "$(dirname "$0")/python" -m pytest "$@"\n')
+            launcher.chmod(0o755)
+            finished.touch()
+        return True
+
+    def install(self, names: list[str]) -> str:
+        """pip's complaint, or "" on success.
+
+        Wheels run no code as they install. Our own interpreter does the work, since the workspace's would run
+        whatever an earlier package left for it.
+        """
+        command = [
+            sys.executable,
+            "-I",
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--no-input",
+            "--only-binary=:all:",
+            "--upgrade",
+        ]
+        done = subprocess.run(
+            [*command, "--target", str(self._packages), "--", *names],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        # Not pip's own words: they can hold the address of a private index, with its password.
+        return "" if not done.returncode else f"pip could not install {shorten(', '.join(names), 200)} as wheels."

@@ -1,0 +1,92 @@
+"""Who may go next in a build. Code lists the moves that the state allows; the Planner only chooses among them."""
+
+from contextlib import suppress
+
+from pydantic import BaseModel
+
+from planroom.build import memory
+from planroom.build.members import Member
+from planroom.build.state import State
+from planroom.errors import ModelError
+from planroom.llm.budget import Prompt
+from planroom.llm.caller import Question, Unusable, read_form
+from planroom.llm.prompts import render
+from planroom.llm.schema import one_of, schema_of
+from planroom.plan.model import Line
+from planroom.text import shorten
+
+TRANSITIONS = {
+    "user": ["architect", "engineer", "test_runner"],
+    "architect": ["engineer", "test_runner"],
+    "engineer": ["test_runner"],
+    "test_runner": ["engineer", "critic", "refactorer", "test_runner"],
+    "critic": ["engineer", "test_runner"],
+    "refactorer": ["test_runner"],
+}
+_CLOSE = {"test_runner": "close this task, keeping its best version"}
+
+
+class Decision(BaseModel):
+    next_agent: Line
+    message: Line
+    reason: Line
+
+
+def allowed_moves(state: State, most_attempts: int, *, out_of_time: bool) -> dict[str, str]:
+    """Each allowed agent with what it would do. The fixed rules take the first. Empty when the build is over."""
+    job, attempts = state.job, state.attempts
+    if not state.jobs:
+        return {"architect": "lay out the files"}
+    if state.untested:
+        return {"test_runner": "run the tests"}
+    if not job:
+        return (
+            {"refactorer": "make a last pass"}
+            if state.succeeded and state.refactored_from is None and not out_of_time
+            else {}
+        )
+    if out_of_time or not job.sources:
+        return _CLOSE
+    if not attempts.count:
+        return {"engineer": "write the code"}
+    may_try_again = attempts.count < most_attempts and not attempts.stuck
+    if not attempts.faults:
+        if attempts.review and may_try_again:
+            return {"engineer": "answer the Critic"}
+        return _CLOSE if attempts.approved_once or not may_try_again else {"critic": "compare the code with the task"}
+    if not may_try_again:
+        return _CLOSE
+    fix = {"engineer": "fix the failure"}
+    if attempts.reviewed or all(fault.in_test for fault in attempts.faults):
+        return fix
+    explain = {"critic": "work out whether the code or a test is wrong"}
+    return fix | explain if attempts.count == 1 else explain | fix
+
+
+def choose(planner: Member, moves: dict[str, str]) -> Decision | None:
+    """The Planner's choice, or None if it gave no usable one."""
+
+    def read(text: str) -> Decision:
+        decision = read_form(Decision, text)
+        decision.next_agent = decision.next_agent.lower().replace(" ", "_")
+        if decision.next_agent not in moves:
+            raise Unusable(f"next_agent must be one of {', '.join(moves)}")
+        return decision
+
+    state = planner.state
+    tried = "\n".join(
+        f"Version {n} failed: {shorten(entry, 160)}" for n, entry in list(enumerate(state.attempts.tried, 1))[-3:]
+    )
+    situation = f"Task: {state.job.title if state.job else ''}\n{tried}"
+    blocks = planner.prompt("system", []).blocks if planner.deep else [memory.task(state.job) if state.job else [""]]
+    prompt = Prompt(
+        render("planroom.build", "crew/system"),
+        blocks,
+        render("planroom.build", "crew/planner", situation=situation, moves=moves),
+    )
+    schema = schema_of(Decision, {"next_agent": one_of(list(moves))})
+    with suppress(ModelError):
+        return planner.caller.ask(
+            planner.agent, Question("choosing who goes next", prompt, 100, read, schema, attempts=2, optional=True)
+        )
+    return None

@@ -1,0 +1,114 @@
+"""The TestRunner, which is code: it installs what is agreed, runs pytest, and keeps each job's best version."""
+
+import time
+from dataclasses import dataclass
+
+from planroom.build import memory, sandbox, source
+from planroom.build.packages import Environment, distributions_for
+from planroom.build.state import Attempts, Job, State, state_after
+from planroom.build.testing import Fault, run_tests
+from planroom.llm.downloads import Asker
+from planroom.outputs.document import Block, Code, Paragraph, strong
+from planroom.runs.run import Run
+from planroom.text import count
+
+_SAME_FAILURE_LIMIT = 3
+
+
+@dataclass
+class Runner:
+    run: Run
+    environment: Environment
+    sandbox: sandbox.Kind
+    asker: Asker
+
+    def test(self, state: State) -> list[Block]:
+        started = time.monotonic()
+        self._install(state)
+        state.verdict, state.untested = run_tests(state.files, self.environment, self.sandbox), False
+        state.test_seconds += time.monotonic() - started
+        faults = self._score(state, state.job) if state.job else state.verdict.faults
+        blocks: list[Block] = [
+            Paragraph(
+                [
+                    strong(f"{count(sum(state.verdict.passed.values()), 'test')} passed"),
+                    f", {count(len(faults), 'fault')}.",
+                ]
+            )
+        ]
+        blocks += [Code(memory.failure(faults, deep=True))] if faults else []
+        if not state.job and state.refactored_from is not None and not state.verdict.ok:
+            self._go_back(state, state.refactored_from)
+            state.notes.append("The refactoring was undone, because the tests failed after it.")
+            blocks.append(Paragraph(state.notes[-1]))
+        return blocks
+
+    def _install(self, state: State) -> None:
+        wanted = {}
+        for module in source.outside_imports(state.files):
+            names = distributions_for(module, self.run.start.idea)
+            if module not in state.unavailable and not (names and set(names) <= set(state.packages)):
+                wanted[module] = names
+        names = sorted({name for each in wanted.values() for name in each} - set(state.packages))
+        agreed = bool(names) and self.asker.agree(
+            f"The code needs {', '.join(names)}. Install them and their dependencies in the workspace's .venv?"
+        )
+        problem = self.environment.install(names) if agreed else ""
+        if agreed and not problem:
+            state.packages += names
+        elif names:
+            self.asker.say(problem or "They are not installed (--yes agrees), so the Engineer is told to do without.")
+        state.unavailable += [
+            module for module, each in wanted.items() if not each or not set(each) <= set(state.packages)
+        ]
+
+    def _score(self, state: State, job: Job) -> list[Fault]:
+        """Records how this version did. Breaking a job that passed counts against it."""
+        attempts, verdict = state.attempts, state.verdict
+        before = state_after(self.run, _first_turn(self.run, state.current) - 1)
+        guarded = [
+            path
+            for earlier in state.jobs[: state.current]
+            if before.status_of(earlier) == "passing"
+            for path in earlier.tests
+        ]
+        faults = verdict.of(job.sources + job.tests + guarded)
+        faults += [
+            Fault(path=path, text=f"{path} was not written.", in_test=path in job.tests)
+            for path in job.sources + job.tests
+            if path not in state.files
+        ]
+        unchanged = not self.run.turns[-1].data.get("files")
+        attempts.faults, attempts.reviewed = faults, False
+        if faults:
+            attempts.tried.append(" ".join(memory.gist(fault) for fault in faults[:3]))
+            repeats = attempts.tried.count(attempts.tried[-1])
+            attempts.stuck = repeats >= _SAME_FAILURE_LIMIT or (repeats > 1 and unchanged and attempts.count > 2)
+        regressions = sum(fault.path in guarded or not fault.path for fault in faults)
+        own = [verdict.passed.get(path, 0) for path in (job.examples_path, job.test_path)]
+        score = [-regressions, not faults, any(path in state.files for path in job.sources), *own]
+        if score > attempts.best_score or not faults:
+            attempts.best_turn, attempts.best_score = len(self.run.turns) + 1, score
+        return faults
+
+    def _go_back(self, state: State, turn: int) -> None:
+        earlier = state_after(self.run, turn)
+        state.files, state.verdict, state.corrections = earlier.files, earlier.verdict, earlier.corrections
+
+    def close_job(self, state: State, job: Job) -> list[Block]:
+        attempts = state.attempts
+        note = ""
+        if attempts.best_score and attempts.best_score[0] < 0 and state.current:
+            self._go_back(state, _first_turn(self.run, state.current) - 1)
+            note = " Every version broke earlier work, so none is kept."
+        elif attempts.best_turn and state_after(self.run, attempts.best_turn).files != state.files:
+            self._go_back(state, attempts.best_turn)
+            note = f" Its best version, from turn {attempts.best_turn}, is kept."
+        state.current, state.attempts = state.current + 1, Attempts()
+        return [Paragraph([strong(job.id), f" is {state.status_of(job)}.{note}"])]
+
+
+def _first_turn(run: Run, job: int) -> int:
+    """The number of the first turn spent on a job."""
+    opened = [turn.number for turn in run.turns if turn.data.get("state", {}).get("current") == job]
+    return (opened[0] if opened else 1) + 1

@@ -1,0 +1,123 @@
+"""Runs model-written code with no network, no view of the user's files, and limits."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from planroom import keeper
+from planroom.text import clean
+
+Kind = Literal["bubblewrap", "landlock", "none"]
+NO_SANDBOX = "There is no sandbox here. On Linux, install bubblewrap. Elsewhere `build` needs --no-sandbox, and model-written code then runs with your rights."
+PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+MEMORY_BYTES = 2 * 1024**3
+FILE_BYTES = 64 * 1024**2
+OUTPUT_BYTES = 1024**2
+_CONFINE = Path(__file__).with_name("confine.py")
+# Not all of /usr or /etc: projects and their .env files live under those too.
+_SYSTEM = """/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/local/lib /usr/share/zoneinfo
+/etc/ld.so.cache /etc/localtime /etc/mime.types /etc/alternatives /nix/store""".split()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: int
+    output: str
+    stopped: str = ""  # the limit that ended it
+
+
+def _bubblewrap(readable: list[str], folder: Path) -> list[str]:
+    command = [
+        shutil.which("bwrap") or "bwrap",
+        "--unshare-all",
+        "--die-with-parent",
+        "--new-session",
+        "--cap-drop",
+        "ALL",
+    ]
+    command += ["--dev", "/dev", "--proc", "/proc", "--remount-ro", "/proc"]
+    for path in readable:
+        command += ["--ro-bind", path, path]
+    return [*command, "--bind", str(folder), str(folder), "--remount-ro", "/", "--remount-ro", "/dev", "--"]
+
+
+def run(
+    kind: Kind, command: Sequence[str], folder: Path, *, readable: Sequence[Path] = (), seconds: float = 60
+) -> Outcome:
+    """Runs a command in `folder`, the only place where it can write."""
+    python = [PYTHON, *(f"{sys.base_prefix}/{name}" for name in ("lib", "lib64"))]
+    visible = [path for path in dict.fromkeys([*_SYSTEM, *python, *map(str, readable)]) if os.path.exists(path)]
+    rules = {
+        "landlock": kind == "landlock",
+        "readable": [*visible, "/dev/urandom"],
+        "writable": [str(folder), "/dev/null"],
+        "memory_bytes": MEMORY_BYTES,
+        "file_bytes": FILE_BYTES,
+    }
+    confined = [PYTHON, "-I", "-S", str(_CONFINE), json.dumps(rules)] if sys.platform != "win32" else []
+    whole = [
+        PYTHON,
+        "-I",
+        "-S",
+        keeper.__file__,
+        *confined,
+        *(_bubblewrap(visible, folder) if kind == "bubblewrap" else []),
+        *command,
+    ]
+    home = folder / ".home"
+    home.mkdir(exist_ok=True)
+    variables = {
+        "PATH": f"{Path(command[0]).parent}{os.pathsep}{os.defpath}",
+        "HOME": str(home),
+        "TMPDIR": str(home),
+        "LANG": "C.UTF-8",
+    }
+    variables |= {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ} | {
+        "PYTHONHASHSEED": "0",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(
+            whole,
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        deadline, stopped = time.monotonic() + seconds, ""
+        try:
+            while process.poll() is None and not stopped:
+                time.sleep(0.02)
+                if time.monotonic() > deadline:
+                    stopped = f"It ran for more than {seconds:g} s."
+                elif os.fstat(output.fileno()).st_size > OUTPUT_BYTES:
+                    stopped = "It printed more than 1 MB."
+        finally:
+            process.communicate()  # the keeper ends the command and its children
+        output.seek(0)
+        return Outcome(process.returncode, clean(output.read(OUTPUT_BYTES).decode("utf-8", "replace")), stopped)
+
+
+@cache
+def works(kind: Kind) -> bool:
+    """Tried for real: containers often have bubblewrap, and forbid what it needs."""
+    if sys.platform != "linux" or (kind == "bubblewrap" and not shutil.which("bwrap")):
+        return False
+    with tempfile.TemporaryDirectory() as folder:
+        return run(kind, [PYTHON, "-I", "-S", "-c", "pass"], Path(folder)).code == 0
+
+
+def find_sandbox() -> Kind | None:
+    kinds: tuple[Kind, ...] = ("bubblewrap", "landlock")
+    return next(filter(works, kinds), None)

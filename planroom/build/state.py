@@ -1,0 +1,104 @@
+"""Where a build stands. It is the fold of the journal, and holds the team's memory."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from planroom.build.testing import Fault, Verdict
+from planroom.runs.record import Record
+
+JobStatus = Literal["passing", "failing", "not built"]
+
+
+class Job(BaseModel):
+    """A task, as the coding team needs it."""
+
+    id: str
+    title: str
+    detail: str = ""
+    sources: list[str]
+    test_path: str = ""  # the Engineer's tests; empty if it writes none
+    examples_path: str = ""  # the user's own examples, which nobody may change
+    cases: list[str] = []
+    requirements: dict[str, str] = {}
+    needs_tests: bool = True
+
+    @property
+    def tests(self) -> list[str]:
+        return [path for path in (self.test_path, self.examples_path) if path]
+
+
+class Attempts(BaseModel):
+    """The memory of the loop on one job."""
+
+    count: int = 0
+    faults: list[Fault] = []
+    tried: list[str] = []  # how each version failed
+    best_turn: int | None = None
+    best_score: list[int] = []
+    review: str = ""
+    reviewed: bool = False  # since the last test run
+    approved_once: bool = False  # the Critic has seen a passing version
+    wrong_test: str = ""
+    stuck: bool = False
+
+
+class Correction(BaseModel):
+    path: str
+    reason: str
+
+
+class State(BaseModel):
+    jobs: list[Job] = []
+    current: int = 0
+    attempts: Attempts = Attempts()
+    verdict: Verdict = Verdict()  # of the files as they stand, unless `untested`
+    untested: bool = False
+    last_outputs: dict[str, str] = {}
+    corrections: list[Correction] = []
+    started: list[str] = []
+    packages: list[str] = []
+    unavailable: list[str] = []
+    refactored_from: int | None = None
+    notes: list[str] = []
+    test_seconds: float = 0
+    files: dict[str, str] = {}
+
+    @property
+    def job(self) -> Job | None:
+        return self.jobs[self.current] if self.current < len(self.jobs) else None
+
+    def status_of(self, job: Job) -> JobStatus:
+        if job.sources and (job.id not in self.started or not any(path in self.files for path in job.sources)):
+            return "not built"
+        tested = not job.needs_tests or (job.tests and all(self.verdict.passed.get(path) for path in job.tests))
+        written = all(path in self.files for path in job.sources)
+        return (
+            "passing"
+            if tested and written and not self.untested and not self.verdict.of(job.sources + job.tests)
+            else "failing"
+        )
+
+    @property
+    def succeeded(self) -> bool:
+        return self.verdict.ok and all(self.status_of(job) == "passing" for job in self.jobs)
+
+
+def state_after(record: Record, turn: int | None = None) -> State:
+    fields: dict[str, Any] = {}
+    files: dict[str, str | None] = {}
+    for each in record.turns[:turn]:
+        fields |= each.data.get("state", {})
+        files |= each.data.get("files", {})
+    return State(**fields, files={path: text for path, text in files.items() if text is not None})
+
+
+def difference(before: State, after: State) -> dict[str, Any]:
+    """What a turn puts in the journal."""
+    old, new = (state.model_dump(exclude={"files"}) for state in (before, after))
+    files = {
+        path: after.files.get(path)
+        for path in before.files | after.files
+        if before.files.get(path) != after.files.get(path)
+    }
+    return {"state": {name: value for name, value in new.items() if value != old[name]}, "files": files}

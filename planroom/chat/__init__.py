@@ -1,0 +1,1 @@
+"""Conversations with one agent or a team."""

@@ -1,0 +1,116 @@
+"""The build command."""
+
+import argparse
+import re
+from pathlib import Path
+
+from planroom.build import sandbox
+from planroom.build.crew import Crew, Options
+from planroom.build.report import report, requirement_statuses
+from planroom.build.state import state_after
+from planroom.build.workspace import refuse_used
+from planroom.cli.process import print_json
+from planroom.cli.sitting import Sitting
+from planroom.errors import Exit, UsageError
+from planroom.files import new_folder
+from planroom.outputs.markdown import to_markdown
+from planroom.outputs.plan_document import status_note
+from planroom.outputs.publish import current_plan, write_derived
+from planroom.plan.asks import split_idea
+from planroom.plan.model import Plan
+from planroom.plan.technologies import named_in
+from planroom.runs.events import Started, Turn
+from planroom.runs.folders import find_run, locate
+from planroom.runs.run import Run
+from planroom.settings import Settings
+from planroom.text import slug
+from planroom.ui.keyboard import within_limit
+from planroom.ui.terminal import print_markdown
+
+
+def _sandbox(sitting: Sitting) -> sandbox.Kind:
+    if sitting.args.no_sandbox:
+        sitting.terminal.say(
+            "There is no sandbox (--no-sandbox): model-written code runs with your rights.", "bold red"
+        )
+        return "none"
+    kind = sandbox.find_sandbox()
+    if not kind:
+        raise UsageError(sandbox.NO_SANDBOX)
+    return kind
+
+
+def _plan_to_build(sitting: Sitting, name: str | None) -> Plan:
+    record = find_run(name, "plan")
+    plan = current_plan(record, sitting.terminal.say)
+    hand_on = f"Hand it to a coding agent with: export {record.folder} --to agents"
+    if plan.status == "incomplete" or not plan.tasks:
+        raise UsageError(f"{record.folder} is not finished. `resume` it first.")
+    if plan.language != "Python":
+        raise UsageError(f"`build` writes Python, and this plan is for {plan.language or 'no language'}. {hand_on}")
+    if plan.codebase and any(file.change == "changed" for file in plan.files):
+        raise UsageError(f"`build` starts a new project, and this plan changes existing code. {hand_on}")
+    if plan.status != "approved":
+        sitting.terminal.say(status_note(plan), "yellow")
+    return plan
+
+
+def _request(text: str) -> str:
+    request = within_limit(text, "request")
+    named = [known for piece in split_idea(request) if piece.kind == "technology" for known in named_in(piece.text)]
+    languages = [known.name for known in named if known.category == "language"]
+    if (
+        languages
+        and "python" not in request.lower()
+        and re.search(rf"(?i)\bin {re.escape(languages[0])}(?!\w)", request)
+    ):
+        raise UsageError(
+            f"`build` writes Python, and this asks for {languages[0]}. Use `plan`, then `export --to agents`."
+        )
+    return request
+
+
+def build(args: argparse.Namespace, settings: Settings) -> int:
+    with Sitting(settings, args) as sitting:
+        # A single word is a mistyped run more often than it is a request.
+        is_request = args.run and not locate(args.run) and (len(args.run.split()) > 1 or not args.run.isascii())
+        plan = None if is_request else _plan_to_build(sitting, args.run)
+        idea = plan.idea if plan else _request(args.run)
+        name = slug(plan.title if plan else idea, "project")
+        refuse_used(args.out)
+        kind = _sandbox(sitting)
+        _ = sitting.models
+        workspace = (args.out or new_folder(Path("builds"), name)).resolve()
+        options = Options(
+            workspace=str(workspace), plan=plan, routing=args.routing, attempts=args.attempts, minutes=args.minutes
+        )
+        opening = Turn(number=1, agent="user", kind="idea", message=idea)
+        run = sitting.hold(
+            Run.create([Started(kind="build", idea=idea, options=options.model_dump()), opening], f"build-{name}")
+        )
+        return carry_on(sitting, run, kind)
+
+
+def carry_on(sitting: Sitting, run: Run, kind: sandbox.Kind | None = None) -> int:
+    terminal, options = sitting.terminal, Options.model_validate(run.start.options)
+    if not run.ending:
+        kind = kind or _sandbox(sitting)
+        Crew(sitting.caller(run), sitting.models, kind, terminal).build()
+    state = state_after(run)
+    text = to_markdown(report(state, options.plan))
+    write_derived(run, {"report.md": text}, terminal.say)
+    print_markdown(terminal.console, text)
+    terminal.show_usage(run)
+    terminal.say(f"\nWorkspace: {options.workspace}\nReport: {run.folder / 'report.md'}")
+    if sitting.args.json:
+        tasks, total = {job.id: state.status_of(job) for job in state.jobs}, run.total()
+        print_json(
+            run=run.folder,
+            status=run.status,
+            workspace=options.workspace,
+            tasks=tasks,
+            requirements=requirement_statuses(state, options.plan),
+            tokens=total.tokens,
+            seconds=round(total.seconds, 1),
+        )
+    return Exit.DONE if state.succeeded else Exit.FINDINGS

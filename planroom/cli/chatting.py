@@ -1,0 +1,80 @@
+"""The chat command."""
+
+from collections.abc import Callable, Sequence
+
+from planroom.chat.talk import Talk
+from planroom.chat.team_file import TeamFile, member_name, read_team
+from planroom.cli.process import print_json
+from planroom.cli.sitting import Sitting
+from planroom.errors import Exit, Stopped, UsageError
+from planroom.llm.client import ConversableAgent, llm_config, new_agent
+from planroom.outputs.publish import current_plan
+from planroom.roles.turns import ROLES
+from planroom.runs.events import Ended, Started, Turn
+from planroom.runs.folders import find_run, locate
+from planroom.runs.run import Run
+from planroom.text import did_you_mean, slug
+from planroom.ui.keyboard import has_terminal, read_pipe, within_limit
+
+
+def _graph(team: TeamFile | None, names: list[str], member: str | None) -> dict[str, list[str]]:
+    """Who may follow whom, for those who take part. A member with no entry may be followed by anyone else."""
+    if member:
+        if member_name(member) not in names:
+            raise UsageError(f"{member} is not in the team, which has {', '.join(names)}.{did_you_mean(member, names)}")
+        return {str(member_name(member)): []}
+    anyone = {name: names[place + 1 :] + names[:place] for place, name in enumerate(names)}
+    return anyone | (team.transitions if team else {})
+
+
+def _follow_up(sitting: Sitting) -> str:
+    try:
+        text = within_limit(sitting.terminal.ask("You (Enter ends the chat):"), "message") if has_terminal() else ""
+    except Stopped:
+        return ""
+    return "" if text.lower() in ("exit", "quit", "stop") else text
+
+
+def chat(sitting: Sitting, planners: Callable[[], Sequence[ConversableAgent]]) -> int:
+    args, terminal, settings = sitting.args, sitting.terminal, sitting.settings
+    name, question = args.run, args.question
+    if name and question is None and not locate(name) and (" " in name.strip() or name.endswith(("?", "？"))):
+        name, question = None, name
+    team = read_team(args.team) if args.team else None
+    graph = _graph(team, [member.name for member in team.members] if team else list(ROLES), args.member)
+    plan = current_plan(find_run(name, "plan"), terminal.say) if name or not team else None
+    if args.speaker == "manual" and not has_terminal():
+        raise UsageError("--speaker manual needs a terminal. Choose order, auto, round_robin or random.")
+    question = within_limit(question or (terminal.ask("Your question:") if has_terminal() else read_pipe()), "question")
+    if not question:
+        raise UsageError('There is no question. Give one in quotes, as in: chat "What is the riskiest part?"')
+
+    members = (
+        [new_agent(m.name, m.prompt, m.prompt, llm_config(sitting.models[m.tier])) for m in team.members]
+        if team
+        else planners()
+    )
+    opening = Turn(number=1, agent="user", kind="idea", message=question)
+    run = sitting.hold(
+        Run.create([Started(kind="chat", idea=question, options={"graph": graph}), opening], f"chat-{slug(question)}")
+    )
+    talk = Talk(sitting.caller(run), {agent.name: agent for agent in members if agent.name in graph}, plan)
+    if len(graph) == 1:
+        talk.with_one(lambda: _follow_up(sitting), min(args.rounds or settings.max_rounds, settings.max_rounds // 2))
+    else:
+        talk.with_team(
+            graph,
+            args.speaker,
+            min(args.rounds or len(graph), settings.max_rounds - 1),
+            terminal.ask,
+            settings.llm_seed,
+        )
+    summary = talk.summary(args.summary)
+    run.append(Ended(status="done", summary=summary))
+    terminal.show_usage(run)
+    terminal.say(f"\nSaved: {run.folder / 'transcript.md'}\n")
+    if args.json:
+        print_json(run=run.folder, status="done", summary=summary)
+    else:
+        print(summary)
+    return Exit.DONE
