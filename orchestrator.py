@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from agents import Team
-from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, quiet_ag2, reply_with, user_agent
+from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, agent_graph, quiet_ag2, reply_with, user_agent
 from planroom.outputs.messages import ACCEPTED, APPROVED, COMMENT, QUESTIONS, REVISION_NEEDED, SIGN_OFF
 from planroom.roles.turns import Planner
 from planroom.runs.events import Ended, Routed
@@ -50,7 +50,8 @@ def select_next_speaker(last_speaker: Agent, groupchat: PlanningChat) -> Agent |
     move = _user_move(groupchat) or _team_move(groupchat.messages, groupchat.round_limit)
     speaker = groupchat.agent_by_name(move.speaker) if move.speaker else None
     # AG2 does not hold a selector function to the graph, so we do.
-    if move.speaker and speaker not in groupchat.allowed_speaker_transitions_dict.get(last_speaker, []):
+    graph: Any = groupchat.allowed_speaker_transitions_dict
+    if move.speaker and speaker not in graph.get(last_speaker, []):
         raise RuntimeError(f"The move from {last_speaker.name} to {move.speaker} is outside the graph.")
     if groupchat.on_move:
         groupchat.on_move(last_speaker.name, move)
@@ -118,10 +119,8 @@ def run_team(
         messages=[],
         # AG2's own limit ends a chat silently and restarts on resume, so the selector keeps the count.
         max_round=10_000 if user_takes_part else max_rounds,
-        speaker_selection_method=select_next_speaker,  # type: ignore[arg-type]
-        allowed_or_disallowed_speaker_transitions={
-            members[name]: [members[to] for to in targets] for name, targets in graph.items()
-        },
+        speaker_selection_method=select_next_speaker,
+        allowed_or_disallowed_speaker_transitions=agent_graph(members, graph),
         speaker_transitions_type="allowed",
         round_limit=max_rounds,
         interactive=interactive,

@@ -40,7 +40,7 @@ def solves(problem: Row, code: str) -> bool:
 
 
 def direct(problem: Row, args: argparse.Namespace) -> Row:
-    model = Model(Server("ollama", args.url), args.model, WINDOW, temperature=0.3)
+    model = Model(Server("openai" if args.url.endswith("/v1") else "ollama", args.url), args.model, WINDOW, temperature=0.3)
     messages = [
         {"role": "user", "content": f"{request_for(problem)}\n\nAnswer with the whole function in one ```python fence."}
     ]
@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=20, help="how many even-numbered problems")
     parser.add_argument("--jobs", type=int, default=1, help="problems worked on at once")
     parser.add_argument("--routing", default="planner")
-    parser.add_argument("--url", default="http://localhost:11434", help="an Ollama")
+    parser.add_argument("--url", default="http://localhost:11434", help="an Ollama, or a URL that ends in /v1")
     parser.add_argument("--model", default="smollm2-1.7b-instruct")
     parser.add_argument("--out", type=lambda text: Path(text).resolve(), default="bench/results/humaneval")
     args = parser.parse_args()

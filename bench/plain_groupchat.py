@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from autogen import Agent, ConversableAgent, GroupChat, GroupChatManager, LLMConfig
+from openai import BadRequestError
 
 MAX_ROUNDS = 15
 TIME_LIMIT = 20 * 60
@@ -58,34 +59,32 @@ def _next_speaker(last: Agent, chat: GroupChat) -> Agent | None:
 
 def run(idea: str, model: str, base_url: str, window: int) -> dict[str, Any]:
     """Plan one idea. A call that the time limit cuts off adds no tokens to the count."""
+    server = (
+        {"base_url": base_url, "api_key": "none", "max_tokens": REPLY_TOKENS, "timeout": TIME_LIMIT, "price": [0, 0]}
+        if base_url.endswith("/v1")
+        else {"api_type": "ollama", "client_host": base_url, "num_ctx": window, "num_predict": REPLY_TOKENS}
+    )
     team = [
         ConversableAgent(
             name,
             system_message=f"You are {who} in a team that plans a software project. "
             f"Write these sections under ## headings: {sections}. {closing}",
             human_input_mode="NEVER",
-            llm_config=LLMConfig(
-                {
-                    "api_type": "ollama",
-                    "model": model,
-                    "client_host": base_url,
-                    "num_ctx": window,
-                    "num_predict": REPLY_TOKENS,
-                    "temperature": 0.3 if name in ("developer", "reviewer") else 0.7,
-                }
-            ),
+            llm_config=LLMConfig(server | {"model": model, "temperature": 0.3 if name in ("developer", "reviewer") else 0.7}),
         )
         for name, (who, sections, closing) in ROLES.items()
     ]
     user = ConversableAgent("user", human_input_mode="NEVER")
     chat = GroupChat([user, *team], messages=[], max_round=MAX_ROUNDS, speaker_selection_method=_next_speaker)
-    started, stopped = time.monotonic(), False
+    started, stopped = time.monotonic(), ""
     signal.signal(signal.SIGALRM, _out_of_time)
     signal.alarm(TIME_LIMIT)
     try:
         user.initiate_chat(GroupChatManager(chat, silent=True), message=idea, silent=True)
     except OutOfTime:
-        stopped = True
+        stopped = "time limit"
+    except BadRequestError:
+        stopped = "window full"
     finally:
         signal.alarm(0)
     usage = [u for agent in team for u in (agent.get_total_usage() or {}).values() if isinstance(u, dict)]

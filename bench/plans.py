@@ -1,7 +1,6 @@
 """Plans a set of ideas with Planroom, and the first few also with a plain GroupChat."""
 
 import argparse
-import os
 import shutil
 from itertools import pairwise
 from pathlib import Path
@@ -23,10 +22,14 @@ def measure(idea: ideas.Idea, args: argparse.Namespace, jobs: int) -> Row:
     return {"exit": done.code, "seconds": done.seconds, "peak_mb": done.peak_mb, "jobs": jobs}
 
 
+def _same_start(one: str, other: str) -> int:
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
 def fresh_text(record: Record) -> float:
     """Prompt text outside the previous call's prefix, as a multiple of the longest prompt."""
     prompts = ["\n".join(message["content"] for message in call.prompt) for call in record.all(Called)]
-    fresh = sum(len(now) - len(os.path.commonprefix([before, now])) for before, now in pairwise(["", *prompts]))
+    fresh = sum(len(now) - _same_start(before, now) for before, now in pairwise(["", *prompts]))
     return fresh / max(map(len, prompts))
 
 
@@ -40,6 +43,7 @@ def describe(idea: ideas.Idea, row: Row, record: Record) -> Row:
         if plan.tests
         else []
     )
+    on_target = sum(functional[n].id in test.requirements for test, n in zip(plan.tests, nearest, strict=True))
     found = judge.covered(idea.stories, [requirement.text for requirement in plan.requirements])
     return {
         "Idea": idea.id,
@@ -47,7 +51,7 @@ def describe(idea: ideas.Idea, row: Row, record: Record) -> Row:
         "Empty sections": ", ".join(empty_sections(plan)) or "none",
         "Revisions": record.revisions,
         "Stories covered": f"{found}/{len(idea.stories)} {'given' if idea.stories_given else 'withheld'}",
-        "Tests on target": f"{sum(functional[n].id in t.requirements for t, n in zip(plan.tests, nearest, strict=True))}/{len(plan.tests)}",
+        "Tests on target": f"{on_target}/{len(plan.tests)}",
         "Fresh text": f"{fresh_text(record):.1f}×",
         "Tokens in": total.prompt_tokens,
         "Tokens out": total.reply_tokens,
@@ -67,7 +71,7 @@ def report(chosen: list[ideas.Idea], ours: Results, plain: Results, out: Path) -
         (
             [
                 p["id"],
-                p["messages"][-1]["name"] + " (stopped)" * p["stopped"],
+                p["messages"][-1]["name"] + (f" ({p['stopped']})" if p["stopped"] else ""),
                 p["seconds"],
                 p["prompt_tokens"],
                 p["reply_tokens"],
@@ -93,7 +97,7 @@ def main() -> None:
     parser.add_argument(
         "--jobs", type=int, default=1, help="unpaired ideas planned at once; paired ones always run alone"
     )
-    parser.add_argument("--url", default="http://localhost:11434", help="an Ollama")
+    parser.add_argument("--url", default="http://localhost:11434", help="an Ollama, or a URL that ends in /v1")
     parser.add_argument("--model", default="smollm2-1.7b-instruct")
     parser.add_argument("--out", type=lambda text: Path(text).resolve(), default="bench/results/plans")
     args = parser.parse_args()

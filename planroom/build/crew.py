@@ -15,7 +15,7 @@ from planroom.build.workspace import Workspace
 from planroom.llm.caller import Caller
 from planroom.llm.client import ConversableAgent, llm_config, new_agent
 from planroom.llm.downloads import Asker
-from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, quiet_ag2, reply_with, user_agent
+from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, agent_graph, quiet_ag2, reply_with, user_agent
 from planroom.llm.wire import Model
 from planroom.outputs.document import Block
 from planroom.outputs.markdown import to_markdown
@@ -141,9 +141,7 @@ class Crew:
             messages=[],
             max_round=100_000,  # the attempts on each job and the time limit are the real bounds
             speaker_selection_method=self._select,
-            allowed_or_disallowed_speaker_transitions={
-                agents[a]: [agents[b] for b in to] for a, to in routing.TRANSITIONS.items()
-            },
+            allowed_or_disallowed_speaker_transitions=agent_graph(agents, routing.TRANSITIONS),
             speaker_transitions_type="allowed",
         )
         last = run.turns[-1]

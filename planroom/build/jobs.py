@@ -92,6 +92,7 @@ def example_tests(request: str, job: Job) -> str:
     for number, (call, result) in enumerate(examples, 1):
         is_fraction = re.fullmatch(r"-?\d+\.\d+", result)
         lines.append(
-            f"\n\ndef test_example_{number}():\n    assert {f'abs({call} - {result}) < 1e-6' if is_fraction else f'{call} == {result}'}"
+            f"\n\ndef test_example_{number}():\n    assert "
+            f"{f'abs({call} - {result}) < 1e-6' if is_fraction else f'{call} == {result}'}"
         )
     return "\n".join(lines) + "\n"

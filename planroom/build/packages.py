@@ -26,9 +26,9 @@ _DISTRIBUTIONS = {
     "flask_sqlalchemy": "flask-sqlalchemy",
 } | {
     name: name
-    for name in """aiohttp bcrypt click colorama cryptography django fastapi flask httpx jinja2 lxml markdown matplotlib numpy
-    openpyxl pandas passlib pydantic pymongo pytz redis requests rich scipy sqlalchemy starlette sympy tabulate tqdm typer
-    uvicorn websockets werkzeug""".split()
+    for name in """aiohttp bcrypt click colorama cryptography django fastapi flask httpx jinja2 lxml markdown
+    matplotlib numpy openpyxl pandas passlib pydantic pymongo pytz redis requests rich scipy sqlalchemy
+    starlette sympy tabulate tqdm typer uvicorn websockets werkzeug""".split()
 }
 _NEEDED_FOR_TESTS = {"fastapi": "httpx", "starlette": "httpx"}
 

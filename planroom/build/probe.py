@@ -1,4 +1,4 @@
-"""A pytest plugin that runs inside the sandbox. It reports each test's outcome, and whether it ran the project's code."""
+"""A pytest plugin that runs inside the sandbox. It reports each outcome, and whether the project's code ran."""
 
 import json
 import os

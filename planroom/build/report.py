@@ -25,7 +25,10 @@ def requirement_statuses(state: State, plan: Plan | None) -> dict[str, JobStatus
 def headline(state: State) -> str:
     verdict: Verdict = state.verdict
     passing = sum(state.status_of(job) == "passing" for job in state.jobs)
-    tally = f"{passing} of {count(len(state.jobs), 'task')} passing; {count(sum(verdict.passed.values()), 'test')} passed, {count(len(verdict.faults), 'fault')}."
+    tally = (
+        f"{passing} of {count(len(state.jobs), 'task')} passing; "
+        f"{count(sum(verdict.passed.values()), 'test')} passed, {count(len(verdict.faults), 'fault')}."
+    )
     return f"{'Tests pass' if state.succeeded else 'Not passing'}: {tally}"
 
 

@@ -17,7 +17,10 @@ from planroom import keeper
 from planroom.text import clean
 
 Kind = Literal["bubblewrap", "landlock", "none"]
-NO_SANDBOX = "There is no sandbox here. On Linux, install bubblewrap. Elsewhere `build` needs --no-sandbox, and model-written code then runs with your rights."
+NO_SANDBOX = (
+    "There is no sandbox here. On Linux, install bubblewrap. "
+    "Elsewhere `build` needs --no-sandbox, and model-written code then runs with your rights."
+)
 PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 MEMORY_BYTES = 2 * 1024**3
 FILE_BYTES = 64 * 1024**2

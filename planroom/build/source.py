@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _EXAMPLE = re.compile(
-    r"(?:>>> *)?(?P<call>[A-Za-z_]\w*\(.*\)) *(?:\n|#? *(?:={1,2}>|==?|-+>|➞|→|(?:should )?returns?|gives)) *(?P<result>.+)"
+    r"(?:>>> *)?(?P<call>[A-Za-z_]\w*\(.*\)) *(?:\n|#? *(?:={1,2}>|==?|-+>|➞|→|(?:should )?returns?"
+    r"|gives)) *(?P<result>.+)"
 )
 
 

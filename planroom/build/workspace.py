@@ -34,7 +34,8 @@ def refuse_used(folder: Path | None) -> None:
         raise UsageError("`build` keeps its work in a git repository, and git is not installed. Install it.")
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(
-            f"{folder} has other files in it. Choose a new or empty folder for --out, or `resume` the build that wrote it."
+            f"{folder} has other files in it. Choose a new or empty folder for --out, or `resume` the build that "
+            "wrote it."
         )
 
 

@@ -12,7 +12,7 @@ from planroom.errors import ModelError
 from planroom.llm.budget import Prompt, newest_that_fit
 from planroom.llm.caller import Caller, Question, Unusable, read_form
 from planroom.llm.client import ConversableAgent, model_of
-from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, quiet_ag2, reply_with, user_agent
+from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, agent_graph, quiet_ag2, reply_with, user_agent
 from planroom.llm.prompts import render
 from planroom.llm.schema import one_of, schema_of
 from planroom.plan.model import Line, Plan
@@ -131,9 +131,9 @@ class Talk:
             max_round=replies + 1,
             speaker_selection_method=selection,
             # AG2 reads an empty list as "anyone", and a missing one as the end of the chat.
-            allowed_or_disallowed_speaker_transitions={
-                members[a]: [members[b] for b in to] for a, to in graph.items() if to
-            },
+            allowed_or_disallowed_speaker_transitions=agent_graph(
+                members, {name: to for name, to in graph.items() if to}
+            ),
             speaker_transitions_type="allowed",
             select_speaker_auto_llm_config=first.llm_config,
             choose=lambda: self._choose(first, graph[self._run.turns[-1].agent]),

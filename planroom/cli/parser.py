@@ -31,7 +31,10 @@ def _positive(text: str) -> int:
 def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = _Parser(
         prog="planroom",
-        description="Five agents on local models turn an idea into a plan that code has checked.\nWith no command, it asks for an idea.",
+        description=(
+            "Five agents on local models turn an idea into a plan that code has checked.\nWith no command, "
+            "it asks for an idea."
+        ),
         epilog=_EXIT_CODES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,

@@ -127,4 +127,4 @@ def reopen(sitting: Sitting) -> tuple[Run, Plan]:
 def show_difference(sitting: Sitting, before: Plan, after: Plan) -> None:
     changed = changes(before, after)
     blocks = [Heading("What changed"), changes_table(changed) if changed else Paragraph("Nothing.")]
-    print_markdown(sitting.terminal.console, to_markdown(blocks))  # type: ignore[arg-type]
+    print_markdown(sitting.terminal.console, to_markdown(blocks))

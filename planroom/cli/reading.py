@@ -42,7 +42,8 @@ def list_runs(args: argparse.Namespace, settings: Settings) -> int:
         width = max(len(row["run"]) for row in rows)
         for row in rows:
             print(
-                f"{one_line(row['run']):<{width}}  {row['kind']:<5}  {row['status']:<15}  {row['updated']:<16}  {shorten(row['idea'], 50)}"
+                f"{one_line(row['run']):<{width}}  {row['kind']:<5}  {row['status']:<15}  {row['updated']:<16}  "
+                f"{shorten(row['idea'], 50)}"
             )
     return Exit.DONE
 

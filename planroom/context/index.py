@@ -103,7 +103,8 @@ class CodeIndex:
             best = self._database.execute(
                 "SELECT path, line, text FROM passages WHERE passages MATCH ? "
                 # Tests repeat the words of the code that they test, and would crowd it out.
-                "ORDER BY bm25(passages, 4, 0, 1, 1) * (CASE WHEN path LIKE '%test%' THEN 0.6 ELSE 1 END), rowid LIMIT 30",
+                "ORDER BY bm25(passages, 4, 0, 1, 1) * (CASE WHEN path LIKE '%test%' THEN 0.6 ELSE 1 END), rowid "
+                "LIMIT 30",
                 (query,),
             ).fetchall()
         chosen = ["FROM THE EXISTING PROJECT"]

@@ -13,7 +13,8 @@ from planroom.files import decode
 
 _NEVER = GitIgnoreSpec.from_lines(
     """
-    .git .hg .svn node_modules __pycache__ .venv .tox .mypy_cache .pytest_cache .ruff_cache .ssh .aws .gnupg .kube .docker
+    .git .hg .svn node_modules __pycache__ .venv .tox .mypy_cache .pytest_cache .ruff_cache
+    .ssh .aws .gnupg .kube .docker
     .env .env.* *.env .envrc .netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials credentials credentials.json
     secrets.json secrets.y*ml secrets.toml *.pem *.key *.p12 *.pfx *.jks *.keystore *.kdbx *.ppk *.tfstate *.tfvars
     id_rsa* id_dsa* id_ecdsa* id_ed25519* *.lock package-lock.json *.min.js
@@ -21,7 +22,8 @@ _NEVER = GitIgnoreSpec.from_lines(
 )
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY|\"private_key\"\s*:")
 _SECRET = re.compile(
-    r"\b(?:sk-[\w-]{16,}|[sr]k_live_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|hf_\w{30,}|AKIA[A-Z0-9]{16}|xox[abprs]-[\w-]{10,}|AIza[\w-]{30,})"
+    r"\b(?:sk-[\w-]{16,}|[sr]k_live_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|hf_\w{30,}|AKIA[A-Z0-9]{16}"
+    r"|xox[abprs]-[\w-]{10,}|AIza[\w-]{30,})"
     r"|(?<=://)[^\s/:@]{1,64}:[^\s/@]{1,128}(?=@)"
 )
 _SECRET_VALUE = re.compile(
@@ -107,7 +109,8 @@ def read_tree(paths: Sequence[Path], base: Path) -> dict[str, str]:
             total += size * (size <= limits.CONTEXT_FILE_BYTES)
             if len(found) > limits.CONTEXT_FILES or total > limits.CONTEXT_BYTES:
                 raise UsageError(
-                    f"--context is over the limit of {limits.CONTEXT_FILES:,} files or {limits.CONTEXT_BYTES // 10**6} MB. "
+                    f"--context is over the limit of {limits.CONTEXT_FILES:,} files or "
+                    f"{limits.CONTEXT_BYTES // 10**6} MB. "
                     "Name only the folders that the change touches."
                 )
     texts = {}

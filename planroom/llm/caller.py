@@ -152,7 +152,8 @@ class Caller:
             complaint += ". Write much less"
             schema = schema and (briefer(schema, 320 // 2**overruns) if answer_began else schema)
         raise ModelError(
-            f'{habits.model.name} gave no usable reply for "{place[1]}" in {failed} tries; with the last, {complaint.removesuffix(". Write much less")}. '
+            f'{habits.model.name} gave no usable reply for "{place[1]}" in {failed} tries; '
+            f"with the last, {complaint.removesuffix('. Write much less')}. "
             "Try again, or set a stronger model in .env."
         )
 

@@ -118,7 +118,8 @@ class LocalModelClient:
                     raise Failure(
                         "fatal",
                         failure.words,
-                        f"That was the last of {len(BACK_OFF) + 1} tries. Check that the server is running, and read its log.",
+                        f"That was the last of {len(BACK_OFF) + 1} tries. "
+                        "Check that the server is running, and read its log.",
                     ) from None
                 time.sleep(pause)
                 if "connection" not in failure.words:

@@ -108,7 +108,10 @@ class Connector:
         names = [offer.name for offer in offers if offer.chat]
         setting = "CODE_MODEL" if tier == "code" and self._settings.code_model else "REASONING_MODEL"
         hint = did_you_mean(name, names)
-        problem = f"{setting} is {name}, which {server} does not have. It has: {', '.join(names[:30]) or 'no chat model'}.{hint}"
+        problem = (
+            f"{setting} is {name}, which {server} does not have. "
+            f"It has: {', '.join(names[:30]) or 'no chat model'}.{hint}"
+        )
         if server.provider != "ollama":
             raise UsageError(f"{problem} Set one of those, or load the model on the server.")
         if not self._stack:
@@ -177,7 +180,8 @@ class Connector:
             memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
             if offer.size > memory:
                 self._say(
-                    f"{offer.name} takes {offer.size / 1e9:.0f} GB and this machine has {memory / 1e9:.0f} GB. Unless a GPU holds it, choose a smaller model."
+                    f"{offer.name} takes {offer.size / 1e9:.0f} GB and this machine has {memory / 1e9:.0f} GB. "
+                    "Unless a GPU holds it, choose a smaller model."
                 )
 
 

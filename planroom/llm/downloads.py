@@ -33,7 +33,8 @@ def size_text(size: int) -> str:
 def require_consent(asker: Asker, what: str) -> None:
     if not asker.agree(f"Download {what}?"):
         raise UsageError(
-            f"Planroom needs to download {what}. Pass --yes to agree, or set a server and a model that you have in .env."
+            f"Planroom needs to download {what}. Pass --yes to agree, or set a server and a model that you have "
+            "in .env."
         )
 
 

@@ -1,7 +1,7 @@
 """Small adapters between AG2's agents and our turns."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ from planroom.llm.client import ConversableAgent
 from autogen import Agent, GroupChat, GroupChatManager
 from autogen.io import IOStream
 
-__all__ = ["Agent", "GroupChat", "GroupChatManager", "quiet_ag2", "reply_with", "user_agent"]
+__all__ = ["Agent", "GroupChat", "GroupChatManager", "agent_graph", "quiet_ag2", "reply_with", "user_agent"]
 
 
 def reply_with(agent: ConversableAgent, turn: Callable[[], str | None]) -> None:
@@ -25,6 +25,11 @@ def user_agent(turn: Callable[[], str | None]) -> ConversableAgent:
     )
     reply_with(agent, turn)
     return agent
+
+
+def agent_graph(members: Mapping[str, Agent], graph: Mapping[str, list[str]]) -> Any:
+    """A graph of names as AG2 wants it. Its annotation says that the keys are names, but it needs agents."""
+    return {members[name]: [members[target] for target in targets] for name, targets in graph.items()}
 
 
 class _Stream:

@@ -13,7 +13,9 @@ Fact = Literal["schema", "think", "thinks", "window", "density", "roles"]
 HOW_TO_RAISE = {
     "ollama": "Raise LLM_NUM_CTX, or choose a model that was trained for a longer window.",
     "lmstudio": "Load the model in LM Studio with a larger Context Length, and set LLM_NUM_CTX to match.",
-    "openai": "Start the server with a larger window (llama-server -c, vLLM --max-model-len), and set LLM_NUM_CTX to match.",
+    "openai": (
+        "Start the server with a larger window (llama-server -c, vLLM --max-model-len), and set LLM_NUM_CTX to match."
+    ),
 }
 
 

@@ -48,7 +48,8 @@ def find_ollama(asker: Asker) -> str:
                 raise
             except Exception as error:  # rattler's errors share no base class
                 raise ServerError(
-                    f"Ollama could not be installed from conda-forge: {error}. Check the network, or install it from ollama.com."
+                    f"Ollama could not be installed from conda-forge: {error}. "
+                    "Check the network, or install it from ollama.com."
                 ) from None
             finished.touch()
     return (

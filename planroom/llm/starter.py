@@ -16,7 +16,8 @@ from planroom.llm.wire import Server
 
 HUB_PREFIX = "hf:"
 _WEIGHT_FILES = re.compile(
-    r"[\w.-]+\.safetensors|(config|generation_config|tokenizer|tokenizer_config|special_tokens_map|added_tokens)\.json|tokenizer\.model"
+    r"[\w.-]+\.safetensors|(config|generation_config|tokenizer|tokenizer_config|special_tokens_map"
+    r"|added_tokens)\.json|tokenizer\.model"
 )
 _IMPORT_SECONDS = 3600  # converting a large model is silent for long
 
@@ -43,7 +44,8 @@ def fetch_first(server: Server, starters: Sequence[str], asker: Asker) -> str:
             continue
         if problems:
             asker.say(
-                f"Falling back to {local_name(name)}, because {starters[0]} could not be had. A small fallback writes much weaker plans."
+                f"Falling back to {local_name(name)}, because {starters[0]} could not be had. "
+                "A small fallback writes much weaker plans."
             )
         return name
     raise UsageError("STARTER_MODELS is empty. Name a model in it, or set REASONING_MODEL.")

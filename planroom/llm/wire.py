@@ -74,7 +74,8 @@ class Chunk:
 
 FailureKind = Literal["passing", "overflow", "schema", "think", "roles", "fatal"]
 _OVERFLOW = re.compile(
-    r"keep the first \d+ tokens|n_keep|context (length|size|window)|maximum context|input length exceeds|prompt is too long"
+    r"keep the first \d+ tokens|n_keep|context (length|size|window)|maximum context|input length exceeds"
+    r"|prompt is too long"
     r"|'max_(completion_)?tokens' is too large"
 )
 _WINDOW = re.compile(r"(?:n_ctx\W+|context (?:length|size)(?: of only| of| is)? \(?)(\d{3,})")

@@ -83,8 +83,9 @@ def body(plan: Plan, rounds: Sequence[Block] = ()) -> list[Block]:
             diagrams.task_graph(plan),
             Paragraph([strong("Critical path:"), " ", *links(critical_path(plan))]),
         ]
+    findings: list[Block] = [Heading("Open Findings"), sections.findings_table(plan.findings)] if plan.findings else []
     return [
-        *([Heading("Open Findings"), sections.findings_table(plan.findings)] if plan.findings else []),
+        *findings,
         *sections.requirements(plan),
         *sections.scope(plan),
         *sections.task_breakdown(plan),

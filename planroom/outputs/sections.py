@@ -52,7 +52,9 @@ def requirements(plan: Plan) -> list[Block]:
 
 
 def scope(plan: Plan) -> list[Block]:
-    wanted = [[anchor(ask.id), " ", ask.text] for ask in plan.asks if ask.kind not in ("exclusion", "background")]
+    wanted: list[Text] = [
+        [anchor(ask.id), " ", ask.text] for ask in plan.asks if ask.kind not in ("exclusion", "background")
+    ]
     blocks: list[Block] = [Heading("Scope"), Heading("In scope, in your words", 3), bullets(wanted)]
     blocks += [
         Heading("Out of scope", 3),
@@ -60,7 +62,8 @@ def scope(plan: Plan) -> list[Block]:
         Heading("Assumptions", 3),
         bullets(plan.assumptions),
     ]
-    if background := [[anchor(ask.id), " ", ask.text] for ask in plan.asks if ask.kind == "background"]:
+    background: list[Text] = [[anchor(ask.id), " ", ask.text] for ask in plan.asks if ask.kind == "background"]
+    if background:
         blocks += [Heading("Read as background, not as a request", 3), bullets(background)]
     return blocks
 
@@ -93,7 +96,7 @@ def architecture(plan: Plan) -> list[Block]:
 def data_models(plan: Plan) -> list[Block]:
     names = {entity.id: entity.name for entity in plan.entities}
     rows = [(anchor(e.id), strong(e.name), joined(map(code, e.fields))) for e in plan.entities]
-    relations = [
+    relations: list[Text] = [
         [anchor(r.id), f" {names.get(r.source, r.source)} to {names.get(r.target, r.target)}: {r.kind}"]
         for r in plan.relations
     ]
@@ -106,7 +109,7 @@ def data_models(plan: Plan) -> list[Block]:
 
 def data_flow(plan: Plan) -> list[Block]:
     names = {component.id: component.name for component in plan.components} | {USER: "User"}
-    steps = [
+    steps: list[Text] = [
         [strong(f"{names.get(f.source, f.source)} → {names.get(f.target, f.target)}"), ": ", f.data] for f in plan.flows
     ]
     return [Heading("Data Flow"), bullets(steps, "1.")]

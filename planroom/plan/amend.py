@@ -3,7 +3,7 @@
 import re
 
 from planroom.plan.checks.coverage import foreign_technologies
-from planroom.plan.model import Ask, Item, Plan, Requirement, Technology
+from planroom.plan.model import Ask, Case, Component, Endpoint, Entity, Item, Plan, Requirement, Task, Technology
 from planroom.plan.technologies import family, name_pattern, named_in, names
 from planroom.plan.words import affirms, mentions, terms
 
@@ -22,7 +22,13 @@ def items_about(plan: Plan, subject: str) -> set[str]:
         if a.kind != "goal" and mentions(a.text, subject) and len(terms(a.text) - terms(subject)) <= 2
     }
     found = {r.id for r in plan.requirements if affirms(r.text, subject) or (r.asks and asks.issuperset(r.asks))}
-    named = [(i.id, i.name) for i in (*plan.components, *plan.entities, *plan.endpoints, *plan.stack)]
+    parts: list[Component | Entity | Endpoint | Technology] = [
+        *plan.components,
+        *plan.entities,
+        *plan.endpoints,
+        *plan.stack,
+    ]
+    named = [(part.id, part.name) for part in parts]
     named += (
         [(f.id, f.path) for f in plan.files]
         + [(f.id, f.data) for f in plan.flows]
@@ -34,9 +40,8 @@ def items_about(plan: Plan, subject: str) -> set[str]:
 def remove(plan: Plan, ids: set[str], subject: str = "") -> None:
     """Drops items, and with them whatever served only those."""
     gone = set(ids)
-    gone |= {
-        i.id for i in (*plan.components, *plan.tasks, *plan.tests) if i.requirements and gone.issuperset(i.requirements)
-    }
+    serving: list[Component | Task | Case] = [*plan.components, *plan.tasks, *plan.tests]
+    gone |= {item.id for item in serving if item.requirements and gone.issuperset(item.requirements)}
     reached = {ask for requirement in plan.requirements if requirement.id not in gone for ask in requirement.asks}
     gone |= {ask for r in plan.requirements if r.id in gone for ask in r.asks} - reached
     used = {path for task in plan.tasks if task.id not in gone and task.requirements for path in task.files}

@@ -26,25 +26,31 @@ def _cue(pattern: str) -> re.Pattern[str]:
 _BULLET = re.compile(r"\s*(?:[-*+•–·]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s*)?")
 _SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!vs\.)(?<=[.!?;])\s+(?![^()]{0,200}\))|(?<=[。！？；])")
 _LEAD_IN = _cue(
-    r"^(?:(?:and|but|also|oh|so|ok|okay|well|plus|then|please|just|actually|definitely|y|et|und|pero|mais|aber)\b[,\s]*)+"
+    r"^(?:(?:and|but|also|oh|so|ok|okay|well|plus|then|please|just|actually|definitely|y|et|und|pero|mais"
+    r"|aber)\b[,\s]*)+"
 )
 _EXCLUSION_START = _cue(
-    r"^(?:(?:i|we|it|you)\s+)?(?:really\s+)?(?:(?:do|does)\s?n[o'’]?t\s+(?:need|want|include|add|build|bother with|care about)(?:\s+to)?"
-    r"|(?:there is |there's )?no need (?:for|to)|with no|no(?!\s+(?:more|less|fewer|longer|one|matter|user|idea)\b)|without"
+    r"^(?:(?:i|we|it|you)\s+)?(?:really\s+)?(?:(?:do|does)\s?n[o'’]?t\s+(?:need|want|include|add|build"
+    r"|bother with|care about)(?:\s+to)?"
+    r"|(?:there is |there's )?no need (?:for|to)|with no|no(?!\s+(?:more|less|fewer|longer|one|matter|user"
+    r"|idea)\b)|without"
     r"|not(?=\s+an?\s)|leave out|out of scope:?|non-goals?:"
     r"|sin|sans|pas de|ohne|keine?[nm]?|sem|senza|niente|zonder|geen|bez|без)\s+(?:(?:an?|any|the|quiero|necesito)\s+)?"
     r"|^(?:pas d['’]|不需要|不要|无需|不用)"
 )
 _EXCLUSION_END = _cue(
-    r"\s+(?:(?:is|are)\s?(?:not|n['’]t) (?:needed|required|supported|necessary|wanted)|(?:is |are )?out of scope|not needed)\b.*"
+    r"\s+(?:(?:is|are)\s?(?:not|n['’]t) (?:needed|required|supported|necessary|wanted)|(?:is |are )?out of scope"
+    r"|not needed)\b.*"
     r"|は?(?:不要|いらない|なし)(?:です)?$"
 )
 _REMOVAL = _cue(r"^(?:drop|remove|delete|cut|skip|get rid of|forget(?: about)?)\s+(?:(?:the|all)\s+)?")
 _HEDGE = _cue(
-    r"\s+(?:for now|yet|please|at all|though|either|needed|required|at this (?:stage|point)|in v\d|features?|support)\b.*"
+    r"\s+(?:for now|yet|please|at all|though|either|needed|required|at this (?:stage|point)|in v\d|features?"
+    r"|support)\b.*"
 )
 _CONSTRAINT = _cue(
-    r"\b(?:may|must|should|shall|can) ?n[o'’]t\b|\bnever\b|\b(?:must|should|has to|needs to) (?:run|work|respond|load|scale|stay)\b"
+    r"\b(?:may|must|should|shall|can) ?n[o'’]t\b|\bnever\b|\b(?:must|should|has to|needs to) (?:run|work|respond"
+    r"|load|scale|stay)\b"
     r"|\bno (?:more|less|longer) than\b|^no (?:one|user)\b|\bbudget\b|\bdeadline\b|\bgdpr\b|\bhipaa\b"
 )
 _WISH = _cue(
@@ -56,13 +62,15 @@ _STORY = _cue(r"^(?:as an? |(?:the |an? )?\w+ (?:can|must|should|shall)\b)")
 _USER_ACTS = _cue(r"^(?:as an? |(?:the |an? )?(?:user|admin|player|customer|visitor)s? )")
 _GENERAL_TRUTH = _cue(
     r"^(?!(?:the|a|an|my|our|all|each|every|users?|data|everything)\b)(?:\w+ ){0,2}?[\w'’]+"
-    r"(?: is| are| was| were| ha(?:s|ve) become|['’]s) (?:the|an?|important|fun|up to)\b|^(?:thanks|thank you|hi|hello)\b"
+    r"(?: is| are| was| were| ha(?:s|ve) become|['’]s) (?:the|an?|important|fun|up to)\b|^(?:thanks|thank you|hi"
+    r"|hello)\b"
 )
 _OPTIONAL = _cue(
     r"\b(?:nice[ -]to[ -]have|be (?:nice|cool)|optional(?:ly)?|bonus|maybe|eventually|someday|stretch|if possible)\b"
 )
 _EXAMPLES = _cue(
-    r"\([^()]{0,200}\betc\b[^()]{0,20}\)|\b(?:such as|for example|for instance|e\.g\.|(?<!would )(?<!['’]d )like|instead of|rather than|not|if)\s[^.;]*"
+    r"\([^()]{0,200}\betc\b[^()]{0,20}\)|\b(?:such as|for example|for instance|e\.g\.|(?<!would )(?<!['’]d )like"
+    r"|instead of|rather than|not|if)\s[^.;]*"
 )
 _SUBJECT_MATTER = _cue(r"\b(?:for|of|about|from|learn|learning|teach|teaches)\s+(?:\w+\s+)?$")
 _LIST_START = _cue(r"\s(?:with|including|featuring|con|avec|mit|com|met|с)\s|[:：]\s*(?!//)")

@@ -71,9 +71,8 @@ def _idea_forms(plan: Plan, focus: Collection[str], *, idea_first: bool, listed:
 
 
 def _design(plan: Plan, components: Sequence[Component], entities: Sequence[Entity]) -> str:
-    others = [
-        f"{item.id} {item.name}" for item in (*plan.components, *plan.entities) if item not in (*components, *entities)
-    ]
+    parts: list[Component | Entity] = [*plan.components, *plan.entities]
+    others = [f"{item.id} {item.name}" for item in parts if item not in (*components, *entities)]
     stack = ", ".join(f"{technology.id} {technology.name}" for technology in plan.stack)
     return _block("DESIGN", filter(None, [stack, *map(line, components), *map(line, entities), ", ".join(others)]))
 

@@ -82,7 +82,7 @@ class Desk:
         return Prompt(team_prompt(language_of(plan.idea)), blocks, instruction, filler)
 
     def ask(self, label: str, prompt: Prompt, room: int, read: Callable[[str], T], **options: Any) -> T:
-        limits = {"optional": True, "attempts": 2} if self.mending else {}
+        limits: dict[str, Any] = {"optional": True, "attempts": 2} if self.mending else {}
         return self.caller.ask(self.agent, Question(label, prompt, room, read, **limits | options))
 
     def form(self, label: str, prompt: Prompt, form: type[FormT], narrowed: Narrowed, room: int) -> FormT:
@@ -167,7 +167,7 @@ def in_parts(things: Sequence[T], ask: Callable[[Sequence[T]], R]) -> list[R]:
 
 
 def span(ids: Sequence[str]) -> str:
-    return ", ".join(ids) if len(ids) < 3 else f"{ids[0]} to {ids[-1]}"
+    return ", ".join(ids) if len(ids) < 3 else f"{min(ids)} to {max(ids)}"
 
 
 def _quote(text: str) -> str:

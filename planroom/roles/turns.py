@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from planroom.context.index import CodeIndex
 from planroom.errors import ModelError
@@ -111,7 +111,7 @@ class Planner:
 
 
 def _mending(desk: Desk) -> Desk:
-    return Desk(**vars(desk) | {"mending": True})
+    return replace(desk, mending=True)
 
 
 def _conclude(name: str, plan: Plan) -> None:

@@ -75,7 +75,8 @@ def within_limit(text: str, what: str) -> str:
     text = clean(text).strip()
     if len(text) > limits.IDEA_CHARS:
         raise UsageError(
-            f"The {what} has {len(text):,} characters, and the limit is {limits.IDEA_CHARS:,}. Pass long documents with --context."
+            f"The {what} has {len(text):,} characters, and the limit is {limits.IDEA_CHARS:,}. "
+            "Pass long documents with --context."
         )
     if text and not any(char.isalnum() for char in text):
         raise UsageError(f"The {what} has no words in it. Say what you want.")

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import cast
 
 from pydantic_core import from_json
 from rich.console import Console, Group, RenderableType
@@ -151,12 +152,12 @@ class Terminal:
             state, words = call.state()
             clock = f" · {state} · {duration(now - call.started)} · run {duration(now - self._started)}"
             head = Text.assemble(
-                self._spinner.render(now),
+                cast(Text, self._spinner.render(now)),
                 " ",
                 (speaker(call.agent), f"bold {_COLOURS.get(call.agent, '')}"),
                 f" {label}",
                 (one_line(clock), "dim"),
-            )  # type: ignore[arg-type]
+            )
             tail = Text(clean(words[-1500:]), "dim italic" if state.startswith("thinking") else "").wrap(
                 self.console, self.console.width - 2
             )
@@ -174,7 +175,8 @@ class Terminal:
                 self.say(f"{event.reply.rstrip('.')}. Trying again.", "yellow")
             elif not self.console.is_terminal:
                 self.say(
-                    f"  {event.reply_tokens:,} tokens in {duration(event.seconds)}, {event.reply_tokens / max(event.seconds, 0.01):.1f} tokens/s"
+                    f"  {event.reply_tokens:,} tokens in {duration(event.seconds)}, "
+                    f"{event.reply_tokens / max(event.seconds, 0.01):.1f} tokens/s"
                 )
         elif isinstance(event, Turn) and (event.agent != "user" or event.kind in ("idea", "edit")):
             self.pause()

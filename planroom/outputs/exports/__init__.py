@@ -29,7 +29,8 @@ def export(plan: Plan, format_name: str, folder: Path, *, force: bool) -> list[P
         ]
     if taken and not force:
         raise UsageError(
-            f"Nothing was written, because this would replace {', '.join(taken)}. Pass --force, or choose another --out."
+            f"Nothing was written, because this would replace {', '.join(taken)}. "
+            "Pass --force, or choose another --out."
         )
     for path, text in files.items():
         write_text(path, text)

@@ -96,7 +96,8 @@ def files(plan: Plan, folder: Path) -> dict[str, str]:
     routes = {endpoint.id: endpoint for endpoint in plan.endpoints if endpoint.method}
     if not routes:
         raise UsageError(
-            "This plan has no HTTP endpoints, so it has no OpenAPI form. `export --to agents` lists its commands or functions."
+            "This plan has no HTTP endpoints, so it has no OpenAPI form. "
+            "`export --to agents` lists its commands or functions."
         )
     schemas: dict[str, str] = {}
     for entity in plan.entities:

@@ -102,14 +102,13 @@ def _plan(plan: Plan) -> str:
                 Heading("Summary"),
                 Paragraph(plan.summary),
             ),
-            *(
-                Heading("Technical Context"),
-                *(Paragraph([strong(label), ": ", value or _UNSTATED]) for label, value in context.items()),
-            ),
+            Heading("Technical Context"),
+            *(Paragraph([strong(label), ": ", value or _UNSTATED]) for label, value in context.items()),
             *(
                 Heading("Constitution Check"),
                 Paragraph(
-                    "Not made: the plan was written without the project's constitution. Compare them before you implement."
+                    "Not made: the plan was written without the project's constitution. "
+                    "Compare them before you implement."
                 ),
             ),
             *(Heading("Project Structure"), *sections.file_structure(plan)[1:]),

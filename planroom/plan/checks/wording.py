@@ -9,8 +9,10 @@ from planroom.plan.model import Ask, Case, Component, Entity, File, Finding, Ite
 from planroom.plan.words import language_of, stems, terms, words
 
 _PLACEHOLDER = re.compile(
-    r"\b(?:TBD|FIXME|XXX)\b|\bTODO:|(?i:lorem ipsum|\bto be (?:determined|decided|defined)\b|[\[<](?:insert|your|placeholder)\b"
-    r"|^(?:todo|placeholder|string|text|description|\W*)$|^(?:task|test|component|requirement|feature|step|risk) ?\d+\.?$"
+    r"\b(?:TBD|FIXME|XXX)\b|\bTODO:|(?i:lorem ipsum|\bto be (?:determined|decided|defined)\b|[\[<](?:insert|your"
+    r"|placeholder)\b"
+    r"|^(?:todo|placeholder|string|text|description|\W*)$|^(?:task|test|component|requirement|feature|step"
+    r"|risk) ?\d+\.?$"
     r"|^(?:[A-Z]{1,3}-\d{3}|T\d{3})\.?$)"
 )
 _CUT_OFF = re.compile(r"(?:\s(?:the|an|and|or|of|such as|because|which|e\.g\.?)|[,(]|\w\.\.\.|\w…)$")
