@@ -23,7 +23,11 @@ def _plain_schema(model: type[BaseModel]) -> Schema:
             fields = {name: plain(field) for name, field in node["properties"].items()}
             return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
         kept = {key: node[key] for key in ("type", "enum") if key in node}
-        return kept | ({"items": plain(node["items"])} if "items" in node else {})
+        if "items" not in node:
+            return kept
+        entry = plain(node["items"])
+        # Made to fill a list, a small model would otherwise answer [""].
+        return kept | {"items": entry | ({"minLength": 1} if entry == {"type": "string"} else {})}
 
     return plain(whole)
 
@@ -46,7 +50,10 @@ def schema_of(model: type[BaseModel], narrowed: dict[str, Schema | None] | None 
             del node["properties"][name]
             node["required"].remove(name)
         else:
-            (node["properties"][name] if name else node).update(keywords)
+            field = node["properties"][name] if name else node
+            if {"enum", "pattern"} & keywords.keys():
+                field.pop("minLength", None)  # some schema engines refuse it beside these
+            field.update(keywords)
     return schema
 
 

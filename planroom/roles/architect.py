@@ -31,6 +31,7 @@ from planroom.plan.words import shared, words
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, Subject, in_parts, span
 
+_TYPED_FIELD = {"pattern": "^[A-Za-z_]{1,30}: (string|int|float|boolean|date|datetime|list)$"}
 _INTERFACE_CUES: list[tuple[Interface, str]] = [
     ("http", r"\b(?:(?:rest|restful|http|graphql|json|web) api|web service|microservice)\b"),
     ("cli", r"\b(?:cli|command[- ]line)\b"),
@@ -130,7 +131,8 @@ def _parts_narrowed(desk: Desk, least: int, most: int) -> Narrowed:
     return {
         "components": between(least * 2, min(most, depth.components)),
         "entities": between(least, min(most, depth.entities)),
-        "entities.fields": between(1, depth.fields),
+        "entities.fields": between(2, depth.fields),
+        "entities.fields.": {} if depth.deep else _TYPED_FIELD,
     }
 
 
@@ -143,7 +145,7 @@ def _design(desk: Desk, requirements: Sequence[Requirement]) -> None:
         "interface": one_of([interface] if interface else []),
         "language": one_of([language] if language else [name for name in LANGUAGES if depth.deep or has_grammar(name)]),
         "language_reason": None if language else {},
-        "stack": between(0 if plan.codebase else 1, depth.stack),
+        "stack": between(0 if plan.codebase else 2 if interface == "http" else 1, depth.stack),
     }
     prompt = desk.prompt("architect/design", Upto.REQUIREMENTS, [r.id for r in requirements])
     form = desk.form(

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from planroom.llm.budget import TooMuch
 from planroom.llm.schema import between, one_of
+from planroom.llm.wire import Schema
 from planroom.plan.asks import excluded_subject, split_idea
 from planroom.plan.checks.coverage import exclusion_broken_by, wanted_asks
 from planroom.plan.checks.wording import text_fault
@@ -15,6 +16,10 @@ from planroom.plan.tidy import usable_lines
 from planroom.plan.words import terms
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, Subject
+
+
+# Left free, a small model writes "X must be implemented". A sentence that starts like this has to say what happens.
+_SAYS_WHAT_HAPPENS = {"pattern": "^(A user can|The app) [A-Za-z0-9 ,.'()/:%+=-]+$"}
 
 
 class OpenQuestion(BaseModel):
@@ -33,6 +38,7 @@ class AskRow(BaseModel):
 
 
 class Quality(BaseModel):
+    aspect: str = ""  # naming one first keeps a small model from writing another feature
     requirement: Line
     check: Line
 
@@ -110,12 +116,17 @@ def _keep_own_words(desk: Desk, ask: Ask) -> None:
 def _subject(desk: Desk, ask: Ask) -> Subject:
     alone = len(wanted_asks(desk.plan)) == 1
     most = desk.depth.per_ask + (2 if alone else 0)
-    narrowed: Narrowed = {"kind": None, "requirements": between(2 if alone else 1, most)}
+    least = 2 if alone or (ask.kind == "feature" and not desk.depth.deep) else 1
+    narrowed: Narrowed = {"kind": None, "requirements": between(least, most)}
     if ask.kind == "unsorted":
         # Code has found the exclusions of an English idea, so a model may not invent one there.
         kinds = ["feature", "constraint", "background"] + ([] if desk.in_english else ["exclusion"])
         narrowed = {"kind": one_of(kinds), "requirements": between(0, most)}
-    return Subject(ask.id, ask.text, ask.text, narrowed=narrowed)
+    return Subject(ask.id, ask.text, ask.text, narrowed=narrowed | {"requirements.": _wording(desk)})
+
+
+def _wording(desk: Desk) -> Schema:
+    return _SAYS_WHAT_HAPPENS if desk.in_english and not desk.depth.deep else {}
 
 
 def cover_asks(desk: Desk) -> None:
@@ -155,7 +166,9 @@ def _overview_form(desk: Desk, ids: Sequence[str]) -> Overview:
     can_wait = [r.id for r in desk.plan.functional()[1:] if r.id in ids] if depth.deep else []
     narrowed: Narrowed = {
         "missing_features": between(0 if depth.deep else 1, depth.implied),
+        "missing_features.": _wording(desk),
         "qualities": between(1, depth.qualities),
+        "qualities.aspect": None if depth.deep else one_of(["speed", "reliability", "security"]),
         "out_of_scope": between(1, depth.notes + 1),
         **dict.fromkeys(("assumptions", "open_questions", "risks"), between(1, depth.notes)),
         "later": between(0, len(can_wait) // 2),
@@ -184,7 +197,8 @@ def _overview(desk: Desk, ids: Sequence[str]) -> None:
     for text in usable_lines(form.missing_features):
         _require(plan, text, None, "should")
     for quality in form.qualities:
-        if not exclusion_broken_by(plan, Requirement(id="new", text=quality.requirement)):
+        is_new = not _twin(plan, quality.requirement)
+        if is_new and not exclusion_broken_by(plan, Requirement(id="new", text=quality.requirement)):
             plan.add(
                 Requirement, kind="non_functional", text=quality.requirement, verify=quality.check, priority="should"
             )
