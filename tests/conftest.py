@@ -1,0 +1,100 @@
+import os
+import socket
+import sys
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+import main
+from planroom import settings
+from planroom.llm import client
+from tests.support.command import Result
+from tests.support.plans import good_plan
+from tests.support.server import ScriptedServer
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def dead_url():
+    """An address that the test holds, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def own_machine(tmp_path, monkeypatch, dead_url):
+    """Keeps every test away from the developer's folders, settings and servers."""
+    monkeypatch.chdir(tmp_path)
+    for name in (*settings.PARSERS, "NO_COLOR", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setitem(settings.DEFAULT_URLS, "ollama", dead_url)
+    monkeypatch.setitem(settings.DEFAULT_URLS, "lmstudio", f"{dead_url}/v1")
+    monkeypatch.setattr(client, "BACK_OFF", (0, 0, 0))
+    with open(os.devnull) as nothing:
+        monkeypatch.setattr(sys, "stdin", nothing)
+        yield
+
+
+@pytest.fixture
+def env(monkeypatch):
+    def set_all(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, str(value))
+
+    return set_all
+
+
+@pytest.fixture
+def serve(env):
+    """Starts a scripted server, and points Planroom at it."""
+    started = []
+
+    def start(dialect="ollama", **options):
+        started.append(ScriptedServer(dialect, **options).__enter__())
+        env(LLM_BASE_URL=started[-1].url)
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.__exit__()
+    assert [marker for each in started for marker in each.unused()] == [], "a scripted reply went unused"
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
+
+
+@pytest.fixture(params=["ollama", "lmstudio"])
+def either(request, serve):
+    return serve(request.param)
+
+
+@pytest.fixture
+def planroom(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        code = main.main([str(argument) for argument in arguments])
+        return Result(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def planned(server, planroom):
+    """The default idea, approved, in the folder `run`."""
+    assert planroom("plan", "--out", "run").code == 0
+    server.calls.clear()
+    return server
+
+
+@pytest.fixture
+def plan():
+    return good_plan()

@@ -1,0 +1,114 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from planroom.runs.events import Called
+from tests.support.command import record, rejection, speakers
+
+
+def edit_plan(change):
+    data = json.loads(Path("run/plan.json").read_text())
+    change(data)
+    Path("run/plan.json").write_text(json.dumps(data))
+
+
+def test_revise_changes_only_what_the_request_touches(planned, planroom):
+    before, cost = record().plan, record().total().tokens
+    result = planroom("revise", "run", "use PostgreSQL, drop notifications")
+    after = record().plan
+    assert (result.code, after.status) == (0, "approved")
+    assert speakers()[6:] == ["user", "pm", "architect", "developer", "reviewer", "qa"]
+    assert [technology.name for technology in after.stack] == ["Python", "FastAPI", "PostgreSQL"]
+    assert "notifications" in after.out_of_scope
+    assert not any("notification" in item.gist() for item in (*after.requirements, *after.tasks, *after.tests))
+    kept = [item for item in (*before.functional(), *before.tests) if "notification" not in item.gist()]
+    assert [after.by_id()[item.id] for item in kept] == kept
+    assert "| S-003 | changed | name: SQLite" in result.err
+    assert record().total().tokens - cost <= cost / 2
+
+
+def test_earlier_versions_stay_reachable(planned, planroom):
+    first = Path("run/plan.json").read_text()
+    planroom("revise", "run", "use PostgreSQL")
+    assert Path("run/versions/plan-1.json").read_text() == first
+    assert planroom("show", "run", "--at", "6", "--json").json["plan"] == json.loads(first)
+
+
+def test_an_added_feature_gets_a_component_a_task_and_a_test(planned, planroom):
+    assert planroom("revise", "run", "add recurring reminders").code == 0
+    plan = record().plan
+    (added,) = [r.id for r in plan.requirements if "recurring reminders" in r.text]
+    for section in (plan.components, plan.tasks, plan.tests):
+        assert sum(added in item.requirements for item in section) == 1
+
+
+def test_a_changed_requirement_takes_its_task_and_test_along(planned, planroom):
+    before = record().plan.by_id()
+    assert planroom("revise", "run", "FR-001 should use passkeys").code == 0
+    after = record().plan.by_id()
+    assert {key for key in before if before[key].gist() != after[key].gist()} == {"FR-001", "T002", "TC-001"}
+
+
+def test_another_language_brings_other_files(planned, planroom):
+    planned.always("source files", lambda call: call.answer().replace(".py", ".go"))
+    planned.always("fence", "```go\nfunc save() int { return 1 }\n```")
+    planned.always("name the test tools", lambda call: call.answer().replace("pytest", "go test"))
+    assert planroom("revise", "run", "use Go").code == 0
+    plan = record().plan
+    assert (plan.language, plan.test_tools) == ("Go", ["go test"])
+    assert {file.path for file in plan.files} == {"app/gateway.go", "app/ledger.go", "go.mod"}
+
+
+def test_a_revision_that_the_reviewer_rejects_is_not_approved(planned, planroom):
+    planned.always("You are the Reviewer", rejection("T002"))
+    assert planroom("revise", "run", "use PostgreSQL").code == 3
+
+
+def test_an_edit_of_plan_json_is_adopted_and_reviewed(planned, planroom):
+    edit_plan(lambda data: data["requirements"].append({"id": "FR-020", "text": "People print a weekly digest."}))
+    assert planroom("show", "run", "--json").json["status"] == "needs_attention"
+    assert planroom("revise", "run").code == 0
+    assert any(task.requirements == ["FR-020"] for task in record().plan.tasks)
+    assert speakers().count("reviewer") == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda data: data["tasks"][1].update(depends_on=["T099"]), "T002: Its depends_on names T099"),
+        (lambda data: data["tasks"][1].pop("title"), "tasks[1].title is missing"),
+        (lambda data: data.update(taks=[]), "taks is not a known field"),
+        (lambda data: data.update(format=2), "has format 2"),
+    ],
+)
+def test_a_bad_edit_is_refused_and_left_in_place(planned, planroom, change, words):
+    edit_plan(change)
+    edited = Path("run/plan.json").read_text()
+    result = planroom("revise", "run")
+    assert (result.code, Path("run/plan.json").read_text(), planned.calls) == (2, edited, [])
+    assert words in result.err
+
+
+def test_editing_the_status_approves_nothing(server, planroom):
+    server.always("You are the Reviewer", rejection("T002"))
+    planroom("--out", "run")
+    edit_plan(lambda data: data.update(status="approved", findings=[]))
+    assert planroom("export", "run", "--to", "agents", "--json").json["status"] == "needs_attention"
+
+
+def test_an_edited_plan_md_is_kept(planned, planroom):
+    Path("run/plan.md").write_text("my notes")
+    assert "your version is kept as plan.edited-1.md" in planroom("revise", "run", "use PostgreSQL").err
+    assert Path("run/plan.edited-1.md").read_text() == "my notes"
+
+
+def test_rewind_forks_with_todays_settings(planned, serve, planroom):
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    today = serve(models=["other:8b"])
+    assert planroom("rewind", "run", "3", "--out", "fork").code == 0
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+    assert record("fork").turns[:3] == record().turns[:3]
+    assert "You are the Developer" in today.calls[0].prompt
+    assert {call.model for call in record("fork").all(Called) if call.turn > 3} == {"other:8b"}
+    assert "has only 6 turns" in planroom("rewind", "run", "7").err

@@ -1,0 +1,155 @@
+import errno
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from planroom.errors import UsageError
+from planroom.runs.events import Called, Turn
+from planroom.runs.journal import parse_journal
+from planroom.runs.record import Record
+from tests.support.command import ROOT, record, rejection, speakers, start, wait_until
+from tests.support.server import Act
+
+FORMAT_1 = ROOT / "tests/runs/format-1"
+
+
+def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(server, env, planroom):
+    env(LLM_SEED=7)
+    server.always("You are the Reviewer", lambda call: None if "since reworked" in call.prompt else rejection("T002"))
+    server.always("Trace the main use", lambda call: None if "could not be used" in call.prompt else {"steps": 1})
+    assert planroom("--out", "run").code == 0
+    bodies = [call.body for call in server.calls]
+    lines = Path("run/events.jsonl").read_bytes().splitlines(keepends=True)
+    for kept, event in enumerate(record().events, 1):
+        if isinstance(event, Called | Turn):
+            folder = Path(f"cut-{kept}")
+            folder.mkdir()
+            (folder / "events.jsonl").write_bytes(b"".join(lines[:kept]) + lines[kept][:25])
+            finished = len(record(folder).all(Called))
+            server.calls.clear()
+            assert planroom("resume", folder).code == 0
+            assert [call.body for call in server.calls] == bodies[finished:]
+            assert (folder / "plan.json").read_text() == Path("run/plan.json").read_text()
+            assert speakers(folder) == speakers()
+
+
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+def test_a_signal_during_a_silent_call_loses_nothing(either, planroom, sent, code):
+    either.on("Write the coding", Act(delay=600))
+    process = start("--out", "run")
+    wait_until(lambda: either.asked("Write the coding"))
+    assert "Another Planroom is writing run" in planroom("resume", "run").err
+    process.send_signal(sent)
+    said = process.communicate(timeout=30)[1]
+    assert process.returncode == code
+    assert "Traceback" not in said
+    assert ("resume run" in said) == (sent != signal.SIGKILL)
+    assert planroom("resume", "run").code == 0
+    assert len(either.asked("source files")) == 1
+
+
+@pytest.mark.parametrize("writes", [4, 9, 17, 30])
+def test_a_full_disk_is_named_and_the_run_resumes(server, planroom, monkeypatch, writes):
+    left = iter(range(writes))
+
+    def fsync(_):
+        if next(left, None) is None:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        result = planroom("--out", "run")
+    assert result.code == 1
+    assert "No space left on device" in result.err
+    assert "resume run" in result.err
+    assert planroom("resume", "run").code == 0
+    assert {path.name for path in Path("run").glob("*plan*")} == {"plan.json", "plan.md", "plan.html"}
+
+
+def test_the_round_limit_counts_across_resumes(server, env, planroom):
+    env(MAX_ROUNDS=8)
+    server.on("You are the Reviewer", rejection("T002"), *[Act(status=500, error="down")] * 4, rejection("T003"))
+    assert planroom("--out", "run").code == 1
+    assert planroom("resume").code == 2  # the latest run is looked for under plans/
+    assert planroom("resume", "run").code == 3
+    assert len(speakers()) == 8
+
+
+def test_resuming_a_finished_run_writes_its_files_again_with_no_model(planned, planroom):
+    page = Path("run/plan.html").read_text()
+    Path("run/plan.html").unlink()
+    planned.requests.clear()
+    assert planroom("resume", "run").code == 0
+    assert (Path("run/plan.html").read_text(), planned.requests) == (page, [])
+
+
+def test_runs_of_one_idea_go_side_by_side(server):
+    processes = [start("plan", "A timer") for _ in range(3)]
+    assert [process.communicate(timeout=120) and process.returncode for process in processes] == [0, 0, 0]
+    assert sorted(os.listdir("plans")) == ["a-timer", "a-timer-2", "a-timer-3"]
+
+
+def test_a_run_never_overwrites_another(planned, planroom):
+    result = planroom("plan", "A timer", "--out", "run")
+    assert (result.code, planned.calls) == (2, [])
+    assert "in use already" in result.err
+
+
+def test_a_newer_format_is_refused_by_name(planned, planroom):
+    journal = Path("run/events.jsonl")
+    journal.write_text(journal.read_text().replace('"format": 1', '"format": 2', 1))
+    result = planroom("resume", "run")
+    assert result.code == 2
+    assert "has format 2" in result.err
+
+
+def test_the_trace_has_prompts_replies_retries_and_routes(server, planroom):
+    server.on("You are the Reviewer", Act(status=503, error="busy"))
+    planroom("--out", "run")
+    trace = planroom("show", "run", "--trace").out
+    for words in ("[user]\nTHE USER'S IDEA", '"verdict": "approve"', "scripted:8b, try 2", "tokens in", "503: busy"):
+        assert words in trace
+    assert "Route: reviewer → qa, because the Reviewer approved." in trace
+
+
+def test_a_saved_format_1_plan_opens_whole(server, planroom):
+    shutil.copytree(FORMAT_1 / "plan", "run")
+    saved = json.loads(Path("run/plan.json").read_text())
+    assert record().plan.model_dump(include=set(saved)) == saved
+    assert planroom("show", "run", "--json").json["status"] == "approved"
+    assert planroom("revise", "run", "use MySQL").code == 0
+    assert planroom("rewind", "run", "2").code == 0
+
+
+@pytest.mark.parametrize(("kind", "status"), [("build", "passing"), ("chat", "done")])
+def test_a_saved_format_1_build_or_chat_opens_whole(planroom, kind, status):
+    shutil.copytree(FORMAT_1 / kind, "run")
+    assert planroom("show", "run", "--json").json["status"] == status
+    if kind == "build":
+        assert planroom("resume", "run", "--json").json["tasks"] == {"T001": "passing"}
+
+
+JSON = st.recursive(st.none() | st.integers() | st.text(max_size=4), lambda inner: st.lists(inner, max_size=2))
+KEYS = st.sampled_from(["type", "number", "agent", "message", "patch", "format", "idea"])
+PATCHES = st.fixed_dictionaries(
+    {"put": st.dictionaries(st.just("tasks"), st.lists(st.dictionaries(st.just("id"), JSON), max_size=2))},
+    optional={"fields": st.dictionaries(st.sampled_from(["tasks", "title", "x"]), JSON)},
+)
+TURNS = PATCHES.map(lambda patch: {"type": "turn", "number": 1, "agent": "pm", "message": "", "patch": patch})
+LINES = st.binary(max_size=30) | (st.dictionaries(KEYS, JSON) | TURNS).map(lambda value: json.dumps(value).encode())
+
+
+@given(st.booleans(), st.lists(LINES | st.just(b"[" * 5000), max_size=3))
+def test_any_bytes_give_a_run_or_our_own_error(started, lines):
+    data = b'{"type": "started", "idea": "x"}\n' * started + b"\n".join(lines) + b"\n"
+    try:
+        outcome = Record(Path("run"), parse_journal(data, "run/events.jsonl")).plan.idea
+    except UsageError as error:
+        outcome = str(error)[:16]
+    assert outcome in ("x", "run/events.jsonl")
