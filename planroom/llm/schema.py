@@ -23,11 +23,9 @@ def _plain_schema(model: type[BaseModel]) -> Schema:
             fields = {name: plain(field) for name, field in node["properties"].items()}
             return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
         kept = {key: node[key] for key in ("type", "enum") if key in node}
-        if "items" not in node:
-            return kept
-        entry = plain(node["items"])
-        # Made to fill a list, a small model would otherwise answer [""].
-        return kept | {"items": entry | ({"minLength": 1} if entry == {"type": "string"} else {})}
+        if kept == {"type": "string"}:
+            return kept | {"minLength": 1}  # a small model would otherwise answer ""
+        return kept | ({"items": plain(node["items"])} if "items" in node else {})
 
     return plain(whole)
 
@@ -44,14 +42,14 @@ def schema_of(model: type[BaseModel], narrowed: dict[str, Schema | None] | None 
         for parent in parents:
             node = node and node["properties"].get(parent)
             node = node and node.get("items", node)
-        if node is None:
+        if node is None or (name and name not in node["properties"]):
             continue
         if keywords is None or keywords.get("maxItems") == 0:
             del node["properties"][name]
             node["required"].remove(name)
         else:
             field = node["properties"][name] if name else node
-            if {"enum", "pattern"} & keywords.keys():
+            if {"const", "enum", "pattern"} & keywords.keys():
                 field.pop("minLength", None)  # some schema engines refuse it beside these
             field.update(keywords)
     return schema
@@ -111,8 +109,8 @@ def briefer(schema: Schema, longest: int) -> Schema:
 def sketch(schema: Schema, *, in_full: bool) -> str:
     """The reply's shape for the prompt, since no server shows the schema to the model.
 
-    It holds no example values, which small models would copy. Fixed values appear only `in_full`,
-    when the server cannot be trusted to enforce them.
+    It holds no example values, which small models would copy; they copy even empty strings. Those, and the fixed
+    values, appear only `in_full`, when the server cannot be trusted to enforce the schema.
     """
 
     def shape(node: Schema) -> Any:
@@ -124,4 +122,5 @@ def sketch(schema: Schema, *, in_full: bool) -> str:
             return node["const"]
         return "|".join(node["enum"]) if "enum" in node and (in_full or len("".join(node["enum"])) < 32) else ""
 
-    return json.dumps(shape(schema), ensure_ascii=False, separators=(",", ":"))
+    text = json.dumps(shape(schema), ensure_ascii=False, separators=(",", ":"))
+    return text if in_full else text.replace(':""', "").replace('[""]', "[]").replace(":[]", ":[…]")

@@ -6,7 +6,9 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from planroom.llm.schema import between, one_of
+from planroom.llm.caller import read_form
+from planroom.llm.wire import Schema
+from planroom.llm.schema import between, exactly, one_of, schema_of
 from planroom.plan.amend import rivals
 from planroom.plan.checks.coverage import exclusion_broken_by, foreign_technologies, wanted_asks
 from planroom.plan.model import (
@@ -30,8 +32,8 @@ from planroom.plan.tidy import tidy
 from planroom.plan.words import shared, words
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, Subject, in_parts, span
+from planroom.roles.phrasing import phrase, phrases
 
-_TYPED_FIELD = {"pattern": "^[A-Za-z_]{1,30}: (string|int|float|boolean|date|datetime|list)$"}
 _INTERFACE_CUES: list[tuple[Interface, str]] = [
     ("http", r"\b(?:(?:rest|restful|http|graphql|json|web) api|web service|microservice)\b"),
     ("cli", r"\b(?:cli|command[- ]line)\b"),
@@ -132,7 +134,7 @@ def _parts_narrowed(desk: Desk, least: int, most: int) -> Narrowed:
         "components": between(least * 2, min(most, depth.components)),
         "entities": between(least, min(most, depth.entities)),
         "entities.fields": between(2, depth.fields),
-        "entities.fields.": {} if depth.deep else _TYPED_FIELD,
+        **phrases(desk, {"entities.fields.": "field", "components.responsibility": "sentence"}),
     }
 
 
@@ -144,7 +146,8 @@ def _design(desk: Desk, requirements: Sequence[Requirement]) -> None:
     narrowed = _parts_narrowed(desk, 1, depth.components) | {
         "interface": one_of([interface] if interface else []),
         "language": one_of([language] if language else [name for name in LANGUAGES if depth.deep or has_grammar(name)]),
-        "language_reason": None if language else {},
+        "language_reason": None if language else phrase(desk, "sentence"),
+        "stack.reason": phrase(desk, "sentence"),
         "stack": between(0 if plan.codebase else 2 if interface == "http" else 1, depth.stack),
     }
     prompt = desk.prompt("architect/design", Upto.REQUIREMENTS, [r.id for r in requirements])
@@ -183,7 +186,9 @@ def _add_stack(plan: Plan, choices: list[Choice]) -> None:
             for name in foreign_technologies(plan, choice.name)
             if not (name == "JavaScript" and plan.interface == "ui")
         ]
-        if not (overrules_user or foreign or exclusion_broken_by(plan, Technology(id="new", name=choice.name))):
+        is_the_language = [known.name for known in named_in(choice.name)] == [plan.language] and " " not in choice.name
+        ruled_out = exclusion_broken_by(plan, Technology(id="new", name=choice.name))
+        if not (overrules_user or foreign or is_the_language or ruled_out):
             plan.add(Technology, name=choice.name, reason=choice.reason)
 
 
@@ -207,22 +212,39 @@ def _find(items: Sequence[Component] | Sequence[Entity], said: str) -> Item | No
     return exact or next((item for item in items if item.id in said), None)
 
 
-def _wire(desk: Desk) -> None:
-    plan = desk.plan
-    parties = one_of(["User", *(component.name for component in plan.components)])
-    entities = one_of([entity.name for entity in plan.entities])
+def _wiring_schema(desk: Desk) -> Schema:
+    parties = ["User", *(component.name for component in desk.plan.components)]
+    entities = [entity.name for entity in desk.plan.entities]
     narrowed: Narrowed = {
         "steps": between(2, desk.depth.flows),
-        "steps.sender": parties,
-        "steps.receiver": parties,
-        "relations": between(1, len(plan.entities) - 1 + desk.depth.deep * 2 if len(plan.entities) > 1 else 0),
-        "relations.entity": entities,
-        "relations.other": entities,
+        **dict.fromkeys(("steps.sender", "steps.receiver"), one_of(parties)),
+        "relations": between(1, len(entities) + 1 if len(entities) > 1 else 0),
+        **dict.fromkeys(("relations.entity", "relations.other"), one_of(entities)),
     }
+    schema = schema_of(Wiring, narrowed)
+    if desk.depth.deep:
+        return schema
+    # A small model links each thing to itself. So every part gets one link, from a part before it.
+    data = phrase(desk, "label")
+    steps = [
+        schema_of(Step, {"sender": one_of(parties[:place]), "receiver": {"const": name}, "data": data})
+        for place, name in enumerate(parties)
+    ]
+    relations = [
+        schema_of(RelationNote, {"entity": one_of(entities[:place]), "other": {"const": name}})
+        for place, name in enumerate(entities)
+    ]
+    links = {"steps": exactly(steps[1:]), "relations": exactly(relations[1:])}
+    return schema | {"properties": {name: links[name] for name in schema["properties"]}}
+
+
+def _wire(desk: Desk) -> None:
+    plan = desk.plan
     prompt = desk.prompt(
         "architect/wiring", Upto.DESIGN, [c.id for c in plan.components], related=len(plan.entities) > 1
     )
-    form = desk.form("data flow", prompt, Wiring, narrowed, 40 * desk.depth.flows + 30 * len(plan.entities))
+    room = 40 * max(desk.depth.flows, len(plan.components)) + 30 * len(plan.entities)
+    form = desk.ask("data flow", prompt, room, partial(read_form, Wiring), schema=_wiring_schema(desk))
     for step in form.steps:
         ends = [item.id if (item := _find(plan.components, said)) else USER for said in (step.sender, step.receiver)]
         if ends[0] != ends[1] and step.data:
@@ -239,10 +261,11 @@ def _unassigned(plan: Plan) -> list[Requirement]:
 
 
 def _clear_home(plan: Plan, requirement: Requirement) -> Component | None:
-    """The component that shares clearly the most words with a requirement."""
-    scores = [shared(requirement.text, c.name) + shared(requirement.text, c.gist()) for c in plan.components]
+    """The component that shares the most words with a requirement and its asks."""
+    topic = " ".join([requirement.text, *(a.text for a in plan.asks if a.id in requirement.asks)])
+    scores = [shared(topic, c.name) + shared(topic, c.gist()) for c in plan.components]
     best, runner_up = sorted([*scores, 0], reverse=True)[:2]
-    return plan.components[scores.index(best)] if len(scores) == 1 or best - runner_up >= 2 else None
+    return plan.components[scores.index(best)] if len(scores) == 1 or best > runner_up else None
 
 
 def assign_components(desk: Desk) -> None:

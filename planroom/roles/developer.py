@@ -15,6 +15,7 @@ from planroom.plan.tidy import relative_path, tidy
 from planroom.roles import architect, pm, snippets
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, Subject, batches, in_parts, span
+from planroom.roles.phrasing import phrase, phrases
 
 _PRIORITIES = ("must", "should", "could")
 
@@ -122,15 +123,15 @@ def _design_interface(desk: Desk, waiting: Sequence[Requirement]) -> None:
 
     def ask(part: Sequence[Requirement]) -> list[Endpoint]:
         ids = [requirement.id for requirement in part]
-        size = between(
-            0 if plan.endpoints else 1,
-            2 * len(part) + 2 if deep else min(len(part), 6 if plan.interface == "http" else 3),
-        )
+        most = 2 * len(part) + 2 if deep else min(len(part), 6 if plan.interface == "http" else 3)
+        # A small model stops at the first chance that it is given.
+        size = between(0 if plan.endpoints else 1 if deep else max(1, most - 1), most)
         step = plan.interface if plan.interface in ("http", "cli") else "functions"
         prompt = desk.prompt(f"developer/{step}", Upto.INTERFACE, ids, ids=span(ids))
         label, room = f"interface for {span(ids)}", 20 + 55 * size["maxItems"]
         if step == "http":
             narrowed: Narrowed = {"endpoints": size, "endpoints.path": {"pattern": "^/[A-Za-z0-9_/{}:.-]{0,80}$"}}
+            narrowed |= phrases(desk, {"endpoints.request": "parameters", "endpoints.response": "response"})
             routes = desk.form(label, prompt, Routes, narrowed, room).endpoints
             return [
                 Endpoint(
@@ -138,7 +139,8 @@ def _design_interface(desk: Desk, waiting: Sequence[Requirement]) -> None:
                 )
                 for r in routes
             ]
-        operations = desk.form(label, prompt, Operations, {"operations": size}, room).operations
+        narrowed = phrases(desk, {"operations.input": "label", "operations.output": "label"}) | {"operations": size}
+        operations = desk.form(label, prompt, Operations, narrowed, room).operations
         return [Endpoint(id="new", name=o.name, request=o.input, response=o.output) for o in operations]
 
     for parts in desk.side_by_side([partial(in_parts, batch, ask) for batch in batches(waiting, 10)]):
@@ -172,6 +174,7 @@ def _write_tasks(desk: Desk, waiting: Sequence[Requirement]) -> None:
     for requirement in waiting:
         narrowed: Narrowed = {
             "tasks": between(1, depth.per_requirement),
+            "tasks.how": phrase(desk, "detail"),
             "tasks.files": between(1, 4) if depth.deep else None,
             "tasks.files.": one_of([file.path for file in plan.files]),
             "after": between(0, min(3, len(earlier))) if depth.deep else None,

@@ -7,7 +7,6 @@ from pydantic import BaseModel
 
 from planroom.llm.budget import TooMuch
 from planroom.llm.schema import between, one_of
-from planroom.llm.wire import Schema
 from planroom.plan.asks import excluded_subject, split_idea
 from planroom.plan.checks.coverage import exclusion_broken_by, wanted_asks
 from planroom.plan.checks.wording import text_fault
@@ -16,10 +15,20 @@ from planroom.plan.tidy import usable_lines
 from planroom.plan.words import terms
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, Subject
+from planroom.roles.phrasing import phrase, phrases
 
+_OVERVIEW_PHRASES = {
+    "summary": "sentence",
+    "missing_features.": "requirement",
+    "qualities.requirement": "quality",
+    "qualities.check": "verify",
+    "out_of_scope.": "name",
+    "assumptions.": "assumption",
+    "open_questions.": "question",
+    "risks.risk": "sentence",
+    "risks.mitigation": "sentence",
+}
 
-# Left free, a small model writes "X must be implemented". A sentence that starts like this has to say what happens.
-_SAYS_WHAT_HAPPENS = {"pattern": "^(A user can|The app) [A-Za-z0-9 ,.'()/:%+=-]+$"}
 
 
 class OpenQuestion(BaseModel):
@@ -67,9 +76,8 @@ def read_idea(plan: Plan) -> None:
 
 def questions(desk: Desk) -> list[Decision]:
     """Up to three questions, each with its suggested answer."""
-    form = desk.form(
-        "questions", desk.prompt("pm/questions", Upto.IDEA, ()), Questions, {"questions": between(1, 3)}, 200
-    )
+    narrowed: Narrowed = {"questions": between(1, 3), "questions.question": phrase(desk, "question")}
+    form = desk.form("questions", desk.prompt("pm/questions", Upto.IDEA, ()), Questions, narrowed, 200)
     asked = {
         q.question: q.suggested_answer for q in form.questions if q.suggested_answer and not text_fault(q.question)
     }
@@ -117,16 +125,13 @@ def _subject(desk: Desk, ask: Ask) -> Subject:
     alone = len(wanted_asks(desk.plan)) == 1
     most = desk.depth.per_ask + (2 if alone else 0)
     least = 2 if alone or (ask.kind == "feature" and not desk.depth.deep) else 1
+    most = most if alone or desk.depth.deep or ask.kind != "goal" else 1  # the other asks spell the goal out
     narrowed: Narrowed = {"kind": None, "requirements": between(least, most)}
     if ask.kind == "unsorted":
         # Code has found the exclusions of an English idea, so a model may not invent one there.
         kinds = ["feature", "constraint", "background"] + ([] if desk.in_english else ["exclusion"])
         narrowed = {"kind": one_of(kinds), "requirements": between(0, most)}
-    return Subject(ask.id, ask.text, ask.text, narrowed=narrowed | {"requirements.": _wording(desk)})
-
-
-def _wording(desk: Desk) -> Schema:
-    return _SAYS_WHAT_HAPPENS if desk.in_english and not desk.depth.deep else {}
+    return Subject(ask.id, ask.text, ask.text, narrowed=narrowed | {"requirements.": phrase(desk, "requirement")})
 
 
 def cover_asks(desk: Desk) -> None:
@@ -166,13 +171,13 @@ def _overview_form(desk: Desk, ids: Sequence[str]) -> Overview:
     can_wait = [r.id for r in desk.plan.functional()[1:] if r.id in ids] if depth.deep else []
     narrowed: Narrowed = {
         "missing_features": between(0 if depth.deep else 1, depth.implied),
-        "missing_features.": _wording(desk),
         "qualities": between(1, depth.qualities),
         "qualities.aspect": None if depth.deep else one_of(["speed", "reliability", "security"]),
         "out_of_scope": between(1, depth.notes + 1),
         **dict.fromkeys(("assumptions", "open_questions", "risks"), between(1, depth.notes)),
         "later": between(0, len(can_wait) // 2),
         "later.": one_of(can_wait),
+        **phrases(desk, _OVERVIEW_PHRASES),
     }
     prompt = desk.prompt("pm/overview", Upto.REQUIREMENTS, ids, implied=depth.implied)
     return desk.form(

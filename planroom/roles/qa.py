@@ -9,6 +9,7 @@ from planroom.plan.order import traces
 from planroom.plan.tidy import usable_lines
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, Subject
+from planroom.roles.phrasing import phrases
 
 
 class CaseNote(BaseModel):
@@ -31,6 +32,7 @@ def work(desk: Desk) -> None:
     plan, depth = desk.plan, desk.depth
     links = traces(plan)
     narrowed: Narrowed = {"tests": between(1, depth.per_requirement)}
+    narrowed |= phrases(desk, {"tests.action": "action", "tests.expected": "expected"})
     subjects = [Subject(r.id, r.text, narrowed=narrowed) for r in plan.functional() if not links[r.id].tests]
     for key, row in desk.rows("qa/cases", Upto.INTERFACE, subjects, CasesRow, 180 if depth.deep else 70).items():
         for note in row.tests:
@@ -43,6 +45,7 @@ def _strategy(desk: Desk) -> None:
     plan, notes = desk.plan, desk.depth.notes
     prompt = desk.prompt("qa/strategy", Upto.DESIGN, [r.id for r in plan.functional()[:8]], language=plan.language)
     narrowed: Narrowed = {"acceptance_criteria": between(2, notes + 1), "tools": between(1, notes + 1)}
+    narrowed |= phrases(desk, {"strategy": "strategy", "acceptance_criteria.": "sentence", "tools.": "name"})
     form = desk.form("test strategy", prompt, Strategy, narrowed, 150 + 50 * notes)
     plan.test_strategy = plan.test_strategy or form.strategy
     plan.acceptance = plan.acceptance or usable_lines(form.acceptance_criteria)

@@ -1,6 +1,7 @@
 """The Reviewer judges the plan. It is approved only if the model approves and no check reports an error."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel, field_validator
@@ -14,6 +15,7 @@ from planroom.plan.patch import changes
 from planroom.plan.tidy import usable_lines
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, in_parts, span
+from planroom.roles.phrasing import phrases
 
 REVIEW_RULE = "review"
 _FINDINGS_SHOWN = 10
@@ -53,10 +55,10 @@ def _focus(desk: Desk) -> list[str]:
     return list(dict.fromkeys(touched + related)) if desk.sliced else [r.id for r in plan.requirements]
 
 
-def _read(plan: Plan, text: str) -> Judgement:
+def _read(plan: Plan, text: str, *, needs_items: bool = True) -> Judgement:
     form = read_form(Judgement, text)
     form.issues = [issue.model_copy(update={"item": key}) for issue in form.issues for key in ids_in(plan, issue.item)]
-    if form.verdict == "revise" and not form.issues:
+    if needs_items and form.verdict == "revise" and not form.issues:
         raise Unusable("a revision must name at least one item by its ID")
     return form
 
@@ -97,14 +99,17 @@ def work(desk: Desk) -> None:
             "issues.item": one_of(items),
             "suggestions": between(0, depth.notes),
         }
+        narrowed |= phrases(desk, dict.fromkeys(("summary", "suggestions.", "issues.problem", "issues.fix"), "sentence"))
         label = f"review of {span(part)}" if len(part) < len(focus) else "review"
-        return desk.ask(
-            label,
-            prompt,
-            120 + 70 * depth.issues,
-            lambda text: _read(plan, text),
-            schema=schema_of(Judgement, narrowed),
-        )
+        ask = partial(desk.ask, label, prompt, 120 + 70 * depth.issues)
+        if not depth.deep:
+            # A small model invents issues to fill the list, so it gets one only after it has asked for a revision.
+            verdict_only = schema_of(Judgement, narrowed | {"issues": None})
+            first: Judgement = ask(partial(_read, plan, needs_items=False), schema=verdict_only)
+            if first.verdict == "approve" or first.issues:
+                return first
+            narrowed |= {"verdict": one_of(["revise"]), "issues": between(1, depth.issues)}
+        return ask(partial(_read, plan), schema=schema_of(Judgement, narrowed))
 
     judgements = in_parts(focus, judge)
     raised = [

@@ -13,6 +13,7 @@ from planroom.plan.tidy import relative_path
 from planroom.roles import briefing, developer, snippets
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, Subject
+from planroom.roles.phrasing import phrases
 
 # A gap is filled, not rewritten; and these are the user's to change.
 _GAPS = ("no-component", "no-task", "no-test", "ask-missing", "stack-dropped")
@@ -36,9 +37,11 @@ def _editable(item: Item, plan: Plan) -> tuple[str, ...]:
 def _subject(desk: Desk, item: Item, note: str) -> Subject:
     linked = item.requirements if isinstance(item, Task | Case) else []
     about = next((r.text for r in desk.plan.requirements if r.id in linked), item.id)
-    narrowed: Narrowed = {"path": {**developer.path_pattern(desk)}} if isinstance(item, File) else {}
-    if isinstance(item, Entity):
-        narrowed = {"fields": between(1, max(desk.depth.fields, len(item.fields) + 2))}
+    narrowed: Narrowed = phrases(desk, {name: name for name in ("verify", "detail", "action", "expected")})
+    if isinstance(item, File):
+        narrowed["path"] = {**developer.path_pattern(desk)}
+    elif isinstance(item, Entity):
+        narrowed["fields"] = between(1, max(desk.depth.fields, len(item.fields) + 2))
     return Subject(item.id, about, f"{briefing.line(item)}\n  Problem: {note}", linked, narrowed)
 
 

@@ -98,6 +98,8 @@ def _form(shape, prompt):
         "acceptance_criteria": ["Every case passes.", "A clean install starts."],
         "tools": ["pytest"],
     }
+    known["modules"] = [{"path": "calc.py", "purpose": "Adds numbers.", "functions": ["add(a, b)"]}]
+    known |= {"problems": [], "message": "Go on.", "reason": "It is next."}
     known["interface"] = first.get("interface") or "http"
     known["language"] = first.get("language") or "Python"
     return {name: known.get(name, "") for name in shape}
