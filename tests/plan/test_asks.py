@@ -75,6 +75,6 @@ def test_a_change_request():
     assert found == [("technology", "PostgreSQL"), ("exclusion", "drop notifications")]
 
 
-@given(st.text(st.sampled_from([*"ab ,.:-#\n(", "no ", "with ", "Go", "語"]).map(lambda s: s[0]), max_size=80))
+@given(st.lists(st.sampled_from([*"ab ,.:-#\n(", "no ", "with ", "Go", "語"]), max_size=60).map("".join))
 def test_any_idea_has_something_to_build(text):
     assert {"goal", "story"} & {piece.kind for piece in split_idea(f"x{text}")}

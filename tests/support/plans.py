@@ -2,7 +2,10 @@
 
 import random
 
+from planroom.outputs.publish import publish
 from planroom.plan import model as m
+from planroom.runs.events import Ended, Started
+from planroom.runs.run import Run
 
 HOSTILE = (
     '<script>alert(1)</script><img src=x onerror="alert(2)"> a|b [x](javascript:alert(3)) `tick` ``` "q" \'s\' '
@@ -84,10 +87,6 @@ def hostile_plan():
 
 def saved(plan, folder):
     """A finished run that holds the plan."""
-    from planroom.outputs.publish import publish
-    from planroom.runs.events import Ended, Started
-    from planroom.runs.run import Run
-
     with Run.create([Started(idea=plan.idea)], "", folder) as run:
         run.add_turn("user", plan.idea, "idea")
         run.add_turn("qa", "Done.", plan=plan)

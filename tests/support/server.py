@@ -70,6 +70,7 @@ class ScriptedServer:
     pullable: tuple = ()
     files: dict = field(default_factory=dict)  # served by path, as a model hub would
     cut_downloads: int = 0
+    port: int = 0
     calls: list = field(default_factory=list)
     requests: list = field(default_factory=list)
     rules: list = field(default_factory=list)
@@ -77,7 +78,7 @@ class ScriptedServer:
 
     def __enter__(self):
         self.lock = threading.Lock()
-        self.http = ThreadingHTTPServer(("127.0.0.1", 0), type("Bound", (Handler,), {"owner": self}))
+        self.http = ThreadingHTTPServer(("127.0.0.1", self.port), type("Bound", (Handler,), {"owner": self}))
         self.http.socket.listen(64)
         self.root = f"http://127.0.0.1:{self.http.server_port}"
         self.url = self.root if self.dialect == "ollama" else f"{self.root}/v1"

@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from planroom import limits
+from planroom.llm.budget import estimate
+from tests.support.command import ROOT, record
+
+FILES = {
+    ".gitignore": "dist/\n*.log\n!keep.log\n",
+    "requirements.txt": "flask\npsycopg2\n",
+    "shop/invoices.py": 'API_TOKEN = "SECRET-1234567"\n\ndef renderInvoice(order):\n    return order.total\n',
+    "shop/shipping.py": "def weigh(parcel):\n    return parcel.grams\n",
+    "shop/.gitignore": "local.py\n",
+    "shop/local.py": "invoice SECRET",
+    "keep.log": "kept",
+    "debug.log": "invoice SECRET",
+    "dist/app.py": "invoice SECRET",
+    ".env.production": "invoice SECRET",
+    "deploy.pem": "invoice SECRET",
+    "notes.txt": "-----BEGIN RSA PRIVATE KEY-----\ninvoice SECRET",
+    "logo.png": "\0\0\0invoice SECRET",
+}
+
+
+@pytest.fixture
+def project():
+    for name, text in FILES.items():
+        Path("project", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("project", name).write_text(text)
+    Path("outside.txt").write_text("invoice SECRET")
+    Path("project/link.txt").symlink_to("../outside.txt")
+
+
+def files_reply(path, change):
+    def reply(call):
+        answer = json.loads(call.answer())
+        answer["items"][0]["files"][0] |= {"path": path, "change": change}
+        return answer
+
+    return reply
+
+
+def test_the_team_gets_the_stack_the_map_and_what_matters_but_no_secret(project, server, planroom):
+    server.on("source files", files_reply("shop/invoices.py", "new"))
+    assert planroom("plan", "Add a discount to each invoice", "--context", "project", "--out", "run").code == 0
+    plan, prompt = record().plan, server.calls[0].prompt
+    readable = [".gitignore", "keep.log", "requirements.txt", "shop/.gitignore", "shop/invoices.py", "shop/shipping.py"]
+    assert plan.codebase.files == readable
+    assert "Stack: Python, Flask, PostgreSQL" in prompt
+    assert "def renderInvoice" in prompt
+    assert "def weigh" not in prompt
+    assert "SECRET" not in Path("run/events.jsonl").read_text()
+    assert {file.path: file.change for file in plan.files} == {"shop/invoices.py": "changed", "app/ledger.py": "new"}
+    assert "`shop/invoices.py` (changed)" in Path("run/plan.md").read_text()
+
+
+def test_a_changed_file_that_does_not_exist_goes_back_to_the_developer(project, server, planroom):
+    server.on("source files", files_reply("shop/ghost.py", "changed"))
+    planroom("plan", "Add a discount to each invoice", "--context", "project")
+    assert "shop/ghost.py is to be changed, but does not exist" in server.asked("Rewrite these items")[0].prompt
+
+
+def test_planrooms_own_source_fits_a_small_window(server, env, planroom):
+    env(LLM_NUM_CTX=4096)
+    context = ("--context", ROOT / "planroom", "--context", ROOT / "requirements.txt")
+    assert planroom("plan", "Add a Jira export beside the taskmaster export", *context).code == 0
+    assert "--- planroom/outputs/exports/" in server.calls[0].prompt
+    assert max(estimate(call.prompt) + call.options["num_predict"] for call in server.calls) <= 4096
+
+
+def test_too_much_context_is_refused(project, server, planroom, monkeypatch):
+    monkeypatch.setattr(limits, "CONTEXT_FILES", 3)
+    result = planroom("plan", "Add a discount", "--context", "project")
+    assert (result.code, server.requests) == (2, [])
+    assert "over the limit of 3 files" in result.err
+
+
+def test_a_key_file_is_not_read_even_by_name(project, server, planroom):
+    assert planroom("plan", "Add a discount", "--context", "project/.env.production").code == 2

@@ -1,0 +1,196 @@
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from planroom import settings
+from planroom.llm.wire import Server
+from tests.support.command import ROOT, in_process_of_its_own, wait_until
+from tests.support.server import Act, ScriptedServer
+
+KEY = "sk-secret-0123456789"
+
+
+@pytest.fixture
+def running(serve, monkeypatch):
+    """A server at its provider's usual address, with nothing configured."""
+
+    def start(dialect, **options):
+        server = serve(dialect, **options)
+        monkeypatch.delenv("LLM_BASE_URL")
+        monkeypatch.setitem(settings.DEFAULT_URLS, dialect, server.url)
+        return server
+
+    return start
+
+
+@pytest.mark.parametrize(("dialect", "name"), [("ollama", "Ollama"), ("lmstudio", "LM Studio")])
+def test_with_no_settings_a_running_server_and_its_chat_model_are_used(running, planroom, dialect, name):
+    server = running(dialect, models=["nomic-embed-text", "big:120b-cloud", "mid:8b"][:: 1 if dialect == "ollama" else 2])
+    result = planroom("plan")
+    assert result.code == 0
+    assert f"Using mid:8b on {name} at {server.url}" in result.err
+
+
+def test_editing_the_env_file_switches_providers(serve, monkeypatch, planroom):
+    servers = {"ollama": serve("ollama"), "LM Studio": serve("lmstudio"), "openai": serve("openai")}
+    monkeypatch.delenv("LLM_BASE_URL")
+    for provider, server in servers.items():
+        Path(".env").write_text(f"LLM_PROVIDER={provider}\nLLM_BASE_URL={server.url}\n")
+        assert planroom("plan").code == 0
+    assert len({len(server.calls) for server in servers.values()}) == 1
+
+
+@pytest.mark.parametrize("form", ["{root}", "{root}/v1/", "{root}/v1/v1", "{host}", "0.0.0.0:{port}", "{root}/api/chat"])
+def test_an_address_is_mended(either, env, planroom, form):
+    parts = urlsplit(either.root)
+    env(LLM_BASE_URL=form.format(root=either.root, host=parts.netloc, port=parts.port))
+    result = planroom("doctor")
+    assert result.code == 0
+    assert f"at {either.url}\n" in result.out
+
+
+def test_ollama_host_is_followed(server, monkeypatch, env, planroom):
+    monkeypatch.delenv("LLM_BASE_URL")
+    env(OLLAMA_HOST=f"0.0.0.0:{urlsplit(server.root).port}")
+    assert planroom("plan").code == 0
+
+
+def test_the_other_providers_url_is_named(either, env, planroom):
+    env(LLM_PROVIDER="lm-studio" if either.dialect == "ollama" else "ollama")
+    result = planroom("plan")
+    assert result.code == 2
+    assert f"Set LLM_PROVIDER={either.dialect}" in result.err
+
+
+def test_a_server_that_the_user_set_is_never_swapped(running, env, dead_url, planroom):
+    other = running("ollama")
+    env(LLM_BASE_URL=dead_url)
+    result = planroom("plan")
+    assert (result.code, other.requests, os.listdir()) == (1, [], [])
+    assert f"No server answers at {dead_url}" in result.err
+    assert planroom("doctor").code == 1
+
+
+def test_a_mistyped_model_is_never_swapped(either, env, planroom):
+    env(REASONING_MODEL="scriptd:8b")
+    result = planroom("plan")
+    assert (result.code > 0, either.calls) == (True, [])
+    assert "It has: scripted:8b. Did you mean scripted:8b?" in result.err
+
+
+@pytest.mark.parametrize("dialect", ["ollama", "lmstudio"])
+def test_an_embedding_model_is_refused_before_the_first_turn(serve, env, planroom, dialect):
+    server = serve(dialect, models=["nomic-embed-text", "mid:8b"])
+    env(CODE_MODEL="nomic-embed-text")
+    result = planroom("plan")
+    assert (result.code, server.calls) == (2, [])
+    assert "is an embedding model" in result.err
+    assert "mid:8b" in result.err
+
+
+@pytest.mark.parametrize("dialect", ["ollama", "openai"])
+def test_the_key_is_sent_and_never_shown_or_saved(serve, env, planroom, dialect):
+    server = serve(dialect, key=KEY)
+    env(LLM_API_KEY=f"{KEY}-wrong")
+    refused = planroom("plan")
+    assert (refused.code, server.calls) == (1, [])
+    assert "401" in refused.err
+    assert "Set LLM_API_KEY" in refused.err
+    env(LLM_API_KEY=KEY)
+    server.on("", Act(status=500, error=f"bad state for {KEY}"))
+    results = [refused, planroom("--out", "run"), planroom("config"), planroom("config", "--json"), planroom("doctor")]
+    assert results[1].code == 0
+    assert KEY not in repr(results) + "".join(path.read_text() for path in Path("run").iterdir())
+
+
+def test_proxies_and_other_tools_keys_are_left_alone(either, env):
+    with ScriptedServer() as proxy:
+        env(HTTP_PROXY=proxy.root, http_proxy=proxy.root, NO_PROXY="", no_proxy="")
+        env(ALL_PROXY=proxy.root.replace("http", "socks5"), OPENAI_API_KEY=KEY, OLLAMA_API_KEY=KEY, OPENAI_ORG_ID=KEY)
+        assert in_process_of_its_own("plan").code == 0
+    assert proxy.requests == []
+    assert KEY not in repr(either.requests)
+
+
+def test_a_cloud_model_is_announced_once(serve, env, planroom):
+    serve(models=["big:120b-cloud"])
+    env(REASONING_MODEL="big:120b-cloud")
+    assert planroom("plan").err.count("your idea leaves this machine") == 1
+
+
+def test_a_remote_server_is_announced_once(server, planroom, monkeypatch):
+    hosts = {"gpu.example": False, "localhost.example": False, "localhost": True, "[::1]": True, "127.0.0.2": True}
+    assert {host: Server("ollama", f"http://{host}:1").is_local for host in hosts} == hosts
+    assert "leaves this machine" not in planroom("plan").err
+    monkeypatch.setattr(Server, "is_local", False)
+    monkeypatch.setenv("no_proxy", "*")
+    assert planroom("plan").err.count("your idea leaves this machine") == 1
+
+
+def test_a_pull_states_its_size_and_asks_first(serve, env, planroom):
+    server = serve(models=[], pullable=("starter:8b",))
+    env(STARTER_MODELS="starter:8b")
+    refused = planroom("plan")
+    assert (refused.code, server.models) == (2, [])
+    assert "starter:8b (5.2 GB). Pass --yes" in refused.err
+    server.requests.clear()
+    agreed = planroom("plan", "--yes")
+    assert agreed.code == 0
+    assert "Pulling starter:8b: 100%" in agreed.err
+
+
+def hub_files(weights, digest=None):
+    lfs = {"oid": digest or hashlib.sha256(weights).hexdigest()}
+    listing = [{"path": "model.safetensors", "size": len(weights), "lfs": lfs}, {"path": "../evil.py", "size": 1}]
+    return {
+        "/api/models/acme/Tiny-1B/tree/main": json.dumps(listing).encode(),
+        "/acme/Tiny-1B/resolve/main/model.safetensors": weights,
+    }
+
+
+def test_the_fallback_is_named_and_its_download_survives_an_interruption(serve, env, planroom):
+    server = serve(models=[], files=hub_files(b"w" * 400_000), cut_downloads=1)
+    env(STARTER_MODELS="missing:8b,hf:acme/Tiny-1B", HF_ENDPOINT=server.root)
+    broken = planroom("plan", "--yes")
+    assert broken.code == 1
+    assert "continues where it stopped" in broken.err
+    result = planroom("plan", "--yes")
+    assert result.code == 0
+    assert "Falling back to tiny-1b, because missing:8b could not be had" in result.err
+    assert [headers.get("Range") for _, path, headers in server.requests if "resolve" in path] == [None, "bytes=200000-"]
+
+
+def test_a_damaged_download_is_not_imported(serve, env, planroom):
+    server = serve(models=[], files=hub_files(b"weights", digest="0" * 64))
+    env(STARTER_MODELS="hf:acme/Tiny-1B", HF_ENDPOINT=server.root)
+    assert "arrived damaged" in planroom("plan", "--yes").err
+    assert server.models == []
+
+
+def test_with_no_server_a_private_ollama_starts_and_stops_with_the_program(env, planroom):
+    program = Path("bin/ollama").resolve()
+    program.parent.mkdir()
+    program.write_text(
+        f"#!{sys.executable}\nimport os, sys, time\nsys.path.insert(0, {str(ROOT)!r})\n"
+        "from tests.support.server import ScriptedServer\nhost, port = os.environ['OLLAMA_HOST'].split(':')\n"
+        "open('started', 'w').write(f'{host} {os.getpid()}')\nwith ScriptedServer(port=int(port)): time.sleep(120)\n"
+    )
+    program.chmod(0o755)
+    env(PATH=f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+    result = planroom("plan")
+    host, process = Path("started").read_text().split()
+    assert (result.code, host) == (0, "127.0.0.1")
+    assert "a private Ollama was started" in result.err
+
+    def has_ended():
+        try:
+            return os.kill(int(process), 0)
+        except ProcessLookupError:
+            return True
+
+    wait_until(has_ended)

@@ -1,0 +1,131 @@
+"""The prompts and the live view, in a real pseudo-terminal."""
+
+import re
+
+import pexpect
+import pytest
+
+from planroom.ui.keyboard import DEFAULT_IDEA
+from planroom.ui.terminal import readable
+from tests.support.command import MAIN, record, speakers
+from tests.support.plans import HOSTILE
+from tests.support.server import Act
+
+ACCEPT = "Press Enter to accept"
+
+
+@pytest.fixture
+def terminal(env):
+    env(TERM="xterm-256color")
+    children = []
+
+    def spawn(*arguments):
+        children.append(pexpect.spawn(MAIN[0], [MAIN[1], *arguments], encoding="utf-8", timeout=60, dimensions=(40, 140)))
+        children[-1].delaybeforesend = None
+        return children[-1]
+
+    yield spawn
+    for child in children:
+        child.close(force=True)
+
+
+def converse(child, *steps):
+    """Answers each prompt in turn, and returns the exit code."""
+    for prompt, answer in steps:
+        child.expect_exact(prompt)
+        child.sendline(answer)
+    child.expect(pexpect.EOF)
+    child.close()
+    return child.exitstatus
+
+
+def test_enter_takes_the_default_idea_and_the_view_is_live_and_readable(server, terminal):
+    server.on("For each ask", Act(delay=1))
+    server.on("Design the simplest", Act(drip=0.03))
+    server.on("You are the Reviewer", lambda call: Act(f"<think>{'weighing it. ' * 25}</think>{call.answer()}", drip=0.04))
+    child = terminal("--out", "run")
+    assert converse(child, ("Your project idea:", "")) == 0
+    assert record().plan.idea == DEFAULT_IDEA
+    for words in ("loading scripted:8b", "writing, ", "tokens/s", "thinking, ", "weighing it", "Approved."):
+        assert words in child.before
+    assert '{"' not in child.before
+    assert "## Tech Stack" not in child.before
+
+
+def test_a_paste_of_several_lines_is_taken_whole(server, terminal):
+    child = terminal("--out", "run")
+    child.expect_exact("Your project idea:")
+    child.send("A shelf app\n\n- User can add a book to it\n- User can lend a book out")
+    assert converse(child) == 0
+    assert record().plan.idea == "A shelf app\n\n- User can add a book to it\n- User can lend a book out"
+
+
+def test_no_color_is_plain(server, env, terminal):
+    env(NO_COLOR=1)
+    child = terminal("plan", "A timer")
+    assert converse(child) == 0
+    assert "\x1b" not in child.before
+
+
+def test_escapes_and_markup_from_a_model_never_reach_the_terminal(server, terminal):
+    server.on("You are the Reviewer", {"summary": f"[blink]{HOSTILE}", "verdict": "approve"})
+    child = terminal("plan", "A timer")
+    assert converse(child) == 0
+    assert "[blink]<script>alert(1)</script>" in child.before
+    assert not re.search("\x1b\\]0|\x07", child.before)
+
+
+def test_ctrl_c_at_the_prompt_and_during_a_call(server, terminal):
+    server.always("", Act(delay=600))
+    for arguments, shown in (((), "Your project idea:"), (("plan", "A timer"), "reading the prompt")):
+        child = terminal(*arguments)
+        child.expect_exact(shown)
+        child.sendintr()
+        assert converse(child) == 130
+        assert "Traceback" not in child.before
+
+
+def test_interactive_answers_and_comments_bind_the_team(server, planroom, terminal):
+    child = terminal("--interactive", "A timer app", "--out", "run")
+    steps = [("Which database? [SQLite]", "PostgreSQL"), ("How many people? [Ten]", "")]
+    assert converse(child, *steps, (ACCEPT, "add lap times"), (ACCEPT, ""), (ACCEPT, "stop")) == 130
+    assert "resume run" in child.before
+    assert converse(terminal("resume", "run"), *[(ACCEPT, "")] * 3) == 0
+    plan = record().plan
+    assert [decision.answer for decision in plan.decisions] == ["PostgreSQL", "Ten"]
+    assert "How many people? Ten" in plan.assumptions
+    assert {"PostgreSQL", "SQLite"} & {technology.name for technology in plan.stack} == {"PostgreSQL"}
+    assert any("lap times" in requirement.text for requirement in plan.functional())
+    assert [name for name in speakers() if name != "user"] == ["pm"] * 3 + ["architect", "developer", "reviewer", "qa"]
+
+
+def test_interactive_end_asks_only_before_the_sign_off(server, terminal):
+    child = terminal("plan", "A timer app", "--interactive=end", "--out", "run")
+    assert converse(child, (ACCEPT, "add lap times"), (ACCEPT, "")) == 0
+    assert speakers()[4:] == ["reviewer", "user", "developer", "reviewer", "user", "qa"]
+    assert any("lap times" in case.action for case in record().plan.tests)
+
+
+def test_a_download_can_be_declined(serve, env, terminal):
+    server = serve(models=[], pullable=("starter:8b",))
+    env(STARTER_MODELS="starter:8b")
+    assert converse(terminal("plan", "A timer"), ("(5.2 GB)? [Y/n]", "n")) == 2
+    assert server.models == []
+
+
+def test_a_conversation_with_one_agent(planned, terminal):
+    child = terminal("chat", "run", "--with", "architect")
+    steps = ("Your question:", "Why SQLite?"), ("Enter ends the chat", "And backups?"), ("Enter ends the chat", "")
+    assert converse(child, *steps) == 0
+    assert speakers("plans/chat-why-sqlite") == ["user", "architect", "user", "architect"]
+    assert "user: Why SQLite?" in planned.calls[1].prompt
+
+
+def test_choosing_speakers_by_hand(planned, terminal):
+    child = terminal("chat", "run", "Why SQLite?", "--speaker", "manual", "--rounds", "2")
+    assert converse(child, ("Who speaks next?", "qa"), ("Who speaks next?", "2")) == 0
+    assert speakers("plans/chat-why-sqlite") == ["user", "qa", "architect"]
+
+
+def test_partial_json_is_shown_as_words():
+    assert readable('{"items": [{"ask": "auth", "requirements": ["A user can lo') == "auth\nA user can lo"
