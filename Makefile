@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: plan test lint test-browser test-real bench schema
+
+# Agrees to the downloads, so that it also works with no terminal. `python main.py` asks first.
+plan: .venv/.run
+	@$(BIN)/python main.py --yes
+
+test: .venv/.dev
+	$(BIN)/python -m pytest -q -n auto
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs Chromium and npm.
+test-browser: .venv/.dev
+	npm install --silent --no-package-lock --no-save --ignore-scripts --prefix .tools mermaid@11
+	$(BIN)/python -m pytest -q -m browser
+
+# Needs llama-server. Downloads Ollama and a 270 MB model into .tools/.
+test-real: .venv/.dev
+	$(BIN)/python -m pytest -q -m real_model
+
+bench: .venv/.bench
+	$(BIN)/python -m bench.plans $(ARGS)
+
+schema: .venv/.run
+	$(BIN)/python -c 'import json; from planroom.plan.model import Plan; print(json.dumps(Plan.model_json_schema(), indent=2))' > docs/plan.schema.json
+
+.venv/.run: requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r $<
+	@touch $@
+
+.venv/.dev: requirements-dev.txt .venv/.run
+	$(BIN)/python -m pip install --quiet -r $<
+	@touch $@
+
+.venv/.bench: bench/requirements.txt .venv/.run
+	$(BIN)/python -m pip install --quiet -r $<
+	@touch $@
