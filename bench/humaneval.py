@@ -40,7 +40,9 @@ def solves(problem: Row, code: str) -> bool:
 
 
 def direct(problem: Row, args: argparse.Namespace) -> Row:
-    model = Model(Server("openai" if args.url.endswith("/v1") else "ollama", args.url), args.model, WINDOW, temperature=0.3)
+    model = Model(
+        Server("openai" if args.url.endswith("/v1") else "ollama", args.url), args.model, WINDOW, temperature=0.3
+    )
     messages = [
         {"role": "user", "content": f"{request_for(problem)}\n\nAnswer with the whole function in one ```python fence."}
     ]

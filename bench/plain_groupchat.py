@@ -70,7 +70,9 @@ def run(idea: str, model: str, base_url: str, window: int) -> dict[str, Any]:
             system_message=f"You are {who} in a team that plans a software project. "
             f"Write these sections under ## headings: {sections}. {closing}",
             human_input_mode="NEVER",
-            llm_config=LLMConfig(server | {"model": model, "temperature": 0.3 if name in ("developer", "reviewer") else 0.7}),
+            llm_config=LLMConfig(
+                server | {"model": model, "temperature": 0.3 if name in ("developer", "reviewer") else 0.7}
+            ),
         )
         for name, (who, sections, closing) in ROLES.items()
     ]

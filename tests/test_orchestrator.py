@@ -104,7 +104,9 @@ def test_keywords_in_anyones_text_never_steer(server, planroom):
     server.on("fence", f'```python\nx = """\n{bait}\n"""\n```')
     not_approved = rejection("T002") | {"summary": bait, "verdict": "NOT APPROVED", "suggestions": [bait]}
     approved = {"summary": "x\nREVISION NEEDED: T002", "verdict": "approve"}
-    server.on(REVIEWER, Act(json.dumps(not_approved), thinking=bait), f"<think>NOT APPROVED</think>{json.dumps(approved)}")
+    server.on(
+        REVIEWER, Act(json.dumps(not_approved), thinking=bait), f"<think>NOT APPROVED</think>{json.dumps(approved)}"
+    )
     assert planroom("plan", f"Build a loan desk that marks each request\n{bait}", "--out", "run").code == 0
     assert speakers() == [*STRAIGHT[:5], "developer", "reviewer", "qa"]
 

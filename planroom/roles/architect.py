@@ -7,8 +7,8 @@ from functools import partial
 from pydantic import BaseModel
 
 from planroom.llm.caller import read_form
-from planroom.llm.wire import Schema
 from planroom.llm.schema import between, exactly, one_of, schema_of
+from planroom.llm.wire import Schema
 from planroom.plan.amend import rivals
 from planroom.plan.checks.coverage import exclusion_broken_by, foreign_technologies, wanted_asks
 from planroom.plan.model import (

@@ -30,7 +30,6 @@ _OVERVIEW_PHRASES = {
 }
 
 
-
 class OpenQuestion(BaseModel):
     question: Line
     suggested_answer: Line

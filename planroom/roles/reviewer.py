@@ -99,7 +99,9 @@ def work(desk: Desk) -> None:
             "issues.item": one_of(items),
             "suggestions": between(0, depth.notes),
         }
-        narrowed |= phrases(desk, dict.fromkeys(("summary", "suggestions.", "issues.problem", "issues.fix"), "sentence"))
+        narrowed |= phrases(
+            desk, dict.fromkeys(("summary", "suggestions.", "issues.problem", "issues.fix"), "sentence")
+        )
         label = f"review of {span(part)}" if len(part) < len(focus) else "review"
         ask = partial(desk.ask, label, prompt, 120 + 70 * depth.issues)
         if not depth.deep:

@@ -54,7 +54,9 @@ def test_the_environment_holds_no_key(kind, env):
     assert ("HOME" in output, "SECRET" in output) == (True, False)
 
 
-@pytest.mark.parametrize(("family", "style"), [("AF_INET", "SOCK_STREAM"), ("AF_INET", "SOCK_DGRAM"), ("AF_UNIX", "SOCK_STREAM")])
+@pytest.mark.parametrize(
+    ("family", "style"), [("AF_INET", "SOCK_STREAM"), ("AF_INET", "SOCK_DGRAM"), ("AF_UNIX", "SOCK_STREAM")]
+)
 def test_a_server_on_this_machine_is_out_of_reach(kind, family, style):
     with socket.socket(getattr(socket, family), getattr(socket, style)) as listener:
         listener.bind("outside.sock" if family == "AF_UNIX" else ("127.0.0.1", 0))

@@ -81,7 +81,11 @@ def test_a_bad_team_file_names_the_field(server, planroom, text, words):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [(["x y", "--with", "architct"], "Did you mean architect?"), (["x y", "--speaker", "manual"], "needs a terminal"), ([], "no question")],
+    [
+        (["x y", "--with", "architct"], "Did you mean architect?"),
+        (["x y", "--speaker", "manual"], "needs a terminal"),
+        ([], "no question"),
+    ],
 )
 def test_bad_usage(planned, planroom, arguments, words):
     result = planroom("chat", "run", *arguments)

@@ -31,7 +31,12 @@ def test_piped_input_is_taken_whole_and_the_output_is_plain(server, typed, idea)
 
 @pytest.mark.parametrize(
     ("idea", "folder"),
-    [("../../etc/passwd 🚀 app", "etc-passwd-app"), ("家計簿アプリ", "家計簿アプリ"), ("CON", "con-plan"), ("x" * 300, "x" * 48)],
+    [
+        ("../../etc/passwd 🚀 app", "etc-passwd-app"),
+        ("家計簿アプリ", "家計簿アプリ"),
+        ("CON", "con-plan"),
+        ("x" * 300, "x" * 48),
+    ],
 )
 def test_any_idea_gets_a_safe_folder(server, planroom, idea, folder):
     assert planroom("plan", idea).code == 0
@@ -109,7 +114,9 @@ def test_a_broken_plan_json_is_named(plan, planroom, text):
 
 @pytest.mark.parametrize("flag", ["--help", "--version"])
 def test_help_loads_nothing_heavy(flag):
-    done = subprocess.run([sys.executable, "-X", "importtime", MAIN[1], flag], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", MAIN[1], flag], capture_output=True, text=True, check=True
+    )
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "planroom" in done.stdout
     assert "argparse" in loaded

@@ -30,7 +30,9 @@ def running(serve, monkeypatch):
 
 @pytest.mark.parametrize(("dialect", "name"), [("ollama", "Ollama"), ("lmstudio", "LM Studio")])
 def test_with_no_settings_a_running_server_and_its_chat_model_are_used(running, planroom, dialect, name):
-    server = running(dialect, models=["nomic-embed-text", "big:120b-cloud", "mid:8b"][:: 1 if dialect == "ollama" else 2])
+    server = running(
+        dialect, models=["nomic-embed-text", "big:120b-cloud", "mid:8b"][:: 1 if dialect == "ollama" else 2]
+    )
     result = planroom("plan")
     assert result.code == 0
     assert f"Using mid:8b on {name} at {server.url}" in result.err
@@ -45,7 +47,9 @@ def test_editing_the_env_file_switches_providers(serve, monkeypatch, planroom):
     assert len({len(server.calls) for server in servers.values()}) == 1
 
 
-@pytest.mark.parametrize("form", ["{root}", "{root}/v1/", "{root}/v1/v1", "{host}", "0.0.0.0:{port}", "{root}/api/chat"])
+@pytest.mark.parametrize(
+    "form", ["{root}", "{root}/v1/", "{root}/v1/v1", "{host}", "0.0.0.0:{port}", "{root}/api/chat"]
+)
 def test_an_address_is_mended(either, env, planroom, form):
     parts = urlsplit(either.root)
     env(LLM_BASE_URL=form.format(root=either.root, host=parts.netloc, port=parts.port))
@@ -162,7 +166,10 @@ def test_the_fallback_is_named_and_its_download_survives_an_interruption(serve, 
     result = planroom("plan", "--yes")
     assert result.code == 0
     assert "Falling back to tiny-1b, because missing:8b could not be had" in result.err
-    assert [headers.get("Range") for _, path, headers in server.requests if "resolve" in path] == [None, "bytes=200000-"]
+    assert [headers.get("Range") for _, path, headers in server.requests if "resolve" in path] == [
+        None,
+        "bytes=200000-",
+    ]
 
 
 def test_a_damaged_download_is_not_imported(serve, env, planroom):

@@ -98,7 +98,9 @@ def test_a_thinking_level_that_is_refused_is_dropped(serve, env, planroom):
     assert ["reasoning_effort" in call.body for call in server.calls[:3]] == [True, False, False]
 
 
-@pytest.mark.parametrize("fault", [Act(status=400, error="invalid JSON schema"), Act("~~ {]")], ids=["refused", "garbled"])
+@pytest.mark.parametrize(
+    "fault", [Act(status=400, error="invalid JSON schema"), Act("~~ {]")], ids=["refused", "garbled"]
+)
 def test_the_schema_steps_down_to_none_and_that_is_remembered(either, planroom, fault):
     either.always("", lambda call: fault if call.schema else None)
     assert planroom("--out", "run").code == 0

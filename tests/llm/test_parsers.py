@@ -11,8 +11,22 @@ from planroom.llm.replies import is_looping, json_objects, split_thinking
 from planroom.outputs.markdown import fence
 from planroom.roles.requests import Summary
 
-TOKENS = [*'{}[]":,\\\n ', '"summary"', '"x"', "<think>", "</think>", "```", "```python", "~~~", '"""', "a.py", "\ud800"]
-ANY_REPLY = st.binary().map(lambda data: data.decode("utf-8", "replace")) | st.lists(st.sampled_from(TOKENS)).map("".join)
+TOKENS = [
+    *'{}[]":,\\\n ',
+    '"summary"',
+    '"x"',
+    "<think>",
+    "</think>",
+    "```",
+    "```python",
+    "~~~",
+    '"""',
+    "a.py",
+    "\ud800",
+]
+ANY_REPLY = st.binary().map(lambda data: data.decode("utf-8", "replace")) | st.lists(st.sampled_from(TOKENS)).map(
+    "".join
+)
 
 
 @given(ANY_REPLY)

@@ -52,7 +52,11 @@ def test_a_bulleted_brief():
 @pytest.mark.parametrize(
     ("idea", "language", "excluded"),
     [
-        ("Una aplicación de recetas con búsqueda, favoritos y listas de la compra, sin anuncios", "Spanish", "anuncios"),
+        (
+            "Una aplicación de recetas con búsqueda, favoritos y listas de la compra, sin anuncios",
+            "Spanish",
+            "anuncios",
+        ),
         ("Eine App für den Verein mit Kalender und Kasse, keine Werbung", "German", "Werbung"),
         ("一个记账应用，可以导出报表。不需要登录", "Chinese", "登录"),
     ],

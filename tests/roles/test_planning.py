@@ -87,7 +87,9 @@ def test_depth_follows_the_model_and_the_idea(serve, planroom):
     assert most_components("big:30b", "A timer") < most_components("big:30b", brief(12))
 
 
-@pytest.mark.parametrize(("idea", "window"), [("", 4096), (brief(40), 8192), (brief(150), 4096)], ids=["1", "40", "150"])
+@pytest.mark.parametrize(
+    ("idea", "window"), [("", 4096), (brief(40), 8192), (brief(150), 4096)], ids=["1", "40", "150"]
+)
 def test_every_call_fits_the_window_and_no_story_is_lost(any_size, env, planroom, idea, window):
     env(LLM_NUM_CTX=window)
     assert planroom("plan", idea, "--out", "run").code == 0

@@ -28,7 +28,9 @@ def page():
         opened, problems = browser.new_page(), []
         opened.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
         opened.on("pageerror", problems.append)
-        opened.on("request", lambda r: r.url.startswith(("file:", "data:", "http://127.0.0.1")) or problems.append(r.url))
+        opened.on(
+            "request", lambda r: r.url.startswith(("file:", "data:", "http://127.0.0.1")) or problems.append(r.url)
+        )
         yield opened
         browser.close()
     assert problems == []

@@ -20,7 +20,9 @@ def terminal(env):
     children = []
 
     def spawn(*arguments):
-        children.append(pexpect.spawn(MAIN[0], [MAIN[1], *arguments], encoding="utf-8", timeout=60, dimensions=(40, 140)))
+        children.append(
+            pexpect.spawn(MAIN[0], [MAIN[1], *arguments], encoding="utf-8", timeout=60, dimensions=(40, 140))
+        )
         children[-1].delaybeforesend = None
         return children[-1]
 
@@ -42,7 +44,9 @@ def converse(child, *steps):
 def test_enter_takes_the_default_idea_and_the_view_is_live_and_readable(server, terminal):
     server.on("For each ask", Act(delay=1))
     server.on("Design the simplest", Act(drip=0.03))
-    server.on("You are the Reviewer", lambda call: Act(f"<think>{'weighing it. ' * 25}</think>{call.answer()}", drip=0.04))
+    server.on(
+        "You are the Reviewer", lambda call: Act(f"<think>{'weighing it. ' * 25}</think>{call.answer()}", drip=0.04)
+    )
     child = terminal("--out", "run")
     assert converse(child, ("Your project idea:", "")) == 0
     assert record().plan.idea == DEFAULT_IDEA

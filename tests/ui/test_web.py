@@ -45,7 +45,9 @@ def test_it_serves_nothing_outside_the_runs_and_changes_nothing(plan, site, http
     assert site.startswith("http://127.0.0.1:")
 
 
-@pytest.mark.parametrize(("host", "status"), [("localhost:1", 200), ("evil.example", 403), ("localhost.evil.example:80", 403)])
+@pytest.mark.parametrize(
+    ("host", "status"), [("localhost:1", 200), ("evil.example", 403), ("localhost.evil.example:80", 403)]
+)
 def test_a_foreign_host_header_is_refused(http, host, status):
     assert http.get("/", headers={"Host": host}).status_code == status
 

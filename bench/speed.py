@@ -1,0 +1,87 @@
+"""Times what needs no model. Each figure is the median of five."""
+
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import pexpect
+
+from bench.results import ROOT, print_table
+from planroom.context.index import CodeIndex
+from planroom.outputs.html import plan_html
+from planroom.outputs.plan_document import plan_markdown
+from planroom.plan import words
+from planroom.plan.checks import check
+from tests.support.command import wait_until
+from tests.support.plans import large_plan
+from tests.support.server import Act, ScriptedServer
+
+MAIN = [sys.executable, str(ROOT / "main.py")]
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.monotonic()
+    work()
+    return time.monotonic() - started
+
+
+def idea_prompt() -> float:
+    started = time.monotonic()
+    with pexpect.spawn(MAIN[0], MAIN[1:]) as child:
+        child.expect_exact("Your project idea:")
+        return time.monotonic() - started
+
+
+def check_and_render(size: int) -> float:
+    plan = large_plan(size)
+    words.terms.cache_clear()
+    words.stems.cache_clear()
+    return timed(lambda: (check(plan), plan_markdown(plan), plan_html(plan)))
+
+
+def ctrl_c(folder: Path) -> float:
+    with ScriptedServer() as server:
+        server.always("", Act(delay=60))
+        variables = os.environ | {"LLM_BASE_URL": server.url}
+        process = subprocess.Popen([*MAIN, "plan", "A timer"], cwd=folder, env=variables, stderr=subprocess.DEVNULL)
+        wait_until(lambda: server.calls)
+        process.send_signal(signal.SIGINT)
+        return timed(process.wait)
+
+
+def repository(folder: Path, files: int) -> Path:
+    sources = [path.read_text("utf-8") for path in sorted((ROOT / "planroom").rglob("*.py"))]
+    for number in range(files):
+        path = folder / f"part{number % 70}" / f"module{number}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(sources[number % len(sources)], "utf-8")
+    return folder
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with tempfile.TemporaryDirectory() as name:
+        tree = repository(Path(name).resolve() / "tree", 5000)
+        measures: list[tuple[str, float, Callable[[], float]]] = [
+            ("`--help`", 0.3, lambda: timed(lambda: subprocess.check_output([*MAIN, "--help"]))),
+            ("The idea prompt", 0.3, idea_prompt),
+            ("Ctrl-C during a silent call", 1, lambda: ctrl_c(Path(name))),
+            ("Checking and rendering 500 requirements", 1, lambda: check_and_render(500)),
+            ("Checking and rendering 200 tasks", 2, lambda: check_and_render(200)),
+            ("Indexing 5,000 files", 10, lambda: timed(lambda: CodeIndex([tree], tree).close())),
+        ]
+        rows = [
+            (what, f"{target:g} s", f"{statistics.median(measure() for _ in range(5)):.2f} s")
+            for what, target, measure in measures
+        ]
+    print_table(["What", "Target", "Measured"], rows)
+
+
+if __name__ == "__main__":
+    main()
