@@ -38,7 +38,7 @@ def dependencies(plan: Plan) -> dict[str, list[str]]:
     """Each task's dependencies, in task order, less any that dangle or close a cycle."""
     found: dict[str, list[str]] = {}
     for task in ordered_tasks(plan):
-        found[task.id] = [need for need in dict.fromkeys(task.depends_on) if need in found]
+        found.setdefault(task.id, [need for need in dict.fromkeys(task.depends_on) if need in found])
     return found
 
 

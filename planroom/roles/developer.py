@@ -14,7 +14,7 @@ from planroom.plan.technologies import LANGUAGES
 from planroom.plan.tidy import relative_path, tidy
 from planroom.roles import architect, pm, snippets
 from planroom.roles.briefing import Upto
-from planroom.roles.desk import Desk, Narrowed, Subject, batches, in_parts, span
+from planroom.roles.desk import BATCH, Desk, Narrowed, Subject, batches, in_parts, span
 from planroom.roles.phrasing import phrase, phrases
 
 _PRIORITIES = ("must", "should", "could")
@@ -107,7 +107,8 @@ def _lay_out_files(desk: Desk) -> None:
         "files.purpose": {} if depth.deep else None,
         "files.change": {} if plan.codebase else None,
     }
-    subjects = [Subject(c.id, c.name, focus=c.requirements, narrowed=narrowed) for c in waiting.values()]
+    # A component can deliver more requirements than fit in a window, and a sample is enough to name its files.
+    subjects = [Subject(c.id, c.name, focus=c.requirements[:BATCH], narrowed=narrowed) for c in waiting.values()]
     for key, row in desk.rows(
         "developer/files", Upto.DESIGN, subjects, FilesRow, 15 + 35 * depth.files, language=plan.language
     ).items():

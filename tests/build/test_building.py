@@ -124,7 +124,11 @@ def test_a_repeated_failure_ends_the_task_and_keeps_its_best_version(server, bui
         (CODE, "def test_add():\n    add(1, 2)\n", "asserts nothing"),
         (CODE, "def test_add():\n    add(1, 2)\n    assert True\n", "asserts nothing"),
         (CODE, "def test_add():\n    for n in []:\n        assert add(n, 1)\n", "asserts nothing"),
-        (CODE, "def test_add():\n    try:\n        assert add(1, 1) == 3\n    except Exception:\n        pass\n", "asserts nothing"),
+        (
+            CODE,
+            "def test_add():\n    try:\n        assert add(1, 1) == 3\n    except Exception:\n        pass\n",
+            "asserts nothing",
+        ),
         (CODE, "def test_add():\n    x = 2\n    assert x == 2\n", "never calls the project's code"),
         (CODE, f"import pytest\n{TESTS}".replace("def ", "@pytest.mark.skip\ndef "), "was skipped"),
         (WRONG, f"import pytest\n{TESTS}".replace("def ", "@pytest.mark.xfail\ndef "), "was skipped"),
@@ -132,7 +136,7 @@ def test_a_repeated_failure_ends_the_task_and_keeps_its_best_version(server, bui
         (f"{CODE}\ndef sub(a, b):\n    pass\n", TESTS, "sub() has no real body"),
         (f"import os\nos._exit(0)\n{CODE}", TESTS, "pytest did not finish"),
     ],
-)  # fmt: skip
+)
 def test_a_hollow_pass_is_no_success(build, code, tests, words):
     result = build("--attempts", "1", code=[code], tests=[tests])
     assert (result.code, result.json["status"]) == (3, "failing")
@@ -164,8 +168,13 @@ def test_the_users_examples_are_tests_that_no_model_can_change(server, build):
 
 @pytest.mark.parametrize(
     ("asked", "written"),
-    [("../../calc.py", "calc.py"), (".git/hooks/calc.py", "hooks/calc.py"), ("conftest.py", "app/fixtures.py"), ("json.py", "app/json.py")],
-)  # fmt: skip
+    [
+        ("../../calc.py", "calc.py"),
+        (".git/hooks/calc.py", "hooks/calc.py"),
+        ("conftest.py", "app/fixtures.py"),
+        ("json.py", "app/json.py"),
+    ],
+)
 def test_a_models_path_stays_in_the_workspace(server, build, asked, written):
     server.on("Lay out", {"modules": [{"path": asked, "purpose": "Adds.", "functions": ["add"]}]})
     server.on(SOURCE, fenced(CODE, "python ../outside.py"))

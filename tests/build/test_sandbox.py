@@ -23,7 +23,7 @@ def run(kind, code, **options):
 
 
 def test_code_can_work_in_its_own_folder(kind):
-    code = "import asyncio, sqlite3, tempfile\nasyncio.run(asyncio.sleep(0))\ntempfile.mkdtemp()\nopen('a', 'w').write('b')"
+    code = "import asyncio as a, sqlite3, tempfile\na.run(a.sleep(0))\ntempfile.mkdtemp()\nopen('a', 'w').write('b')"
     assert (run(kind, code).code, Path("box/a").read_text()) == (0, "b")
 
 

@@ -1,3 +1,4 @@
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,7 @@ def test_every_method_stays_inside_the_graph(server, env, planroom, method):
     names = speakers(result.json["run"])[1:]
     allowed = {("researcher", "fact_checker"), ("fact_checker", "editor"), ("fact_checker", "researcher")}
     assert 1 <= len(names) <= 9
-    assert set(zip(names, names[1:], strict=False)) <= allowed
+    assert set(pairwise(names)) <= allowed
     assert method in ("auto", "random") or names == ["researcher", "fact_checker", "editor"]
 
 

@@ -77,15 +77,15 @@ def test_bad_input_exits_2_with_the_cause(server, planroom, arguments, words):
 
 
 def test_list_and_show_default_to_the_latest_run(server, planroom):
+    Path("plans/broken").mkdir(parents=True)
+    Path("plans/broken/events.jsonl").write_text("nonsense\n")
     planroom("plan", "A timer")
     planroom("plan", "A clock")
-    Path("plans/broken").mkdir()
-    Path("plans/broken/events.jsonl").write_text("nonsense\n")
     rows = planroom("list", "--json").json["runs"]
     assert [(row["run"], row["status"]) for row in rows] == [
-        ("plans/broken", "unreadable"),
         ("plans/a-clock", "approved"),
         ("plans/a-timer", "approved"),
+        ("plans/broken", "unreadable"),
     ]
     assert planroom("show", "a-timer").out == Path("plans/a-timer/plan.md").read_text()
     assert planroom("show").out == Path("plans/a-clock/plan.md").read_text()

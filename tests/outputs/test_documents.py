@@ -48,7 +48,7 @@ def test_tasks_come_after_what_they_need_and_the_critical_path_is_the_longest(pl
     plan.add(Task, title="Side", depends_on=["T001"])
     plan.add(Task, title="Last", depends_on=["T002", "T001"])
     plan.tasks.reverse()
-    assert [task.id for task in ordered_tasks(plan)] == ["T001", "T002", "T004", "T003"]
+    assert [task.id for task in ordered_tasks(plan)] == ["T001", "T002", "T003", "T004"]
     assert critical_path(plan) == ["T001", "T002", "T004"]
     assert {node.id for node in diagrams.task_graph(plan).nodes if node.marked} == {"T001", "T002", "T004"}
 

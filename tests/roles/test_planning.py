@@ -1,5 +1,4 @@
 import json
-import os
 import threading
 from itertools import pairwise
 
@@ -122,7 +121,7 @@ def test_each_call_begins_with_the_text_that_the_last_one_read(planned):
     assert len({prompt[0]["content"] for prompt in prompts}) == 1
     for before, now in pairwise(prompt[1]["content"] for prompt in prompts):
         shared = min(text.rindex("\n\nYou are ") for text in (before, now))
-        assert len(os.path.commonprefix([before, now])) >= 0.5 * shared
+        assert before[: shared // 2] == now[: shared // 2]
 
 
 def test_calls_side_by_side_give_the_same_plan(server, env, planroom):

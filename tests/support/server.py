@@ -182,9 +182,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         if self.path.startswith("/api/blobs/"):
-            while size := int(self.rfile.readline(), 16):
-                self.rfile.read(size + 2)
-            self.rfile.readline()
+            self.rfile.read(int(self.headers["Content-Length"]))
             self.send({}, 201)
             return
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
