@@ -8,6 +8,7 @@ from planroom.plan.order import critical_path, dependencies, ordered_tasks
 
 _CARDINALITY = {"one-to-one": "1:1", "one-to-many": "1:N", "many-to-many": "N:M"}
 _FIELDS_SHOWN = 8
+_TASKS_IN_A_GRAPH = 20  # more than this is a tangle that no screen holds
 
 
 def _diagram(title: str, nodes: list[Node], edges: list[Edge]) -> Diagram:
@@ -35,14 +36,24 @@ def data_model(plan: Plan) -> Diagram:
     return _diagram("Data model", nodes, [Edge(r.source, r.target, _CARDINALITY[r.kind]) for r in plan.relations])
 
 
-def task_graph(plan: Plan) -> Diagram:
+def task_graphs(plan: Plan) -> list[Diagram]:
+    """One graph, or for a large plan one for each stretch of tasks. Links to an earlier one are then written out."""
     path = critical_path(plan)
     on_path, steps = set(path), set(pairwise(path))
-    nodes = [Node(task.id, task.id, [task.title], task.id in on_path) for task in ordered_tasks(plan)]
     edges, behind = [], dict[str, set[str]]()
     for task_id, needs in dependencies(plan).items():
         # An arrow that a longer chain implies adds nothing but clutter.
         implied = set[str]().union(*(behind[need] for need in needs))
         behind[task_id] = implied.union(needs)
         edges += [Edge(need, task_id, marked=(need, task_id) in steps) for need in needs if need not in implied]
-    return _diagram("Task graph", nodes, edges)
+    tasks, graphs = ordered_tasks(plan), []
+    for start in range(0, len(tasks), _TASKS_IN_A_GRAPH):
+        part = {task.id: task for task in tasks[start : start + _TASKS_IN_A_GRAPH]}
+        arriving = [edge for edge in edges if edge.target in part]
+        nodes = []
+        for key, task in part.items():
+            earlier = ", ".join(edge.source for edge in arriving if edge.target == key and edge.source not in part)
+            nodes.append(Node(key, f"{key}, after {earlier}" if earlier else key, [task.title], key in on_path))
+        title = f"Tasks {start + 1} to {start + len(part)} of {len(tasks)}"
+        graphs.append(_diagram(title if len(tasks) > _TASKS_IN_A_GRAPH else "Task graph", nodes, arriving))
+    return graphs

@@ -79,13 +79,15 @@ def body(plan: Plan, rounds: Sequence[Block] = ()) -> list[Block]:
     if plan.entities:
         models.insert(1, diagrams.data_model(plan))
     if plan.tasks:
-        tasks[1:1] = [
-            diagrams.task_graph(plan),
-            Paragraph([strong("Critical path:"), " ", *links(critical_path(plan))]),
-        ]
+        tasks.insert(1, Paragraph([strong("Critical path:"), " ", *links(critical_path(plan))]))
+        graphs = diagrams.task_graphs(plan)
+        if len(graphs) == 1:
+            tasks.insert(1, graphs[0])
+        else:
+            tasks += [Heading("Task Graph"), *(block for graph in graphs for block in (Heading(graph.title, 3), graph))]
     findings: list[Block] = [Heading("Open Findings"), sections.findings_table(plan.findings)] if plan.findings else []
     return [
-        *findings,
+        *(findings if plan.errors() else []),
         *sections.requirements(plan),
         *sections.scope(plan),
         *sections.task_breakdown(plan),
@@ -100,6 +102,7 @@ def body(plan: Plan, rounds: Sequence[Block] = ()) -> list[Block]:
         *sections.testing(plan),
         *sections.risks_and_questions(plan),
         *sections.traceability(plan),
+        *([] if plan.errors() else findings),
         *rounds,
         *(Heading("The Idea"), Code(plan.idea)),
     ]

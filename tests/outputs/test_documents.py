@@ -50,14 +50,21 @@ def test_tasks_come_after_what_they_need_and_the_critical_path_is_the_longest(pl
     plan.tasks.reverse()
     assert [task.id for task in ordered_tasks(plan)] == ["T001", "T002", "T003", "T004"]
     assert critical_path(plan) == ["T001", "T002", "T004"]
-    assert {node.id for node in diagrams.task_graph(plan).nodes if node.marked} == {"T001", "T002", "T004"}
+    assert {node.id for node in diagrams.task_graphs(plan)[0].nodes if node.marked} == {"T001", "T002", "T004"}
 
 
-@pytest.mark.parametrize("shown", [good_plan(), large_plan(200)], ids=["small", "large"])
-def test_the_page_is_one_file_and_every_link_lands(shown):
+def test_a_large_task_graph_is_split_and_names_links_to_earlier_parts():
+    plan = large_plan(21)
+    plan.tasks[-1].depends_on = ["T002"]
+    first, second = diagrams.task_graphs(plan)
+    assert (len(first.nodes), [node.title for node in second.nodes]) == (20, ["T021, after T002"])
+
+
+@pytest.mark.parametrize(("shown", "pictures"), [(good_plan(), 3), (large_plan(200), 12)], ids=["small", "large"])
+def test_the_page_is_one_file_and_every_link_lands(shown, pictures):
     html = plan_html(shown)
     page = Page(html)
-    assert page.tags.count("svg") == 3
+    assert page.tags.count("svg") == pictures
     assert page.values("src") == []
     assert {link[1:] for link in page.values("href") if link != "data:,"} <= set(page.values("id"))
     table = Page(html.partition('id="traceability"')[2].partition("</table>")[0])

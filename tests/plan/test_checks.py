@@ -35,7 +35,7 @@ DEFECTS = [
     ("FR-002", {"text": "A user can search in the mobile app."}, "exclusion-built", "FR-002"),
     ("S-001", {"name": "Flask"}, "stack-dropped", "A-003"),
     ("S-002", {"name": "Sequelize"}, "stack-mixed", "S-002"),
-    ("FR-002", {"text": "Ranked keyword matches are shown."}, "ask-drifted", "A-002"),
+    ("A-002", {"text": "spelling hints while typing"}, "ask-drifted", "A-002"),
     ("F-001", {"path": "/etc/store.py"}, "bad-path", "F-001"),
     ("F-001", {"path": "C:\\store.py"}, "bad-path", "F-001"),
     ("T001", {"files": ["../store.py"]}, "bad-path", "T001"),

@@ -22,7 +22,8 @@ def asks_reach_requirements(plan: Plan) -> Iterator[Finding]:
     for ask in wanted_asks(plan):
         if ask.id not in reached:
             yield error("ask-missing", ask.id, f'No requirement covers "{ask.text}".', "Write a requirement for it.")
-        elif terms(ask.text) and not shared(ask.text, reached[ask.id]):
+        # A good requirement for a short ask, such as "CRUD operations", need share no word with it.
+        elif len(terms(ask.text)) > 2 and not shared(ask.text, reached[ask.id]):
             yield warning(
                 "ask-drifted",
                 ask.id,
