@@ -120,7 +120,8 @@ def sketch(schema: Schema, *, in_full: bool) -> str:
             return [shape(row) for row in node.get("prefixItems", [node.get("items")])[: None if in_full else 1]]
         if in_full and "const" in node:
             return node["const"]
-        return "|".join(node["enum"]) if "enum" in node and (in_full or len("".join(node["enum"])) < 32) else ""
+        options = node.get("enum", [])
+        return "|".join(options) if in_full or (len(options) < 4 and len("".join(options)) < 32) else ""
 
     text = json.dumps(shape(schema), ensure_ascii=False, separators=(",", ":"))
     return text if in_full else text.replace(':""', "").replace('[""]', "[]").replace(":[]", ":[…]")

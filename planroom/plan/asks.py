@@ -182,7 +182,8 @@ def _kind(text: str, shape: str, is_change: bool) -> AskKind:
         return "story" if whole_sentence and not is_change else "feature"
     if is_change or _WISH.search(text) or _IMPERATIVE.match(text):
         return "feature"
-    return "background" if _GENERAL_TRUTH.match(text) else "unsorted"
+    is_rhetorical = text.endswith("?") and text.lower().startswith(("have you", "did you", "ever "))
+    return "background" if is_rhetorical or _GENERAL_TRUTH.match(text) else "unsorted"
 
 
 def _pieces(sentence: str, shape: str, section: AskKind | None, is_change: bool) -> Iterator[Piece]:

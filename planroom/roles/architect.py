@@ -26,18 +26,20 @@ from planroom.plan.model import (
     Technology,
 )
 from planroom.plan.order import traces
-from planroom.plan.syntax import has_grammar
-from planroom.plan.technologies import LANGUAGES, named_in, names
+from planroom.plan.technologies import KNOWN, LANGUAGES, family, named_in, names
 from planroom.plan.tidy import tidy
 from planroom.plan.words import shared, words
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, Subject, in_parts, span
 from planroom.roles.phrasing import phrase, phrases
 
+# In other languages, a small model makes its libraries up.
+_BEST_KNOWN_LANGUAGES = ["Python", "JavaScript"]
+_CATEGORIES = {"http": ("server", "database"), "ui": ("front end", "toolkit", "database")}
 _INTERFACE_CUES: list[tuple[Interface, str]] = [
     ("http", r"\b(?:(?:rest|restful|http|graphql|json|web) api|web service|microservice)\b"),
     ("cli", r"\b(?:cli|command[- ]line)\b"),
-    ("ui", r"\b(?:buttons?|clicks?|text box|input field|gui)\b"),
+    ("ui", r"\b(?:buttons?|clicks?|text box|input field|gui|on screen|browser|web page)\b"),
 ]
 
 
@@ -138,14 +140,23 @@ def _parts_narrowed(desk: Desk, least: int, most: int) -> Narrowed:
     }
 
 
+def _known_choices(languages: list[str], interface: str | None) -> list[str]:
+    """Real technologies that suit the product, for a model that would otherwise name the language again."""
+    categories = _CATEGORIES.get(interface, ("database",)) if interface else (*_CATEGORIES["ui"], "server")
+    usable = {"", *map(family, languages)}
+    return ["Standard library", *(k.name for k in KNOWN if k.category in categories and k.language in usable)]
+
+
 def _design(desk: Desk, requirements: Sequence[Requirement]) -> None:
     plan, depth = desk.plan, desk.depth
     language = _fixed_language(plan)
     wanted = " ".join(ask.text for ask in wanted_asks(plan))
     interface = next((kind for kind, cue in _INTERFACE_CUES if re.search(cue, wanted, re.IGNORECASE)), None)
+    languages = [language] if language else list(LANGUAGES) if depth.deep else _BEST_KNOWN_LANGUAGES
     narrowed = _parts_narrowed(desk, 1, depth.components) | {
         "interface": one_of([interface] if interface else []),
-        "language": one_of([language] if language else [name for name in LANGUAGES if depth.deep or has_grammar(name)]),
+        "language": one_of(languages),
+        "stack.name": {} if depth.deep else one_of(_known_choices(languages, interface)),
         "language_reason": None if language else phrase(desk, "sentence"),
         "stack.reason": phrase(desk, "sentence"),
         "stack": between(0 if plan.codebase else 2 if interface == "http" else 1, depth.stack),

@@ -15,7 +15,7 @@ from planroom.plan.tidy import relative_path, tidy
 from planroom.roles import architect, pm, snippets
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import BATCH, Desk, Narrowed, Subject, batches, in_parts, span
-from planroom.roles.phrasing import phrase, phrases
+from planroom.roles.phrasing import phrases
 
 _PRIORITIES = ("must", "should", "could")
 
@@ -175,7 +175,7 @@ def _write_tasks(desk: Desk, waiting: Sequence[Requirement]) -> None:
     for requirement in waiting:
         narrowed: Narrowed = {
             "tasks": between(1, depth.per_requirement),
-            "tasks.how": phrase(desk, "detail"),
+            **phrases(desk, {"tasks.title": "title", "tasks.how": "detail"}),
             "tasks.files": between(1, 4) if depth.deep else None,
             "tasks.files.": one_of([file.path for file in plan.files]),
             "after": between(0, min(3, len(earlier))) if depth.deep else None,

@@ -9,7 +9,7 @@ from planroom.roles.desk import Desk
 
 # A full stop ends the sentence, unless it is inside a name or a number.
 _REST = "([A-Za-z0-9 ,'()/:%+=_@-]|[.][a-z0-9,])+"
-_TEST_VERBS = {"http": "Send", "cli": "Run", "ui": "Enter|Click|Open|Select", "library": "Call"}
+_TEST_VERBS = {"http": "Send a (GET|POST|PUT|DELETE)", "cli": "Run", "ui": "Enter|Click|Open|Select", "library": "Call"}
 
 
 def _sentence(openings: str, end: str = "[.]") -> str:
@@ -17,6 +17,7 @@ def _sentence(openings: str, end: str = "[.]") -> str:
 
 
 _PATTERNS = {
+    "ability": _sentence("A user can"),
     "requirement": _sentence("A user can|The app"),
     "quality": _sentence("The app must"),
     "verify": _sentence("Measure|Run|Count"),
@@ -24,11 +25,13 @@ _PATTERNS = {
     "question": _sentence("What|How|Which|Should", "[?]"),
     "sentence": f"^[A-Z]{_REST}[.]$",
     "label": "^[A-Za-z][A-Za-z0-9 ,'/_-]+$",
-    "name": "^[A-Za-z][A-Za-z0-9.+#_-]*( [A-Za-z0-9.+#_-]+){0,2}$",
+    "name": "^[A-Za-z][A-Za-z0-9 +#_-]+$",
     "field": "^[A-Za-z_]{1,30}: (string|int|float|boolean|date|datetime|list)$",
     "parameters": "^[a-z][A-Za-z_]{0,30}(, [a-z][A-Za-z_]{0,30}){0,4}$",
     "response": "^20[01] with [A-Za-z0-9 ,_-]+$",
-    "detail": _sentence("Write|Add|Use"),
+    "title": "^(Add|Build|Write) [A-Za-z0-9 ,/_-]+$",
+    "detail": _sentence("Write a function|Add a"),
+    "review": _sentence("The plan"),
     "expected": _sentence("The"),
     "strategy": _sentence("Write|Run|Use"),
 }

@@ -1,5 +1,6 @@
 """The PM turns asks into requirements, and sets the scope."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -10,19 +11,20 @@ from planroom.llm.schema import between, one_of
 from planroom.plan.asks import excluded_subject, split_idea
 from planroom.plan.checks.coverage import exclusion_broken_by, wanted_asks
 from planroom.plan.checks.wording import text_fault
-from planroom.plan.model import Ask, Decision, Line, Plan, Priority, Requirement, Risk
+from planroom.plan.model import Ask, AskKind, Decision, Line, Plan, Priority, Requirement, Risk
 from planroom.plan.tidy import usable_lines
 from planroom.plan.words import terms
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, Subject
 from planroom.roles.phrasing import phrase, phrases
 
+_SALES_TALK = re.compile(r", (?:ensuring|making it|enhancing|providing a)\b\D*$")
 _OVERVIEW_PHRASES = {
     "summary": "sentence",
-    "missing_features.": "requirement",
+    "missing_features.": "ability",
     "qualities.requirement": "quality",
     "qualities.check": "verify",
-    "out_of_scope.": "name",
+    "out_of_scope.": "label",
     "assumptions.": "assumption",
     "open_questions.": "question",
     "risks.risk": "sentence",
@@ -97,6 +99,7 @@ def _twin(plan: Plan, text: str, leeway: int = 0) -> Requirement | None:
 
 def _require(plan: Plan, text: str, ask: Ask | None, priority: Priority) -> Requirement | None:
     """Adds a functional requirement, unless it is there already or the user ruled it out."""
+    text = _SALES_TALK.sub(".", text)
     if not terms(text) or exclusion_broken_by(plan, Requirement(id="new", text=text)):
         return None
     # The same words in another order can be another feature, as with "CSV to JSON".
@@ -121,16 +124,31 @@ def _keep_own_words(desk: Desk, ask: Ask) -> None:
 
 
 def _subject(desk: Desk, ask: Ask) -> Subject:
-    alone = len(wanted_asks(desk.plan)) == 1
-    most = desk.depth.per_ask + (2 if alone else 0)
-    least = 2 if alone or (ask.kind == "feature" and not desk.depth.deep) else 1
-    most = most if alone or desk.depth.deep or ask.kind != "goal" else 1  # the other asks spell the goal out
-    narrowed: Narrowed = {"kind": None, "requirements": between(least, most)}
+    least, most, kinds = 1, desk.depth.per_ask, []
     if ask.kind == "unsorted":
         # Code has found the exclusions of an English idea, so a model may not invent one there.
-        kinds = ["feature", "constraint", "background"] + ([] if desk.in_english else ["exclusion"])
-        narrowed = {"kind": one_of(kinds), "requirements": between(0, most)}
-    return Subject(ask.id, ask.text, ask.text, narrowed=narrowed | {"requirements.": phrase(desk, "requirement")})
+        least, kinds = 0, ["feature", "constraint", "background"] + ([] if desk.in_english else ["exclusion"])
+    elif sum(other.kind in ("goal", "feature", "story") for other in desk.plan.asks) == 1:
+        least, most = 2, most + 2
+    elif not desk.depth.deep:
+        least = most = 1 if ask.kind == "goal" else most  # the other asks spell the goal out
+    narrowed: Narrowed = {
+        "kind": one_of(kinds) if kinds and _model_sorts(desk) else None,
+        "requirements": between(least, most),
+        "requirements.": phrase(desk, "ability" if least > 1 else "requirement"),
+    }
+    return Subject(ask.id, ask.text, ask.text, narrowed=narrowed)
+
+
+def _model_sorts(desk: Desk) -> bool:
+    """A small model calls every sentence a constraint. But it does leave background without requirements."""
+    return desk.depth.deep or not desk.in_english
+
+
+def _sorted_kind(desk: Desk, row: AskRow) -> AskKind:
+    if row.kind == "exclusion" and desk.in_english:
+        return "feature"
+    return row.kind if row.requirements or _model_sorts(desk) else "background"
 
 
 def cover_asks(desk: Desk) -> None:
@@ -142,19 +160,20 @@ def cover_asks(desk: Desk) -> None:
         (a for a in waiting if a.kind in ("goal", "feature", "unsorted")), key=lambda a: a.kind == "goal"
     )
     subjects = [_subject(desk, ask) for ask in for_model]
-    sorting = any(ask.kind == "unsorted" for ask in for_model)
+    unsorted = any(ask.kind == "unsorted" for ask in for_model)
     rows = desk.rows(
         "pm/requirements",
         Upto.IDEA,
         subjects,
         AskRow,
         25 + 30 * desk.depth.per_ask,
-        sorting=sorting,
+        unsorted=unsorted,
+        sorting=_model_sorts(desk),
         foreign=not desk.in_english,
     )
     for ask in waiting:
         if ask.kind == "unsorted" and ask.id in rows:
-            ask.kind = "feature" if rows[ask.id].kind == "exclusion" and desk.in_english else rows[ask.id].kind
+            ask.kind = _sorted_kind(desk, rows[ask.id])
         if ask.kind in ("story", "constraint", "technology"):
             _keep_own_words(desk, ask)
     for ask in for_model:

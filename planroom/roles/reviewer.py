@@ -15,7 +15,7 @@ from planroom.plan.patch import changes
 from planroom.plan.tidy import usable_lines
 from planroom.roles.briefing import Upto
 from planroom.roles.desk import Desk, Narrowed, in_parts, span
-from planroom.roles.phrasing import phrases
+from planroom.roles.phrasing import phrase, phrases
 
 REVIEW_RULE = "review"
 _FINDINGS_SHOWN = 10
@@ -99,9 +99,8 @@ def work(desk: Desk) -> None:
             "issues.item": one_of(items),
             "suggestions": between(0, depth.notes),
         }
-        narrowed |= phrases(
-            desk, dict.fromkeys(("summary", "suggestions.", "issues.problem", "issues.fix"), "sentence")
-        )
+        narrowed |= phrases(desk, dict.fromkeys(("suggestions.", "issues.problem", "issues.fix"), "sentence"))
+        narrowed["summary"] = phrase(desk, "review")
         label = f"review of {span(part)}" if len(part) < len(focus) else "review"
         ask = partial(desk.ask, label, prompt, 120 + 70 * depth.issues)
         if not depth.deep:

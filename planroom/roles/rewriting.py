@@ -34,15 +34,20 @@ def _editable(item: Item, plan: Plan) -> tuple[str, ...]:
     return () if isinstance(item, Ask) else item.prose + extra
 
 
-def _subject(desk: Desk, item: Item, note: str) -> Subject:
+def _subject(desk: Desk, item: Item, note: str, *, by_user: bool) -> Subject:
     linked = item.requirements if isinstance(item, Task | Case) else []
     about = next((r.text for r in desk.plan.requirements if r.id in linked), item.id)
-    narrowed: Narrowed = phrases(desk, {name: name for name in ("verify", "detail", "action", "expected")})
+    narrowed: Narrowed = phrases(desk, {name: name for name in ("verify", "title", "detail", "action", "expected")})
     if isinstance(item, File):
         narrowed["path"] = {**developer.path_pattern(desk)}
     elif isinstance(item, Entity):
         narrowed["fields"] = between(1, max(desk.depth.fields, len(item.fields) + 2))
-    return Subject(item.id, about, f"{briefing.line(item)}\n  Problem: {note}", linked, narrowed)
+    # Shown its own faulty text, a small model copies it.
+    afresh = linked and not by_user and not desk.depth.deep
+    shown = (
+        f"{item.id}, the {'test' if isinstance(item, Case) else 'task'} for: {about}" if afresh else briefing.line(item)
+    )
+    return Subject(item.id, about, f"{shown}\n  Problem: {note}", linked, narrowed)
 
 
 def rewrite(desk: Desk, notes: dict[str, str], *, by_user: bool = False) -> None:
@@ -66,7 +71,7 @@ def rewrite(desk: Desk, notes: dict[str, str], *, by_user: bool = False) -> None
             name: (item_type.model_fields[name].rebuild_annotation(), ...) for name in fields
         }
         row = create_model("Rewrite", about=(Line, ...), **definitions)
-        subjects = [_subject(desk, item, notes[item.id]) for item in items]
+        subjects = [_subject(desk, item, notes[item.id], by_user=by_user) for item in items]
         upto = Upto.REQUIREMENTS if item_type is Requirement else Upto.INTERFACE
         for key, answer in desk.rows("team/rewrite", upto, subjects, row, 140 if desk.depth.deep else 80).items():
             _update(plan, known[key], {name: getattr(answer, name) for name in fields})
