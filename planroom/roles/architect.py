@@ -106,10 +106,8 @@ def work(desk: Desk) -> None:
         in_parts(homeless, partial(_extend, desk))
     elif desk.baseline and desk.baseline.language != plan.language and not desk.mending:
         prompt = desk.prompt("architect/stack", Upto.REQUIREMENTS, (), language=plan.language)
-        _add_stack(
-            plan,
-            desk.form("stack", prompt, Stack, {"stack": between(1, desk.depth.stack)}, 40 * desk.depth.stack).stack,
-        )
+        most = desk.depth.stack
+        _add_stack(desk, desk.form("stack", prompt, Stack, {"stack": between(1, most)}, 40 * most).stack)
     keep_named_stack(plan)
     tidy(plan)
     if not plan.flows and plan.components:
@@ -173,7 +171,7 @@ def _design(desk: Desk, requirements: Sequence[Requirement]) -> None:
     for name in plan.codebase.stack if plan.codebase else []:
         if named_in(name)[0].category != "language":
             plan.add(Technology, name=name)
-    _add_stack(plan, form.stack)
+    _add_stack(desk, form.stack)
     _add_parts(plan, form)
 
 
@@ -186,7 +184,8 @@ def _extend(desk: Desk, requirements: Sequence[Requirement]) -> None:
     )
 
 
-def _add_stack(plan: Plan, choices: list[Choice]) -> None:
+def _add_stack(desk: Desk, choices: list[Choice]) -> None:
+    plan = desk.plan
     named = _named(plan)
     for choice in choices:
         overrules_user = any(rivals(name, choice.name) for name in named) and not any(
@@ -199,7 +198,8 @@ def _add_stack(plan: Plan, choices: list[Choice]) -> None:
         ]
         is_the_language = [known.name for known in named_in(choice.name)] == [plan.language] and " " not in choice.name
         ruled_out = exclusion_broken_by(plan, Technology(id="new", name=choice.name))
-        if not (overrules_user or foreign or is_the_language or ruled_out):
+        second_framework = not desk.depth.deep and any(rivals(each.name, choice.name) for each in plan.stack)
+        if not (overrules_user or foreign or is_the_language or ruled_out or second_framework):
             plan.add(Technology, name=choice.name, reason=choice.reason)
 
 
@@ -273,8 +273,12 @@ def _unassigned(plan: Plan) -> list[Requirement]:
 
 def _clear_home(plan: Plan, requirement: Requirement) -> Component | None:
     """The component that shares the most words with a requirement and its asks."""
-    topic = " ".join([requirement.text, *(a.text for a in plan.asks if a.id in requirement.asks)])
-    scores = [shared(topic, c.name) + shared(topic, c.gist()) for c in plan.components]
+    # The feature that it came from says more than its wording, which often names the whole product.
+    feature = " ".join(ask.text for ask in plan.asks if ask.id in requirement.asks and ask.kind == "feature")
+    scores = [
+        sum(shared(requirement.text, text) + 2 * shared(feature, text) for text in (c.name, c.gist()))
+        for c in plan.components
+    ]
     best, runner_up = sorted([*scores, 0], reverse=True)[:2]
     return plan.components[scores.index(best)] if len(scores) == 1 or best > runner_up else None
 

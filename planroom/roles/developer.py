@@ -189,6 +189,7 @@ def _write_tasks(desk: Desk, waiting: Sequence[Requirement]) -> None:
         needs = [last_task[other] for other in row.after if other in last_task]
         for note in row.tasks:
             files = [path for said in note.files if (path := relative_path(said))]
+            files = files or [file.path for file in plan.files if f" {file.path}" in note.how]
             task = plan.add(Task, title=note.title, detail=note.how, requirements=[key], depends_on=needs, files=files)
             needs, last_task[key] = [task.id], task.id
 

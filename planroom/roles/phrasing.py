@@ -29,7 +29,7 @@ _PATTERNS = {
     "field": "^[A-Za-z_]{1,30}: (string|int|float|boolean|date|datetime|list)$",
     "parameters": "^[a-z][A-Za-z_]{0,30}(, [a-z][A-Za-z_]{0,30}){0,4}$",
     "response": "^20[01] with [A-Za-z0-9 ,_-]+$",
-    "title": "^(Add|Build|Write) [A-Za-z0-9 ,/_-]+$",
+    "title": "^(Implement|Build) [A-Za-z0-9 ,/_-]+$",
     "detail": _sentence("Write a function|Add a"),
     "review": _sentence("The plan"),
     "expected": _sentence("The"),

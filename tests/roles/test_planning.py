@@ -7,7 +7,7 @@ import pytest
 from planroom.llm.budget import estimate
 from planroom.plan.checks.coverage import empty_sections
 from planroom.runs.events import Called
-from tests.support.command import record, speakers
+from tests.support.command import record, rejection, speakers
 from tests.support.server import Act
 
 
@@ -74,6 +74,33 @@ def test_paths_from_a_model_are_made_relative(server, planroom):
     server.on("source files", lambda c: changed(c, lambda f: f["items"][0]["files"][0].update(path="/../srv/a.py")))
     assert planroom("--out", "run").code == 0
     assert record().plan.files[0].path == "srv/a.py"
+
+
+def test_a_small_model_keeps_one_framework_and_the_file_that_its_task_names(serve, planroom):
+    server = serve(models=["tiny:1b"])
+    both = [{"name": name, "reason": "It is quick."} for name in ("Django", "Flask", "python")]
+    server.on("Design the simplest", lambda call: changed(call, lambda form: form.update(stack=both)))
+    how = "Add a helper to app/gateway.py and call it from app/ledger.py."
+    server.on("Write the coding", lambda call: changed(call, lambda f: f["items"][0]["tasks"][0].update(how=how)))
+    assert planroom("--out", "run").code == 0
+    assert [technology.name for technology in record().plan.stack] == ["Python", "Django"]
+    assert record().plan.tasks[1].files == ["app/gateway.py", "app/ledger.py"]
+
+
+def test_a_small_reviewer_is_asked_for_issues_only_after_it_rejects(serve, planroom):
+    server = serve(models=["tiny:1b"])
+    server.on("You are the Reviewer", {"summary": "The plan is weak.", "verdict": "revise"}, rejection("T002"))
+    assert planroom("--out", "run").code == 0
+    asked = server.asked("You are the Reviewer")
+    assert ["issues" in call.schema["properties"] for call in asked] == [False, True, False]
+    assert record().revisions == 1
+
+
+def test_a_sentence_that_gets_no_requirement_is_shown_as_background(serve, planroom):
+    server = serve(models=["tiny:1b"])
+    server.on("For each ask", lambda call: changed(call, lambda form: form["items"][0].update(requirements=[])))
+    assert planroom("plan", "Kettles boil slowly up here. Build a tea timer.", "--out", "run").code == 0
+    assert "not as a request\n\n- **A-001** Kettles boil slowly up here" in record().turns[1].message
 
 
 def test_depth_follows_the_model_and_the_idea(serve, planroom):
