@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from planroom.errors import UsageError
 from planroom.files import read_text
@@ -23,7 +23,13 @@ def _tier(text: object) -> object:
     return text.strip().lower() or "reasoning" if isinstance(text, str) else text
 
 
-Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$"), BeforeValidator(member_name)]
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"\w{1,40}", name):
+        raise ValueError("use up to 40 letters, digits and spaces")
+    return name
+
+
+Name = Annotated[str, BeforeValidator(member_name), AfterValidator(_plain_name)]
 
 
 class Member(Part):

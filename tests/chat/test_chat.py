@@ -45,6 +45,13 @@ def test_auto_follows_the_models_choice(server, planroom):
     assert speakers(result.json["run"]) == ["user", "fact_checker", "editor"]
 
 
+def test_members_can_be_named_in_any_script(server, planroom):
+    Path("team.toml").write_text("".join(MEMBER.replace('"a"', f'"{name}"') for name in ("Le Rédacteur", "編集者")))
+    server.on("Choose who should speak", {"speaker": "編集者"})
+    result = planroom("chat", "Is it so?", "--team", "team.toml", "--speaker", "auto", "--json")
+    assert speakers(result.json["run"]) == ["user", "編集者", "le_rédacteur"]
+
+
 def test_a_long_chat_is_bounded_and_fits_the_window(planned, env, planroom):
     env(LLM_NUM_CTX=2048)
     planned.always("", lambda call: " ".join(f"point {call.number}.{n}" for n in range(150)))
@@ -68,6 +75,7 @@ def test_a_team_file_in_any_encoding(server, planroom, encoding):
         ('[[members]]\nname = "a"', "members[0].prompt is missing"),
         (f'{MEMBER}tier = "fast"', "members[0].tier = 'fast'"),
         (f'{MEMBER}promt = "x"', "members[0].promt is not a known field"),
+        (MEMBER.replace('"a"', '"a/b"'), "members[0].name = 'a/b': use up to 40 letters"),
         (MEMBER * 2, "members[1].name = a is taken"),
         (f'{MEMBER}[transitions]\na = ["b"]', "transitions.a names b"),
         ("[[members]\n", "line 1"),
