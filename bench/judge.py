@@ -15,14 +15,13 @@ COVERED = 0.6  # the cosine from which a requirement counts as covering a story
 @cache
 def _model() -> tuple[Tokenizer, Any]:
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(256)
     return tokenizer, onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
 
 
 def _embed(text: str) -> Any:
     tokenizer, session = _model()
-    ids = numpy.array([tokenizer.encode(text).ids])
+    encoded = tokenizer.encode(text)
+    ids = numpy.array([encoded.ids[: sum(encoded.attention_mask)]])  # without the padding
     hidden = session.run(None, {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": ids * 0})[0]
     mean = hidden[0].mean(axis=0)
     return mean / numpy.linalg.norm(mean)
