@@ -54,6 +54,7 @@ def remove(plan: Plan, ids: set[str], subject: str = "") -> None:
         task.depends_on = _surviving(task.depends_on, needs, gone)
     plan.drop(gone)
     if subject:
+        plan.test_strategy = "" if affirms(plan.test_strategy, subject) else plan.test_strategy
         for field in ("assumptions", "open_questions", "acceptance"):
             setattr(plan, field, [line for line in getattr(plan, field) if not affirms(line, subject)])
 

@@ -28,6 +28,13 @@ def test_revise_changes_only_what_the_request_touches(planned, planroom):
     assert record().total().tokens - cost <= cost / 2
 
 
+def test_a_test_strategy_that_names_a_dropped_feature_is_written_again(server, planroom):
+    server.on("name the test tools", lambda call: call.answer().replace("each endpoint", "the notifications"))
+    planroom("--out", "run")
+    assert planroom("revise", "run", "drop notifications").code == 0
+    assert record().plan.test_strategy == "Drive each endpoint against a temporary database."
+
+
 def test_earlier_versions_stay_reachable(planned, planroom):
     first = Path("run/plan.json").read_text()
     planroom("revise", "run", "use PostgreSQL")
