@@ -71,7 +71,7 @@ class Design(BaseModel):
     interface: Interface
     language: Line
     language_reason: Line = ""
-    stack: list[Choice]
+    stack: list[Choice] = []
     components: list[ComponentNote]
     entities: list[EntityNote]
 
@@ -157,8 +157,10 @@ def _design(desk: Desk, requirements: Sequence[Requirement]) -> None:
         "stack.name": {} if depth.deep else one_of(_known_choices(languages, interface)),
         "language_reason": None if language else phrase(desk, "sentence"),
         "stack.reason": phrase(desk, "sentence"),
-        "stack": between(0 if plan.codebase else 2 if interface == "http" else 1, depth.stack),
+        "stack": between(2 if interface == "http" else 1, depth.stack),
     }
+    if plan.codebase and plan.codebase.stack:  # given the chance, a small model adds a library that nothing needs
+        narrowed["stack"] = between(0, depth.stack if depth.deep else 0)
     prompt = desk.prompt("architect/design", Upto.REQUIREMENTS, [r.id for r in requirements])
     form = desk.form(
         "design", prompt, Design, narrowed, 80 + 35 * (depth.stack + depth.components) + 50 * depth.entities
