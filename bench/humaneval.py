@@ -8,15 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench.results import Results, Row, planroom, print_table
+from bench.results import WINDOW, Results, Row, model_settings, planroom, print_table
 from planroom.build import sandbox
 from planroom.build.state import state_after
 from planroom.llm.client import Exchange, LocalModelClient, llm_config
 from planroom.llm.fences import FENCE_END, read_fences
 from planroom.llm.wire import Model, Request, Server
 from planroom.runs.record import Record
-
-WINDOW = 8192
 
 
 def request_for(problem: Row) -> str:
@@ -63,7 +61,7 @@ def build(problem: Row, args: argparse.Namespace) -> Row:
     folder = args.out / problem["task_id"].replace("/", "-")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    variables = {"LLM_BASE_URL": args.url, "REASONING_MODEL": args.model, "LLM_NUM_CTX": str(WINDOW), "LLM_SEED": "1"}
+    variables = model_settings(args.url, args.model)
     done = planroom(
         ["build", request_for(problem), "--out", "workspace", "--routing", args.routing],
         folder,

@@ -6,18 +6,16 @@ from itertools import pairwise
 from pathlib import Path
 
 from bench import ideas
-from bench.results import Results, Row, planroom, print_table
+from bench.results import WINDOW, Results, Row, model_settings, planroom, print_table
 from planroom.plan.checks.coverage import empty_sections
 from planroom.runs.events import Called
 from planroom.runs.record import Record
-
-WINDOW = 8192
 
 
 def measure(idea: ideas.Idea, args: argparse.Namespace, jobs: int) -> Row:
     folder = args.out / "runs" / idea.id
     shutil.rmtree(folder, ignore_errors=True)  # half a run would spoil the timing
-    variables = {"LLM_BASE_URL": args.url, "REASONING_MODEL": args.model, "LLM_NUM_CTX": str(WINDOW), "LLM_SEED": "1"}
+    variables = model_settings(args.url, args.model)
     done = planroom(["plan", "--out", str(folder), "--", idea.brief], args.out, args.out / f"{idea.id}.log", variables)
     return {"exit": done.code, "seconds": done.seconds, "peak_mb": done.peak_mb, "jobs": jobs}
 

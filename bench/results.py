@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
+WINDOW = 8192
 Row = dict[str, Any]
 
 
@@ -42,6 +43,10 @@ class Finished:
     code: int
     seconds: float
     peak_mb: float
+
+
+def model_settings(url: str, model: str) -> dict[str, str]:
+    return {"LLM_BASE_URL": url, "REASONING_MODEL": model, "LLM_NUM_CTX": str(WINDOW), "LLM_SEED": "1"}
 
 
 def planroom(arguments: list[str], folder: Path, log: Path, variables: dict[str, str]) -> Finished:

@@ -4,7 +4,6 @@ import os
 import signal
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,11 +17,9 @@ from planroom.outputs.html import plan_html
 from planroom.outputs.plan_document import plan_markdown
 from planroom.plan import words
 from planroom.plan.checks import check
-from tests.support.command import wait_until
+from tests.support.command import MAIN, wait_until
 from tests.support.plans import large_plan
 from tests.support.server import Act, ScriptedServer
-
-MAIN = [sys.executable, str(ROOT / "main.py")]
 
 
 def timed(work: Callable[[], object]) -> float:

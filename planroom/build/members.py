@@ -19,7 +19,7 @@ from planroom.llm.schema import between, one_of, schema_of
 from planroom.llm.wire import Schema
 from planroom.outputs.document import Block, Code, Paragraph, bullets, code, strong
 from planroom.plan.model import Line, Plan
-from planroom.roles.depth import depth_for
+from planroom.roles.depth import is_deep
 
 FormT = TypeVar("FormT", bound=BaseModel)
 # A second version at the first one's temperature tends to be the first one again.
@@ -60,7 +60,7 @@ class Member:
 
     @property
     def deep(self) -> bool:
-        return depth_for(model_of(self.agent).billions, 1).deep
+        return is_deep(model_of(self.agent).billions)
 
     def prompt(self, step: str, blocks: Sequence[list[str]], **values: Any) -> Prompt:
         job = self.state.job

@@ -18,7 +18,7 @@ from planroom.llm.schema import one_of, schema_of
 from planroom.plan.model import Line, Plan
 from planroom.plan.words import shared
 from planroom.roles import briefing
-from planroom.roles.depth import depth_for
+from planroom.roles.depth import is_deep
 from planroom.runs.events import Routed
 from planroom.text import clean, shorten
 
@@ -62,7 +62,7 @@ class Talk:
         return next(turn.message for turn in reversed(self._run.turns) if turn.agent == "user")
 
     def _prompt(self, agent: ConversableAgent, step: str, *, with_plan: bool = False, **values: Any) -> Prompt:
-        deep = depth_for(model_of(agent).billions, 1).deep
+        deep = is_deep(model_of(agent).billions)
         blocks = []
         if self._plan and with_plan:
             related = sorted(self._plan.requirements, key=lambda r: -shared(f"{r.id} {r.text}", self._question))
@@ -83,7 +83,7 @@ class Talk:
         return Prompt(render("planroom.chat", "chat/system", names=list(self._agents)), blocks, instruction)
 
     def _room(self, agent: ConversableAgent) -> int:
-        return 700 if depth_for(model_of(agent).billions, 1).deep else 200
+        return 700 if is_deep(model_of(agent).billions) else 200
 
     def _reply(self, agent: ConversableAgent) -> str:
         values: dict[str, Any] = {

@@ -26,9 +26,14 @@ class Depth:
     issues: int
 
 
+def is_deep(billions: float | None) -> bool:
+    """A model of unknown size gets room."""
+    return billions is None or billions >= SMALL_BILLIONS
+
+
 def depth_for(billions: float | None, asks: int) -> Depth:
-    """A model of unknown size gets room. A small one fills every list to its limit, so its limits are tight."""
-    if billions is not None and billions < SMALL_BILLIONS:
+    """A small model fills every list to its limit, so its limits are tight."""
+    if not is_deep(billions):
         parts = min(3 + asks // 8, 8)
         return Depth(
             deep=False,

@@ -40,8 +40,7 @@ _PATTERNS = {
 def phrase(desk: Desk, kind: str) -> Schema:
     if desk.depth.deep or not desk.in_english:
         return {}
-    pattern = _sentence(_TEST_VERBS[desk.plan.interface]) if kind == "action" else _PATTERNS.get(kind)
-    return {"pattern": pattern} if pattern else {}
+    return {"pattern": _sentence(_TEST_VERBS[desk.plan.interface]) if kind == "action" else _PATTERNS[kind]}
 
 
 def phrases(desk: Desk, kinds: dict[str, str]) -> dict[str, Schema | None]:
