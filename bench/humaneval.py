@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from bench.results import WINDOW, Results, Row, model_settings, planroom, print_table
-from planroom.build import sandbox
-from planroom.build.state import state_after
+from planroom.crew import sandbox
+from planroom.crew.state import state_after
 from planroom.llm.client import Exchange, LocalModelClient, llm_config
 from planroom.llm.fences import FENCE_END, read_fences
 from planroom.llm.wire import Model, Request, Server

@@ -4,13 +4,13 @@ import argparse
 import re
 from pathlib import Path
 
-from planroom.build import sandbox
-from planroom.build.crew import Crew, Options
-from planroom.build.report import report, requirement_statuses
-from planroom.build.state import state_after
-from planroom.build.workspace import refuse_used
 from planroom.cli.process import print_json
 from planroom.cli.sitting import Sitting
+from planroom.crew import sandbox
+from planroom.crew.crew import Crew, Options
+from planroom.crew.report import report, requirement_statuses
+from planroom.crew.state import state_after
+from planroom.crew.workspace import refuse_used
 from planroom.errors import Exit, UsageError
 from planroom.files import new_folder
 from planroom.outputs.markdown import to_markdown

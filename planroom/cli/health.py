@@ -69,7 +69,7 @@ def _model_checks(settings: Settings) -> Iterator[tuple[str, str, str]]:
 
 
 def doctor(args: argparse.Namespace, settings: Settings) -> int:
-    from planroom.build.sandbox import NO_SANDBOX, find_sandbox
+    from planroom.crew.sandbox import NO_SANDBOX, find_sandbox
 
     sandbox = find_sandbox()
     results = [

@@ -1,6 +1,6 @@
 """The workspace's own Python environment, and the third-party packages in it."""
 
-import importlib.util
+import importlib.metadata
 import shutil
 import subprocess
 import sys
@@ -13,7 +13,7 @@ from planroom.plan.words import words
 from planroom.text import shorten
 
 # pytest and what it needs are copied from our own environment, so that a build needs no download.
-_PYTEST_MODULES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "colorama")
+_PYTEST_DISTRIBUTIONS = ("pytest", "pluggy", "iniconfig", "packaging", "pygments", "colorama")
 _DISTRIBUTIONS = {
     "yaml": "pyyaml",
     "jwt": "pyjwt",
@@ -66,17 +66,23 @@ class Environment:
                 real = self.python.resolve()
                 self.python.unlink()
                 self.python.symlink_to(real)
-            for name in _PYTEST_MODULES:
-                if (spec := importlib.util.find_spec(name)) and spec.origin:
-                    if spec.submodule_search_locations:
-                        shutil.copytree(Path(spec.origin).parent, self._packages / name)
-                    else:
-                        shutil.copy2(spec.origin, self._packages)
+            for name in _PYTEST_DISTRIBUTIONS:
+                self._copy_distribution(name)
             launcher = self.python.with_name("pytest")
             launcher.write_text('#!/bin/sh\nexec "$(dirname "$0")/python" -m pytest "$@"\n')
             launcher.chmod(0o755)
             finished.touch()
         return True
+
+    def _copy_distribution(self, name: str) -> None:
+        """Copies its metadata too, since pytest reads its plugins' versions from there."""
+        for distribution in importlib.metadata.distributions(name=name):
+            for file in distribution.files or ():
+                if ".." not in file.parts and Path(file.locate()).is_file():
+                    target = self._packages / file
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy2(file.locate(), target)
+            return
 
     def install(self, names: list[str]) -> str:
         """pip's complaint, or "" on success.

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from planroom.build import source
-from planroom.build.state import Job, State
-from planroom.build.testing import Fault
+from planroom.crew import source
+from planroom.crew.state import Job, State
+from planroom.crew.testing import Fault
 from planroom.outputs.markdown import fence
 from planroom.plan.model import Plan
 from planroom.plan.words import shared

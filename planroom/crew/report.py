@@ -1,7 +1,7 @@
 """What a build tells its user: the report, and the workspace's own README and settings."""
 
-from planroom.build.state import JobStatus, State
-from planroom.build.testing import Verdict
+from planroom.crew.state import JobStatus, State
+from planroom.crew.testing import Verdict
 from planroom.outputs.document import Block, Code, Heading, Paragraph, Table, badge, bullets, code, joined, strong
 from planroom.outputs.markdown import to_markdown
 from planroom.plan.model import Plan

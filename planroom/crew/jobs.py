@@ -2,9 +2,9 @@
 
 import re
 
-from planroom.build import source
-from planroom.build.state import Job
-from planroom.build.workspace import refusal
+from planroom.crew import source
+from planroom.crew.state import Job
+from planroom.crew.workspace import refusal
 from planroom.plan.model import Plan
 from planroom.plan.order import ordered_tasks
 from planroom.plan.tidy import relative_path

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from planroom.build import sandbox
+from planroom.crew import sandbox
 from planroom.llm.budget import estimate
 from planroom.runs.events import Routed
 from tests.support.command import record, speakers
@@ -87,7 +87,7 @@ def test_a_task_that_breaks_earlier_work_is_not_kept(plan, build):
 
 def test_the_time_limit_leaves_tasks_not_built(plan, build, monkeypatch):
     saved(plan, Path("run"))
-    monkeypatch.setattr("planroom.build.crew.Crew._out_of_time", lambda crew, state: state.current > 0)
+    monkeypatch.setattr("planroom.crew.crew.Crew._out_of_time", lambda crew, state: state.current > 0)
     result = build(what="run", code=["def save():\n    return 1\n"], tests=["def test_a():\n    assert save()\n"])
     assert (result.code, result.json["requirements"]) == (3, {"FR-001": "passing", "FR-002": "not built"})
 

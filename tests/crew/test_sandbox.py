@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from planroom.build import sandbox
+from planroom.crew import sandbox
 from tests.support.command import wait_until
 
 

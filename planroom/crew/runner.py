@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass
 
-from planroom.build import memory, sandbox, source
-from planroom.build.packages import Environment, distributions_for
-from planroom.build.state import Attempts, Job, State, state_after
-from planroom.build.testing import Fault, run_tests
+from planroom.crew import memory, sandbox, source
+from planroom.crew.packages import Environment, distributions_for
+from planroom.crew.state import Attempts, Job, State, state_after
+from planroom.crew.testing import Fault, run_tests
 from planroom.llm.downloads import Asker
 from planroom.outputs.document import Block, Code, Paragraph, strong
 from planroom.runs.run import Run

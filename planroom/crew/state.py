@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from planroom.build.testing import Fault, Verdict
+from planroom.crew.testing import Fault, Verdict
 from planroom.runs.record import Record
 
 JobStatus = Literal["passing", "failing", "not built"]

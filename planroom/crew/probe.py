@@ -16,6 +16,11 @@ _current: dict[str, Any] = {}
 _IS_FUNCTION = 1  # the flag that tells a function's code from a module's or a class's
 
 
+def _detail(report: Any) -> str:
+    """The end of a failure. Long lines are cut first, or one huge message would push out the error's name."""
+    return "\n".join(line[:300] for line in report.longreprtext.splitlines())[-1500:]
+
+
 def _watch_calls(frame: FrameType, event: str, _: object) -> None:
     path = frame.f_code.co_filename
     in_project = event == "call" and path.startswith(_ROOT) and not path.startswith(f"{_ROOT}tests{os.sep}")
@@ -63,14 +68,12 @@ def pytest_assertion_pass() -> None:
 
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
     if _current["outcome"] in ("not run", "passed") and (report.when == "call" or not report.passed):
-        _current.update(
-            outcome="skipped" if hasattr(report, "wasxfail") else report.outcome, detail=report.longreprtext[-1500:]
-        )
+        _current.update(outcome="skipped" if hasattr(report, "wasxfail") else report.outcome, detail=_detail(report))
 
 
 def pytest_collectreport(report: pytest.CollectReport) -> None:
     if not report.passed:
-        _tests[report.nodeid] = {"id": report.nodeid, "outcome": report.outcome, "detail": report.longreprtext[-1500:]}
+        _tests[report.nodeid] = {"id": report.nodeid, "outcome": report.outcome, "detail": _detail(report)}
 
 
 def pytest_sessionfinish() -> None:

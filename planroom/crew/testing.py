@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from planroom.build import sandbox, source
-from planroom.build.packages import Environment
+from planroom.crew import sandbox, source
+from planroom.crew.packages import Environment
 from planroom.plan.model import Block, Line
 
 TEST_SECONDS = 60

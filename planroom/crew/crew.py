@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from planroom.build import jobs, members, routing, sandbox
-from planroom.build.members import Member
-from planroom.build.packages import Environment
-from planroom.build.report import PYTEST_FILES, project_files
-from planroom.build.runner import Runner
-from planroom.build.state import State, difference, state_after
-from planroom.build.workspace import Workspace
+from planroom.crew import jobs, members, routing, sandbox
+from planroom.crew.members import Member
+from planroom.crew.packages import Environment
+from planroom.crew.report import PYTEST_FILES, project_files
+from planroom.crew.runner import Runner
+from planroom.crew.state import State, difference, state_after
+from planroom.crew.workspace import Workspace
 from planroom.llm.caller import Caller
 from planroom.llm.client import ConversableAgent, llm_config, new_agent
 from planroom.llm.downloads import Asker

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from planroom.build import jobs, memory, source
-from planroom.build.state import Correction, Job, State
+from planroom.crew import jobs, memory, source
+from planroom.crew.state import Correction, Job, State
 from planroom.errors import ModelError
 from planroom.llm.budget import Prompt, estimate
 from planroom.llm.caller import Caller, Question, Unusable, read_form
@@ -67,9 +67,9 @@ class Member:
         shared = [memory.goal(self.request, self.plan, job), memory.task(job) if job else [""]]
         # A small Planner's advice only distracts a small Engineer.
         instruction = render(
-            "planroom.build", f"crew/{step}", deep=self.deep, advice=self.advice if self.deep else "", **values
+            "planroom.crew", f"crew/{step}", deep=self.deep, advice=self.advice if self.deep else "", **values
         )
-        return Prompt(render("planroom.build", "crew/system"), [*shared, *blocks], instruction.replace(".  ", ". "))
+        return Prompt(render("planroom.crew", "crew/system"), [*shared, *blocks], instruction.replace(".  ", ". "))
 
     def form(
         self,

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from pydantic import BaseModel
 
-from planroom.build import memory
-from planroom.build.members import Member
-from planroom.build.state import State
+from planroom.crew import memory
+from planroom.crew.members import Member
+from planroom.crew.state import State
 from planroom.errors import ModelError
 from planroom.llm.budget import Prompt
 from planroom.llm.caller import Question, Unusable, read_form
@@ -80,9 +80,9 @@ def choose(planner: Member, moves: dict[str, str]) -> Decision | None:
     situation = f"Task: {state.job.title if state.job else ''}\n{tried}"
     blocks = planner.prompt("system", []).blocks if planner.deep else [memory.task(state.job) if state.job else [""]]
     prompt = Prompt(
-        render("planroom.build", "crew/system"),
+        render("planroom.crew", "crew/system"),
         blocks,
-        render("planroom.build", "crew/planner", situation=situation, moves=moves),
+        render("planroom.crew", "crew/planner", situation=situation, moves=moves),
     )
     schema = schema_of(Decision, {"next_agent": one_of(list(moves))})
     with suppress(ModelError):
