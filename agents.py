@@ -1,10 +1,52 @@
-"""The five planners, as AG2 agents."""
+"""The five planners, as AG2 agents: what each is told, which model it uses, and how it replies."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import config
 from planroom.llm.client import ConversableAgent, LLMConfig, new_agent
-from planroom.roles.desk import team_prompt
+from planroom.roles import architect, developer, pm, qa, reviewer
+from planroom.roles.context import TurnContext
+from planroom.settings import Tier
+
+
+class Role(NamedTuple):
+    description: str
+    tier: Tier
+    reply: Callable[[TurnContext], None]  # fills in what the plan lacks; code then writes the chat message
+
+    @property
+    def system_message(self) -> str:
+        return f"You are {self.description}"
+
+
+ROLES = {
+    "pm": Role(
+        "the PM of a software team. You turn the user's idea into requirements, and add nothing unasked.",
+        "reasoning",
+        pm.reply,
+    ),
+    "architect": Role(
+        "the Architect of a software team. You design the simplest thing that meets the requirements.",
+        "reasoning",
+        architect.reply,
+    ),
+    "developer": Role(
+        "the Developer of a software team. You work out examples, and say how to build the hard parts.",
+        "code",
+        developer.reply,
+    ),
+    "reviewer": Role(
+        "the Reviewer of a software team. You compare the plan with what the user asked for.",
+        "code",
+        reviewer.reply,
+    ),
+    "qa": Role(
+        "QA in a software team. You choose realistic test data, and find the edge cases.",
+        "reasoning",
+        qa.reply,
+    ),
+}
 
 
 class Team(NamedTuple):
@@ -16,17 +58,9 @@ class Team(NamedTuple):
 
 
 def create_agents(reasoning_config: LLMConfig | None = None, code_config: LLMConfig | None = None) -> Team:
-    """Agents that answer in free text until the orchestrator gives them their hand-offs."""
-    reasoning = reasoning_config or config.reasoning_config
-    code = code_config or config.code_config
-
-    def agent(name: str, description: str, llm_config: LLMConfig) -> ConversableAgent:
-        return new_agent(name, description, f"{team_prompt()}\nYou are {description}", llm_config)
-
-    return Team(
-        pm=agent("pm", "the PM, who turns the idea into requirements, scope and priorities.", reasoning),
-        architect=agent("architect", "the Architect, who chooses the stack, components and data model.", reasoning),
-        developer=agent("developer", "the Developer, who plans the files, tasks, key code and API.", code),
-        reviewer=agent("reviewer", "the Reviewer, who judges consistency, feasibility and gaps.", code),
-        qa=agent("qa", "QA, who writes the tests and the acceptance criteria, and signs off.", reasoning),
-    )
+    """Agents that answer in free text until the orchestrator gives them their reply functions."""
+    configs = {"reasoning": reasoning_config or config.reasoning_config, "code": code_config or config.code_config}
+    agents = {
+        name: new_agent(name, role.description, role.system_message, configs[role.tier]) for name, role in ROLES.items()
+    }
+    return Team(**agents)

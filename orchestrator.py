@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from agents import Team
+from agents import ROLES, Team
 from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, agent_graph, quiet_ag2, reply_with, user_agent
 from planroom.outputs.messages import ACCEPTED, APPROVED, COMMENT, QUESTIONS, REVISION_NEEDED, SIGN_OFF
 from planroom.roles.turns import Planner
@@ -110,7 +110,7 @@ def run_team(
     ]
     user = user_agent(user_turn)
     for agent in team:
-        reply_with(agent, partial(planner.take_turn, agent))
+        reply_with(agent, partial(planner.take_turn, agent, ROLES[agent.name].reply))
     members = {agent.name: agent for agent in (user, *team)}
     user_takes_part = interactive or any(m["name"] == "user" or m["content"].startswith(QUESTIONS) for m in history[1:])
     graph = interactive_transitions if user_takes_part else allowed_transitions

@@ -13,12 +13,14 @@ from pathlib import Path
 
 from bench.results import ROOT, Results, Row, print_table
 from planroom.plan.checks import errors
+from planroom.runs.events import Called
 from planroom.runs.journal import JOURNAL
 from planroom.runs.record import Record
 from tests.support.command import rejection
 from tests.support.server import Act, Call, ScriptedServer
 
 FAULT_RATE, KILL_RATE, MOST_STARTS, HANG_SECONDS = 0.2, 0.04, 25, 300
+REJECTION_RATE = 0.2
 FAULTS = [
     Act(status=500, error="runner crashed"),
     Act(status=503, error="busy"),
@@ -43,7 +45,6 @@ class Soak:
         self.seed, self.folder, self.chance = seed, folder, random.Random(seed)
         self.counts: Counter[str] = Counter()
         self.process: subprocess.Popen[str] | None = None
-        self.model_approved = False
 
     def answer(self, call: Call) -> object:
         self.counts["calls"] += 1
@@ -54,9 +55,8 @@ class Soak:
         if self.chance.random() < FAULT_RATE:
             self.counts["faults"] += 1
             return self.chance.choice(FAULTS)
-        if "You are the Reviewer" in call.prompt:
-            self.model_approved = self.chance.random() < 0.5
-            return None if self.model_approved else rejection(self.chance.choice(["T002", "T003", "C-001"]))
+        if "Can a user do that" in call.prompt and self.chance.random() < REJECTION_RATE:
+            return rejection()
         return None
 
     def kill(self, process: "subprocess.Popen[str]", sent: signal.Signals) -> None:
@@ -101,8 +101,15 @@ class Soak:
         self.counts["lost turns"] += [turn.number for turn in turns] != list(range(1, len(turns) + 1))
         shown = code == 0 or "Status: Approved" in (self.folder / "run" / "plan.md").read_text()
         self.counts["approved"] += shown
-        self.counts["false approvals"] += shown and not (self.model_approved and not errors(record.plan))
+        self.counts["false approvals"] += shown and (was_doubted(record) or bool(errors(record.plan)))
         return dict(self.counts)
+
+
+def was_doubted(record: Record) -> bool:
+    """Whether the model's last word on some question was a rejection, going by the journal and not by the plan."""
+    last_review = max(turn.number for turn in record.turns if turn.agent == "reviewer")
+    replies = {c.label: c.reply for c in record.all(Called) if c.turn == last_review and c.outcome == "stop"}
+    return any(rejection()["reason"] in reply for reply in replies.values())
 
 
 def measure(key: str) -> Row:

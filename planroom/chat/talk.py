@@ -6,27 +6,21 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel
-
 from planroom.errors import ModelError
 from planroom.llm.budget import Prompt, newest_that_fit
-from planroom.llm.caller import Caller, Question, Unusable, read_form
+from planroom.llm.caller import Caller, Question, Unusable, form_question
 from planroom.llm.client import ConversableAgent, model_of
+from planroom.llm.forms import choice, form
 from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, agent_graph, quiet_ag2, reply_with, user_agent
+from planroom.llm.profile import profile_for
 from planroom.llm.prompts import render
-from planroom.llm.schema import one_of, schema_of
-from planroom.plan.model import Line, Plan
+from planroom.plan.model import Plan
 from planroom.plan.words import shared
 from planroom.roles import briefing
-from planroom.roles.depth import is_deep
 from planroom.runs.events import Routed
 from planroom.text import clean, shorten
 
 _RELATED_REQUIREMENTS = 6
-
-
-class Choice(BaseModel):
-    speaker: Line
 
 
 @dataclass
@@ -62,28 +56,23 @@ class Talk:
         return next(turn.message for turn in reversed(self._run.turns) if turn.agent == "user")
 
     def _prompt(self, agent: ConversableAgent, step: str, *, with_plan: bool = False, **values: Any) -> Prompt:
-        deep = is_deep(model_of(agent).billions)
         blocks = []
         if self._plan and with_plan:
             related = sorted(self._plan.requirements, key=lambda r: -shared(f"{r.id} {r.text}", self._question))
-            blocks = briefing.blocks(
-                self._plan,
-                briefing.Upto.EVERYTHING,
-                [r.id for r in related[:_RELATED_REQUIREMENTS]],
-                deep=deep,
-                sliced=False,
-            )
+            blocks = briefing.whole_plan(self._plan, {r.id for r in related[:_RELATED_REQUIREMENTS]})
         said = [f"{turn.agent}: {turn.message}" for turn in self._run.turns]
         said = said[:-1] if self._run.turns[-1].agent == "user" else said  # the instruction quotes it
         # The recent past gets its share of the window before the plan does.
         window = self._caller.habits(agent).window
         forms = [newest_that_fit(said, window // share) for share in (2, 4, 16)]
         blocks.append([f"THE CONVERSATION SO FAR\n{text}" if said else "" for text in forms])
-        instruction = render("planroom.chat", f"chat/{step}", question=self._question, deep=deep, **values)
+        instruction = render(
+            "planroom.chat", f"chat/{step}", question=self._question, most_words=self._room(agent) // 2, **values
+        )
         return Prompt(render("planroom.chat", "chat/system", names=list(self._agents)), blocks, instruction)
 
     def _room(self, agent: ConversableAgent) -> int:
-        return 700 if is_deep(model_of(agent).billions) else 200
+        return profile_for(model_of(agent).billions).chat_tokens
 
     def _reply(self, agent: ConversableAgent) -> str:
         values: dict[str, Any] = {
@@ -165,11 +154,9 @@ class Talk:
         prompt = self._prompt(
             agent, "select", candidates={name: shorten(self._agents[name].description, 160) for name in names}
         )
-        schema = schema_of(Choice, {"speaker": one_of(names)})
+        question = form_question("choosing who speaks", prompt, form("Choice", speaker=choice(names)), 30, attempts=1)
         try:
-            return self._caller.ask(
-                agent, Question("choosing who speaks", prompt, 30, partial(read_form, Choice), schema, attempts=1)
-            ).speaker
+            return str(self._caller.ask(agent, question).speaker)
         except ModelError:
             return "nobody"  # AG2 asks again, and in the end takes the next in line
 

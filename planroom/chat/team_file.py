@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from planroom.errors import UsageError
 from planroom.files import read_text
-from planroom.plan.model import Block, Part
+from planroom.plan.contract import Block, Part
 from planroom.plan.reading import explain
 from planroom.settings import Tier
 from planroom.text import did_you_mean

@@ -9,7 +9,7 @@ from planroom.cli.sitting import Sitting
 from planroom.errors import Exit, Stopped, UsageError
 from planroom.llm.client import ConversableAgent, llm_config, new_agent
 from planroom.outputs.publish import current_plan
-from planroom.roles.turns import ROLES
+from planroom.roles.turns import STAGES
 from planroom.runs.events import Ended, Started, Turn
 from planroom.runs.folders import find_run, locate
 from planroom.runs.run import Run
@@ -41,7 +41,7 @@ def chat(sitting: Sitting, planners: Callable[[], Sequence[ConversableAgent]]) -
     if name and question is None and not locate(name) and (" " in name.strip() or name.endswith(("?", "？"))):
         name, question = None, name
     team = read_team(args.team) if args.team else None
-    graph = _graph(team, [member.name for member in team.members] if team else list(ROLES), args.member)
+    graph = _graph(team, [member.name for member in team.members] if team else list(STAGES), args.member)
     plan = current_plan(find_run(name, "plan"), terminal.say) if name or not team else None
     if args.speaker == "manual" and not has_terminal():
         raise UsageError("--speaker manual needs a terminal. Choose order, auto, round_robin or random.")

@@ -12,7 +12,7 @@ from planroom.outputs.markdown import to_markdown
 from planroom.outputs.publish import edited_plan, publish
 from planroom.outputs.sections import changes_table
 from planroom.plan.checks import errors
-from planroom.plan.model import Plan
+from planroom.plan.model import FORMAT, Plan
 from planroom.plan.patch import changes
 from planroom.roles import user
 from planroom.runs.events import Ended, Learned, Started, Turn, Wrote
@@ -97,7 +97,11 @@ def fork(sitting: Sitting) -> Run:
     # What was learned about the old server does not bind today's.
     kept = [event for event in source.events[1 : end + 1] if not isinstance(event, Wrote | Learned | Ended)]
     start = source.start.model_copy(
-        update={"at": time.time(), "options": source.start.options | {"forked_from": source.folder.name}}
+        update={
+            "at": time.time(),
+            "format": FORMAT,
+            "options": source.start.options | {"forked_from": source.folder.name},
+        }
     )
     return sitting.hold(Run.create([start, *kept], f"{source.folder.resolve().name[:60]}-from-{args.turn}", args.out))
 

@@ -90,9 +90,9 @@ class CodeIndex:
         more = f", and {len(folders) - most} more folders" if len(folders) > most else ""
         return ", ".join(f"{folder}/ ({files} files)" for folder, files in sorted(folders.most_common(most))) + more
 
-    def overview_forms(self, deep: bool) -> list[str]:
+    def overview_forms(self, most_files: int) -> list[str]:
         head = f"EXISTING PROJECT (plan a change to it)\nStack: {', '.join(self._stack) or 'no code'}\nFiles: "
-        return [head + self._map(most) for most in (150 if deep else 16, 16, 5)]
+        return [head + self._map(most) for most in (most_files, 16, 5)]
 
     def excerpts(self, topic: str, tokens_of: Callable[[str], int], spare: int, *, most: int) -> str:
         """The best passages for a topic that fit in the tokens to spare."""

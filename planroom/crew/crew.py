@@ -61,9 +61,9 @@ class Crew:
     def _state(self) -> State:
         state = state_after(self._run)
         if not state.jobs:
-            plan, deep = self._options.plan, self._member("engineer", state).deep
+            plan, profile = self._options.plan, self._member("engineer", state).profile
             state.jobs = (
-                jobs.from_plan(plan) if plan else jobs.from_request(self._run.start.idea, also_model_tests=deep)
+                jobs.from_plan(plan) if plan else jobs.from_request(self._run.start.idea, profile.examples_that_suffice)
             )
         state.files |= PYTEST_FILES
         return state

@@ -67,19 +67,19 @@ def _given_examples(request: str) -> list[tuple[str, str]]:
     return [(call, result) for call, result in source.examples(request) if call.partition("(")[0] in names]
 
 
-def from_request(request: str, *, also_model_tests: bool) -> list[Job]:
+def from_request(request: str, examples_that_suffice: int) -> list[Job]:
     """One job, if the request gives the interface itself: by a signature, or by examples of a call."""
     names = _given_names(request)
     if not names:
         return []
-    has_examples = bool(_given_examples(request))
+    examples = len(_given_examples(request))
     return [
         Job(
             id="T001",
             title=f"Write {', '.join(dict.fromkeys(names))}",
             sources=[module_path(names[-1].lower().removeprefix("test_"))],
-            test_path="tests/test_t001.py" if also_model_tests or not has_examples else "",
-            examples_path=EXAMPLES_PATH if has_examples else "",
+            test_path="tests/test_t001.py" if examples < examples_that_suffice else "",
+            examples_path=EXAMPLES_PATH if examples else "",
         )
     ]
 

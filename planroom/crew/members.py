@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -11,39 +11,25 @@ from planroom.crew import jobs, memory, source
 from planroom.crew.state import Correction, Job, State
 from planroom.errors import ModelError
 from planroom.llm.budget import Prompt, estimate
-from planroom.llm.caller import Caller, Question, Unusable, read_form
+from planroom.llm.caller import Caller, Question, Unusable, form_question
 from planroom.llm.client import ConversableAgent, model_of
 from planroom.llm.fences import FENCE_END, read_fences
+from planroom.llm.forms import choice, form, some, steered
+from planroom.llm.profile import Profile, profile_for
 from planroom.llm.prompts import render
-from planroom.llm.schema import between, one_of, schema_of
-from planroom.llm.wire import Schema
 from planroom.outputs.document import Block, Code, Paragraph, bullets, code, strong
-from planroom.plan.model import Line, Plan
-from planroom.roles.depth import is_deep
+from planroom.plan.contract import Line
+from planroom.plan.model import Plan
 
 FormT = TypeVar("FormT", bound=BaseModel)
 # A second version at the first one's temperature tends to be the first one again.
 _FRESH_START_TEMPERATURE = 0.8
-
-
-class ModuleNote(BaseModel):
-    path: Line
-    purpose: Line
-    functions: list[Line]
-
-
-class Layout(BaseModel):
-    modules: list[ModuleNote]
+_MODULE_TOKENS, _PROBLEM_TOKENS = 100, 75
 
 
 class Problem(BaseModel):
     problem: Line
     fix: Line
-
-
-class Critique(BaseModel):
-    verdict: Literal["approve", "code_is_wrong", "test_is_wrong"]
-    problems: list[Problem] = []
 
 
 @dataclass
@@ -59,36 +45,25 @@ class Member:
         return self.caller.run.start.idea
 
     @property
-    def deep(self) -> bool:
-        return is_deep(model_of(self.agent).billions)
+    def profile(self) -> Profile:
+        return profile_for(model_of(self.agent).billions)
 
     def prompt(self, step: str, blocks: Sequence[list[str]], **values: Any) -> Prompt:
         job = self.state.job
         shared = [memory.goal(self.request, self.plan, job), memory.task(job) if job else [""]]
-        # A small Planner's advice only distracts a small Engineer.
-        instruction = render(
-            "planroom.crew", f"crew/{step}", deep=self.deep, advice=self.advice if self.deep else "", **values
-        )
+        advice = self.advice[: self.profile.advice_chars]
+        instruction = render("planroom.crew", f"crew/{step}", advice=advice, **values)
         return Prompt(render("planroom.crew", "crew/system"), [*shared, *blocks], instruction.replace(".  ", ". "))
 
-    def form(
-        self,
-        label: str,
-        prompt: Prompt,
-        form: type[FormT],
-        narrowed: dict[str, Schema | None],
-        room: int,
-        **options: Any,
-    ) -> FormT:
-        return self.caller.ask(
-            self.agent, Question(label, prompt, room, partial(read_form, form), schema_of(form, narrowed), **options)
-        )
+    def form(self, label: str, prompt: Prompt, reply: type[FormT], room: int, **options: Any) -> FormT:
+        return self.caller.ask(self.agent, form_question(label, prompt, reply, room, **options))
 
     def file(self, path: str, prompt: Prompt, *, afresh: bool = False) -> str:
         """Raises ModelError if no whole file that parses can be had."""
-        room = (1000 if self.deep else 300) + estimate(self.state.files.get(path, ""))
+        room = self.profile.file_tokens + estimate(self.state.files.get(path, ""))
         options: dict[str, Any] = {
-            "stop": None if self.deep else FENCE_END,
+            "stop": FENCE_END,
+            "needs_thought": True,
             "min_temperature": _FRESH_START_TEMPERATURE * afresh,
         }
         return self.caller.ask(
@@ -122,14 +97,12 @@ def read_file(path: str, reply: str) -> str:
 
 
 def architect(me: Member) -> list[Block]:
-    narrowed: dict[str, Schema | None] = {
-        "modules": between(1, 6 if me.deep else 1),
-        "modules.path": {"pattern": "^([a-z_]{1,20}/){0,2}[a-z_]{1,30}[.]py$"},
-        "modules.functions": between(1, 8 if me.deep else 3),
-    }
-    layout = me.form("layout", me.prompt("layout", []), Layout, narrowed, 600 if me.deep else 120)
+    path = steered("^([a-z_]{1,20}/){0,2}[a-z_]{1,30}[.]py$")
+    module = form("Module", path=path, purpose=Line, functions=some(Line, 1, me.profile.functions))
+    reply = form("Layout", modules=some(module, 1, me.profile.modules))
+    layout = me.form("layout", me.prompt("layout", []), reply, 20 + _MODULE_TOKENS * me.profile.modules)
     modules = {jobs.module_path(note.path): note for note in layout.modules if not source.is_test(note.path)}
-    modules = modules or {"main.py": ModuleNote(path="main.py", purpose="Meet the request.", functions=[])}
+    modules = modules or {"main.py": module(path="main.py", purpose="Meet the request.", functions=["main()"])}
     if me.plan:  # its tasks stand; they only lacked files
         plan = me.plan.model_copy(deep=True)
         for task in plan.tasks:
@@ -180,14 +153,15 @@ def engineer(me: Member, job: Job) -> list[Block]:
 def _write_source(me: Member, job: Job, path: str) -> None:
     state, attempts = me.state, me.state.attempts
     shared_with_earlier = any(path in earlier.sources for earlier in state.jobs[: state.current])
-    # Shown its own failed code, a small model copies it. So it starts afresh, unless earlier work is in the file.
-    shown = [path] if path in state.files and (me.deep or shared_with_earlier or not attempts.faults) else []
+    # A model that keeps copying its failed code starts afresh, unless earlier work is in the file.
+    afresh = bool(attempts.faults) and attempts.count > me.profile.repairs
+    shown = [path] if path in state.files and (shared_with_earlier or not afresh) else []
     blocks = [memory.project(state, [path]), memory.files(state, shown, needed=True)]
-    if me.deep and attempts.count:
+    if attempts.count and not afresh:
         blocks.append(memory.files(state, job.tests, needed=False))
     if attempts.tried:
         blocks.append(memory.history(state, "engineer"))
-    failure = memory.failure(attempts.faults, deep=me.deep)
+    failure = memory.failure(attempts.faults, me.profile)
     prompt = me.prompt(
         "source",
         blocks,
@@ -197,7 +171,7 @@ def _write_source(me: Member, job: Job, path: str) -> None:
         exists=bool(shown),
         unavailable=state.unavailable,
     )
-    written = me.file(path, prompt, afresh=bool(attempts.faults) and not me.deep)
+    written = me.file(path, prompt, afresh=afresh)
     state.files[path] = _as_module(written, me.request)
 
 
@@ -246,14 +220,13 @@ def critic(me: Member, job: Job) -> list[Block]:
         memory.files(state, job.sources + [job.test_path] * may_blame_test, needed=False),
         memory.history(state, "critic"),
     ]
-    prompt = me.prompt("critic", blocks, failure=memory.failure(attempts.faults, deep=me.deep))
-    narrowed: dict[str, Schema | None] = {
-        "verdict": one_of(verdicts),
-        "problems": between(bool(attempts.faults), 3 if me.deep else 1),
-    }
+    prompt = me.prompt("critic", blocks, failure=memory.failure(attempts.faults, me.profile))
+    problems_type = some(Problem, 1 if attempts.faults else 0, me.profile.problems)
+    reply = form("Critique", verdict=choice(verdicts), problems=(problems_type, []))
+    room = 20 + _PROBLEM_TOKENS * me.profile.problems
     attempts.reviewed, attempts.approved_once = True, attempts.approved_once or not attempts.faults
     try:
-        critique = me.form("critique", prompt, Critique, narrowed, 250 if me.deep else 90, attempts=2, optional=True)
+        critique = me.form("critique", prompt, reply, room, attempts=2, optional=True)
     except ModelError as error:
         return [Paragraph(str(error))]
     said = " ".join(f"{each.problem} {each.fix}" for each in critique.problems)

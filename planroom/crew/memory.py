@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from planroom.crew import source
 from planroom.crew.state import Job, State
 from planroom.crew.testing import Fault
+from planroom.llm.profile import Profile
 from planroom.outputs.markdown import fence
 from planroom.plan.model import Plan
 from planroom.plan.words import shared
@@ -76,8 +77,8 @@ def gist(fault: Fault) -> str:
     return " ".join(errors[:2]) or shorten(fault.text, 200)
 
 
-def failure(faults: Sequence[Fault], *, deep: bool) -> str:
-    most, width = (4, 1200) if deep else (2, 450)
+def failure(faults: Sequence[Fault], profile: Profile) -> str:
+    most, width = profile.failures_shown, profile.failure_chars
     shown = [
         fault.text if len(fault.text) <= width else f"{fault.text[:80]}\n…\n{fault.text[80 - width :]}"
         for fault in faults[:most]

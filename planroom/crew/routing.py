@@ -2,17 +2,15 @@
 
 from contextlib import suppress
 
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
-from planroom.crew import memory
 from planroom.crew.members import Member
 from planroom.crew.state import State
 from planroom.errors import ModelError
 from planroom.llm.budget import Prompt
-from planroom.llm.caller import Question, Unusable, read_form
+from planroom.llm.forms import choice
 from planroom.llm.prompts import render
-from planroom.llm.schema import one_of, schema_of
-from planroom.plan.model import Line
+from planroom.plan.contract import Line
 from planroom.text import shorten
 
 TRANSITIONS = {
@@ -27,7 +25,7 @@ _CLOSE = {"test_runner": "close this task, keeping its best version"}
 
 
 class Decision(BaseModel):
-    next_agent: Line
+    next_agent: str
     message: Line
     reason: Line
 
@@ -65,28 +63,18 @@ def allowed_moves(state: State, most_attempts: int, *, out_of_time: bool) -> dic
 
 def choose(planner: Member, moves: dict[str, str]) -> Decision | None:
     """The Planner's choice, or None if it gave no usable one."""
-
-    def read(text: str) -> Decision:
-        decision = read_form(Decision, text)
-        decision.next_agent = decision.next_agent.lower().replace(" ", "_")
-        if decision.next_agent not in moves:
-            raise Unusable(f"next_agent must be one of {', '.join(moves)}")
-        return decision
-
     state = planner.state
     tried = "\n".join(
         f"Version {n} failed: {shorten(entry, 160)}" for n, entry in list(enumerate(state.attempts.tried, 1))[-3:]
     )
     situation = f"Task: {state.job.title if state.job else ''}\n{tried}"
-    blocks = planner.prompt("system", []).blocks if planner.deep else [memory.task(state.job) if state.job else [""]]
+    blocks = planner.prompt("system", []).blocks
     prompt = Prompt(
         render("planroom.crew", "crew/system"),
         blocks,
         render("planroom.crew", "crew/planner", situation=situation, moves=moves),
     )
-    schema = schema_of(Decision, {"next_agent": one_of(list(moves))})
+    reply = create_model("Decision", __base__=Decision, next_agent=(choice(moves), ...))
     with suppress(ModelError):
-        return planner.caller.ask(
-            planner.agent, Question("choosing who goes next", prompt, 100, read, schema, attempts=2, optional=True)
-        )
+        return planner.form("choosing who goes next", prompt, reply, 100, attempts=2, optional=True)
     return None

@@ -8,6 +8,7 @@ from planroom.crew.packages import Environment, distributions_for
 from planroom.crew.state import Attempts, Job, State, state_after
 from planroom.crew.testing import Fault, run_tests
 from planroom.llm.downloads import Asker
+from planroom.llm.profile import LARGE
 from planroom.outputs.document import Block, Code, Paragraph, strong
 from planroom.runs.run import Run
 from planroom.text import count
@@ -36,7 +37,7 @@ class Runner:
                 ]
             )
         ]
-        blocks += [Code(memory.failure(faults, deep=True))] if faults else []
+        blocks += [Code(memory.failure(faults, LARGE))] if faults else []
         if not state.job and state.refactored_from is not None and not state.verdict.ok:
             self._go_back(state, state.refactored_from)
             state.notes.append("The refactoring was undone, because the tests failed after it.")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from planroom.crew import sandbox, source
 from planroom.crew.packages import Environment
-from planroom.plan.model import Block, Line
+from planroom.plan.contract import Block, Line
 
 TEST_SECONDS = 60
 _REPORT_BYTES = 5_000_000

@@ -5,6 +5,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -14,7 +15,7 @@ from planroom.llm.budget import TEMPLATE_TOKENS, Prompt, TooMuch, estimate, fit
 from planroom.llm.client import RETRY_TEMPERATURE, ConversableAgent, Exchange, Reply, model_of
 from planroom.llm.habits import HOW_TO_RAISE, Habits
 from planroom.llm.replies import json_objects
-from planroom.llm.schema import at_level, briefer, sketch
+from planroom.llm.schema import at_level, briefer, schema_of, sketch
 from planroom.llm.wire import Failure, Request, Schema
 from planroom.plan.reading import explain
 from planroom.runs.events import Called, GaveUp
@@ -23,6 +24,7 @@ from planroom.runs.run import Run
 ATTEMPTS = 4  # unusable replies to one question
 ADJUSTMENTS = 6  # requests that the server refuses, for one question
 MOST_REPLY_TOKENS = 16384
+AUTO_THINKING_TOKENS = 2048  # what LLM_THINK=auto lets a call spend on thinking
 T = TypeVar("T")
 FormT = TypeVar("FormT", bound=BaseModel)
 
@@ -55,6 +57,13 @@ class Question(Generic[T]):
     min_temperature: float = 0
     attempts: int = ATTEMPTS
     optional: bool = False  # the run goes on without an answer, so a resumed run must not ask afresh
+    shows_example: bool = False  # the prompt has a valid reply in it, so the first try needs no sketch
+    precise: bool = False  # it has one right answer
+    needs_thought: bool = False  # with LLM_THINK=auto, only these calls think
+
+
+def form_question(label: str, prompt: Prompt, form: type[FormT], room: int, **options: Any) -> Question[FormT]:
+    return Question(label, prompt, room, partial(read_form, form), schema_of(form), **options)
 
 
 def read_form(form: type[FormT], text: str) -> FormT:
@@ -123,8 +132,9 @@ class Caller:
                 call = self._finished[place].pop(0)
             else:
                 seed = self._seed_for(place, failed + refused)
-                call = self._call(agent, place, self._request(habits, question, schema, complaint, seed, overruns))
-                habits.adapt(call, level)
+                request = self._request(habits, question, schema, complaint, seed, overruns)
+                call = self._call(agent, place, request)
+                habits.adapt(call, level, request.think)
             if call.outcome not in ("stop", "length", "loop"):
                 refused += 1
                 if refused > ADJUSTMENTS:
@@ -172,14 +182,17 @@ class Caller:
         overruns: int,
     ) -> Request:
         ending = ""
-        if schema:
-            shape = sketch(schema, in_full=habits.schema_level != "full" or bool(complaint and not overruns))
-            ending = f"\nReply with one line of JSON: {shape}"
+        if schema and question.shows_example and habits.schema_level == "full" and not complaint:
+            ending = "\nReply with minified JSON on one line."
+        elif schema:
+            ending = f"\nReply with minified JSON on one line, in this shape: {sketch(schema)}"
         if complaint:
             ending += f"\nYour last reply could not be used: {complaint}."
+        think = habits.think_level(helps=question.needs_thought)
+        thinks = habits.thinks and think != "off"
         window = int(habits.window / habits.density)
         room = min(question.room, window // 2)
-        messages = fit(question.prompt, window - room - window // 4, ending) if habits.thinks else None
+        messages = fit(question.prompt, window - room - window // 4, ending) if thinks else None
         messages = messages or fit(question.prompt, window - room, ending)
         if not messages or (question.splittable and question.room > room):
             advice = HOW_TO_RAISE[habits.model.server.provider]
@@ -187,17 +200,22 @@ class Caller:
         free = window - TEMPLATE_TOKENS - estimate("".join(message["content"] for message in messages))
         if not habits.takes_system_message:
             messages = [{"role": "user", "content": "\n\n".join(message["content"] for message in messages)}]
-        most = MOST_REPLY_TOKENS if habits.thinks else 2 * question.room * (1 + overruns)
+        most = 2 * question.room * (1 + overruns)
+        if think is None:  # the model's own choice, and outside Ollama we cannot know that beforehand
+            most += AUTO_THINKING_TOKENS if thinks or question.needs_thought else 0
+        elif thinks or habits.thinks_when_told_not_to:
+            most = MOST_REPLY_TOKENS
         sent = schema and at_level(schema, habits.schema_level)
-        stop = None if complaint or habits.thinks else question.stop
+        stop = None if complaint or thinks or habits.thinks_when_told_not_to else question.stop
         return Request(
             messages,
             min(free, most),
             sent,
             seed,
-            habits.think,
+            think,
             max(question.min_temperature, RETRY_TEMPERATURE if complaint else 0),
             stop,
+            question.precise,
         )
 
     def _call(self, agent: ConversableAgent, place: tuple[int, str], request: Request) -> Called:

@@ -71,6 +71,7 @@ def llm_config(model: Model) -> LLMConfig:
         "provider": model.server.provider,
         "silence_timeout": model.server.timeout,
         "sampling_temperature": model.temperature,
+        "planning_temperature": model.planning_temperature,
         "window": model.window,
         "think": model.think,
         "thinks": model.thinks,
@@ -84,7 +85,7 @@ def _model_in(entry: Any) -> Model:
         entry["provider"], str(entry["base_url"]).rstrip("/"), entry.get("api_key"), entry["silence_timeout"]
     )
     details = (entry["sampling_temperature"], entry.get("think"), entry["thinks"], entry.get("billions"))
-    return Model(server, entry["model"], entry["window"], *details)
+    return Model(server, entry["model"], entry["window"], *details, entry.get("planning_temperature"))
 
 
 def model_of(agent: ConversableAgent) -> Model:

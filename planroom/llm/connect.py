@@ -9,12 +9,15 @@ from planroom.llm.downloads import Asker
 from planroom.llm.habits import HOW_TO_RAISE
 from planroom.llm.private_ollama import private_ollama
 from planroom.llm.probe import NoServer, Offer, identify, is_cloud_tag, with_details
+from planroom.llm.profile import SMALL_BELOW_BILLIONS
 from planroom.llm.starter import fetch_first, fetch_model, local_name
 from planroom.llm.wire import PROVIDER_NAMES, Model, Server
 from planroom.settings import DEFAULT_MODEL, DEFAULT_URLS, Settings, Tier
 from planroom.text import did_you_mean
 
 TIERS: tuple[Tier, Tier] = ("reasoning", "code")
+# Unless the user sets one. At 0.7, a 3B model took a REST API for an app with screens.
+PLANNING_TEMPERATURE = 0.1
 Found = tuple[Server, list[Offer]]
 
 
@@ -29,7 +32,9 @@ def assumed_model(settings: Settings, tier: Tier) -> Model:
         url += "/v1"
     temperature = settings.code_temperature if tier == "code" else settings.reasoning_temperature
     server = Server(provider, url, settings.llm_api_key, settings.llm_timeout)
-    return Model(server, settings.model(tier) or DEFAULT_MODEL, settings.llm_num_ctx, temperature, settings.llm_think)
+    planning = None if f"{tier.upper()}_TEMPERATURE" in settings.sources else PLANNING_TEMPERATURE
+    name = settings.model(tier) or DEFAULT_MODEL
+    return Model(server, name, settings.llm_num_ctx, temperature, settings.llm_think, planning_temperature=planning)
 
 
 def find_offer(offers: list[Offer], name: str) -> Offer | None:
@@ -172,7 +177,7 @@ class Connector:
             self._say(f"{offer.name} is a cloud model: your idea leaves this machine.")
         elif not server.is_local:
             self._say(f"{server.url} is a remote server: your idea leaves this machine.")
-        if offer.billions and offer.billions < 3:
+        if offer.billions and offer.billions < SMALL_BELOW_BILLIONS:
             self._say(
                 f"{offer.name} is a small model. Expect a short, plain plan; one of 8B or more writes a far better one."
             )

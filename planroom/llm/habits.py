@@ -41,6 +41,17 @@ class Habits:
         level: str | None = self._facts.get("think", self.model.think)
         return level
 
+    def think_level(self, *, helps: bool) -> str | None:
+        """What to send. Under LLM_THINK=auto, thinking is switched off for every call that it does not help."""
+        if self.think is not None or "think" in self._facts or helps:
+            return self.think
+        can_think = self.model.thinks or self.model.server.provider != "ollama"  # only Ollama tells us
+        return "off" if can_think else None
+
+    @property
+    def thinks_when_told_not_to(self) -> bool:
+        return self._facts.get("thinks") == "always"
+
     @property
     def thinks(self) -> bool:
         return bool(self._facts.get("thinks", self.model.thinks and self.think != "off"))
@@ -66,7 +77,7 @@ class Habits:
                 "schema", level, f"{self.model.name} cannot work with the JSON schema; using {using} from here on."
             )
 
-    def adapt(self, call: Called, schema_level: str) -> None:
+    def adapt(self, call: Called, schema_level: str, think: str | None) -> None:
         """Learns from a call that has just ended."""
         if call.outcome == "schema":
             self.simplify_schema(schema_level)
@@ -76,10 +87,12 @@ class Habits:
             self._learn("roles", "user")
         elif call.outcome == "overflow":
             self._overflowed(call)
+        elif call.thinking and think == "off" and not self.thinks_when_told_not_to:
+            self._learn("thinks", "always")
         elif call.thinking and not call.reply.strip() and call.outcome != "stop" and self.thinks:
             if self._facts.get("think", "") is not None:
                 self._learn("think", "off", f"Thinking used up the reply; asking {self.model.name} to think less.")
-        elif call.thinking:
+        elif call.thinking and not self.thinks_when_told_not_to:
             self._learn("thinks", True)
 
     def _overflowed(self, call: Called) -> None:

@@ -46,7 +46,7 @@ def stream(model: Model, request: Request) -> Generator[Chunk, None, None]:
     options: dict[str, Any] = {
         "num_ctx": model.window,
         "num_predict": request.max_tokens,
-        "temperature": max(model.temperature, request.min_temperature),
+        "temperature": model.temperature_for(request),
     } | ({} if request.seed is None else {"seed": request.seed})
     if request.stop:
         options["stop"] = [request.stop]

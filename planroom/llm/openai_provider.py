@@ -32,12 +32,13 @@ def _options(model: Model, request: Request) -> dict[str, Any]:
     if request.stop:
         options["stop"] = [request.stop]
     if request.think:
-        level = {"on": "medium", "off": "low"}.get(request.think, request.think)
+        least = "low" if "gpt-oss" in model.name else "none"  # gpt-oss cannot stop thinking
+        level = {"on": "medium", "off": least}.get(request.think, request.think)
         options["extra_body"] = {
             "reasoning_effort": level,
             "chat_template_kwargs": {"enable_thinking": request.think != "off"},
         }
-    return options | {"temperature": max(model.temperature, request.min_temperature), "max_tokens": request.max_tokens}
+    return options | {"temperature": model.temperature_for(request), "max_tokens": request.max_tokens}
 
 
 def _chunk(part: ChatCompletionChunk) -> Chunk:

@@ -19,3 +19,8 @@ def render(package: str, name: str, /, **values: object) -> str:
     """`name` is "file/heading"."""
     file, heading = name.split("/")
     return _templates(package, file)[heading].render(values).strip()
+
+
+def has_template(package: str, name: str) -> bool:
+    file, heading = name.split("/")
+    return heading in _templates(package, file)

@@ -50,6 +50,11 @@ class Model:
     think: str | None = None
     thinks: bool = False
     billions: float | None = None
+    planning_temperature: float | None = None  # for calls that have one right answer, if it is to differ
+
+    def temperature_for(self, request: "Request") -> float:
+        lowered = self.planning_temperature if request.precise else None
+        return max(self.temperature if lowered is None else lowered, request.min_temperature)
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class Request:
     think: str | None = None
     min_temperature: float = 0
     stop: str | None = None
+    precise: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,7 +117,7 @@ def classify(server: Server, words: str, status: int | None = None) -> Failure:
         return Failure("fatal", said, "Check LLM_PROVIDER and LLM_BASE_URL; `doctor` tests them.")
     if _OVERFLOW.search(lowered):
         return Failure("overflow", said)
-    if re.search(r"support thinking|think value|reasoning[_ .]effort", lowered):
+    if re.search(r"support thinking|think value|reasoning[_ .]effort|chat_template", lowered):
         return Failure("think", said)
     if re.search(r"system role|roles must alternate|system message", lowered):
         return Failure("roles", said)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from planroom.outputs import sections
+from planroom.outputs import contract_sections, sections
 from planroom.outputs.document import Block, Heading, Paragraph, bullets, strong
 from planroom.outputs.markdown import to_markdown
 from planroom.plan.model import Decision, Plan, Review
@@ -18,8 +18,13 @@ COMMENT = "Change: "
 
 _SECTIONS = {
     "pm": (sections.requirements, sections.scope, sections.task_breakdown),
-    "architect": (sections.tech_stack, sections.architecture, sections.data_models, sections.data_flow),
-    "developer": (sections.file_structure, sections.implementation_plan, sections.snippets, sections.api_design),
+    "architect": (sections.tech_stack, sections.architecture, contract_sections.data_models, sections.data_flow),
+    "developer": (
+        sections.file_structure,
+        sections.implementation_plan,
+        sections.snippets,
+        contract_sections.api_design,
+    ),
 }
 
 
@@ -38,10 +43,16 @@ def _changes(before: Plan, after: Plan) -> list[Block]:
 def of_turn(agent: str, before: Plan, plan: Plan, *, first: bool) -> str:
     """An author's first message holds its sections; a later one holds its patch."""
     if agent == "reviewer":
-        return to_markdown([*sections.review(plan.reviews[-1]), Heading("Verdict")]) + "\n" + _verdict(plan.reviews[-1])
+        return (
+            to_markdown([*sections.review(plan, plan.reviews[-1]), Heading("Verdict")])
+            + "\n"
+            + _verdict(plan.reviews[-1])
+        )
     if agent == "qa":
         withheld = f"Sign-off withheld: {count(len(plan.errors()), 'open finding')}."
-        return to_markdown(sections.testing(plan)) + "\n" + (SIGN_OFF if plan.status == "approved" else withheld)
+        return (
+            to_markdown(contract_sections.testing(plan)) + "\n" + (SIGN_OFF if plan.status == "approved" else withheld)
+        )
     blocks = [block for section in _SECTIONS[agent] for block in section(plan)] if first else _changes(before, plan)
     return to_markdown(blocks).rstrip()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from planroom.outputs import diagrams, sections
+from planroom.outputs import contract_sections, diagrams, sections
 from planroom.outputs.document import Block, Code, Heading, Paragraph, badge, bullets, links, strong
 from planroom.outputs.markdown import to_markdown
 from planroom.plan.model import Plan
@@ -22,7 +22,7 @@ def status_note(plan: Plan) -> str:
     warnings = len(plan.findings) - len(plan.errors())
     remark = f" There {'is' if warnings == 1 else 'are'} {count(warnings, 'warning')}." if warnings else ""
     return {
-        "approved": f"The Reviewer approved it, and the checks found no error.{remark}",
+        "approved": f"The checks found no error, and the Reviewer raised no fault. Nothing has been run.{remark}",
         "needs_attention": f"This plan is not approved: it has {count(len(plan.errors()), 'open finding')}.",
         "incomplete": "This plan is not approved: the team has not finished it.",
     }[plan.status]
@@ -31,6 +31,7 @@ def status_note(plan: Plan) -> str:
 def size_note(plan: Plan, models: Sequence[str]) -> str:
     sizes = [
         count(len(plan.requirements), "requirement"),
+        count(len(plan.endpoints), "operation"),
         f"{count(len(plan.tasks), 'task')} ({len(mvp_tasks(plan))} in the MVP)",
     ]
     return " · ".join(
@@ -68,7 +69,7 @@ def agent_title(name: str) -> str:
 def body(plan: Plan, rounds: Sequence[Block] = ()) -> list[Block]:
     architecture, models, tasks = (
         sections.architecture(plan),
-        sections.data_models(plan),
+        contract_sections.data_models(plan),
         sections.implementation_plan(plan),
     )
     if plan.components:
@@ -88,6 +89,7 @@ def body(plan: Plan, rounds: Sequence[Block] = ()) -> list[Block]:
     findings: list[Block] = [Heading("Open Findings"), sections.findings_table(plan.findings)] if plan.findings else []
     return [
         *(findings if plan.errors() else []),
+        *sections.to_confirm(plan),
         *sections.requirements(plan),
         *sections.scope(plan),
         *sections.task_breakdown(plan),
@@ -95,12 +97,12 @@ def body(plan: Plan, rounds: Sequence[Block] = ()) -> list[Block]:
         *architecture,
         *sections.data_flow(plan),
         *models,
+        *contract_sections.api_design(plan),
         *sections.file_structure(plan),
         *tasks,
         *sections.snippets(plan),
-        *sections.api_design(plan),
-        *sections.testing(plan),
-        *sections.risks_and_questions(plan),
+        *contract_sections.testing(plan),
+        *sections.risks(plan),
         *sections.traceability(plan),
         *([] if plan.errors() else findings),
         *rounds,

@@ -52,7 +52,8 @@ def edited_plan(record: Record) -> Plan | None:
     # An edit that was adopted just before a crash is still in the file.
     adopted = [after for turn, _, after in record.steps() if turn.kind == "edit"][-1:]
     if any(
-        edited.model_copy(update={n: getattr(p, n) for n in ("status", "reviews", "findings", "last_ids")}) == p
+        edited.model_copy(update={n: getattr(p, n) for n in ("status", "reviews", "findings", "last_ids", "pinned")})
+        == p
         for p in (plan, *adopted)
     ):
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from planroom.outputs import contract_sections
 from planroom.outputs.document import (
     Block,
     Bullets,
@@ -19,6 +20,7 @@ from planroom.outputs.document import (
     links,
     strong,
 )
+from planroom.plan.derive import accounts
 from planroom.plan.model import USER, Finding, Plan, Review, Task
 from planroom.plan.order import mvp_tasks, ordered_tasks, traces
 from planroom.plan.patch import Change
@@ -40,9 +42,10 @@ def requirements(plan: Plan) -> list[Block]:
             ("ID", "Requirement", "Priority", "From"),
             [(anchor(r.id), r.text, badge(r.priority), source(r.asks)) for r in plan.functional()],
         ),
-        Heading("Non-functional", 3),
-        Table(("ID", "Requirement", "How to verify"), [(anchor(r.id), r.text, r.verify) for r in qualities]),
     ]
+    if qualities:
+        rows = [(anchor(r.id), r.text, r.verify) for r in qualities]
+        blocks += [Heading("Non-functional", 3), Table(("ID", "Requirement", "How to verify"), rows)]
     if constraints:
         blocks += [
             Heading("Constraints", 3),
@@ -52,20 +55,40 @@ def requirements(plan: Plan) -> list[Block]:
 
 
 def scope(plan: Plan) -> list[Block]:
-    wanted: list[Text] = [
-        [anchor(ask.id), " ", ask.text] for ask in plan.asks if ask.kind not in ("exclusion", "background")
-    ]
-    blocks: list[Block] = [Heading("Scope"), Heading("In scope, in your words", 3), bullets(wanted)]
-    blocks += [
-        Heading("Out of scope", 3),
-        bullets(plan.out_of_scope),
-        Heading("Assumptions", 3),
-        bullets(plan.assumptions),
-    ]
-    background: list[Text] = [[anchor(ask.id), " ", ask.text] for ask in plan.asks if ask.kind == "background"]
-    if background:
-        blocks += [Heading("Read as background, not as a request", 3), bullets(background)]
-    return blocks
+    def asks(fate: str) -> list[Text]:
+        return [[anchor(ask.id), " ", ask.text] for ask in plan.asks if ask.fate == fate]
+
+    groups: dict[str, list[Text]] = {
+        "In scope, in your words": asks("wanted"),
+        "Out of scope": list(plan.out_of_scope),
+        "Left for later": asks("later"),
+        "Read as background, not as a request": asks("context"),
+        "Suggestions, which have no task": [[anchor(each.id), " ", each.text] for each in plan.suggestions],
+    }
+    return [Heading("Scope"), *_groups(groups)]
+
+
+def _groups(groups: dict[str, list[Text]]) -> list[Block]:
+    return [block for title, lines in groups.items() if lines for block in (Heading(title, 3), bullets(lines))]
+
+
+def to_confirm(plan: Plan) -> list[Block]:
+    """All that the team decided on the user's behalf. A small model states a wrong rule as firmly as a right one."""
+    assumed = [rule for rule in plan.rules if rule.assumed]
+    blocks: list[Block] = [Heading("Assumed rules", 3), contract_sections.rules(plan, assumed)] if assumed else []
+    answered: list[Text] = [[each.question, " ", strong(each.answer)] for each in plan.decisions]
+    blocks += _groups(
+        {
+            "Assumptions": [*assumptions(plan)],
+            "Open questions": [*plan.open_questions],
+            "Answered": answered,
+        }
+    )
+    return [Heading("To Confirm"), *blocks] if blocks else []
+
+
+def assumptions(plan: Plan) -> list[str]:
+    return [*accounts.assumptions(plan), *plan.assumptions]
 
 
 def task_breakdown(plan: Plan) -> list[Block]:
@@ -84,27 +107,16 @@ def reason_for(plan: Plan, name: str, reason: str) -> str:
 
 
 def tech_stack(plan: Plan) -> list[Block]:
-    rows = [(anchor(t.id), strong(t.name), reason_for(plan, t.name, t.reason)) for t in plan.stack]
+    rows = []
+    for each in plan.stack:
+        name: Text = strong(each.name) if each.verified else [strong(each.name), " ", badge("unverified")]
+        rows.append((anchor(each.id), name, reason_for(plan, each.name, each.reason)))
     return [Heading("Tech Stack"), Table(("ID", "Choice", "Why"), rows)]
 
 
 def architecture(plan: Plan) -> list[Block]:
     rows = [(anchor(c.id), strong(c.name), c.responsibility, links(c.requirements)) for c in plan.components]
     return [Heading("Architecture"), Table(("ID", "Component", "Responsibility", "Delivers"), rows)]
-
-
-def data_models(plan: Plan) -> list[Block]:
-    names = {entity.id: entity.name for entity in plan.entities}
-    rows = [(anchor(e.id), strong(e.name), joined(map(code, e.fields))) for e in plan.entities]
-    relations: list[Text] = [
-        [anchor(r.id), f" {names.get(r.source, r.source)} to {names.get(r.target, r.target)}: {r.kind}"]
-        for r in plan.relations
-    ]
-    return [
-        Heading("Data Models"),
-        Table(("ID", "Entity", "Fields"), rows),
-        *([bullets(relations)] if relations else []),
-    ]
 
 
 def data_flow(plan: Plan) -> list[Block]:
@@ -157,24 +169,6 @@ def snippets(plan: Plan) -> list[Block]:
     return [Heading("Key Code Snippets"), *(blocks or [Paragraph("None.")])]
 
 
-def api_design(plan: Plan) -> list[Block]:
-    head = {"http": ("Endpoint", "Request", "Response"), "cli": ("Command", "Arguments", "Output")}.get(
-        plan.interface, ("Function", "Takes", "Returns")
-    )
-    rows = [(anchor(e.id), code(e.signature()), e.request or "–", e.response or "–") for e in plan.endpoints]
-    return [Heading("API Design"), Table(("ID", *head), rows)]
-
-
-def testing(plan: Plan) -> list[Block]:
-    rows = [(anchor(case.id), links(case.requirements), case.action, case.expected) for case in plan.tests]
-    return [
-        *(Heading("Test Strategy"), Paragraph(plan.test_strategy or "None.")),
-        *(Heading("Key Test Cases"), Table(("ID", "For", "Action", "Expected"), rows)),
-        *(Heading("Acceptance Criteria"), bullets(plan.acceptance)),
-        *(Heading("Recommended Tools"), bullets(plan.test_tools)),
-    ]
-
-
 def findings_table(findings: Sequence[Finding]) -> Table:
     rows = [(badge(f.severity), links([f.item]), code(f.rule), f.message, f.fix) for f in findings]
     return Table(("Severity", "Item", "Rule", "Problem", "Fix"), rows)
@@ -187,29 +181,25 @@ def changes_table(changes: Sequence[Change]) -> Table:
     return Table(("Item", "Change", "Before", "After"), rows)
 
 
-def review(judged: Review) -> list[Block]:
+def review(plan: Plan, judged: Review) -> list[Block]:
     return [
         *(Heading("Review Summary"), Paragraph(judged.summary or "None.")),
         *(Heading("Issues Found"), findings_table(judged.findings)),
-        *(Heading("Suggestions"), bullets(judged.suggestions)),
+        *(
+            Heading("Suggestions"),
+            bullets([*judged.suggestions, *([*links([s.id]), " ", s.text] for s in plan.suggestions)]),
+        ),
     ]
 
 
-def risks_and_questions(plan: Plan) -> list[Block]:
-    blocks: list[Block] = [
+def risks(plan: Plan) -> list[Block]:
+    return [
         Heading("Risks"),
         Table(("ID", "Risk", "Mitigation"), [(anchor(r.id), r.text, r.mitigation) for r in plan.risks]),
     ]
-    blocks += [Heading("Open Questions"), bullets(plan.open_questions)]
-    if plan.decisions:
-        blocks += [
-            Heading("Answered", 3),
-            bullets([decision.question, " ", strong(decision.answer)] for decision in plan.decisions),
-        ]
-    return blocks
 
 
 def traceability(plan: Plan) -> list[Block]:
     found = traces(plan)
     rows = [([*links([r.id]), " ", r.text], *map(links, vars(found[r.id]).values())) for r in plan.functional()]
-    return [Heading("Traceability"), Table(("Requirement", "Component", "Tasks", "Tests"), rows)]
+    return [Heading("Traceability"), Table(("Requirement", "Component", "Operations", "Tasks", "Tests"), rows)]

@@ -22,17 +22,21 @@ def items_about(plan: Plan, subject: str) -> set[str]:
         if a.kind != "goal" and mentions(a.text, subject) and len(terms(a.text) - terms(subject)) <= 2
     }
     found = {r.id for r in plan.requirements if affirms(r.text, subject) or (r.asks and asks.issuperset(r.asks))}
-    parts: list[Component | Entity | Endpoint | Technology] = [
+    written: list[Component | Entity | Endpoint | Technology] = [
         *plan.components,
         *plan.entities,
         *plan.endpoints,
         *plan.stack,
     ]
+    # Derived items and typed operations go when their requirements do.
+    parts = [
+        part for part in written if not (part.origin or getattr(part, "operation", "") or getattr(part, "table", ""))
+    ]
     named = [(part.id, part.name) for part in parts]
     named += (
-        [(f.id, f.path) for f in plan.files]
-        + [(f.id, f.data) for f in plan.flows]
-        + [(r.id, r.text) for r in plan.risks]
+        [(f.id, f.path) for f in plan.files if not f.origin]
+        + [(f.id, f.data) for f in plan.flows if not f.origin]
+        + [(note.id, note.gist()) for note in (*plan.risks, *plan.suggestions)]
     )
     return found | {item_id for item_id, name in named if mentions(name, subject)}
 
@@ -90,6 +94,7 @@ def switch_technology(plan: Plan, name: str) -> None:
     for technology in plan.stack:
         if rivals(name, technology.name):
             technology.name, technology.reason = known.name, ""  # the old reason was for the old choice
+            technology.origin = ""
     for old in replaced:
         plan.drop({snippet.id for snippet in plan.snippets if old.lower() in snippet.code.lower()})
         plan.summary = name_pattern(old).sub(known.name, plan.summary)
@@ -105,9 +110,9 @@ def switch_technology(plan: Plan, name: str) -> None:
 
 
 def _switch_language(plan: Plan, language: str) -> None:
-    plan.language, plan.test_tools = language, []
-    setup = {task.id for task in plan.tasks if not task.requirements}
+    plan.language, plan.test_tools, plan.layout = language, [], {}
+    setup = {task.id for task in plan.tasks if not task.requirements and not task.origin}
     foreign = {technology.id for technology in plan.stack if foreign_technologies(plan, technology.name)}
-    remove(plan, setup | foreign | {file.id for file in plan.files})
+    remove(plan, setup | foreign | {file.id for file in plan.files if not file.origin})
     if not any(names(technology.name, language) for technology in plan.stack):
         plan.add(Technology, name=language)

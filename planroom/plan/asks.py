@@ -48,23 +48,9 @@ _HEDGE = _cue(
     r"\s+(?:for now|yet|please|at all|though|either|needed|required|at this (?:stage|point)|in v\d|features?"
     r"|support)\b.*"
 )
-_CONSTRAINT = _cue(
-    r"\b(?:may|must|should|shall|can) ?n[o'’]t\b|\bnever\b|\b(?:must|should|has to|needs to) (?:run|work|respond"
-    r"|load|scale|stay)\b"
-    r"|\bno (?:more|less|longer) than\b|^no (?:one|user)\b|\bbudget\b|\bdeadline\b|\bgdpr\b|\bhipaa\b"
-)
-_WISH = _cue(
-    r"\b(?:must|should|shall|needs?|wants?|allows?|lets?|able to|would like|would be|(?:it|i|we)['’]d|ha(?:s|ve) to"
-    r"|users? (?:can|will)|(?:i|we|they|people) can|objective|goal|supports?|(?:it|app|tool) (?:will|can))\b"
-)
 _IMPERATIVE = _cue(r"^(?:build|create|make|write|develop|design|implement|add|show|send|let|give|an?)\s")
 _STORY = _cue(r"^(?:as an? |(?:the |an? )?\w+ (?:can|must|should|shall)\b)")
 _USER_ACTS = _cue(r"^(?:as an? |(?:the |an? )?(?:user|admin|player|customer|visitor)s? )")
-_GENERAL_TRUTH = _cue(
-    r"^(?!(?:the|a|an|my|our|all|each|every|users?|data|everything)\b)(?:\w+ ){0,2}?[\w'’]+"
-    r"(?: is| are| was| were| ha(?:s|ve) become|['’]s) (?:the|an?|important|fun|up to)\b|^(?:thanks|thank you|hi"
-    r"|hello)\b"
-)
 _OPTIONAL = _cue(
     r"\b(?:nice[ -]to[ -]have|be (?:nice|cool)|optional(?:ly)?|bonus|maybe|eventually|someday|stretch|if possible)\b"
 )
@@ -73,9 +59,7 @@ _EXAMPLES = _cue(
     r"|instead of|rather than|not|if)\s[^.;]*"
 )
 _SUBJECT_MATTER = _cue(r"\b(?:for|of|about|from|learn|learning|teach|teaches)\s+(?:\w+\s+)?$")
-_LIST_START = _cue(r"\s(?:with|including|featuring|con|avec|mit|com|met|с)\s|[:：]\s*(?!//)")
-_COMMA = re.compile(r"(?:,(?!\d{3})\s*|[，、])(?![^()]{0,200}\))")
-_AND = _cue(r"\s(?:and|y|et|und|e|и|&)\s(?![^()]{0,200}\))")
+_AFTER_CLAUSE = re.compile(r"(?:(?<=[,;:] )|(?<=[，；：、]))(?![^()]{0,200}\))")
 _CLAUSE_BREAK = _cue(r"(?:[,，]\s*|\s[-–—]\s|\s(?=but\s)|\sand\s(?=no\s|i don))(?![^()]{0,200}\))")
 _WITHOUT = _cue(r"\s(?=(?:with no|without|sin|sans|ohne|sem|senza|без)\s(?!\w+ing\b))")
 _STACK_TALK = terms(
@@ -148,19 +132,6 @@ def _take_exclusions(sentence: str, is_change: bool) -> tuple[list[str], list[st
     return [kept for text in [*wanted, sentence[stretch:]] if (kept := _trim(text))], excluded
 
 
-def _enumeration(sentence: str) -> list[str]:
-    """Splits "X with A, B, and C" into X, A, B and C. Anything else stays whole."""
-    start = _LIST_START.search(sentence)
-    if not start or len(words(sentence[: start.start()])) > 16:
-        return [sentence]
-    *first, last = _COMMA.split(sentence[start.end() :])
-    closing = [last] if _LEAD_IN.match(last) else _AND.split(last, maxsplit=1)
-    entries = [entry for part in first + closing if (entry := _trim(part))]
-    if len(entries) < 2 or any(len(words(entry)) > 8 for entry in entries):
-        return [sentence]
-    return [_trim(sentence[: start.start()]), *entries]
-
-
 def _technologies(text: str) -> list[str]:
     """The technologies that the text asks for, as it spells them. Examples and subject matter are left out."""
     text = _EXAMPLES.sub("", re.sub(r"(?i)\b(replace|swap)\b.*?\b(with|for|by)\b", "use", text))
@@ -175,15 +146,11 @@ def _is_only_stack(text: str) -> bool:
 
 
 def _kind(text: str, shape: str, is_change: bool) -> AskKind:
-    if _CONSTRAINT.search(text):
-        return "constraint"
-    if shape == "bullet" or _STORY.match(text):
-        whole_sentence = len(words(text)) >= 5 and not text.lower().startswith(("it ", "they ", "you "))
-        return "story" if whole_sentence and not is_change else "feature"
-    if is_change or _WISH.search(text) or _IMPERATIVE.match(text):
-        return "feature"
-    is_rhetorical = text.endswith("?") and text.lower().startswith(("have you", "did you", "ever "))
-    return "background" if is_rhetorical or _GENERAL_TRUTH.match(text) else "unsorted"
+    """A whole sentence in a list is a requirement as it stands. The PM sorts the rest."""
+    is_sentence = len(words(text)) >= 5 and not text.lower().startswith(("it ", "they ", "you "))
+    if shape == "bullet" and not is_change:
+        return "story" if is_sentence else "feature"
+    return "feature" if is_change else "unsorted"
 
 
 def _pieces(sentence: str, shape: str, section: AskKind | None, is_change: bool) -> Iterator[Piece]:
@@ -192,19 +159,17 @@ def _pieces(sentence: str, shape: str, section: AskKind | None, is_change: bool)
         return
     wanted, excluded = _take_exclusions(sentence, is_change)
     for stretch in wanted:
-        whole = shape == "bullet" or _STORY.match(stretch) or _CONSTRAINT.search(stretch)
-        parts = [stretch] if whole else _enumeration(stretch)
+        parts = [stretch]
         if is_change:
             parts = [
                 _trim(p)
                 for p in re.split(r"(?i)(?:,|\sand)\s(?=(?:and )?(?:add|use|make|rename|switch|change)\b)", stretch)
             ]
-        for place, part in enumerate(parts):
+        for part in parts:
             stack = _technologies(part)
             yield from (Piece(name, "technology") for name in stack)
             if not (stack and _is_only_stack(part)):
-                listed = len(parts) > 1 and not is_change
-                kind: AskKind = ("feature" if place else "goal") if listed else _kind(part, shape, is_change)
+                kind = _kind(part, shape, is_change)
                 if section and not (kind == "story" and _USER_ACTS.search(part)):
                     kind = section
                 yield Piece(part, kind, bool(_OPTIONAL.search(part)))
@@ -234,21 +199,13 @@ def split_idea(text: str, *, is_change: bool = False) -> list[Piece]:
             found = _pieces(sentence.rstrip(":"), shape, section, is_change)
             pieces += [replace(piece, optional=True) if _OPTIONAL.search(heading) else piece for piece in found]
     unique = list(
-        {
-            piece.text.lower(): piece
-            for piece in pieces
-            if words(_EXAMPLES.sub("", piece.text)) or piece.kind == "exclusion"
-        }.values()
+        {piece.text.lower(): piece for piece in pieces if words(piece.text) or piece.kind == "exclusion"}.values()
     )
-    return unique if is_change else _with_goal(unique, text)
+    if is_change or any(piece.kind in ("story", "feature", "unsorted") for piece in unique):
+        return unique
+    return [Piece(one_line(text)[:_LONGEST_ASK], "unsorted"), *unique]  # so that there is something to build
 
 
-def _with_goal(pieces: list[Piece], idea: str) -> list[Piece]:
-    """Makes sure that there is something to build, even if the idea is a single vague line."""
-    if any(piece.kind in ("goal", "story") for piece in pieces):
-        return pieces
-    for kinds in (("feature",), ("unsorted", "background")):
-        for place, piece in enumerate(pieces):
-            if piece.kind in kinds:
-                return [*pieces[:place], replace(piece, kind="goal"), *pieces[place + 1 :]]
-    return [Piece(one_line(idea)[:_LONGEST_ASK], "goal"), *pieces]
+def clauses(sentence: str) -> list[str]:
+    """The sentence cut after its commas and colons. Joined, the parts are the sentence again."""
+    return [part for part in _AFTER_CLAUSE.split(sentence) if part]

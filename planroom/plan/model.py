@@ -1,34 +1,42 @@
 """The plan and its items. This is the format of plan.json."""
 
-import re
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import Field, field_validator, model_validator
 
-from planroom.text import clean, one_line
+from planroom.plan.contract import (
+    Access,
+    Block,
+    Column,
+    Effect,
+    Id,
+    Line,
+    Ordering,
+    Parameter,
+    Part,
+    Refusal,
+    Step,
+    Value,
+    Visibility,
+)
 
-FORMAT = 1
+FORMAT = 2
 USER = "user"  # the end of a data flow that is outside the product
 
-Line = Annotated[str, AfterValidator(one_line)]
-Block = Annotated[str, AfterValidator(clean)]
-Id = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,23}$")]
 Status = Literal["approved", "needs_attention", "incomplete"]
 Priority = Literal["must", "should", "could"]
 AskKind = Literal["goal", "story", "feature", "constraint", "technology", "exclusion", "unsorted", "background"]
+Fate = Literal["wanted", "excluded", "later", "context"]
 Interface = Literal["http", "cli", "ui", "library"]
 Cardinality = Literal["one-to-one", "one-to-many", "many-to-many"]
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid")
 
 
 class Item(Part):
     """A part of the plan that findings, reviews and links can name."""
 
     id: Id
+    origin: Line = Field(default="", description="Set on an item that code derives, and names what it follows from.")
     prose: ClassVar[tuple[str, ...]] = ()
 
     def texts(self) -> list[str]:
@@ -45,7 +53,14 @@ class Ask(Item):
     text: Line
     kind: AskKind
     optional: bool = False
+    fate: Fate = "wanted"
     prose = ("text",)
+
+    @model_validator(mode="after")
+    def _fate_follows_kind(self) -> Self:
+        if self.fate == "wanted" and self.kind in ("exclusion", "background"):
+            self.fate = "excluded" if self.kind == "exclusion" else "context"
+        return self
 
 
 class Requirement(Item):
@@ -54,12 +69,21 @@ class Requirement(Item):
     priority: Priority = "must"
     asks: list[Id] = []
     verify: Line = ""
+    is_rule: bool = Field(default=False, description="It says how an operation behaves, not what a user can do.")
     prose = ("text", "verify")
+
+
+class Suggestion(Item):
+    """Something that nobody asked for. It gets no task."""
+
+    text: Line
+    prose = ("text",)
 
 
 class Technology(Item):
     name: Line
     reason: Line = ""
+    verified: bool = Field(default=True, description="False if only a model vouches that it exists.")
     prose = ("name", "reason")
 
 
@@ -73,7 +97,15 @@ class Component(Item):
 class Entity(Item):
     name: Line
     fields: list[Line] = []
+    table: Line = ""
+    columns: list[Column] = []
+    orderings: list[Ordering] = []
+    unique_together: list[list[Line]] = []
+    visibility: Visibility = "anyone"
     prose = ("name",)
+
+    def column(self, name: str) -> Column | None:
+        return next((column for column in self.columns if column.name == name), None)
 
     def texts(self) -> list[str]:
         return [self.name, *self.fields]
@@ -106,6 +138,7 @@ class Task(Item):
     requirements: list[Id] = []
     depends_on: list[Id] = []
     files: list[Line] = []
+    operations: list[Line] = []
     prose = ("title", "detail")
 
 
@@ -114,31 +147,76 @@ class Snippet(Item):
     path: Line
     language: Line
     code: Block
+    operation: Line = ""
 
     def gist(self) -> str:
         return self.code
 
 
 class Endpoint(Item):
-    """An HTTP route (with a method), or else a command or a function."""
+    """An operation: an HTTP route (with a method), or else a command or a function.
+
+    One from format 1 has only the first four fields, as prose.
+    """
 
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", ""] = ""
     name: Line
     request: Line = ""
     response: Line = ""
+    operation: Line = ""
+    effect: Effect = ""
+    entity: Id | None = None
+    requirements: list[Id] = []
+    summary: Line = ""
+    access: Access = "public"
+    changes_data: bool = False
+    creates: bool = Field(default=False, description="A custom operation that saves a new record of its entity.")
+    inputs: list[Parameter] = []
+    returns: Line = ""
+    outputs: list[Value] = Field(default=[], description="The fields of the record that `returns` names.")
+    status: int | None = None
+    errors: list[Refusal] = []
+    how: Line = ""
     prose = ("name", "request", "response")
 
     def signature(self) -> str:
         return f"{self.method} {self.name}".strip()
 
 
-class Case(Item):
-    """A test case."""
+class Example(Item):
+    """Calls of operations, with the files and the situation that they start from."""
 
     requirements: list[Id] = []
+    given: Line = ""
+    files: dict[Line, Block] = {}
+    steps: list[Step] = []
+
+
+class Rule(Example):
+    """How an operation behaves, with a worked example."""
+
+    text: Line
+    operation: Line
+    assumed: bool = True
+    edge_case: bool = False
+    working: Line = Field(default="", description="The arithmetic from which code computed the example's result.")
+    prose = ("text",)
+
+
+class Case(Example):
+    """A test: a scenario, with its set-up. One from format 1 has only `action` and `expected`."""
+
+    title: Line = ""
     action: Line = ""
     expected: Line = ""
     prose = ("action", "expected")
+
+
+class Screen(Item):
+    name: Line
+    shows: Line = ""
+    operations: list[Line] = []
+    prose = ("name", "shows")
 
 
 class Risk(Item):
@@ -160,6 +238,7 @@ class Review(Part):
     summary: Line
     findings: list[Finding] = []
     suggestions: list[Line] = []
+    passed: list[Line] = Field(default=[], description="Digests of the questions that were answered well.")
 
 
 class Decision(Part):
@@ -175,7 +254,7 @@ class Codebase(Part):
 
 
 class Plan(Part):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     idea: Block
     status: Status = "incomplete"
     title: Line = ""
@@ -184,21 +263,26 @@ class Plan(Part):
     decisions: list[Decision] = []
     asks: list[Ask] = []
     requirements: list[Requirement] = []
+    suggestions: list[Suggestion] = []
     out_of_scope: list[Line] = []
     assumptions: list[Line] = []
     open_questions: list[Line] = []
     risks: list[Risk] = []
     language: Line = ""
     interface: Interface = "library"
+    stores_data: bool | None = None
     stack: list[Technology] = []
     components: list[Component] = []
     entities: list[Entity] = []
     relations: list[Relation] = []
     flows: list[Flow] = []
+    layout: dict[Line, Line] = Field(default={}, description="A model's path for each part, where no convention fits.")
     files: list[File] = []
     tasks: list[Task] = []
     snippets: list[Snippet] = []
     endpoints: list[Endpoint] = []
+    rules: list[Rule] = []
+    screens: list[Screen] = []
     test_strategy: Line = ""
     tests: list[Case] = []
     acceptance: list[Line] = []
@@ -207,6 +291,12 @@ class Plan(Part):
     findings: list[Finding] = []
     codebase: Codebase | None = None
     last_ids: dict[str, int] = Field(default={}, description="The highest number given out for each ID prefix.")
+    pinned: dict[str, list[str]] = Field(default={}, description="By ID, the derived fields that the user has set.")
+
+    @field_validator("format")
+    @classmethod
+    def _upgrade(cls, _: int) -> int:
+        return FORMAT  # format 2 only adds keys, and each has a default
 
     def items(self) -> Iterator[Item]:
         for section in SECTIONS.values():
@@ -218,6 +308,27 @@ class Plan(Part):
     def functional(self) -> list[Requirement]:
         return [r for r in self.requirements if r.kind == "functional"]
 
+    def operations(self) -> list[Endpoint]:
+        return [endpoint for endpoint in self.endpoints if endpoint.operation]
+
+    def operation(self, name: str) -> Endpoint | None:
+        return next((endpoint for endpoint in self.endpoints if name and endpoint.operation == name), None)
+
+    def with_effect(self, effect: Effect, entity: Entity | None = None) -> Endpoint | None:
+        fitting = (e for e in self.endpoints if e.effect == effect and (entity is None or e.entity == entity.id))
+        return next(fitting, None)
+
+    def tables(self) -> list[Entity]:
+        return [entity for entity in self.entities if entity.columns]
+
+    def entity(self, entity_id: str | None) -> Entity | None:
+        return next((entity for entity in self.entities if entity.id == entity_id), None)
+
+    def in_prose(self) -> set[str]:
+        """The requirements that format 1 planned: they have a written task, and no operation."""
+        written = {key for task in self.tasks if not task.origin for key in task.requirements}
+        return written - {key for endpoint in self.endpoints for key in endpoint.requirements}
+
     def errors(self) -> list[Finding]:
         return [f for f in self.findings if f.severity == "error"]
 
@@ -226,7 +337,8 @@ class Plan(Part):
         section = getattr(self, SECTIONS[item_type])
         prefix = _REQUIREMENT_PREFIXES[fields.get("kind", "functional")] if item_type is Requirement else None
         prefix = prefix or _PREFIXES[item_type]
-        taken = [int(found[1]) for item in section if (found := re.fullmatch(rf"{prefix}(\d+)", item.id))]
+        endings = (item.id.removeprefix(prefix) for item in section)
+        taken = [int(ending) for ending in endings if ending.isdigit()]
         number = self.last_ids[prefix] = max([self.last_ids.get(prefix, 0), *taken]) + 1
         item = item_type(id=f"{prefix}{number:03}", **fields)
         section.append(item)
@@ -241,6 +353,7 @@ ItemT = TypeVar("ItemT", bound=Item)
 _KINDS: list[tuple[type[Item], str, str]] = [
     (Ask, "asks", "A-"),
     (Requirement, "requirements", "FR-"),
+    (Suggestion, "suggestions", "SG-"),
     (Risk, "risks", "RK-"),
     (Technology, "stack", "S-"),
     (Component, "components", "C-"),
@@ -251,6 +364,8 @@ _KINDS: list[tuple[type[Item], str, str]] = [
     (Task, "tasks", "T"),
     (Snippet, "snippets", "SN-"),
     (Endpoint, "endpoints", "API-"),
+    (Rule, "rules", "BR-"),
+    (Screen, "screens", "UI-"),
     (Case, "tests", "TC-"),
 ]
 SECTIONS = {item_type: section for item_type, section, _ in _KINDS}

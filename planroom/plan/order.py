@@ -4,7 +4,7 @@ import heapq
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from planroom.plan.model import Plan, Priority, Task
+from planroom.plan.model import Case, Plan, Priority, Task
 
 
 def split_by_cycle(plan: Plan) -> tuple[list[Task], list[Task]]:
@@ -64,6 +64,13 @@ def task_priorities(plan: Plan) -> dict[str, Priority]:
     }
 
 
+def is_test_of(task: Task, case: Case) -> bool:
+    """A scenario belongs to the task that builds the first operation that it tests."""
+    if task.operations and case.steps:
+        return next((step.call for step in case.steps if not step.setup), "") in task.operations
+    return not set(task.requirements).isdisjoint(case.requirements)
+
+
 def critical_path(plan: Plan) -> list[str]:
     """The longest chain of tasks. Plans hold no estimates, so each task counts as one."""
     chains: dict[str, list[str]] = {}
@@ -75,6 +82,7 @@ def critical_path(plan: Plan) -> list[str]:
 @dataclass
 class Trace:
     components: list[str] = field(default_factory=list)
+    endpoints: list[str] = field(default_factory=list)
     tasks: list[str] = field(default_factory=list)
     tests: list[str] = field(default_factory=list)
 
@@ -82,7 +90,7 @@ class Trace:
 def traces(plan: Plan) -> defaultdict[str, Trace]:
     """For each requirement ID, the items that link to it."""
     found: defaultdict[str, Trace] = defaultdict(Trace)
-    for section in ("components", "tasks", "tests"):
+    for section in ("components", "endpoints", "tasks", "tests"):
         for item in getattr(plan, section):
             for requirement in item.requirements:
                 getattr(found[requirement], section).append(item.id)

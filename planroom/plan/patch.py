@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from planroom.plan.model import SECTIONS, Item, Part, Plan
+from planroom.plan.contract import Part
+from planroom.plan.model import SECTIONS, Item, Plan
 
 
 class Patch(Part):
@@ -48,7 +49,17 @@ class Change:
     after: str = ""
 
 
-_BOOKKEEPING = {"status", "reviews", "findings", "last_ids", "requests", "codebase", *SECTIONS.values()}
+_BOOKKEEPING = {
+    "status",
+    "reviews",
+    "findings",
+    "last_ids",
+    "requests",
+    "codebase",
+    "pinned",
+    "layout",
+    *SECTIONS.values(),
+}
 
 
 def _show(value: object) -> str:

@@ -3,8 +3,8 @@
 import re
 
 from planroom.plan.checks.coverage import ask_put_out_of_scope
-from planroom.plan.checks.structure import links, route_key
-from planroom.plan.checks.wording import sameness, text_fault
+from planroom.plan.checks.structure import links
+from planroom.plan.checks.wording import text_fault
 from planroom.plan.model import File, Plan
 from planroom.plan.order import dependencies
 from planroom.plan.technologies import path_problem
@@ -22,22 +22,12 @@ def usable_lines(lines: list[str]) -> list[str]:
 
 
 def tidy(plan: Plan) -> None:
-    _drop_repeats(plan)
     _cut_dangling_links(plan)
     needs = dependencies(plan)
     for task in plan.tasks:
         task.depends_on = needs[task.id]
     _list_every_file(plan)
     plan.out_of_scope = [entry for entry in plan.out_of_scope if not ask_put_out_of_scope(plan, entry)]
-
-
-def _drop_repeats(plan: Plan) -> None:
-    keys = [(e.id, route_key(e)) for e in plan.endpoints]
-    keys += [(i.id, str((type(i), sameness(i)))) for i in (*plan.stack, *plan.components, *plan.entities, *plan.files)]
-    keys += [(r.id, str({"relation": sorted((r.source, r.target))})) for r in plan.relations]
-    keys += [(f.id, str((f.source, f.target, f.data.lower()))) for f in plan.flows]
-    first: dict[str, str] = {}
-    plan.drop({item_id for item_id, key in keys if first.setdefault(key, item_id) != item_id})
 
 
 def _cut_dangling_links(plan: Plan) -> None:

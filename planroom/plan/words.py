@@ -87,6 +87,7 @@ def affirms(text: str, subject: str) -> bool:
     return any(mentions(_DENIAL.split(clause)[0], subject) for clause in re.split(r"[.;]\s", text.lower()))
 
 
+@lru_cache(maxsize=16)
 def language_of(text: str) -> str:
     """The name of the text's language, or "" where there is too little to go by."""
     text = text[:4000].lower()

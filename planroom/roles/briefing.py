@@ -1,20 +1,13 @@
-"""The plan as the models read it: blocks in a fixed order, each in full and as the slice that one call needs."""
+"""The plan as the models read it. Each block lists its forms, from the fullest to the barest."""
 
 from collections.abc import Collection, Iterable, Sequence
-from enum import IntEnum
 
-from planroom.plan.model import Ask, Component, Endpoint, Entity, File, Item, Plan, Requirement, Snippet, Task
-from planroom.plan.words import shared
+from planroom.llm.budget import estimate
+from planroom.plan import notation
+from planroom.plan.model import Endpoint, Entity, Example, File, Item, Plan, Requirement, Snippet, Task
+from planroom.text import shorten
 
-
-class Upto(IntEnum):
-    """The last block that a call reads. Each call's text is then a prefix of the next one's."""
-
-    IDEA = 1
-    REQUIREMENTS = 2
-    DESIGN = 3
-    INTERFACE = 5
-    EVERYTHING = 7
+_SHORT_IDEA_CHARS = 600
 
 
 def line(item: Item) -> str:
@@ -22,15 +15,13 @@ def line(item: Item) -> str:
         case Requirement():
             text = item.text
         case Entity():
-            text = f"{item.name}({', '.join(item.fields)})"
+            text = f"{item.table or item.name}({', '.join(item.fields)})"
         case Endpoint():
             text = f"{item.signature()} ({item.request}) -> {item.response}"
         case File():
             text = item.path
         case Task():
-            text = (
-                f"{'(' + ', '.join(item.requirements) + ') ' if item.requirements else ''}{item.title}: {item.detail}"
-            )
+            text = f"{item.title}: {item.detail}"
         case Snippet():
             text = f"{item.path}\n{item.code.rstrip()}"
         case _:
@@ -38,91 +29,72 @@ def line(item: Item) -> str:
     return f"{item.id} {text}"
 
 
-def _block(heading: str, lines: Iterable[str]) -> str:
+def block(heading: str, lines: Iterable[str]) -> str:
     text = "\n".join(lines)
     return f"{heading}\n{text}" if text else ""
 
 
-def _idea_forms(plan: Plan, focus: Collection[str], *, idea_first: bool, listed: bool) -> list[str]:
-    # An ask that became a requirement word for word is in the next block already.
-    quoted = {r.text for r in plan.requirements} if listed else set()
-    asks = [ask for ask in plan.asks if ask.kind != "background"]
-    in_focus = {ask for r in plan.requirements if r.id in focus for ask in r.asks}.union(focus)
-
-    def listing(chosen: list[Ask], note: str = "") -> str:
-        wanted = [
-            f"- {ask.text}"
-            for ask in chosen
-            if ask.kind != "exclusion" and (ask.text not in quoted or ask.id not in in_focus)
-        ]
-        unwanted = [f"- {ask.text}" for ask in chosen if ask.kind == "exclusion"]
-        head = f"PRODUCT\n{plan.title}: {plan.summary}" if plan.title else ""
-        return "\n".join(
-            filter(None, [head, _block(f"THE USER ASKS FOR{note}", wanted), _block("THE USER RULES OUT", unwanted)])
-        )
-
-    settled = [f"- {d.question} {d.answer}" for d in plan.decisions] + [f"- {request}" for request in plan.requests]
-    whole = "\n".join(
-        filter(None, [f"THE USER'S IDEA\n{plan.idea}", _block("THE USER ADDED LATER (this wins)", settled)])
-    )
-    essential = [ask for ask in asks if ask.kind in ("goal", "technology", "exclusion")][:12]
-    part = listing([a for a in asks if a.id in in_focus or a in essential], " (one part of a long brief)")
-    return [*([whole] if idea_first else []), listing(asks), part]
+def gist(plan: Plan, most_tokens: int) -> str:
+    """The idea if it is short enough, and else its summary."""
+    if estimate(plan.idea) <= most_tokens:
+        return plan.idea
+    return f"{plan.title}. {plan.summary}" if plan.title else shorten(plan.idea, _SHORT_IDEA_CHARS)
 
 
-def _design(plan: Plan, components: Sequence[Component], entities: Sequence[Entity]) -> str:
-    parts: list[Component | Entity] = [*plan.components, *plan.entities]
-    others = [f"{item.id} {item.name}" for item in parts if item not in (*components, *entities)]
-    stack = ", ".join(f"{technology.id} {technology.name}" for technology in plan.stack)
-    return _block("DESIGN", filter(None, [stack, *map(line, components), *map(line, entities), ", ".join(others)]))
+def idea(plan: Plan, most_tokens: int) -> list[str]:
+    later = [f"- {d.question} {d.answer}" for d in plan.decisions] + [f"- {request}" for request in plan.requests]
+    added = block("\nThe user added later, and this wins:", later)
+    forms = [gist(plan, most_tokens) + added, gist(plan, 0) + added, gist(plan, 0)]
+    return [f"The user's idea: {text}" for text in forms]
 
 
-def blocks(
-    plan: Plan, upto: Upto, focus: Collection[str] | None, *, deep: bool, sliced: bool, whole: bool = False
-) -> list[list[str]]:
-    """`focus` holds the IDs of the asks or requirements that the call is about; None means all of them.
+def table(entity: Entity) -> str:
+    """Without the columns that only the conventions care about."""
+    columns = [column for column in entity.columns if column.filled_by not in ("caller", "hash")]
+    return f"{entity.table}({', '.join(column.name for column in columns)})"
 
-    `sliced` starts from the slices, to save tokens. `whole` forbids leaving a block out.
-    """
-    focus = {item.id for item in (*plan.asks, *plan.requirements)} if focus is None else set(focus)
-    needs = [r for r in plan.requirements if r.id in focus]
-    topic = " ".join(r.text for r in needs)
-    components = [c for c in plan.components if c.id in focus or focus.intersection(c.requirements)]
-    tasks = [task for task in plan.tasks if task.id in focus or focus.intersection(task.requirements)]
-    owners, task_ids = {c.id for c in components}, {task.id for task in tasks}
-    endpoints = sorted(plan.endpoints, key=lambda e: (e.id not in focus, -shared(e.gist(), topic)))[
-        : 2 * len(needs) + 1
+
+def tables(entities: Sequence[Entity]) -> list[str]:
+    shown = [entity for entity in entities if not entity.origin]
+    return [f"Tables: {', '.join(map(table, shown))}" if shown else "", ""]
+
+
+def neighbours(plan: Plan, operation: Endpoint) -> list[Entity]:
+    """The tables that an operation may touch: its own, those that it names, and those linked to them."""
+    near = {operation.entity, *(parameter.references for parameter in operation.inputs)} - {None}
+    if not near:
+        return [entity for entity in plan.tables() if not entity.origin]
+    found = set(near)
+    for entity in plan.tables():
+        keys = {column.references for column in entity.columns if column.references and column.filled_by != "caller"}
+        if entity.id in near or keys & near:
+            found |= {entity.id, *keys}
+    return [entity for entity in plan.tables() if entity.id in found]
+
+
+def worked_example(rule: Example) -> str:
+    """Without status codes, which a small model takes for part of the result."""
+    calls = [notation.call(step) for step in rule.steps]
+    for last in rule.steps[-1:]:
+        result = "accepted" if last.result is None else notation.literal(last.result)
+        calls[-1] += f" → {'refused' if last.error else result}"
+    return "; ".join([*notation.starting_point(rule), *calls])
+
+
+def whole_plan(plan: Plan, focus: Collection[str]) -> list[list[str]]:
+    """For a conversation about the plan. Each block can shrink to what serves the requirements in focus."""
+    stack = ", ".join(technology.name for technology in plan.stack)
+    blocks = [idea(plan, most_tokens=2000), [block("STACK", [stack]), ""]]
+    sections: list[tuple[str, Sequence[Item]]] = [
+        ("REQUIREMENTS", plan.requirements),
+        ("COMPONENTS", plan.components),
+        ("DATA", plan.entities),
+        ("OPERATIONS", plan.endpoints),
+        ("RULES", plan.rules),
+        ("TASKS", plan.tasks),
     ]
-    entities = [entity for entity in plan.entities if entity.id in focus or shared(entity.name, topic)]
-
-    def forms(heading: str, everything: Sequence[Item], part: Sequence[Item]) -> list[str]:
-        note = f" ({len(part)} of {len(everything)})" if len(part) < len(everything) else ""
-        return [_block(heading, map(line, everything)), _block(heading + note, map(line, part))]
-
-    later = [
-        forms("REQUIREMENTS", plan.requirements, needs),
-        [_design(plan, plan.components, plan.entities), _design(plan, components, entities)],
-        forms("FILES", plan.files, [file for file in plan.files if file.component in owners or file.id in focus]),
-        forms("INTERFACE", plan.endpoints, [endpoint for endpoint in plan.endpoints if endpoint in endpoints]),
-        forms("TASKS", plan.tasks, tasks),
-        forms("SNIPPETS", plan.snippets, [s for s in plan.snippets if s.task in task_ids or s.id in focus]),
-    ][: upto - 1]
-    for place, block in enumerate(later):
-        block[0] = block[1] if sliced else block[0]
-        block.append(block[1] if whole or place == 0 else "")
-    listed = upto > Upto.IDEA
-    if listed and not sliced:
-        # With every requirement in view, no ask needs repeating; with a slice, the others do.
-        everything = {item.id for item in plan.requirements}
-        later[0][1:] = ["\n\n".join(filter(None, [_unquoted(plan, focus), later[0][1]])), later[0][1]]
-        idea = _idea_forms(plan, everything, idea_first=deep or not plan.title, listed=True)
-        return [[*idea[:-1], _idea_forms(plan, focus, idea_first=False, listed=True)[-1]], *later]
-    return [_idea_forms(plan, focus, idea_first=not sliced, listed=listed), *later]
-
-
-def _unquoted(plan: Plan, focus: Collection[str]) -> str:
-    own_words = {ask.text for ask in plan.asks}
-    return _block(
-        "THE USER ALSO ASKS FOR",
-        (f"- {r.text}" for r in plan.requirements if r.id not in focus and r.text in own_words),
-    )
+    for heading, items in sections:
+        part = [item for item in items if not {item.id, *getattr(item, "requirements", ())}.isdisjoint(focus)]
+        note = f"{heading} ({len(part)} of {len(items)})"
+        blocks.append([block(heading, map(line, items)), block(note, map(line, part)), ""])
+    return blocks

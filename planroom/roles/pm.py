@@ -1,73 +1,31 @@
-"""The PM turns asks into requirements, and sets the scope."""
+"""The PM turns asks into requirements, and names what is still open."""
 
-import re
 from collections.abc import Sequence
-from typing import Literal
+from itertools import groupby
+from typing import Any
 
 from pydantic import BaseModel
 
-from planroom.llm.budget import TooMuch
-from planroom.llm.schema import between, one_of
+from planroom.llm.forms import Text, form, some
 from planroom.plan.asks import excluded_subject, split_idea
 from planroom.plan.checks.coverage import exclusion_broken_by, wanted_asks
 from planroom.plan.checks.wording import text_fault
-from planroom.plan.model import Ask, AskKind, Decision, Line, Plan, Priority, Requirement, Risk
-from planroom.plan.tidy import usable_lines
-from planroom.plan.words import terms
-from planroom.roles.briefing import Upto
-from planroom.roles.desk import Desk, Narrowed, Subject
-from planroom.roles.phrasing import phrase, phrases
+from planroom.plan.model import Ask, Decision, Plan, Requirement, Risk, Suggestion
+from planroom.roles.clauses import Clause, bare, missing_action, read_clauses
+from planroom.roles.context import TurnContext, as_is
 
-_SALES_TALK = re.compile(r", (?:ensuring|making it|enhancing|providing a)\b\D*$")
-_OVERVIEW_PHRASES = {
-    "summary": "sentence",
-    "missing_features.": "ability",
-    "qualities.requirement": "quality",
-    "qualities.check": "verify",
-    "out_of_scope.": "label",
-    "assumptions.": "assumption",
-    "open_questions.": "question",
-    "risks.risk": "sentence",
-    "risks.mitigation": "sentence",
-}
+_NOTE_TOKENS, _SUMMARY_TOKENS = 55, 80
+_OPENING_QUESTIONS = 3
 
 
-class OpenQuestion(BaseModel):
-    question: Line
-    suggested_answer: Line
-
-
-class Questions(BaseModel):
-    questions: list[OpenQuestion]
-
-
-class AskRow(BaseModel):
-    ask: Line
-    kind: Literal["feature", "constraint", "background", "exclusion"] = "feature"
-    requirements: list[Line]
-
-
-class Quality(BaseModel):
-    aspect: str = ""  # naming one first keeps a small model from writing another feature
-    requirement: Line
-    check: Line
+class Question(BaseModel):
+    question: Text
+    assumed: Text
 
 
 class RiskNote(BaseModel):
-    risk: Line
-    mitigation: Line
-
-
-class Overview(BaseModel):
-    name: Line
-    summary: Line
-    missing_features: list[Line] = []
-    qualities: list[Quality]
-    out_of_scope: list[Line] = []
-    assumptions: list[Line] = []
-    open_questions: list[Line] = []
-    risks: list[RiskNote] = []
-    later: list[Line] = []
+    risk: Text
+    mitigation: Text
 
 
 def read_idea(plan: Plan) -> None:
@@ -75,160 +33,99 @@ def read_idea(plan: Plan) -> None:
         plan.add(Ask, text=piece.text, kind=piece.kind, optional=piece.optional)
 
 
-def questions(desk: Desk) -> list[Decision]:
-    """Up to three questions, each with its suggested answer."""
-    narrowed: Narrowed = {"questions": between(1, 3), "questions.question": phrase(desk, "question")}
-    form = desk.form("questions", desk.prompt("pm/questions", Upto.IDEA, ()), Questions, narrowed, 200)
-    asked = {
-        q.question: q.suggested_answer for q in form.questions if q.suggested_answer and not text_fault(q.question)
-    }
-    return [Decision(question=question, answer=answer) for question, answer in asked.items()][:3]
+def questions(turn: TurnContext) -> list[Decision]:
+    """For --interactive: a few questions, each with its suggested answer."""
+    reply = form("Questions", questions=some(Question, 1, _OPENING_QUESTIONS))
+    room = _NOTE_TOKENS * _OPENING_QUESTIONS
+    asked = turn.form("opening questions", turn.prompt("pm/questions"), reply, room, as_is, shows_example=False)
+    answers = {each.question: each.assumed for each in asked.questions if not text_fault(each.question)}
+    return [Decision(question=question, answer=answer) for question, answer in answers.items()]
 
 
-def work(desk: Desk) -> None:
-    cover_asks(desk)
-    if not desk.plan.title:
-        _overview(desk, [r.id for r in desk.plan.requirements])
+def reply(turn: TurnContext) -> None:
+    cover_asks(turn)
+    if not turn.plan.title:
+        _outline(turn)
 
 
-def _twin(plan: Plan, text: str, leeway: int = 0) -> Requirement | None:
-    """A functional requirement that already says all but `leeway` words of this."""
-    said = terms(text)
-    return next((r for r in plan.functional() if len(said - terms(r.text)) <= min(leeway, len(said) // 4)), None)
-
-
-def _require(plan: Plan, text: str, ask: Ask | None, priority: Priority) -> Requirement | None:
-    """Adds a functional requirement, unless it is there already or the user ruled it out."""
-    text = _SALES_TALK.sub(".", text)
-    if not terms(text) or exclusion_broken_by(plan, Requirement(id="new", text=text)):
-        return None
-    # The same words in another order can be another feature, as with "CSV to JSON".
-    twin = _twin(plan, text, leeway=0 if ask else 2)
-    if twin and not (
-        ask and terms(twin.text) == terms(text) and twin.text.lower() != text.lower() and ask.id not in twin.asks
-    ):
-        if ask and ask.id not in twin.asks:
-            twin.asks.append(ask.id)
-        return None
-    return plan.add(Requirement, text=text, priority=priority, asks=[ask.id] if ask else [])
-
-
-def _keep_own_words(desk: Desk, ask: Ask) -> None:
-    """Stories and constraints are requirements already, so they are kept as the user wrote them."""
-    priority = "could" if ask.optional else "must"
-    if ask.kind == "story":
-        desk.plan.add(Requirement, text=ask.text, priority=priority, asks=[ask.id])
-    else:
-        text = f"Use {ask.text}" if ask.kind == "technology" and desk.in_english else ask.text
-        desk.plan.add(Requirement, kind="constraint", text=text, priority=priority, asks=[ask.id])
-
-
-def _subject(desk: Desk, ask: Ask) -> Subject:
-    least, most, kinds = 1, desk.depth.per_ask, []
-    if ask.kind == "unsorted":
-        # Code has found the exclusions of an English idea, so a model may not invent one there.
-        least, kinds = 0, ["feature", "constraint", "background"] + ([] if desk.in_english else ["exclusion"])
-    elif sum(other.kind in ("goal", "feature", "story") for other in desk.plan.asks) == 1:
-        least, most = 2, most + 2
-    elif not desk.depth.deep:
-        least = most = 1 if ask.kind == "goal" else most  # the other asks spell the goal out
-    narrowed: Narrowed = {
-        "kind": one_of(kinds) if kinds and _model_sorts(desk) else None,
-        "requirements": between(least, most),
-        "requirements.": phrase(desk, "ability" if least > 1 else "requirement"),
-    }
-    return Subject(ask.id, ask.text, ask.text, narrowed=narrowed)
-
-
-def _model_sorts(desk: Desk) -> bool:
-    """A small model calls every sentence a constraint. But it does leave background without requirements."""
-    return desk.depth.deep or not desk.in_english
-
-
-def _sorted_kind(desk: Desk, row: AskRow) -> AskKind:
-    if row.kind == "exclusion" and desk.in_english:
-        return "feature"
-    return row.kind if row.requirements or _model_sorts(desk) else "background"
-
-
-def cover_asks(desk: Desk) -> None:
-    plan = desk.plan
+def cover_asks(turn: TurnContext) -> None:
+    plan = turn.plan
     reached = {ask for requirement in plan.requirements for ask in requirement.asks}
-    waiting = [ask for ask in wanted_asks(plan) if ask.id not in reached]
-    # The goal goes last: it then gets only the requirements that no narrower ask has claimed.
-    for_model = sorted(
-        (a for a in waiting if a.kind in ("goal", "feature", "unsorted")), key=lambda a: a.kind == "goal"
-    )
-    subjects = [_subject(desk, ask) for ask in for_model]
-    unsorted = any(ask.kind == "unsorted" for ask in for_model)
-    rows = desk.rows(
-        "pm/requirements",
-        Upto.IDEA,
-        subjects,
-        AskRow,
-        25 + 30 * desk.depth.per_ask,
-        unsorted=unsorted,
-        sorting=_model_sorts(desk),
-        foreign=not desk.in_english,
-    )
+    waiting = [ask for ask in wanted_asks(plan) if ask.id not in reached and ask.kind != "goal"]
+    readings = read_clauses(turn, [ask for ask in waiting if ask.kind in ("feature", "unsorted")])
     for ask in waiting:
-        if ask.kind == "unsorted" and ask.id in rows:
-            ask.kind = _sorted_kind(desk, rows[ask.id])
-        if ask.kind in ("story", "constraint", "technology"):
-            _keep_own_words(desk, ask)
-    for ask in for_model:
-        if ask.id in rows and ask.kind in ("goal", "feature"):
-            for text in rows[ask.id].requirements:
-                _require(plan, text, ask, "could" if ask.optional else "must")
+        if ask.kind in ("feature", "unsorted"):
+            _add_reading(plan, ask, readings[ask.id])
+        elif ask.kind == "story":
+            _require(plan, ask, ask.text)
+        else:
+            text = f"Use {ask.text}" if ask.kind == "technology" and not turn.foreign_language else ask.text
+            _require(plan, ask, text, kind="constraint")
+    # The Reviewer's doubt outweighs the first reading, and an idea with no action at all has been misread.
+    doubted = [ask for ask in plan.asks if ask.id in turn.notes and ask.kind not in ("technology", "exclusion")]
+    if waiting and all(requirement.is_rule for requirement in plan.functional()):
+        doubted += [ask for ask in waiting if ask.kind in ("goal", "background")][:1] or waiting[:1]
+    for ask in doubted:
+        ask.kind, ask.fate = "feature", "wanted"
+        _require(plan, ask, missing_action(turn, ask) or ask.text)
     ruled_out = [excluded_subject(ask.text) for ask in plan.asks if ask.kind == "exclusion"]
     plan.out_of_scope = list(dict.fromkeys([*filter(None, ruled_out), *plan.out_of_scope]))
 
 
-def _overview_form(desk: Desk, ids: Sequence[str]) -> Overview:
-    depth = desk.depth
-    can_wait = [r.id for r in desk.plan.functional()[1:] if r.id in ids] if depth.deep else []
-    narrowed: Narrowed = {
-        "missing_features": between(0 if depth.deep else 1, depth.implied),
-        "qualities": between(1, depth.qualities),
-        "qualities.aspect": None if depth.deep else one_of(["speed", "reliability", "security"]),
-        "out_of_scope": between(1, depth.notes + 1),
-        **dict.fromkeys(("assumptions", "open_questions", "risks"), between(1, depth.notes)),
-        "later": between(0, len(can_wait) // 2),
-        "later.": one_of(can_wait),
-        **phrases(desk, _OVERVIEW_PHRASES),
-    }
-    prompt = desk.prompt("pm/overview", Upto.REQUIREMENTS, ids, implied=depth.implied)
-    return desk.form(
-        "overview", prompt, Overview, narrowed, 150 + 30 * depth.implied + 50 * depth.qualities + 90 * depth.notes
-    )
+def _add_reading(plan: Plan, ask: Ask, reading: Sequence[Clause]) -> None:
+    """Rules and constraints keep the user's own words."""
+    for label, group in groupby(reading, key=lambda clause: clause.label):
+        clauses = list(group)
+        own_words = bare("".join(clause.text for clause in clauses))
+        if label == "rule":
+            _require(plan, ask, own_words, is_rule=True)
+        elif label == "constraint":
+            _require(plan, ask, own_words, kind="constraint")
+        elif label == "feature":
+            for clause in clauses:
+                _require(plan, ask, clause.action)
+    labels = {clause.label for clause in reading}
+    if any(ask.id in requirement.asks for requirement in plan.requirements):
+        ask.kind = "feature"
+    elif labels == {"background"} and ask.kind == "unsorted":
+        ask.kind, ask.fate = "background", "context"
+    elif "title" in labels and ask.kind == "unsorted":
+        ask.kind = "goal"
+    else:  # a list entry or a requested change is wanted, whatever the model made of it
+        _require(plan, ask, ask.text)
 
 
-def _overview(desk: Desk, ids: Sequence[str]) -> None:
-    plan = desk.plan
-    try:
-        form = _overview_form(desk, ids)
-    except TooMuch:
-        if len(ids) < 2:
-            raise
-        # A name and a summary can be drawn from a sample; the prompt says that it is one.
-        _overview(desk, ids[::2])
+def _require(plan: Plan, ask: Ask, text: str, **fields: Any) -> None:
+    """Adds a requirement, unless it is there already or the user ruled it out."""
+    if text not in ask.text and (text_fault(text) or exclusion_broken_by(plan, Requirement(id="new", text=text))):
         return
-    plan.title, plan.summary = form.name or plan.asks[0].text, form.summary
-    for requirement in plan.functional()[1:]:
-        if requirement.id in form.later and requirement.priority == "must":
-            requirement.priority = "should"
-    for text in usable_lines(form.missing_features):
-        _require(plan, text, None, "should")
-    for quality in form.qualities:
-        is_new = not _twin(plan, quality.requirement)
-        if is_new and not exclusion_broken_by(plan, Requirement(id="new", text=quality.requirement)):
-            plan.add(
-                Requirement, kind="non_functional", text=quality.requirement, verify=quality.check, priority="should"
-            )
-    plan.out_of_scope = usable_lines(
-        [*plan.out_of_scope, *(entry for entry in form.out_of_scope if not _twin(plan, entry, leeway=1))]
+    twin = next((r for r in plan.requirements if r.text.casefold() == text.casefold()), None)
+    if not twin:
+        plan.add(Requirement, text=text, priority="could" if ask.optional else "must", asks=[ask.id], **fields)
+    elif ask.id not in twin.asks:
+        twin.asks.append(ask.id)
+
+
+def _outline(turn: TurnContext) -> None:
+    plan, profile = turn.plan, turn.profile
+    reply_type = form(
+        "Outline",
+        name=Text,
+        summary=Text,
+        questions=(some(Text, 1, profile.questions), []),
+        risks=(some(RiskNote, 1, profile.risks), []),
+        suggestions=(some(Text, 0, profile.suggestions), []),
     )
-    plan.assumptions += usable_lines(form.assumptions)
-    plan.open_questions += usable_lines(form.open_questions)
-    for note in form.risks:
-        plan.add(Risk, text=note.risk, mitigation=note.mitigation)
+    room = _SUMMARY_TOKENS + _NOTE_TOKENS * (profile.questions + profile.risks + profile.suggestions)
+    outline = turn.form("outline", turn.prompt("pm/outline"), reply_type, room, as_is)
+    plan.title, plan.summary = outline.name, outline.summary
+
+    def is_usable(text: str) -> bool:
+        return not text_fault(text) and not exclusion_broken_by(plan, Suggestion(id="new", text=text))
+
+    plan.open_questions += filter(is_usable, dict.fromkeys(outline.questions))
+    for note in outline.risks:
+        if is_usable(note.risk) and is_usable(note.mitigation):
+            plan.add(Risk, text=note.risk, mitigation=note.mitigation)
+    for text in filter(is_usable, dict.fromkeys(outline.suggestions)):
+        plan.add(Suggestion, text=text)

@@ -2,29 +2,18 @@
 
 import re
 
-from pydantic import BaseModel
-
-from planroom.llm.schema import one_of
+from planroom.llm.forms import Text, choice, form
 from planroom.plan.amend import ids_in, items_about, remove, switch_technology
 from planroom.plan.asks import Piece, excluded_subject, split_idea
-from planroom.plan.model import Ask, Decision, Line, Plan, Requirement, Snippet
+from planroom.plan.model import Ask, Decision, Item, Plan, Requirement, Rule, Snippet, Task
 from planroom.plan.tidy import tidy
 from planroom.plan.words import affirms, mentions, shared
 from planroom.roles import briefing, pm
-from planroom.roles.briefing import Upto
-from planroom.roles.desk import Desk, Narrowed
+from planroom.roles.context import TurnContext, as_is
 from planroom.roles.rewriting import rewrite
 
 _ADDITION = re.compile(r"(?:add|include|support|allow|let|also)\b", re.IGNORECASE)
 _CANDIDATES = 6
-
-
-class Target(BaseModel):
-    item: Line
-
-
-class Summary(BaseModel):
-    summary: Line
 
 
 def record_answer(plan: Plan, suggested: Decision, typed: str) -> None:
@@ -38,8 +27,8 @@ def record_answer(plan: Plan, suggested: Decision, typed: str) -> None:
         plan.add(Ask, text=piece.text, kind=piece.kind)
 
 
-def carry_out(desk: Desk, request: str) -> None:
-    plan = desk.plan
+def carry_out(turn: TurnContext, request: str) -> None:
+    plan = turn.plan
     plan.requests.append(request)
     for piece in split_idea(request, is_change=True):
         if piece.kind == "technology":
@@ -47,58 +36,74 @@ def carry_out(desk: Desk, request: str) -> None:
             if not any(ask.kind == "technology" and ask.text == piece.text for ask in plan.asks):
                 plan.add(Ask, text=piece.text, kind="technology")
         elif piece.kind == "exclusion":
-            _rule_out(desk, piece.text)
+            _rule_out(turn, piece.text)
         else:
-            _change_or_add(desk, piece)
+            _change_or_add(turn, piece)
     tidy(plan)
-    pm.cover_asks(desk)
+    pm.cover_asks(turn)
 
 
-def _locate(desk: Desk, request: str, *, removal: bool) -> list[str]:
+def _is_typed(item: Item) -> bool:
+    return isinstance(item, Rule) or bool(getattr(item, "operation", "") or getattr(item, "columns", ""))
+
+
+def _is_written(item: Item) -> bool:
+    """Whether its words can be changed as prose, with nothing else following from them but a new design."""
+    return not (item.origin or _is_typed(item) or isinstance(item, Ask | Snippet))
+
+
+def _source_of(plan: Plan, item_id: str) -> list[str]:
+    """A typed item is changed through the requirement that it serves."""
+    item = plan.by_id()[item_id]
+    if not _is_typed(item):
+        return [item_id]
+    users = [operation for operation in plan.operations() if operation.entity == item_id]
+    return list(getattr(users[0] if users else item, "requirements", []))[:1]
+
+
+def _locate(turn: TurnContext, request: str, *, removal: bool) -> list[str]:
     """The items that a request is about: by their IDs, or the model's choice among those with the same words."""
-    plan = desk.plan
+    plan = turn.plan
     if named := ids_in(plan, request):
-        return named
-    items = [item for item in plan.items() if not isinstance(item, Ask | Snippet) and shared(item.gist(), request)]
+        return list(dict.fromkeys(key for item_id in named for key in _source_of(plan, item_id)))
+    items = [item for item in plan.items() if _is_written(item) and shared(item.gist(), request)]
     candidates = sorted(items, key=lambda item: -shared(item.gist(), request))[:_CANDIDATES]
-    if removal and not candidates:  # perhaps the user has other words for a feature
-        candidates = [*plan.functional()[:30]]
     if not candidates:
         return []
-    prompt = desk.prompt(
-        "team/locate", Upto.IDEA, (), request=request, lines=[*map(briefing.line, candidates)], removal=removal
-    )
-    narrowed: Narrowed = {"item": one_of([*(item.id for item in candidates), "none"])}
-    return ids_in(plan, desk.form("finding what to change", prompt, Target, narrowed, 30).item)
+    prompt = turn.prompt("team/locate", request=request, lines=[*map(briefing.line, candidates)], removal=removal)
+    reply_type = form("Target", item=choice([*(item.id for item in candidates), "none"]))
+    return ids_in(plan, turn.form("target of the change", prompt, reply_type, 30, as_is, shows_example=False).item)
 
 
-def _rule_out(desk: Desk, request: str) -> None:
-    plan, subject = desk.plan, excluded_subject(request)
+def _rule_out(turn: TurnContext, request: str) -> None:
+    plan, subject = turn.plan, excluded_subject(request)
     if named := ids_in(plan, request):
-        remove(plan, set(named))
+        # A derived item would only come back, so what goes is the requirement that it exists for.
+        derived = [
+            plan.by_id()[key] for key in named if isinstance(plan.by_id()[key], Task) and plan.by_id()[key].origin
+        ]
+        remove(plan, {*named, *(key for task in derived for key in getattr(task, "requirements", ()))})
         return
     if found := items_about(plan, subject):
         remove(plan, found, subject)
-    elif located := _locate(desk, request, removal=True):
-        # Words in common mean that only a part of the item is to go.
-        if shared(plan.by_id()[located[0]].gist(), subject):
-            rewrite(desk, dict.fromkeys(located, f"The user asks: {request}"), by_user=True)
-        elif desk.depth.deep:  # a small model's guess is no ground for deleting work
-            remove(plan, set(located))
+    elif located := _locate(turn, request, removal=True):
+        rewrite(turn, dict.fromkeys(located, f"The user asks: {request}"))  # only a part of the item is to go
     plan.add(Ask, text=request, kind="exclusion")
     if affirms(plan.summary, subject):
         tidy(plan)
         plan.summary = ""
-        prompt = desk.prompt("team/summary", Upto.REQUIREMENTS, [r.id for r in plan.functional()[:12]])
-        plan.summary = desk.form("summary", prompt, Summary, {}, 100).summary
+        needs = briefing.block("Requirements:", (f"- {requirement.text}" for requirement in plan.functional()[:12]))
+        prompt = turn.prompt("team/summary", [needs], with_idea=False)
+        reply_type = form("Summary", summary=Text)
+        plan.summary = turn.form("new summary", prompt, reply_type, 100, as_is, shows_example=False).summary
 
 
-def _change_or_add(desk: Desk, piece: Piece) -> None:
-    plan = desk.plan
+def _change_or_add(turn: TurnContext, piece: Piece) -> None:
+    plan = turn.plan
     is_addition = _ADDITION.match(piece.text) and not ids_in(plan, piece.text)
-    targets = [] if is_addition else _locate(desk, piece.text, removal=False)
+    targets = [] if is_addition else _locate(turn, piece.text, removal=False)
     before = {key: plan.by_id()[key].model_copy(deep=True) for key in targets}
-    rewrite(desk, dict.fromkeys(targets, f"The user asks: {piece.text}"), by_user=True)
+    rewrite(turn, dict.fromkeys(targets, f"The user asks: {piece.text}"))
     changed = [item for key in targets if (item := plan.by_id()[key]) != before[key]]
     requirements = [item for item in changed if isinstance(item, Requirement)]
     if changed and not requirements:

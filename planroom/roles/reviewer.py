@@ -1,134 +1,100 @@
-"""The Reviewer judges the plan. It is approved only if the model approves and no check reports an error."""
+"""The Reviewer answers concrete questions about meaning, which code cannot judge.
 
-from collections.abc import Sequence
+A plan is approved only if every question is answered well and no check reports an error.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any
 
-from pydantic import BaseModel, field_validator
-
-from planroom.llm.caller import Unusable, read_form
-from planroom.llm.schema import between, one_of, schema_of
-from planroom.plan.amend import ids_in
+from planroom.llm.forms import Text, choice, form
+from planroom.plan.asks import excluded_subject
 from planroom.plan.checks import Stage, errors
-from planroom.plan.model import Finding, Line, Plan, Review
-from planroom.plan.patch import changes
-from planroom.plan.tidy import usable_lines
-from planroom.roles.briefing import Upto
-from planroom.roles.desk import Desk, Narrowed, in_parts, span
-from planroom.roles.phrasing import phrase, phrases
+from planroom.plan.checks.finding import error
+from planroom.plan.model import Endpoint, Plan, Review
+from planroom.roles import briefing
+from planroom.roles.context import TurnContext, as_is
+from planroom.text import count
 
 REVIEW_RULE = "review"
-_FINDINGS_SHOWN = 10
+_ANSWER_TOKENS = 70
+_LISTED_IN_A_QUESTION = 25
 
 
-class Issue(BaseModel):
-    item: Line
-    problem: Line
-    fix: Line
+@dataclass(frozen=True)
+class Question:
+    """Each is put so that yes is the good answer, since a small model in doubt says yes."""
+
+    item: str
+    step: str  # its template in prompts/reviewer.md
+    subject: str
+    evidence: tuple[str, ...]
+    fix: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr((self.step, self.subject, self.evidence)).encode()).hexdigest()[:12]
 
 
-class Judgement(BaseModel):
-    summary: Line
-    verdict: Literal["approve", "revise"]
-    issues: list[Issue] = []
-    suggestions: list[Line] = []
-
-    @field_validator("verdict", mode="before")
-    @classmethod
-    def _plain_words(cls, verdict: object) -> object:
-        said = str(verdict).strip(" .").lower().replace("_", " ")
-        return {"approved": "approve", "revision needed": "revise", "not approved": "revise", "reject": "revise"}.get(
-            said, said
-        )
+def _described(operation: Endpoint) -> str:
+    inputs = ", ".join(parameter.name for parameter in operation.inputs)
+    return f"{operation.operation}({inputs}): {operation.summary}"
 
 
-def _focus(desk: Desk) -> list[str]:
-    """The whole plan at first. After a patch or a change, what that touched."""
-    plan, last = desk.plan, desk.plan.reviews[-1] if desk.plan.reviews else None
-    touched = [change.item for change in changes(desk.baseline, plan)] if desk.baseline and desk.sliced else []
-    if last and not last.approved:
-        desk.sliced = True
-        touched += [finding.item for finding in last.findings]
-    known = plan.by_id()
-    touched = [key for key in touched if key in known]
-    related = [r for key in touched if key.startswith(("T", "FR")) for r in getattr(known[key], "requirements", ())]
-    return list(dict.fromkeys(touched + related)) if desk.sliced else [r.id for r in plan.requirements]
+def questions(plan: Plan) -> Iterator[Question]:
+    in_prose = plan.in_prose()
+    for ask in plan.asks:
+        texts = [r.text for r in plan.requirements if ask.id in r.asks]
+        if ask.kind in ("feature", "goal") and ask.text not in texts:
+            evidence = texts or [requirement.text for requirement in plan.functional()][:_LISTED_IN_A_QUESTION]
+            yield Question(ask.id, "covered", ask.text, tuple(evidence), "Add the missing requirement.")
+    for requirement in plan.functional():
+        work = [_described(each) for each in plan.operations() if requirement.id in each.requirements]
+        if requirement.id in in_prose:
+            work = [task.gist() for task in plan.tasks if requirement.id in task.requirements]
+        if work and not requirement.is_rule:
+            yield Question(requirement.id, "served", requirement.text, tuple(work), "Design it again.")
+    for rule in plan.rules:
+        if rule.steps and not rule.edge_case:
+            example = (briefing.worked_example(rule),)
+            yield Question(rule.id, "follows", rule.text, example, "Work the example out again.")
+    built = [requirement.text for requirement in plan.functional()]
+    for ask in plan.asks:
+        for start in range(0, len(built), _LISTED_IN_A_QUESTION) if ask.fate == "excluded" else ():
+            part = tuple(built[start : start + _LISTED_IN_A_QUESTION])
+            yield Question(
+                ask.id, "ruled out", excluded_subject(ask.text) or ask.text, part, "Remove that requirement."
+            )
 
 
-def _read(plan: Plan, text: str, *, needs_items: bool = True) -> Judgement:
-    form = read_form(Judgement, text)
-    form.issues = [issue.model_copy(update={"item": key}) for issue in form.issues for key in ids_in(plan, issue.item)]
-    if needs_items and form.verdict == "revise" and not form.issues:
-        raise Unusable("a revision must name at least one item by its ID")
-    return form
+def answer(turn: TurnContext, question: Question) -> Any:
+    """The reason comes first, so that the answer can follow from it."""
+    prompt = turn.prompt(f"reviewer/{question.step}", with_idea=False, question=question)
+    reply_type = form("Answer", reason=Text, answer=choice(["yes", "no"]))
+    label = f"question on {question.item}"
+    return turn.form(f"{label} {question.digest[:4]}", prompt, reply_type, _ANSWER_TOKENS, as_is, needs_thought=True)
 
 
-def work(desk: Desk) -> None:
-    plan, depth = desk.plan, desk.depth
+def reply(turn: TurnContext) -> None:
+    plan = turn.plan
     found = errors(plan, Stage.IMPLEMENTATION)
-    focus = _focus(desk)
-    earlier = [
-        f.item for review in plan.reviews[-1:] for f in review.findings if f.rule == REVIEW_RULE and not review.approved
-    ]
-    items = [
-        i.id
-        for i in (
-            *plan.requirements,
-            *plan.stack,
-            *plan.components,
-            *plan.entities,
-            *plan.files,
-            *plan.endpoints,
-            *plan.tasks,
-            *plan.snippets,
-        )
-    ]
-
-    def judge(part: Sequence[str]) -> Judgement:
-        shown = found[:_FINDINGS_SHOWN]
-        values = {
-            "findings": shown,
-            "request": plan.requests[-1] if plan.requests else "",
-            "more": len(found) - len(shown),
-            "earlier": ", ".join(earlier),
-            "partial": desk.sliced or len(part) < len(focus),
-        }
-        prompt = desk.prompt("reviewer/review", Upto.EVERYTHING, part, whole=len(part) > 1, **values)
-        narrowed: Narrowed = {
-            "issues": between(0, depth.issues),
-            "issues.item": one_of(items),
-            "suggestions": between(0, depth.notes),
-        }
-        narrowed |= phrases(desk, dict.fromkeys(("suggestions.", "issues.problem", "issues.fix"), "sentence"))
-        narrowed["summary"] = phrase(desk, "review")
-        label = f"review of {span(part)}" if len(part) < len(focus) else "review"
-        ask = partial(desk.ask, label, prompt, 120 + 70 * depth.issues)
-        if not depth.deep:
-            # A small model invents issues to fill the list, so it gets one only after it has asked for a revision.
-            verdict_only = schema_of(Judgement, narrowed | {"issues": None})
-            first: Judgement = ask(partial(_read, plan, needs_items=False), schema=verdict_only)
-            if first.verdict == "approve" or first.issues:
-                return first
-            narrowed |= {"verdict": one_of(["revise"]), "issues": between(1, depth.issues)}
-        return ask(partial(_read, plan), schema=schema_of(Judgement, narrowed))
-
-    judgements = in_parts(focus, judge)
-    raised = [
-        Finding(
-            rule=REVIEW_RULE,
-            severity="error" if j.verdict == "revise" else "warning",
-            item=i.item,
-            message=i.problem,
-            fix=i.fix,
-        )
-        for j in judgements
-        for i in j.issues
-    ]
+    asked = list(questions(plan))
+    settled = set(plan.reviews[-1].passed) if plan.reviews else set()
+    fresh = [question for question in asked if question.digest not in settled]
+    answers = turn.side_by_side([partial(answer, turn, question) for question in fresh])
+    doubts = {q: said.reason for q, said in zip(fresh, answers, strict=True) if said.answer == "no"}
+    raised = [error(REVIEW_RULE, question.item, reason, question.fix) for question, reason in doubts.items()]
+    summary = (
+        f"The Reviewer found {count(len(raised), 'fault')} in {count(len(asked), 'question')} of meaning, "
+        f"and the checks found {count(len(found), 'error')}."
+    )
     plan.reviews.append(
         Review(
-            approved=not found and all(judgement.verdict == "approve" for judgement in judgements),
-            summary=" ".join(dict.fromkeys(judgement.summary for judgement in judgements)),
-            findings=found + list({(finding.item, finding.message): finding for finding in raised}.values()),
-            suggestions=usable_lines([line for judgement in judgements for line in judgement.suggestions]),
+            approved=not found and not raised,
+            summary=summary,
+            findings=found + raised,
+            passed=[question.digest for question in asked if question not in doubts],
         )
     )

@@ -1,59 +1,77 @@
 """The Developer's code snippets. They are asked for in fences, because models write worse code inside JSON."""
 
+import ast
+import sys
+import textwrap
 from functools import partial
 
 from planroom.errors import ModelError
 from planroom.llm.caller import Unusable
 from planroom.llm.fences import FENCE_END, read_fences
-from planroom.plan.model import Snippet, Task
-from planroom.plan.order import mvp_tasks
-from planroom.plan.technologies import language_of_path
-from planroom.plan.words import terms
-from planroom.roles.briefing import Upto
-from planroom.roles.desk import Desk
+from planroom.plan import notation
+from planroom.plan.checks.snippets import snippet_faults
+from planroom.plan.model import Endpoint, Snippet, Task
+from planroom.roles import architect, briefing
+from planroom.roles.context import OPTIONAL, TurnContext
+
+_LINES, _SNIPPET_TOKENS = 30, 450
 
 
-def _read(language: str, text: str) -> str:
-    fences = read_fences(text)
-    if not fences:
-        raise Unusable("it held no code fence")
-    return next((fence for fence in fences if fence.language == language.lower()), fences[0]).code
+def _write(turn: TurnContext, operation: Endpoint, task: Task) -> Snippet | None:
+    """A snippet that passes its checks, or None: a plan without one is still a plan."""
+    plan = turn.plan
 
+    def read(text: str) -> Snippet:
+        fences = read_fences(text)
+        if not fences:
+            raise Unusable("it held no code fence")
+        code = next((fence for fence in fences if fence.language == plan.language.lower()), fences[0]).code
+        place = {"task": task.id, "path": task.files[0], "operation": operation.operation}
+        snippet = Snippet(id="new", language=plan.language, code=code, **place)
+        for finding in snippet_faults(plan, snippet):
+            if finding.rule != "snippet-unchecked":
+                raise Unusable(finding.message)
+        return snippet
 
-def write(desk: Desk, task: Task, path: str, problem: str = "") -> str | None:
-    """Code for a task, or None: a plan without a snippet is still a plan."""
-    language, lines = language_of_path(path) or desk.plan.language, desk.depth.snippet_lines
-    prompt = desk.prompt(
+    rules = [f"{r.text} {briefing.worked_example(r)}" for r in plan.rules if r.operation == operation.operation]
+    entities = briefing.neighbours(plan, operation)
+    prompt = turn.prompt(
         "developer/snippet",
-        Upto.INTERFACE,
-        task.requirements,
-        task=task,
-        path=path,
-        language=language,
-        lines=lines,
-        problem=problem,
+        briefing.tables(entities),
+        topic=operation.summary,
+        signature=notation.signature(operation),
+        rules=rules,
+        programming_language=plan.language,
+        has_tables=bool(entities),
+        lines=_LINES,
     )
-    stop = None if desk.depth.deep else FENCE_END
     try:
-        return desk.ask(
-            f"snippet for {task.id}", prompt, 15 * lines, partial(_read, language), stop=stop, attempts=2, optional=True
-        )
+        return turn.ask(f"snippet of {operation.operation}", prompt, _SNIPPET_TOKENS, read, stop=FENCE_END, **OPTIONAL)
     except ModelError:
         return None
 
 
-def write_missing(desk: Desk) -> None:
-    plan = desk.plan
-    if plan.snippets or desk.mending:
-        return
-    mvp = mvp_tasks(plan)
-    chosen: dict[str, Task] = {}
-    # The hard parts, as far as code can tell: the MVP tasks with the most to say, one for each file.
-    for task in sorted(plan.tasks, key=lambda task: (task.id not in mvp, -len(terms(task.gist())))):
-        path = next((path for path in task.files if language_of_path(path)), None)
-        if path and task.requirements and len(chosen) < desk.depth.snippets:
-            chosen.setdefault(path, task)
-    codes = desk.side_by_side([partial(write, desk, task, path) for path, task in chosen.items()])
-    for (path, task), code in zip(chosen.items(), codes, strict=True):
-        if code:
-            plan.add(Snippet, task=task.id, path=path, language=language_of_path(path), code=code)
+def _imported_packages(code: str) -> list[str]:
+    modules = []
+    for node in ast.walk(ast.parse(textwrap.dedent(code))):
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            modules.append(node.module)
+    packages = dict.fromkeys(module.partition(".")[0] for module in modules)
+    return [package for package in packages if package not in sys.stdlib_module_names]
+
+
+def write_for(turn: TurnContext, operations: list[Endpoint]) -> None:
+    plan = turn.plan
+    tasks = {task.origin: task for task in plan.tasks if task.files}
+    written = {snippet.operation for snippet in plan.snippets if snippet.operation}
+    waiting = [each for each in operations if f"{each.operation}()" in tasks and each.operation not in written]
+    chosen = waiting[: max(0, turn.profile.snippets - len(written))]
+    jobs = [partial(_write, turn, operation, tasks[f"{operation.operation}()"]) for operation in chosen]
+    own = {file.path.partition("/")[0].removesuffix(".py") for file in plan.files}
+    for snippet in filter(None, turn.side_by_side(jobs)):
+        added = plan.add(Snippet, **snippet.model_dump(exclude={"id"}))
+        for package in _imported_packages(added.code) if plan.language == "Python" and not plan.codebase else []:
+            if package not in own:
+                architect.add_library(plan, package, f"{added.id}: import {package}")

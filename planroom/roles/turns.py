@@ -1,36 +1,27 @@
-"""One agent's turn: do the role's work, mend its faults, and journal the result."""
+"""One agent's turn: do the role's work, check the plan, and journal the result."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from planroom.context.index import CodeIndex
-from planroom.errors import ModelError
 from planroom.llm.caller import Caller
 from planroom.llm.client import ConversableAgent
 from planroom.outputs import messages
-from planroom.plan.checks import Stage, check, errors
+from planroom.plan.checks import Stage, check
 from planroom.plan.checks.finding import WHOLE_PLAN, error
-from planroom.plan.model import Case, Plan
+from planroom.plan.model import Plan
 from planroom.plan.tidy import tidy
-from planroom.roles import architect, developer, pm, qa, requests, reviewer
-from planroom.roles.desk import Desk
-from planroom.roles.rewriting import notes_from, outdated, rewrite
+from planroom.roles import pm, requests, reviewer
+from planroom.roles.context import TurnContext
 from planroom.runs.run import Run
 
-
-@dataclass(frozen=True)
-class Role:
-    work: Callable[[Desk], None]
-    stage: Stage
-
-
-ROLES = {
-    "pm": Role(pm.work, Stage.REQUIREMENTS),
-    "architect": Role(architect.work, Stage.DESIGN),
-    "developer": Role(developer.work, Stage.IMPLEMENTATION),
-    "reviewer": Role(reviewer.work, Stage.IMPLEMENTATION),
-    "qa": Role(qa.work, Stage.TESTS),
+# The checks that the plan should pass after each agent.
+STAGES = {
+    "pm": Stage.REQUIREMENTS,
+    "architect": Stage.DESIGN,
+    "developer": Stage.IMPLEMENTATION,
+    "reviewer": Stage.IMPLEMENTATION,
+    "qa": Stage.TESTS,
 }
 
 
@@ -44,90 +35,53 @@ class Planner:
     code: CodeIndex | None = None
     asks_first: bool = False  # the PM opens with questions
 
-    def take_turn(self, agent: ConversableAgent) -> str:
+    def take_turn(self, agent: ConversableAgent, reply: Callable[[TurnContext], None]) -> str:
         run, name = self.run, agent.name
         before = run.plan
-        desk = self._desk(agent, before.model_copy(deep=True))
-        plan = desk.plan
-        plan.status = "incomplete"
+        plan = before.model_copy(deep=True, update={"status": "incomplete"})
+        turn = TurnContext(agent, self.caller, plan, self._baseline(), self.concurrency, self.code, self._notes(name))
         if not plan.asks and not plan.requirements:
             pm.read_idea(plan)
             plan.codebase = self.code.codebase() if self.code else None
-            if self.asks_first and (questions := pm.questions(desk)):
+            if self.asks_first and (questions := pm.questions(turn)):
                 data = {"questions": [question.model_dump() for question in questions]}
                 return run.add_turn(name, messages.questions(questions), "questions", plan, data)
         if run.turns[-1].kind in ("comment", "request"):
-            requests.carry_out(desk, run.turns[-1].data["text"])
-        rewrite(_mending(desk), self._notes(name, desk))
-        ROLES[name].work(desk)
+            requests.carry_out(turn, run.turns[-1].data["text"])
+        reply(turn)
         if name != "reviewer":
             tidy(plan)
-            self._mend(name, desk, before)
         _conclude(name, plan)
-        first = not any(turn.agent == name and turn.kind == "work" for turn in run.turns)
+        first = not any(earlier.agent == name and earlier.kind == "work" for earlier in run.turns)
         return run.add_turn(name, messages.of_turn(name, before, plan, first=first), plan=plan)
 
-    def _desk(self, agent: ConversableAgent, plan: Plan) -> Desk:
+    def _baseline(self) -> Plan | None:
         steered = [place for place, turn in enumerate(self.run.turns) if turn.kind in ("comment", "request", "edit")]
         # An edit and a request that came together are one change.
         steered = [place for place in steered if place - 1 not in steered]
-        baseline = self.run.plan_after(steered[-1]) if steered else None
-        # Once a whole plan has been reviewed, a change needs only the slices that it touches.
-        return Desk(
-            agent, self.caller, plan, baseline, self.concurrency, self.code, sliced=bool(baseline and baseline.reviews)
-        )
+        return self.run.plan_after(steered[-1]) if steered else None
 
-    def _notes(self, name: str, desk: Desk) -> dict[str, str]:
-        """What this turn must patch: the review's findings, and work whose requirement has changed."""
-        plan = desk.plan
-        if name == "qa":
-            return outdated(plan, desk.baseline or self._first_reviewed(), plan.tests)
-        if name != "developer":
-            return {}
+    def _notes(self, name: str) -> dict[str, str]:
+        """The Developer answers every error of a review that asked for a revision."""
         speakers = [turn.agent for turn in self.run.turns if turn.agent != "user"]
-        answers_review = speakers[-1:] == ["reviewer"] and not plan.reviews[-1].approved
-        findings = [f for f in plan.reviews[-1].findings if f.severity == "error"] if answers_review else []
-        return outdated(plan, desk.baseline, plan.tasks) | notes_from(findings)
-
-    def _first_reviewed(self) -> Plan | None:
-        return next((after for _, _, after in self.run.steps() if after.reviews), None)
-
-    def _mend(self, name: str, desk: Desk, before: Plan) -> None:
-        """Sends a hand-off's faults back to its author, once. What survives becomes a finding."""
-        plan, old = desk.plan, before.by_id()
-        now = plan.by_id()
-        faults = errors(plan, ROLES[name].stage)
-        if name == "qa":
-            faults = [f for f in faults if isinstance(now.get(f.item), Case) or f.rule == "no-test"]
-        else:
-            # The Developer is the last to work before a review, and so takes on what the others left.
-            inherited = name == "developer" and self.run.turns[-1].agent != "reviewer"
-            faults = [f for f in faults if inherited or now.get(f.item) != old.get(f.item) or f.rule.startswith("no-")]
-        if faults:
-            rewrite(_mending(desk), notes_from(faults))
-            with suppress(ModelError):
-                ROLES[name].work(_mending(desk))
-            tidy(plan)
-
-
-def _mending(desk: Desk) -> Desk:
-    return replace(desk, mending=True)
+        if name != "developer" or speakers[-1:] != ["reviewer"] or self.run.plan.reviews[-1].approved:
+            return {}
+        notes: dict[str, str] = {}
+        for finding in self.run.plan.reviews[-1].findings:
+            if finding.severity == "error":
+                notes[finding.item] = f"{notes.get(finding.item, '')} {finding.message}".strip()
+        return notes
 
 
 def _conclude(name: str, plan: Plan) -> None:
     """Sets the findings and, after QA, the status. Only this function can approve a plan."""
-    plan.findings = check(plan, ROLES[name].stage)
-    if name in ("reviewer", "qa"):
-        review = plan.reviews[-1]
-        plan.findings += [finding for finding in review.findings if finding.rule == reviewer.REVIEW_RULE]
-        if name == "qa":
-            if not review.approved and not plan.errors():
-                plan.findings.append(
-                    error(
-                        "not-approved",
-                        WHOLE_PLAN,
-                        "The last review did not approve the plan.",
-                        "Run `revise` to have it reviewed again.",
-                    )
-                )
-            plan.status = "needs_attention" if plan.errors() else "approved"
+    plan.findings = check(plan, STAGES[name])
+    if name not in ("reviewer", "qa"):
+        return
+    review = plan.reviews[-1]
+    plan.findings += [finding for finding in review.findings if finding.rule == reviewer.REVIEW_RULE]
+    if name == "qa":
+        if not review.approved and not plan.errors():
+            message, fix = "The last review did not approve the plan.", "Run `revise` to have it reviewed again."
+            plan.findings.append(error("not-approved", WHOLE_PLAN, message, fix))
+        plan.status = "needs_attention" if plan.errors() else "approved"

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from planroom.errors import Stopped
 from planroom.outputs import messages
+from planroom.plan.derive.sync import pin_edits
 from planroom.plan.model import Decision, Plan
 from planroom.roles.requests import record_answer
 from planroom.runs.run import Run
@@ -40,7 +41,9 @@ def request_change(run: Run, request: str) -> None:
 
 
 def adopt_edit(run: Run, edited: Plan) -> None:
-    run.add_turn("user", messages.edit(run.plan, edited), "edit", edited.model_copy(update={"status": "incomplete"}))
+    adopted = edited.model_copy(update={"status": "incomplete"}, deep=True)
+    pin_edits(run.plan, adopted)
+    run.add_turn("user", messages.edit(run.plan, edited), "edit", adopted)
 
 
 def ask_for_review(run: Run) -> None:

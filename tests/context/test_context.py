@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import pytest
@@ -33,40 +32,29 @@ def project():
     Path("project/link.txt").symlink_to("../outside.txt")
 
 
-def files_reply(path, change):
-    def reply(call):
-        answer = json.loads(call.answer())
-        answer["items"][0]["files"][0] |= {"path": path, "change": change}
-        return answer
-
-    return reply
-
-
 def test_the_team_gets_the_stack_the_map_and_what_matters_but_no_secret(project, server, planroom):
-    server.on("source files", files_reply("shop/invoices.py", "new"))
+    server.on("Give the path of the file", {"core": "shop/invoices.py", "core tests": "tests/test_invoices.py"})
     assert planroom("plan", "Add a discount to each invoice", "--context", "project", "--out", "run").code == 0
-    plan, prompt = record().plan, server.calls[0].prompt
+    plan, prompt = record().plan, server.asked("its SQLite statement")[0].prompt
     readable = [".gitignore", "keep.log", "requirements.txt", "shop/.gitignore", "shop/invoices.py", "shop/shipping.py"]
     assert plan.codebase.files == readable
     assert "Stack: Python, Flask, PostgreSQL" in prompt
     assert "def renderInvoice" in prompt
     assert "def weigh" not in prompt
     assert "SECRET" not in Path("run/events.jsonl").read_text()
-    assert {file.path: file.change for file in plan.files} == {"shop/invoices.py": "changed", "app/ledger.py": "new"}
+    assert {file.path: file.change for file in plan.files} == {
+        "shop/invoices.py": "changed",
+        "tests/test_invoices.py": "new",
+    }
+    assert [technology.name for technology in plan.stack] == ["Python", "Flask", "PostgreSQL"]
     assert "`shop/invoices.py` (changed)" in Path("run/plan.md").read_text()
-
-
-def test_a_changed_file_that_does_not_exist_goes_back_to_the_developer(project, server, planroom):
-    server.on("source files", files_reply("shop/ghost.py", "changed"))
-    planroom("plan", "Add a discount to each invoice", "--context", "project")
-    assert "shop/ghost.py is to be changed, but does not exist" in server.asked("Rewrite these items")[0].prompt
 
 
 def test_planrooms_own_source_fits_a_small_window(server, env, planroom):
     env(LLM_NUM_CTX=4096)
     context = ("--context", ROOT / "planroom", "--context", ROOT / "requirements.txt")
     assert planroom("plan", "Add a Jira export beside the taskmaster export", *context).code == 0
-    assert "--- planroom/outputs/exports/" in server.calls[0].prompt
+    assert "--- planroom/outputs/exports/" in server.asked("Give the path of the file")[0].prompt
     assert max(estimate(call.prompt) + call.options["num_predict"] for call in server.calls) <= 4096
 
 

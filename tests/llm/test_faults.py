@@ -12,7 +12,7 @@ from planroom.runs.events import Called, Learned
 from tests.support.command import record
 from tests.support.server import Act
 
-DESIGN, TASKS = "Design the simplest", "Write the coding"
+OUTLINE, FUNCTIONS = "give a short name", "its SQLite statement"
 PASSING_FAULTS = {
     "500": (Act(status=500, error="runner crashed"), "runner crashed"),
     "503": (Act(status=503, error="server busy"), "server busy"),
@@ -32,13 +32,13 @@ def learned():
 def test_a_passing_fault_is_retried_with_another_sample_then_reported(either, env, planroom, name):
     fault, words = PASSING_FAULTS[name]
     env(LLM_SEED=1)
-    either.on(DESIGN, *[fault] * 6)
+    either.on(OUTLINE, *[fault] * 6)
     result = planroom("--out", "run", "--json")
     assert (result.code, result.json["status"]) == (1, "incomplete")
     assert words in result.json["error"]
     assert "resume run" in result.err
-    assert len({call.options["seed"] for call in either.asked(DESIGN)}) == 4
-    assert record().plan.components == []
+    assert len({call.options["seed"] for call in either.asked(OUTLINE)}) == 4
+    assert record().plan.title == ""
     assert planroom("resume", "run").code == 0
 
 
@@ -67,7 +67,7 @@ WRAPPINGS = {
 
 @pytest.mark.parametrize("name", WRAPPINGS)
 def test_json_is_recovered_and_thinking_stays_out(either, planroom, name):
-    either.always("Reply with one line", lambda call: WRAPPINGS[name](call.answer()))
+    either.always("Reply with minified JSON", lambda call: WRAPPINGS[name](call.answer()))
     assert planroom("--out", "run").code == 0
     calls = [(call.turn, call.label) for call in record().all(Called)]
     assert len(calls) == len(set(calls))
@@ -75,18 +75,18 @@ def test_json_is_recovered_and_thinking_stays_out(either, planroom, name):
 
 
 def test_unclosed_thinking_is_no_answer(either, planroom):
-    either.on(DESIGN, lambda call: f"<think>Perhaps {call.answer()}")
+    either.on(OUTLINE, lambda call: f"<think>Perhaps {call.answer()}")
     assert planroom("--out", "run").code == 0
-    assert "only thinking" in either.asked(DESIGN)[1].prompt
+    assert "only thinking" in either.asked(OUTLINE)[1].prompt
 
 
 def test_thinking_that_uses_up_the_reply_gets_more_room_and_then_less_thinking(either, planroom):
-    either.on(DESIGN, *[Act("", thinking="Let me see.", finish="length")] * 2)
+    either.on("Can a user do that", *[Act("", thinking="Let me see.", finish="length")] * 2)
     assert planroom("--out", "run").code == 0
-    first, second, third = either.asked(DESIGN)
+    first, second, third = either.asked("Can a user do that")[:3]
     room = "num_predict" if either.dialect == "ollama" else "max_tokens"
     assert second.options[room] > first.options[room]
-    assert third.body.get("think") is False or third.body["reasoning_effort"] == "low"
+    assert third.body.get("think") is False or third.body["reasoning_effort"] == "none"
 
 
 def test_a_thinking_level_that_is_refused_is_dropped(serve, env, planroom):
@@ -105,47 +105,48 @@ def test_the_schema_steps_down_to_none_and_that_is_remembered(either, planroom, 
     either.always("", lambda call: fault if call.schema else None)
     assert planroom("--out", "run").code == 0
     full, simple, *rest = (call.schema for call in either.calls)
-    assert ("prefixItems" in json.dumps(full), "prefixItems" in json.dumps(simple)) == (True, False)
+    assert ("pattern" in json.dumps(full), "pattern" in json.dumps(simple)) == (True, False)
     assert not any(rest)
     assert learned() == [("schema", "simple"), ("schema", "none")]
 
 
 def test_an_invalid_reply_is_asked_for_again_with_the_reason_a_bounded_number_of_times(either, planroom):
-    either.on(DESIGN, *[{"interface": "telepathy"}] * 4)
+    either.on(OUTLINE, *[{"name": ["telepathy"]}] * 4)
     result = planroom("--out", "run")
     assert result.code == 1
     assert "no usable reply" in result.err
-    assert "interface = 'telepathy'" in either.asked(DESIGN)[1].prompt
+    assert "name = ['telepathy']" in either.asked(OUTLINE)[1].prompt
     assert planroom("resume", "run").code == 0
 
 
 @pytest.mark.parametrize("fault", [Act('{"items": ["', endless=True), Act('{"items": [{', finish="length")])
 def test_a_reply_that_loops_or_runs_over_is_stopped_and_the_batch_is_halved(either, planroom, fault):
-    either.on(TASKS, fault)
+    either.on(FUNCTIONS, fault)
     assert planroom("--out", "run").code == 0
-    assert [len(call.schema["properties"]["items"]["prefixItems"]) for call in either.asked(TASKS)] == [5, 2, 3]
+    assert [len(call.schema["properties"]) for call in either.asked(FUNCTIONS)] == [3, 1, 2]
     assert max(len(call.reply) for call in record().all(Called)) < 3000
 
 
 def test_a_single_answer_that_runs_over_is_asked_for_more_briefly(either, planroom):
-    either.on(DESIGN, lambda call: Act(call.answer(), finish="length"))
+    either.on(OUTLINE, lambda call: Act(call.answer(), finish="length"))
     assert planroom("--out", "run").code == 0
-    first, second = (call.schema["properties"]["components"]["maxItems"] for call in either.asked(DESIGN))
+    first, second = (call.schema["properties"]["risks"]["maxItems"] for call in either.asked(OUTLINE))
     assert second == first // 2
 
 
 def test_a_reply_past_the_size_limit_is_cut_off_and_refused(server, planroom):
-    server.on(DESIGN, " ".join(map(str, range(60_000))))
+    server.on(OUTLINE, " ".join(map(str, range(60_000))))
     assert planroom("--out", "run").code == 0
     assert [len(call.reply) for call in record().all(Called) if call.outcome == "length"] == [200_000]
 
 
 @pytest.mark.parametrize("dialect", ["ollama", "lmstudio", "lmstudio-v0", "openai"])
 def test_the_window_that_the_server_loaded_wins(serve, env, planroom, dialect):
-    serve(dialect, window=4096)
+    server = serve(dialect, window=4096)
     env(LLM_NUM_CTX="60,000")
-    stories = "\n".join(f"- User can sort the w{n:x}q shelf by its colour code and print it" for n in range(70))
-    result = planroom("plan", f"Stockroom\n\n{stories}")
+    if dialect == "openai":  # it tells its window only by refusing a prompt
+        server.on("", Act(status=400, error="n_keep: 5000 >= n_ctx: 4096"))
+    result = planroom("plan")
     assert result.code == 0
     assert "4,096" in result.err
     assert any(advice in result.err for advice in ("another model", "Context Length", "--max-model-len"))
@@ -153,12 +154,12 @@ def test_the_window_that_the_server_loaded_wins(serve, env, planroom, dialect):
 
 def test_only_silence_times_out(either, env, planroom):
     env(LLM_TIMEOUT=1)
-    either.on(DESIGN, Act(drip=0.04))  # longer than the timeout in all
-    either.on(TASKS, Act(delay=600))
+    either.on(OUTLINE, Act(drip=0.04))  # longer than the timeout in all
+    either.on(FUNCTIONS, Act(delay=600))
     result = planroom("--out", "run")
     assert result.code == 1
     assert "sent nothing for 1 s. If it is just slow, raise LLM_TIMEOUT." in result.err
-    assert record().plan.components
+    assert record().plan.title
 
 
 def test_too_little_memory_is_not_retried(either, planroom):
@@ -176,4 +177,4 @@ def test_strict_templates_work(either, planroom):
     either.always("", strict)
     assert planroom("plan").code == 0
     assert [message["role"] for message in either.calls[0].body["messages"]] == ["system", "user"]
-    assert "A team plans" in either.calls[1].prompt
+    assert "You are the PM" in either.calls[1].prompt

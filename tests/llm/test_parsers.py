@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from planroom.llm.budget import Prompt, estimate, fit
 from planroom.llm.caller import Unusable, read_form
 from planroom.llm.fences import read_fences
+from planroom.llm.forms import form
 from planroom.llm.replies import is_looping, json_objects, split_thinking
 from planroom.outputs.markdown import fence
-from planroom.roles.requests import Summary
+
+Summary = form("Summary", summary=str)
 
 TOKENS = [
     *'{}[]":,\\\n ',

@@ -8,6 +8,7 @@ from openapi_spec_validator import OpenAPIV31SpecValidator
 from planroom.cli.parser import EXPORT_FORMATS
 from planroom.outputs.exports import FORMATS
 from planroom.plan.model import Endpoint
+from tests.support.contracts import booking_plan
 from tests.support.plans import hostile_plan, large_plan, saved
 
 
@@ -76,6 +77,29 @@ def test_openapi_is_valid(plan, export, hostile):
         created = document["paths"]["/notes"]["post"]["responses"]["201"]["content"]["application/json"]
         assert created["schema"] == {"$ref": "#/components/schemas/Note"}
         assert set(document["paths"]["/notes/{id}"]) == {"get", "put"}
+
+
+def test_openapi_has_the_contracts_schemas(export):
+    export(booking_plan(), "openapi")
+    document = json.loads(Path("out/openapi.json").read_text())
+    assert list(OpenAPIV31SpecValidator(document).iter_errors()) == []
+    create = document["paths"]["/rooms"]["post"]
+    assert create["requestBody"]["content"]["application/json"]["schema"] == {
+        "type": "object",
+        "properties": {"name": {"type": "string"}, "rate": {"type": "integer", "exclusiveMinimum": 0}},
+        "required": ["name", "rate"],
+    }
+    assert (list(create["responses"]), create["security"]) == (["201", "422", "401", "409"], [{"bearer": []}])
+    assert "security" not in document["paths"]["/auth/login"]["post"]
+    assert list(document["components"]["schemas"]["User"]["properties"]) == ["id", "email"]
+    assert list(document["paths"]["/events"]["get"]["responses"]["200"]["content"]) == ["text/event-stream"]
+
+
+def test_each_scenario_is_exported_with_the_one_task_that_can_pass_it(export):
+    plan = booking_plan()
+    export(plan, "agents")
+    listed = re.findall(r"Acceptance test (TC-\d+)", Path("out/TASKS.md").read_text())
+    assert sorted(listed) == sorted(case.id for case in plan.tests)
 
 
 def test_openapi_needs_http_endpoints(plan, export):

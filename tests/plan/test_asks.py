@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planroom.plan.asks import excluded_subject, split_idea
+from planroom.plan.asks import clauses, excluded_subject, split_idea
 from planroom.plan.words import language_of
 from planroom.ui.keyboard import DEFAULT_IDEA
 
@@ -11,13 +11,12 @@ def asks(text, **options):
     return [(piece.kind, piece.text) for piece in split_idea(text, **options)]
 
 
-def test_a_one_liner():
-    assert asks(DEFAULT_IDEA) == [
-        ("goal", "Build a REST API for a task management app"),
-        ("feature", "user auth"),
-        ("feature", "CRUD operations"),
-        ("feature", "real-time notifications"),
+def test_a_sentence_stays_whole_and_its_clauses_add_up_to_it():
+    assert asks(f"{DEFAULT_IDEA}. If it is late, say so.") == [
+        ("unsorted", DEFAULT_IDEA),
+        ("unsorted", "If it is late, say so"),
     ]
+    assert clauses("Pay 1,000 (net, or gross), then: stop") == ["Pay 1,000 (net, or gross), ", "then: ", "stop"]
 
 
 def test_a_rambling_paragraph():
@@ -26,12 +25,12 @@ def test_a_rambling_paragraph():
         "Use Flask and Postgres, but no mobile app for now. Sharing would be nice."
     )
     assert asks(idea) == [
-        ("goal", "I want a thing for my recipes"),
-        ("constraint", "It should scale the amounts, oh and it must run offline"),
+        ("unsorted", "I want a thing for my recipes"),
+        ("unsorted", "It should scale the amounts, oh and it must run offline"),
         ("technology", "Flask"),
         ("technology", "Postgres"),
         ("exclusion", "no mobile app for now"),
-        ("feature", "Sharing would be nice"),
+        ("unsorted", "Sharing would be nice"),
     ]
     assert split_idea(idea)[-1].optional
 
@@ -71,7 +70,7 @@ def test_an_idea_in_another_language(idea, language, excluded):
     "idea", ["An app to learn Python", "A tracker that lets me go hiking", "A viewer for databases such as MySQL"]
 )
 def test_a_technology_that_is_only_mentioned_is_not_the_stack(idea):
-    assert asks(idea) == [("goal", idea)]
+    assert asks(idea) == [("unsorted", idea)]
 
 
 def test_a_change_request():
@@ -81,4 +80,4 @@ def test_a_change_request():
 
 @given(st.lists(st.sampled_from([*"ab ,.:-#\n(", "no ", "with ", "Go", "語"]), max_size=60).map("".join))
 def test_any_idea_has_something_to_build(text):
-    assert {"goal", "story"} & {piece.kind for piece in split_idea(f"x{text}")}
+    assert {"unsorted", "feature", "story"} & {piece.kind for piece in split_idea(f"x{text}")}

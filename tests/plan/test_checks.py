@@ -4,7 +4,6 @@ import pytest
 
 from planroom.plan import model as m
 from planroom.plan.checks import Stage, check
-from planroom.plan.checks.wording import PROMPT_PHRASES
 from planroom.plan.patch import apply, diff
 from planroom.plan.syntax import first_bad_line
 from tests.support.command import ROOT
@@ -20,22 +19,14 @@ DEFECTS = [
     ("TC-002", {"requirements": ["FR-002", "FR-404"]}, "dangling-link", "TC-002"),
     ("T001", {"depends_on": ["T002"]}, "task-cycle", "T001"),
     ("T002", {"id": "T001"}, "duplicate-id", "T001"),
-    ("T001", {"title": "Implement save", "detail": "A user can save a note."}, "restates-requirement", "T001"),
-    ("TC-001", {"action": "Verify saving a note", "expected": "It works correctly"}, "restates-requirement", "TC-001"),
-    ("TC-001", {"action": "Search by the keyword x.", "expected": "Ranked matches show."}, "off-topic", "TC-001"),
-    ("T001", {"title": "Add keyword search", "detail": "Rank the matches in SQL."}, "off-topic", "T001"),
-    ("C-002", {"name": "store"}, "duplicate", "C-002"),
-    ("FR-002", {"text": "Users can save notes with titles."}, "duplicate", "FR-002"),
     ("T001", {"detail": "TBD"}, "placeholder", "T001"),
     ("C-001", {"responsibility": "[insert purpose]"}, "placeholder", "C-001"),
     ("T001", {"detail": "Insert a row into the"}, "cut-off", "T001"),
     ("T001", {"detail": "Insert a row (e.g"}, "cut-off", "T001"),
-    ("TC-001", {"expected": "The exact result"}, "prompt-echo", "TC-001"),
     ("FR-002", {"asks": []}, "ask-missing", "A-002"),
     ("FR-002", {"text": "A user can search in the mobile app."}, "exclusion-built", "FR-002"),
     ("S-001", {"name": "Flask"}, "stack-dropped", "A-003"),
     ("S-002", {"name": "Sequelize"}, "stack-mixed", "S-002"),
-    ("A-002", {"text": "spelling hints while typing"}, "ask-drifted", "A-002"),
     ("F-001", {"path": "/etc/store.py"}, "bad-path", "F-001"),
     ("F-001", {"path": "C:\\store.py"}, "bad-path", "F-001"),
     ("T001", {"files": ["../store.py"]}, "bad-path", "T001"),
@@ -48,10 +39,10 @@ DEFECTS = [
     ("SN-001", {"code": "def save(n:\n  return"}, "snippet-syntax", "SN-001"),
     ("SN-001", {"code": "def save(n):\n    pass\n"}, "snippet-stub", "SN-001"),
     ("SN-001", {"language": "Elixir"}, "snippet-unchecked", "SN-001"),
-    ("SN-001", None, "empty-section", "plan"),
 ]
 WHOLE_PLAN_DEFECTS = [
     ({"out_of_scope": ["Full-text search"]}, "ask-excluded"),
+    ({"flows": []}, "empty-section"),
     ({"requirements": []}, "nothing-to-build"),
     ({"codebase": m.Codebase(files=["app/store.py"])}, "file-exists"),
     ({"idea": "Un servicio para las notas de la casa, con búsqueda"}, "wrong-language"),
@@ -82,7 +73,6 @@ def test_a_defect_of_the_whole_plan_is_caught(plan, fields, rule):
     [
         ("E-001", {"name": "Todo"}),
         ("T001", {"detail": "Insert a row; no mobile app is involved."}),
-        ("T002", {"detail": "Query each saved note's title by keyword, in bm25 order."}),
         ("F-001", {"purpose": "Text storage (SQLite)"}),
     ],
 )
@@ -110,12 +100,6 @@ def test_a_check_waits_for_its_stage(plan):
 def test_each_grammar_tells_good_code_from_bad(language, code):
     assert first_bad_line(code, language) is None
     assert first_bad_line(code.replace(")", "", 1), language) == 1
-
-
-def test_every_phrase_that_counts_as_an_echo_is_in_a_prompt():
-    files = [*(ROOT / "planroom/roles/prompts").iterdir(), ROOT / "planroom/llm/caller.py"]
-    prompts = " ".join(path.read_text().lower() for path in files)
-    assert [phrase for phrase in PROMPT_PHRASES if phrase not in prompts] == []
 
 
 def test_the_manual_lists_every_rule():

@@ -1,14 +1,21 @@
 import json
+import re
 import threading
-from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
+from agents import ROLES
 from planroom.llm.budget import estimate
-from planroom.plan.checks.coverage import empty_sections
+from planroom.llm.prompts import render
+from planroom.plan import notation
 from planroom.runs.events import Called
-from tests.support.command import record, rejection, speakers
+from tests.support.command import ROOT, record, rejection, speakers
 from tests.support.server import Act
+
+CLAUSES, STATE, KIND, OUTLINE = "Say what each part", "Answer in the same way", "Does the user ask for", "a short name"
+STATEMENTS, COLUMNS, SIGNATURE = "its SQLite statement", "Write the SQLite columns", "Specify the function"
+EXAMPLE, SERVED = "Give one tiny example", "Can a user do that"
 
 
 def brief(size):
@@ -16,10 +23,21 @@ def brief(size):
     return "Stockroom\n\nA tool for a warehouse team.\n\n" + "\n".join(stories)
 
 
-def changed(call, change):
-    answer = json.loads(call.answer())
-    change(answer)
-    return answer
+def in_order(*values):
+    """A reply that gives these values for the keys that the call asks about."""
+    return lambda call: dict(zip(call.schema["properties"], values, strict=True))
+
+
+def functions(**statements):
+    return [{"name": name, "sql": sql} for name, sql in statements.items()]
+
+
+def feature(text):
+    return {"is": "feature", "text": f"A user can {text}"}
+
+
+def signatures():
+    return sorted(map(notation.signature, record().plan.operations()))
 
 
 @pytest.fixture(params=["tiny:1b", "scripted:8b"])
@@ -27,95 +45,181 @@ def any_size(request, serve):
     return serve(models=[request.param])
 
 
-def test_the_plan_stays_true_to_the_idea_whatever_the_model_says(any_size, planroom):
-    wayward = {"missing_features": ["A user can install the mobile app."], "out_of_scope": ["Full search", "Billing"]}
-    any_size.on("Give the product a short name", lambda call: changed(call, lambda form: form.update(wayward)))
-    idea = "Build a notes service with search, tags, and sharing. Use Django and PostgreSQL. No mobile app."
+def test_the_default_idea_gets_its_whole_api_and_nothing_else(planned):
+    plan = record().plan
+    assert sorted(endpoint.signature() for endpoint in plan.endpoints) == [
+        "DELETE /tasks/{task_id}",
+        "GET /events",
+        "GET /tasks",
+        "GET /tasks/{task_id}",
+        "PATCH /tasks/{task_id}",
+        "POST /auth/login",
+        "POST /auth/register",
+        "POST /tasks",
+    ]
+    assert [technology.name for technology in plan.stack] == ["Python", "FastAPI", "SQLite", "hashlib"]
+    assert [(each.id, each.text) for each in plan.suggestions] == [("SG-001", "Export records as CSV")]
+    assert not any("CSV" in task.gist() for task in plan.tasks)
+    page = Path("run/plan.md").read_text()
+    assert re.findall(r"(?m)^## (.+)", page)[0] == "To Confirm"
+    assert "Each Task belongs to the user who created it" in page
+
+
+def test_rules_and_constraints_keep_the_users_words_and_fields_are_not_features(server, planroom):
+    labels = [{"is": label} for label in ("detail", "rule", "detail", "constraint", "background")]
+    server.on(CLAUSES, in_order(feature("log a fare"), *labels))
+    insert = "INSERT INTO fares (price) VALUES (?)"
+    server.on(STATEMENTS, in_order(functions(add_fare=insert), functions(add_fare="")))
+    server.on(COLUMNS, in_order(["price REAL NOT NULL"]))
+    server.on(EXAMPLE, {"before": [], "arguments": {"price": 0}, "result": "refused"})
+    idea = "Log a fare, its price too. If it is zero, refuse it. Keep it on disk. Buses are slow. No export."
     assert planroom("plan", idea, "--out", "run").code == 0
     plan = record().plan
-    assert plan.out_of_scope == ["mobile app", "Billing"]
-    assert [technology.name for technology in plan.stack] == ["Python", "Django", "PostgreSQL"]
-    assert not any("mobile" in requirement.text for requirement in plan.requirements)
-    reached = {ask for requirement in plan.requirements for ask in requirement.asks}
-    assert reached == {ask.id for ask in plan.asks if ask.kind != "exclusion"}
-    assert plan.assumptions == ["One team uses it."]
-    assert empty_sections(plan) == []
+    assert [(r.id, r.text) for r in plan.requirements] == [
+        ("FR-001", "A user can log a fare"),
+        ("FR-002", "If it is zero, refuse it"),
+        ("CN-001", "Keep it on disk"),
+    ]
+    assert [ask.fate for ask in plan.asks] == ["wanted", "wanted", "wanted", "context", "excluded"]
+    assert (plan.suggestions, plan.rules[0].assumed) == ([], False)
+    (case,) = [case for case in plan.tests if case.requirements == ["FR-002"]]
+    assert (case.action, case.expected) == ("add_fare(price=0)", "422 invalid")
 
 
-def test_the_team_is_told_to_write_in_the_ideas_language(server, planroom):
-    planroom("plan", "Una aplicación de recetas con búsqueda y listas de la compra", "--out", "run")
-    assert all("Write all text in Spanish" in call.body["messages"][0]["content"] for call in server.calls)
-    assert "Set up" not in record().plan.tasks[0].title
+def test_code_mends_the_tables_that_a_model_gets_wrong(server, planroom):
+    statements = functions(
+        lend="INSERT INTO loans (book_id, reader_id) VALUES (?, ?)",
+        books="SELECT * FROM books",
+        totals="SELECT * FROM totals",
+    )
+    server.on(STATEMENTS, in_order(statements))
+    loans = ["book_id INTEGER NOT NULL", "reader_id INTEGER NOT NULL REFERENCES readers(id)", "code TEXT UNIQUE"]
+    server.on(COLUMNS, in_order([*loans, "created_at TEXT NOT NULL"], ["title TEXT NOT NULL"]))
+    assert planroom("plan", "Lend books", "--out", "run").code == 0
+    assert signatures() == [
+        "books(limit: int = 50, offset: int = 0) -> list[Book]",
+        "create_book(title: str) -> Book",
+        "lend(book_id: int, reader_name: str) -> Loan",
+        "totals(weight: int) -> int",
+    ]
+    fillings = [column.filled_by for column in record().plan.entities[0].columns]
+    assert fillings == ["id", "input", "input", "random", "now"]
 
 
-def test_a_fault_goes_back_to_its_author_within_the_turn(server, planroom):
-    server.on("Write the coding", lambda call: changed(call, lambda f: f["items"][0]["tasks"][0].update(how="TBD")))
-    assert planroom("--out", "run").code == 0
-    assert speakers().count("developer") == 1
-    assert '"TBD" is a placeholder' in server.asked("Rewrite these items")[0].prompt
-
-
-def test_a_fault_that_survives_is_a_finding_and_not_the_end(server, planroom):
-    server.on("You are QA", lambda call: changed(call, lambda f: f["items"][0]["tests"][0].update(expected="TBD")))
-    server.always("Rewrite these items", "I would rather not.")
-    assert planroom("--out", "run").code == 3
-    assert [(finding.rule, finding.item) for finding in record().plan.errors()] == [("placeholder", "TC-001")]
-
-
-def test_rows_that_are_reordered_or_dropped_still_reach_their_requirements(server, planroom):
-    server.on("You are QA", lambda call: {"items": json.loads(call.answer())["items"][:0:-1]})
-    assert planroom("--out", "run").code == 0
+def test_a_stateless_library_has_rules_whose_results_code_computes(server, planroom):
+    server.on(STATE, "It takes a length, and is done. stateless")
+    server.on(KIND, {"kind": "library"})
+    server.on(EXAMPLE, {"arguments": {"weight": 2}, "result": "2 * 12 + 6"})
+    assert planroom("plan", "Convert lengths", "--out", "run").code == 0
     plan = record().plan
-    assert len(plan.tests) == len(plan.functional())
-    assert all(plan.by_id()[case.requirements[0]].text in case.action for case in plan.tests)
+    assert (plan.entities, [technology.name for technology in plan.stack]) == ([], ["Python"])
+    assert [(case.steps[-1].result, case.steps[-1].error) for case in plan.tests] == [(30, None), (None, "invalid")]
+    assert "Computed from `2 * 12 + 6`" in Path("run/plan.md").read_text()
 
 
-def test_paths_from_a_model_are_made_relative(server, planroom):
-    server.on("source files", lambda c: changed(c, lambda f: f["items"][0]["files"][0].update(path="/../srv/a.py")))
-    assert planroom("--out", "run").code == 0
-    assert record().plan.files[0].path == "srv/a.py"
+def test_an_example_that_does_not_fit_goes_back_and_then_blocks_approval(server, planroom):
+    server.always(EXAMPLE, {"arguments": {"weight": 2}, "result": "1 / 4"})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 3
+    assert "returns int, not 0.25" in server.asked(EXAMPLE)[1].prompt
+    assert [(finding.rule, finding.item) for finding in record().plan.errors()] == [("no-example", "BR-001")]
 
 
-def test_a_small_model_keeps_one_framework_and_the_file_that_its_task_names(serve, planroom):
-    server = serve(models=["tiny:1b"])
-    both = [{"name": name, "reason": "It is quick."} for name in ("Django", "Flask", "python")]
-    server.on("Design the simplest", lambda call: changed(call, lambda form: form.update(stack=both)))
-    how = "Add a helper to app/gateway.py and call it from app/ledger.py."
-    server.on("Write the coding", lambda call: changed(call, lambda f: f["items"][0]["tasks"][0].update(how=how)))
-    assert planroom("--out", "run").code == 0
-    assert [technology.name for technology in record().plan.stack] == ["Python", "Django"]
-    assert record().plan.tasks[1].files == ["app/gateway.py", "app/ledger.py"]
+def test_an_app_has_screens_for_all_of_its_operations(server, planroom):
+    server.on(KIND, {"kind": "app with screens"})
+    server.on("List the fewest screens", {"screens": [{"name": "Board", "shows": "Cards.", "calls": ["get_task"]}]})
+    assert planroom("plan", "CRUD for cards, in TypeScript with React", "--out", "run").code == 0
+    plan = record().plan
+    assert set(plan.screens[0].operations) == {operation.operation for operation in plan.operations()}
+    assert plan.tasks[-1].files == ["src/screens/board.tsx", "src/main.tsx"]
 
 
-def test_a_small_reviewer_is_asked_for_issues_only_after_it_rejects(serve, planroom):
-    server = serve(models=["tiny:1b"])
-    server.on("You are the Reviewer", {"summary": "The plan is weak.", "verdict": "revise"}, rejection("T002"))
-    assert planroom("--out", "run").code == 0
-    asked = server.asked("You are the Reviewer")
-    assert ["issues" in call.schema["properties"] for call in asked] == [False, True, False]
-    assert record().revisions == 1
+def test_the_named_stack_wins_and_without_conventions_the_model_lays_it_out(server, planroom):
+    libraries = [{"name": name, "reason": "It helps."} for name in ("Flask", "httpx", "quickthing", "Jest")]
+    server.on(KIND, {"kind": "HTTP API", "libraries": libraries})
+    server.on("Give the path of the file", lambda call: call.answer().replace("app/entry.txt", "/../manage.py"))
+    assert planroom("plan", "CRUD for notes. Use Django and PostgreSQL.", "--out", "run").code == 0
+    plan = record().plan
+    stack = {technology.name: technology.verified for technology in plan.stack}
+    assert stack == {"Python": True, "Django": True, "PostgreSQL": True, "httpx": True, "quickthing": False}
+    assert "**quickthing** unverified" in Path("run/plan.md").read_text()
+    assert "manage.py" in plan.tasks[0].files
 
 
-def test_a_sentence_that_gets_no_requirement_is_shown_as_background(serve, planroom):
-    server = serve(models=["tiny:1b"])
-    server.on("For each ask", lambda call: changed(call, lambda form: form["items"][0].update(requirements=[])))
-    assert planroom("plan", "Kettles boil slowly up here. Build a tea timer.", "--out", "run").code == 0
-    assert "not as a request\n\n- **A-001** Kettles boil slowly up here" in record().turns[1].message
+def test_a_snippet_with_an_undefined_name_goes_back_and_its_imports_join_the_stack(server, planroom):
+    server.on("fence", "```python\ndef f():\n    return magic.go()\n```", "```python\nimport magic\nmagic.go()\n```")
+    assert planroom("plan", "Weigh things", "--out", "run").code == 0
+    assert "It uses magic, which it never defines" in server.asked("fence")[1].prompt
+    assert [technology.name for technology in record().plan.stack if not technology.verified] == ["magic"]
 
 
-def test_depth_follows_the_model_and_the_idea(serve, planroom):
-    def most_components(model, idea):
+def test_the_plan_is_in_the_ideas_language(server, planroom):
+    assert planroom("plan", "Una aplicación de recetas para la casa", "--out", "run").code == 0
+    assert "in Spanish" in server.asked(CLAUSES)[0].prompt
+    assert not re.search("Set up|Declare|Build", " ".join(task.gist() for task in record().plan.tasks))
+
+
+def test_an_idea_that_is_read_as_only_a_title_is_asked_about_again(server, planroom):
+    server.on("that no requirement says yet", {"text": "A user can time an egg"})
+    assert planroom("plan", "Build a timer", "--out", "run").code == 0
+    assert [requirement.text for requirement in record().plan.functional()] == ["A user can time an egg"]
+
+
+def test_a_copy_of_the_example_is_refused(server, planroom):
+    server.on(CLAUSES, in_order(feature("log a parcel")))
+    assert planroom("plan", "Weigh things", "--out", "run").code == 0
+    assert "the example's parcel" in server.asked(CLAUSES)[1].prompt
+    assert "parcel" not in Path("run/plan.md").read_text()
+
+
+def test_a_model_that_names_no_function_ends_honestly(server, planroom):
+    server.always(STATEMENTS, "I would rather not.")
+    assert planroom("plan", "Weigh things", "--out", "run").code == 3
+    assert "no-operation" in [finding.rule for finding in record().plan.errors()]
+
+
+def test_every_example_reply_in_a_prompt_is_valid_json():
+    values = {"rule": {"assumed": True}, "has_result": True, "has_setup": True, "stores_data": True, "is_http": True}
+    replies = []
+    for file in (ROOT / "planroom/roles/prompts").iterdir():
+        for name in re.findall(r"(?m)^## (.+ example)$", file.read_text()):
+            replies += re.findall(r'\{".*\}', render("planroom.roles", f"{file.stem}/{name}", **values))
+    assert len(replies) > 20
+    assert all(isinstance(json.loads(reply), dict) for reply in replies)
+
+
+def test_each_agent_is_sent_its_own_system_message(planned):
+    sent = {(call.agent, call.prompt[0]["content"]) for call in record().all(Called)}
+    assert sent == {(name, ROLES[name].system_message) for name in ("pm", "architect", "reviewer", "qa")}
+
+
+def test_size_changes_only_numbers(serve, planroom):
+    def run(model):
         server = serve(models=[model])
-        planroom("plan", idea)
-        return server.asked("Design the simplest")[0].schema["properties"]["components"]["maxItems"]
+        planroom("--out", model[:3])
+        return server.asked(OUTLINE)[0].schema["properties"]["risks"]["maxItems"], record(model[:3])
 
-    assert most_components("tiny:1b", "A timer") < most_components("big:30b", "A timer")
-    assert most_components("big:30b", "A timer") < most_components("big:30b", brief(12))
+    (few, small), (many, large) = run("tiny:1b"), run("big:30b")
+    assert few < many
+    assert [call.label for call in small.all(Called)] == [call.label for call in large.all(Called)]
 
 
-@pytest.mark.parametrize(
-    ("idea", "window"), [("", 4096), (brief(40), 8192), (brief(150), 4096)], ids=["1", "40", "150"]
-)
+@pytest.mark.parametrize("dialect", ["ollama", "openai"])
+def test_by_default_a_thinking_model_thinks_only_where_that_helps(serve, planroom, dialect):
+    server = serve(dialect, capabilities=("completion", "thinking"))
+    assert planroom("plan", "Weigh things", "--out", "run").code == 0
+    is_off = [call.body.get("think") is False or call.body.get("reasoning_effort") == "none" for call in server.calls]
+    thoughtful = {call.label.split()[0] for call, off in zip(record().all(Called), is_off, strict=True) if not off}
+    assert thoughtful == {"signature", "example", "question"}
+
+
+def test_planning_is_cool_unless_a_temperature_is_set(server, env, planroom):
+    env(CODE_TEMPERATURE=0.3)
+    planroom("plan")
+    heard = {(call.system.startswith("You are the Reviewer"), call.options["temperature"]) for call in server.calls}
+    assert heard == {(False, 0.1), (True, 0.3)}
+
+
+@pytest.mark.parametrize(("idea", "window"), [("", 2048), (brief(40), 4096)], ids=["1", "40"])
 def test_every_call_fits_the_window_and_no_story_is_lost(any_size, env, planroom, idea, window):
     env(LLM_NUM_CTX=window)
     assert planroom("plan", idea, "--out", "run").code == 0
@@ -125,39 +229,35 @@ def test_every_call_fits_the_window_and_no_story_is_lost(any_size, env, planroom
         assert (call.options["num_ctx"], call.body["truncate"]) == (window, False)
     stories = {line[2:] for line in idea.splitlines() if line.startswith("- ")}
     assert stories <= {requirement.text for requirement in record().plan.functional()}
-    reviewed = " ".join(call.prompt for call in any_size.asked("You are the Reviewer"))
-    assert all(f"{task.id} " in reviewed for task in record().plan.tasks if task.requirements)
+    reviewed = " ".join(call.prompt for call in any_size.asked(SERVED))
+    assert all(requirement.text in reviewed for requirement in record().plan.functional())
 
 
-def test_prose_longer_than_the_window_is_read_in_parts(any_size, env, planroom):
-    env(LLM_NUM_CTX=4096)
-    wishes = [f"It should let the night shift reorder w{n:x}q parts before the stock runs low" for n in range(220)]
-    assert planroom("plan", ". ".join(wishes), "--out", "run").code == 0
-    read = " ".join(call.prompt for call in any_size.asked("For each ask below"))
+def test_prose_longer_than_the_window_is_read_in_parts(server, env, planroom):
+    env(LLM_NUM_CTX=2048)
+    wishes = [f"It should let the night shift reorder w{n:x}q parts before the stock runs low" for n in range(110)]
+    server.always(OUTLINE, Act(status=400, error="that is far enough"))
+    assert planroom("plan", ". ".join(wishes)).code == 1
+    read = " ".join(call.prompt for call in server.asked(CLAUSES))
     assert all(wish in read for wish in wishes)
 
 
-def test_every_call_holds_the_asks(any_size, planroom):
-    planroom("plan", "Build a notes service with search, tags, and sharing. No mobile app.")
-    for call in any_size.calls:
-        assert all(ask in call.prompt for ask in ("search", "tags", "sharing", "No mobile app"))
-
-
-def test_each_call_begins_with_the_text_that_the_last_one_read(planned):
-    prompts = [call.prompt for call in record().all(Called)]
-    assert len({prompt[0]["content"] for prompt in prompts}) == 1
-    for before, now in pairwise(prompt[1]["content"] for prompt in prompts):
-        shared = min(text.rindex("\n\nYou are ") for text in (before, now))
-        assert before[: shared // 2] == now[: shared // 2]
-
-
 def test_calls_side_by_side_give_the_same_plan(server, env, planroom):
-    planroom("plan", brief(20), "--out", "one")
+    planroom("plan", brief(3), "--out", "one")
     together = threading.Barrier(3, timeout=30)
     # The three calls pass only if all are under way at once. The first to be asked then ends last.
-    server.on("for each of FR-001", lambda call: (together.wait(), Act(delay=0.2))[1])
-    server.on("Write the coding", *[lambda call: (together.wait(), None)[1]] * 2)
+    server.on(
+        SIGNATURE, lambda call: (together.wait(), Act(delay=0.2))[1], *[lambda call: (together.wait(), None)[1]] * 2
+    )
     env(LLM_CONCURRENCY=3)
-    assert planroom("plan", brief(20), "--out", "many").code == 0
+    assert planroom("plan", brief(3), "--out", "many").code == 0
     assert not together.broken
     assert record("many").plan == record("one").plan
+
+
+def test_a_doubted_sentence_gets_the_requirement_that_it_lacked(server, planroom):
+    server.on("every action that this sentence names", rejection("Sharing is missing."))
+    server.on("Sharing is missing.", {"text": "A user can share a task"})
+    assert planroom("--out", "run").code == 0
+    assert speakers().count("reviewer") == 2
+    assert any(operation.requirements == ["FR-004"] for operation in record().plan.operations())

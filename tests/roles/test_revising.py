@@ -19,20 +19,13 @@ def test_revise_changes_only_what_the_request_touches(planned, planroom):
     after = record().plan
     assert (result.code, after.status) == (0, "approved")
     assert speakers()[6:] == ["user", "pm", "architect", "developer", "reviewer", "qa"]
-    assert [technology.name for technology in after.stack] == ["Python", "FastAPI", "PostgreSQL"]
+    assert {technology.name for technology in after.stack} == {"Python", "FastAPI", "PostgreSQL", "hashlib"}
     assert "notifications" in after.out_of_scope
-    assert not any("notification" in item.gist() for item in (*after.requirements, *after.tasks, *after.tests))
-    kept = [item for item in (*before.functional(), *before.tests) if "notification" not in item.gist()]
+    assert "stream_events" not in after.model_dump_json()
+    kept = [*before.functional()[:2], *(case for case in before.tests if case.requirements != ["FR-003"])]
     assert [after.by_id()[item.id] for item in kept] == kept
-    assert "| S-003 | changed | name: SQLite" in result.err
+    assert "name: SQLite; reason" in result.err
     assert record().total().tokens - cost <= cost / 2
-
-
-def test_a_test_strategy_that_names_a_dropped_feature_is_written_again(server, planroom):
-    server.on("name the test tools", lambda call: call.answer().replace("each endpoint", "the notifications"))
-    planroom("--out", "run")
-    assert planroom("revise", "run", "drop notifications").code == 0
-    assert record().plan.test_strategy == "Drive each endpoint against a temporary database."
 
 
 def test_earlier_versions_stay_reachable(planned, planroom):
@@ -46,30 +39,37 @@ def test_an_added_feature_gets_a_component_a_task_and_a_test(planned, planroom):
     assert planroom("revise", "run", "add recurring reminders").code == 0
     plan = record().plan
     (added,) = [r.id for r in plan.requirements if "recurring reminders" in r.text]
-    for section in (plan.components, plan.tasks, plan.tests):
-        assert sum(added in item.requirements for item in section) == 1
+    for section in (plan.components, plan.endpoints, plan.tasks, plan.tests):
+        assert any(item.requirements == [added] for item in section)
 
 
-def test_a_changed_requirement_takes_its_task_and_test_along(planned, planroom):
-    before = record().plan.by_id()
-    assert planroom("revise", "run", "FR-001 should use passkeys").code == 0
-    after = record().plan.by_id()
-    assert {key for key in before if before[key].gist() != after[key].gist()} == {"FR-001", "T002", "TC-001"}
+def test_a_changed_requirement_is_designed_again(planned, planroom):
+    before = record().plan
+    planned.on("Rewrite these items", {"FR-003": {"text": "A user can get a digest"}})
+    assert planroom("revise", "run", "FR-003 should be a digest").code == 0
+    after = record().plan
+    assert [each.effect for each in after.endpoints if "FR-003" in each.requirements] == ["custom"]
+    assert after.operation("create_task") == before.operation("create_task")
 
 
 def test_another_language_brings_other_files(planned, planroom):
-    planned.always("source files", lambda call: call.answer().replace(".py", ".go"))
-    planned.always("fence", "```go\nfunc save() int { return 1 }\n```")
-    planned.always("name the test tools", lambda call: call.answer().replace("pytest", "go test"))
     assert planroom("revise", "run", "use Go").code == 0
     plan = record().plan
-    assert (plan.language, plan.test_tools) == ("Go", ["go test"])
-    assert {file.path for file in plan.files} == {"app/gateway.go", "app/ledger.go", "go.mod"}
+    assert (plan.language, plan.test_tools[0], planned.calls) == ("Go", "go test", [])
+    assert {technology.name for technology in plan.stack} == {"Go", "net/http", "SQLite", "x/crypto/bcrypt"}
+    assert {Path(file.path).suffix for file in plan.files} == {".go", ".mod"}
+
+
+def test_an_edit_of_something_derived_is_kept(planned, planroom):
+    edit_plan(lambda data: data["endpoints"][0].update(name="/signup"))
+    assert planroom("revise", "run").code == 0
+    assert planroom("revise", "run", "use PostgreSQL").code == 0
+    assert record().plan.operation("register").signature() == "POST /signup"
 
 
 def test_a_revision_that_the_reviewer_rejects_is_not_approved(planned, planroom):
-    planned.always("You are the Reviewer", rejection("T002"))
-    assert planroom("revise", "run", "use PostgreSQL").code == 3
+    planned.always("Can a user do that", rejection())
+    assert planroom("revise", "run", "add reminders").code == 3
 
 
 def test_an_edit_of_plan_json_is_adopted_and_reviewed(planned, planroom):
@@ -86,7 +86,7 @@ def test_an_edit_of_plan_json_is_adopted_and_reviewed(planned, planroom):
         (lambda data: data["tasks"][1].update(depends_on=["T099"]), "T002: Its depends_on names T099"),
         (lambda data: data["tasks"][1].pop("title"), "tasks[1].title is missing"),
         (lambda data: data.update(taks=[]), "taks is not a known field"),
-        (lambda data: data.update(format=2), "has format 2"),
+        (lambda data: data.update(format=3), "has format 3"),
     ],
 )
 def test_a_bad_edit_is_refused_and_left_in_place(planned, planroom, change, words):
@@ -98,7 +98,7 @@ def test_a_bad_edit_is_refused_and_left_in_place(planned, planroom, change, word
 
 
 def test_editing_the_status_approves_nothing(server, planroom):
-    server.always("You are the Reviewer", rejection("T002"))
+    server.always("Can a user do that", rejection())
     planroom("--out", "run")
     edit_plan(lambda data: data.update(status="approved", findings=[]))
     assert planroom("export", "run", "--to", "agents", "--json").json["status"] == "needs_attention"
@@ -116,6 +116,6 @@ def test_rewind_forks_with_todays_settings(planned, serve, planroom):
     assert planroom("rewind", "run", "3", "--out", "fork").code == 0
     assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
     assert record("fork").turns[:3] == record().turns[:3]
-    assert "You are the Developer" in today.calls[0].prompt
+    assert "You are the Reviewer" in today.calls[0].system
     assert {call.model for call in record("fork").all(Called) if call.turn > 3} == {"other:8b"}
     assert "has only 6 turns" in planroom("rewind", "run", "7").err

@@ -1,7 +1,6 @@
 import errno
 import json
 import os
-import shutil
 import signal
 from pathlib import Path
 
@@ -13,16 +12,15 @@ from planroom.errors import UsageError
 from planroom.runs.events import Called, Turn
 from planroom.runs.journal import parse_journal
 from planroom.runs.record import Record
-from tests.support.command import ROOT, record, rejection, speakers, start, wait_until
+from tests.support.command import record, rejection, speakers, start, wait_until
 from tests.support.server import Act
-
-FORMAT_1 = ROOT / "tests/runs/format-1"
 
 
 def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(server, env, planroom):
     env(LLM_SEED=7)
-    server.always("You are the Reviewer", lambda call: None if "since reworked" in call.prompt else rejection("T002"))
-    server.always("Trace the main use", lambda call: None if "could not be used" in call.prompt else {"steps": 1})
+    server.always("Can a user do that", lambda call: rejection() if "stream_events(" in call.prompt else None)
+    server.always("the last design failed", lambda call: call.answer().replace("stream_events", "digest"))
+    server.always("Does the user ask for", lambda call: None if "could not be used" in call.prompt else {"kind": 1})
     assert planroom("--out", "run").code == 0
     bodies = [call.body for call in server.calls]
     lines = Path("run/events.jsonl").read_bytes().splitlines(keepends=True)
@@ -41,9 +39,9 @@ def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(serv
 
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
 def test_a_signal_during_a_silent_call_loses_nothing(either, planroom, sent, code):
-    either.on("Write the coding", Act(delay=600))
+    either.on("Write the SQLite columns", Act(delay=600))
     process = start("--out", "run")
-    wait_until(lambda: either.asked("Write the coding"))
+    wait_until(lambda: either.asked("Write the SQLite columns"))
     assert "Another Planroom is writing run" in planroom("resume", "run").err
     process.send_signal(sent)
     said = process.communicate(timeout=30)[1]
@@ -51,7 +49,7 @@ def test_a_signal_during_a_silent_call_loses_nothing(either, planroom, sent, cod
     assert "Traceback" not in said
     assert ("resume run" in said) == (sent != signal.SIGKILL)
     assert planroom("resume", "run").code == 0
-    assert len(either.asked("source files")) == 1
+    assert len(either.asked("its SQLite statement")) == 1
 
 
 @pytest.mark.parametrize("writes", [4, 9, 17, 30])
@@ -74,7 +72,8 @@ def test_a_full_disk_is_named_and_the_run_resumes(server, planroom, monkeypatch,
 
 def test_the_round_limit_counts_across_resumes(server, env, planroom):
     env(MAX_ROUNDS=8)
-    server.on("You are the Reviewer", rejection("T002"), *[Act(status=500, error="down")] * 4, rejection("T003"))
+    server.on('log in". Functions', rejection(), *[Act(status=500, error="down")] * 4)
+    server.always('notifications". Functions', rejection())
     assert planroom("--out", "run").code == 1
     assert planroom("resume").code == 2  # the latest run is looked for under plans/
     assert planroom("resume", "run").code == 3
@@ -103,36 +102,19 @@ def test_a_run_never_overwrites_another(planned, planroom):
 
 def test_a_newer_format_is_refused_by_name(planned, planroom):
     journal = Path("run/events.jsonl")
-    journal.write_text(journal.read_text().replace('"format": 1', '"format": 2', 1))
+    journal.write_text(journal.read_text().replace('"format": 2', '"format": 3', 1))
     result = planroom("resume", "run")
     assert result.code == 2
-    assert "has format 2" in result.err
+    assert "has format 3" in result.err
 
 
 def test_the_trace_has_prompts_replies_retries_and_routes(server, planroom):
     server.on("You are the Reviewer", Act(status=503, error="busy"))
     planroom("--out", "run")
     trace = planroom("show", "run", "--trace").out
-    for words in ("[user]\nTHE USER'S IDEA", '"verdict": "approve"', "scripted:8b, try 2", "tokens in", "503: busy"):
+    for words in ("The user's idea: Build", '"answer": "yes"', "scripted:8b, try 2", "tokens in", "503: busy"):
         assert words in trace
     assert "Route: reviewer → qa, because the Reviewer approved." in trace
-
-
-def test_a_saved_format_1_plan_opens_whole(server, planroom):
-    shutil.copytree(FORMAT_1 / "plan", "run")
-    saved = json.loads(Path("run/plan.json").read_text())
-    assert record().plan.model_dump(include=set(saved)) == saved
-    assert planroom("show", "run", "--json").json["status"] == "approved"
-    assert planroom("revise", "run", "use MySQL").code == 0
-    assert planroom("rewind", "run", "2").code == 0
-
-
-@pytest.mark.parametrize(("kind", "status"), [("build", "passing"), ("chat", "done")])
-def test_a_saved_format_1_build_or_chat_opens_whole(planroom, kind, status):
-    shutil.copytree(FORMAT_1 / kind, "run")
-    assert planroom("show", "run", "--json").json["status"] == status
-    if kind == "build":
-        assert planroom("resume", "run", "--json").json["tasks"] == {"T001": "passing"}
 
 
 JSON = st.recursive(st.none() | st.integers() | st.text(max_size=4), lambda inner: st.lists(inner, max_size=2))

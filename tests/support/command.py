@@ -47,6 +47,6 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
-def rejection(*items):
-    issues = [{"item": item, "problem": "It loses data.", "fix": "Use a transaction."} for item in items]
-    return {"summary": "Not yet.", "verdict": "revise", "issues": issues}
+def rejection(reason="It loses data."):
+    """The Reviewer's answer to a question whose good answer is yes."""
+    return {"reason": reason, "answer": "no"}

@@ -1,114 +1,148 @@
-"""A scripted model. It fills any hand-off with sound text that depends only on the request."""
+"""A scripted model. Its reply depends only on the request, and always satisfies the schema that it was given.
+
+It designs like a careful model would for a to-do service, with a table for each thing that it is asked to store.
+"""
 
 import json
 import re
 import zlib
 
-SHAPE_MARK = "Reply with one line of JSON: "
-SNIPPET = "```python\ndef save(records, record):\n    records.append(record)\n    return len(records)\n```"
-COMPONENTS = [
-    {"name": "Gateway", "responsibility": "Receives calls and routes them."},
-    {"name": "Ledger", "responsibility": "Keeps the records on disk."},
-]
-ENTITIES = [{"name": "Account", "fields": ["id: int", "email: str"]}, {"name": "Entry", "fields": ["id: int"]}]
+SHAPE_MARK = "in this shape: "
+SNIPPET = "```python\ndef score(weight):\n    return weight * 2\n```"
+COLUMNS = ["title TEXT NOT NULL", "due DATE", "state TEXT NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'done'))"]
+ACTIONS = {
+    "auth": "A user can sign up and log in",
+    "CRUD": "A user can create, read, update and delete tasks",
+    "notifications": "A user can receive notifications",
+}
+FUNCTIONS = {
+    "sign up": {"register": "", "log_in": ""},
+    "delete tasks": {
+        "create_task": "INSERT INTO tasks (title, due) VALUES (?, ?)",
+        "get_task": "SELECT * FROM tasks WHERE id = ?",
+        "update_task": "UPDATE tasks SET title = ? WHERE id = ?",
+        "delete_task": "DELETE FROM tasks WHERE id = ?",
+    },
+    "notifications": {"stream_events": ""},
+}
+FIELDS = {
+    "name": "Tasker",
+    "summary": "A service that keeps track of work.",
+    "questions": ["How long is data kept?"],
+    "risks": [{"risk": "The disk fills up.", "mitigation": "Alert at 80 percent."}],
+    "suggestions": ["Export records as CSV"],
+    "libraries": [],
+    "inputs": ["weight: int"],
+    "returns": "int",
+    "before": [],
+    "result": "2 * 3",
+    "reason": "It fits.",
+    "tool": "pytest",
+    "modules": [{"path": "calc.py", "purpose": "Adds numbers.", "functions": ["add(a, b)"]}],
+    "message": "Go on.",
+}
+_BY_TYPE = {"integer": 3, "number": 3, "boolean": True, "object": {}, "null": None}
 
 
-def _from_schema(node):
-    if "properties" in node:
-        return {name: _from_schema(field) for name, field in node["properties"].items()}
-    if node.get("type") == "array":
-        return [_from_schema(row) for row in node.get("prefixItems", [node.get("items")])]
-    return node.get("const") or "|".join(node.get("enum", []))
-
-
-def shape_of(prompt, schema):
-    """The reply's shape with its fixed values: from a full schema, or else from the sketch in the prompt."""
-    if schema and "additionalProperties" in schema:
-        return _from_schema(schema)
-    if SHAPE_MARK in prompt:
-        return json.JSONDecoder().raw_decode(prompt.rpartition(SHAPE_MARK)[2])[0]
-    return None
-
-
-def _tag(text):
+def tag(text):
     return f"k{zlib.crc32(text.encode()) % 99991}"
 
 
-def _row(shape, prompt):
-    quote = next(iter(shape.values()))
-    if "ask" in shape:
-        return (
-            shape
-            | {"requirements": [f"People get {quote} within one step."]}
-            | ({"kind": "feature"} if "kind" in shape else {})
-        )
-    if "tasks" in shape:
-        task = {"title": f"Write handler {_tag(quote)}", "how": f"Add a validated function behind: {quote}"}
-        files = shape["tasks"][0].get("files")
-        return {"requirement": quote, "tasks": [task | ({"files": files[0].split("|")[:1]} if files else {})]}
-    if "tests" in shape:
-        return shape | {
-            "tests": [{"action": f"Try sample {_tag(quote)}: {quote}", "expected": "Status 200 comes back."}]
-        }
-    if "files" in shape:
-        return shape | {
-            "files": [{"path": f"app/{re.sub(r'[^a-z]', '', quote.lower())}.py", "purpose": f"Holds {quote}."}]
-        }
-    if "component" in shape:
-        options = shape["component"].split("|")
-        return shape | {"component": options[zlib.crc32(quote.encode()) % len(options)]}
-    rewritten = {"path": "app/renamed.py", "change": "new", "fields": ["id: int", "added: str"]}
-    return {name: rewritten.get(name, f"Reworked {name} {_tag(prompt + quote)}: {quote}") for name in shape} | {
-        "about": quote
-    }
+def _fits(value, node):
+    if "anyOf" in node:
+        return any(_fits(value, option) for option in node["anyOf"])
+    if node.get("type") == "array":
+        return isinstance(value, list) and len(value) >= node.get("minItems", 0)
+    return value in node.get("enum", [value]) and isinstance(value, str) == (node.get("type") == "string")
 
 
-def _form(shape, prompt):
-    place = _tag(prompt.rpartition("You are")[2][:90])
-    first = {name: value.split("|")[0] for name, value in shape.items() if isinstance(value, str)}
-    known = first | {
-        "name": "Tasker",
-        "summary": "A service that keeps track of work.",
-        "missing_features": ["People export their records as CSV."],
-        "qualities": [{"requirement": "Calls finish within 200 ms.", "check": "Run a load generator for a minute."}],
-        "out_of_scope": ["Billing"],
-        "assumptions": ["One team uses it."],
-        "open_questions": ["How long is data kept?"],
-        "risks": [{"risk": "The disk fills up.", "mitigation": "Alert at 80 percent."}],
-        "later": [],
-        "questions": [
-            {"question": "Which database?", "suggested_answer": "SQLite"},
-            {"question": "How many people?", "suggested_answer": "Ten"},
-        ],
-        "language_reason": "The team knows it.",
-        "stack": [{"name": "FastAPI", "reason": "It validates input."}, {"name": "SQLite", "reason": "No server."}],
-        "components": COMPONENTS,
-        "entities": ENTITIES,
-        "steps": [
-            {"sender": "User", "receiver": "Gateway", "data": "A request"},
-            {"sender": "Gateway", "receiver": "Ledger", "data": "A record for SQLite"},
-        ],
-        "relations": [{"entity": "Account", "other": "Entry", "kind": "one-to-many"}],
-        "endpoints": [{"method": "POST", "path": f"/{place}/{{id}}", "request": "title: str", "response": "201 Entry"}],
-        "operations": [{"name": f"run_{place}", "input": "a title", "output": "the new entry"}],
-        "verdict": "approve",
-        "issues": [],
-        "suggestions": ["Log slow calls."],
-        "strategy": "Drive each endpoint against a temporary database.",
-        "acceptance_criteria": ["Every case passes.", "A clean install starts."],
-        "tools": ["pytest"],
-    }
-    known["modules"] = [{"path": "calc.py", "purpose": "Adds numbers.", "functions": ["add(a, b)"]}]
-    known |= {"problems": [], "message": "Go on.", "reason": "It is next."}
-    known["interface"] = first.get("interface") or "http"
-    known["language"] = first.get("language") or "Python"
-    return {name: known.get(name, "") for name in shape}
+def fill(node, seed, name=""):
+    """A value for any schema."""
+    if name in FIELDS and _fits(FIELDS[name], node):
+        return FIELDS[name][: node.get("maxItems")]
+    if "anyOf" in node:
+        return fill(node["anyOf"][0], seed)
+    if "properties" in node:
+        return {key: fill(field, seed, key) for key, field in node["properties"].items()}
+    if "enum" in node:
+        return node["enum"][0]
+    if node["type"] == "array":
+        return [fill(node["items"], seed) for _ in range(node.get("minItems", 1))]
+    if node["type"] != "string":
+        return _BY_TYPE[node["type"]]
+    texts = (
+        f"Sound {name or 'text'} {tag(seed + name)}.",
+        f"A user can do {tag(seed)}",
+        "2031-05-01",
+        "2031-05-01T09:00:00",
+    )
+    return next(text for text in texts if re.search(node.get("pattern", ""), text))
+
+
+def schema_in(prompt):
+    """With no schema in the request, the sketch in the prompt stands in for it."""
+    if SHAPE_MARK not in prompt:
+        return None
+    sketch = prompt.rpartition(SHAPE_MARK)[2]
+    choices = {name: json.loads(options) for name, options in re.findall(r"(?m)^(.+) is one of (\[.*\])$", sketch)}
+
+    def node(value, name):
+        if isinstance(value, dict):
+            return {"type": "object", "properties": {key: node(entry, key) for key, entry in value.items()}}
+        if isinstance(value, list):
+            return {"type": "array", "items": node(value[0], name), "minItems": int(name not in FIELDS)}
+        if isinstance(value, str):
+            return {"type": "string"} | (
+                {"enum": choices.get(name, [value])} if name in choices or value != "..." else {}
+            )
+        return {"type": "boolean" if isinstance(value, bool) else "integer"}
+
+    return node(json.JSONDecoder().raw_decode(sketch)[0], "")
+
+
+def _lookup(table, text, fallback):
+    return next((value for word, value in table.items() if word in text), fallback)
+
+
+def _reading(clause):
+    if clause.startswith("Build a"):
+        return {"is": "title"}
+    words = " ".join(re.findall(r"\w+", clause))
+    return {"is": "feature", "text": _lookup(ACTIONS, clause, f"A user can have {words}")}
+
+
+def _functions(key, with_sql):
+    functions = _lookup(FUNCTIONS, key, {f"do_{tag(key)}": ""})
+    return [{"name": name, "sql": sql} if with_sql else {"verb": "", "name": name} for name, sql in functions.items()]
+
+
+# By words of a step's instruction: the answer for one key of its reply.
+KEYED = {
+    "Say what each part": _reading,
+    "its SQLite statement": lambda key: _functions(key, with_sql=True),
+    "for each of its verbs, in English": lambda key: _functions(key, with_sql=False),
+    "Write the SQLite columns": lambda key: COLUMNS,
+    "Give the path of the file": lambda key: f"app/{re.sub('[^a-z]', '_', key.lower())}.txt",
+}
+
+
+def _plain(prompt):
+    if "Answer in the same way" in prompt:
+        return "It saves records. stateful"
+    return SNIPPET if "fence" in prompt else f"My view, {tag(prompt)}, is that it can work."
 
 
 def answer(prompt, schema):
-    shape = shape_of(prompt, schema)
-    if shape is None:
-        return SNIPPET if "fence" in prompt else f"My view, {_tag(prompt)}, is that it can work."
-    return json.dumps(
-        {"items": [_row(row, prompt) for row in shape["items"]]} if "items" in shape else _form(shape, prompt)
-    )
+    schema = schema or schema_in(prompt)
+    prompt = re.sub(r"(?s)FROM THE EXISTING PROJECT.*\n\n", "", prompt)  # it may quote our own prompts
+    if schema is None:
+        return _plain(prompt)
+    if by_key := _lookup(KEYED, prompt, None):
+        return json.dumps({key: by_key(key) for key in schema["properties"]})
+    if "Ask the user up to three" in prompt:
+        asked = {"Which database?": "SQLite", "How many people?": "Ten"}
+        return json.dumps({"questions": [{"question": text, "assumed": said} for text, said in asked.items()]})
+    reply = fill(schema, prompt.rpartition("\n\n")[2].partition("\nReply with")[0])
+    if "makes no sense" in prompt:
+        reply["arguments"] = {name: -1 if value == 3 else value for name, value in reply["arguments"].items()}
+    return json.dumps(reply)

@@ -9,6 +9,8 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import jsonschema
+
 from tests.support.model import answer
 
 
@@ -38,6 +40,10 @@ class Call:
         return self.body["messages"][-1]["content"]
 
     @property
+    def system(self):
+        return self.body["messages"][0]["content"]
+
+    @property
     def schema(self):
         return self.body.get("format") or self.body.get("response_format", {}).get("json_schema", {}).get("schema")
 
@@ -50,7 +56,10 @@ class Call:
         return sum(len(message["content"].encode()) for message in self.body["messages"]) // 4
 
     def answer(self):
-        return answer(self.prompt, self.schema)
+        text = answer(self.prompt, self.schema)
+        if self.schema:
+            jsonschema.validate(json.loads(text), self.schema)
+        return text
 
 
 @dataclass
@@ -91,7 +100,7 @@ class ScriptedServer:
         self.http.server_close()
 
     def on(self, marker, *acts):
-        """The next calls whose prompt holds `marker` get these, in order: text, a dict, an Act, or a function."""
+        """The next calls whose messages hold `marker` get these, in order: text, a dict, an Act, or a function."""
         self.rules.append(Rule(marker, list(acts), always=False))
 
     def always(self, marker, act):
@@ -101,13 +110,13 @@ class ScriptedServer:
         return [rule.marker for rule in self.rules if rule.acts and not rule.always]
 
     def asked(self, marker):
-        return [call for call in self.calls if marker in call.prompt]
+        return [call for call in self.calls if marker in call.system + call.prompt]
 
     def act_for(self, body, headers):
         with self.lock:
             call = Call(body, headers, len(self.calls) + 1)
             self.calls.append(call)
-            rule = next((rule for rule in self.rules if rule.acts and rule.marker in call.prompt), None)
+            rule = next((rule for rule in self.rules if rule.acts and rule.marker in call.system + call.prompt), None)
             act = rule and (rule.acts[0] if rule.always else rule.acts.pop(0))
         act = act(call) if callable(act) else act
         if call.tokens > self.window:

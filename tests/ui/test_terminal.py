@@ -42,8 +42,8 @@ def converse(child, *steps):
 
 
 def test_enter_takes_the_default_idea_and_the_view_is_live_and_readable(server, terminal):
-    server.on("For each ask", Act(delay=1))
-    server.on("Design the simplest", Act(drip=0.03))
+    server.on("Say what each part", Act(delay=1))
+    server.on("give a short name", Act(drip=0.03))
     server.on(
         "You are the Reviewer", lambda call: Act(f"<think>{'weighing it. ' * 25}</think>{call.answer()}", drip=0.04)
     )
@@ -72,7 +72,7 @@ def test_no_color_is_plain(server, env, terminal):
 
 
 def test_escapes_and_markup_from_a_model_never_reach_the_terminal(server, terminal):
-    server.on("You are the Reviewer", {"summary": f"[blink]{HOSTILE}", "verdict": "approve"})
+    server.on("Can a user do that", {"reason": f"[blink]{HOSTILE}", "answer": "no"})
     child = terminal("plan", "A timer")
     assert converse(child) == 0
     assert "[blink]<script>alert(1)</script>" in child.before
@@ -107,7 +107,8 @@ def test_interactive_end_asks_only_before_the_sign_off(server, terminal):
     child = terminal("plan", "A timer app", "--interactive=end", "--out", "run")
     assert converse(child, (ACCEPT, "add lap times"), (ACCEPT, "")) == 0
     assert speakers()[4:] == ["reviewer", "user", "developer", "reviewer", "user", "qa"]
-    assert any("lap times" in case.action for case in record().plan.tests)
+    (added,) = [r.id for r in record().plan.functional() if "lap times" in r.text]
+    assert any(case.requirements == [added] for case in record().plan.tests)
 
 
 def test_a_download_can_be_declined(serve, env, terminal):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from planroom.outputs import sections
+from planroom.outputs import contract_sections, sections
 from planroom.outputs.document import Block, Bullets, Heading, Paragraph, Text, bullets, code, strong
 from planroom.outputs.exports.shared import WorkItem, caution_blocks, work_items
 from planroom.outputs.markdown import to_markdown
@@ -65,11 +65,12 @@ def files(plan: Plan, folder: Path) -> dict[str, str]:
         ),
         *(Heading("Commands"), _commands(plan)),
         *(Heading("Rules"), bullets([*rules, *(f"Do not build: {entry}" for entry in plan.out_of_scope)])),
+        *sections.to_confirm(plan),
         *sections.tech_stack(plan),
         *sections.architecture(plan),
         *sections.file_structure(plan),
-        *sections.data_models(plan),
-        *sections.api_design(plan),
+        *contract_sections.data_models(plan),
+        *contract_sections.api_design(plan),
         *(Heading("Done when"), bullets(plan.acceptance)),
     ]
     tasks: list[Block] = [

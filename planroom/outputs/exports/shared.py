@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from planroom.outputs.document import Block, Paragraph, strong
 from planroom.outputs.plan_document import status_note
 from planroom.plan.model import Case, Plan, Priority, Requirement, Task
-from planroom.plan.order import dependencies, ordered_tasks, task_priorities
+from planroom.plan.order import dependencies, is_test_of, ordered_tasks, task_priorities
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def work_items(plan: Plan) -> list[WorkItem]:
             needs[task.id],
             priorities[task.id],
             [r for r in plan.requirements if r.id in task.requirements],
-            [case for case in plan.tests if not set(task.requirements).isdisjoint(case.requirements)],
+            [case for case in plan.tests if is_test_of(task, case)],
         )
         for task in ordered_tasks(plan)
     ]

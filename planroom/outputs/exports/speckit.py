@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from planroom.outputs import sections
+from planroom.outputs import contract_sections, sections
 from planroom.outputs.document import Block, Heading, Paragraph, Text, bullets, strong
 from planroom.outputs.exports.shared import WorkItem, as_json, caution_blocks, work_items
 from planroom.outputs.markdown import inline, to_markdown
@@ -75,7 +75,13 @@ def _spec(plan: Plan, stories: list[Requirement]) -> str:
         ),
         *(
             Heading("Assumptions"),
-            bullets([*plan.assumptions, *(f"Out of scope: {entry}" for entry in plan.out_of_scope)]),
+            bullets(
+                [
+                    *sections.assumptions(plan),
+                    *(rule.text for rule in plan.rules if rule.assumed),
+                    *(f"Out of scope: {entry}" for entry in plan.out_of_scope),
+                ]
+            ),
         ),
     ]
     return to_markdown(blocks)
@@ -112,7 +118,7 @@ def _plan(plan: Plan) -> str:
                 ),
             ),
             *(Heading("Project Structure"), *sections.file_structure(plan)[1:]),
-            *(*sections.architecture(plan), *sections.data_models(plan), *sections.api_design(plan)),
+            *(*sections.architecture(plan), *contract_sections.data_models(plan), *contract_sections.api_design(plan)),
         ]
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from enum import IntEnum
 
-from planroom.plan.checks import coverage, structure, wording
+from planroom.plan.checks import contract, coverage, scenarios, snippets, structure, wording
 from planroom.plan.model import Finding, Plan
 
 
@@ -23,17 +23,26 @@ CHECKS: list[tuple[Stage, Callable[[Plan], Iterable[Finding]]]] = [
     (Stage.REQUIREMENTS, structure.ids_are_unique),
     (Stage.REQUIREMENTS, structure.links_resolve),
     (Stage.REQUIREMENTS, wording.text_is_finished),
-    (Stage.REQUIREMENTS, wording.nothing_is_said_twice),
     (Stage.REQUIREMENTS, wording.language_follows_the_idea),
     (Stage.DESIGN, coverage.named_stack_is_kept),
     (Stage.DESIGN, coverage.stack_fits_the_language),
+    (Stage.DESIGN, contract.requirements_have_operations),
+    (Stage.DESIGN, contract.tables_are_sound),
+    (Stage.DESIGN, contract.operations_are_typed),
+    (Stage.DESIGN, contract.records_can_be_created),
+    (Stage.DESIGN, contract.no_secret_is_returned),
+    (Stage.DESIGN, contract.callers_can_log_in),
+    (Stage.DESIGN, structure.routes_do_not_collide),
     (Stage.DESIGN, coverage.requirements_have_components),
     (Stage.IMPLEMENTATION, coverage.requirements_have_tasks),
     (Stage.IMPLEMENTATION, structure.tasks_have_no_cycle),
     (Stage.IMPLEMENTATION, structure.paths_are_sound),
     (Stage.IMPLEMENTATION, structure.endpoints_are_sound),
-    (Stage.IMPLEMENTATION, structure.snippets_parse),
-    (Stage.IMPLEMENTATION, wording.work_is_about_its_requirement),
+    (Stage.IMPLEMENTATION, structure.paths_do_not_collide),
+    (Stage.IMPLEMENTATION, contract.work_names_real_operations),
+    (Stage.IMPLEMENTATION, scenarios.rules_have_sound_examples),
+    (Stage.IMPLEMENTATION, snippets.snippets_are_sound),
+    (Stage.TESTS, scenarios.tests_are_sound),
     (Stage.TESTS, coverage.requirements_have_tests),
     (Stage.TESTS, coverage.sections_are_filled),
 ]

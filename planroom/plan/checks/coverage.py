@@ -7,29 +7,19 @@ from planroom.plan.checks.finding import WHOLE_PLAN, error, warning
 from planroom.plan.model import Ask, Finding, Item, Plan
 from planroom.plan.order import traces
 from planroom.plan.technologies import family, named_in, names
-from planroom.plan.words import affirms, mentions, shared, terms
+from planroom.plan.words import affirms, mentions
 
 
 def wanted_asks(plan: Plan) -> list[Ask]:
-    return [ask for ask in plan.asks if ask.kind not in ("exclusion", "background")]
+    return [ask for ask in plan.asks if ask.fate == "wanted"]
 
 
 def asks_reach_requirements(plan: Plan) -> Iterator[Finding]:
-    reached: dict[str, str] = {}
-    for requirement in plan.requirements:
-        for ask_id in requirement.asks:
-            reached[ask_id] = f"{reached.get(ask_id, '')} {requirement.text}"
+    reached = {ask for requirement in plan.requirements for ask in requirement.asks}
     for ask in wanted_asks(plan):
-        if ask.id not in reached:
+        # A goal only names the product, which the plan as a whole answers.
+        if ask.id not in reached and ask.kind != "goal":
             yield error("ask-missing", ask.id, f'No requirement covers "{ask.text}".', "Write a requirement for it.")
-        # A good requirement for a short ask, such as "CRUD operations", need share no word with it.
-        elif len(terms(ask.text)) > 2 and not shared(ask.text, reached[ask.id]):
-            yield warning(
-                "ask-drifted",
-                ask.id,
-                f'Its requirements share no word with "{ask.text}".',
-                "See that they mean the same.",
-            )
 
 
 def ask_put_out_of_scope(plan: Plan, entry: str) -> Ask | None:
@@ -56,14 +46,14 @@ def scope_follows_the_idea(plan: Plan) -> Iterator[Finding]:
                 "ask-excluded", ask.id, f'"{entry}" is out of scope, but was asked for.', "Bring it into scope."
             )
     if any(ask.kind == "exclusion" for ask in plan.asks):
-        for item in [*plan.functional(), *plan.stack, *plan.components, *plan.tasks, *plan.endpoints]:
+        for item in [*plan.functional(), *plan.stack]:
             if ask := exclusion_broken_by(plan, item):
                 yield error("exclusion-built", item.id, f'The user said "{ask.text}".', "Leave that part out.")
 
 
 def qualities_can_be_verified(plan: Plan) -> Iterator[Finding]:
     for requirement in plan.requirements:
-        if requirement.kind == "non_functional" and not terms(requirement.verify) - terms(requirement.text):
+        if requirement.kind == "non_functional" and requirement.verify in ("", requirement.text):
             yield error(
                 "no-verification", requirement.id, "Nothing says how to verify it.", "Name what to run or measure."
             )
@@ -117,7 +107,7 @@ def requirements_have_tests(plan: Plan) -> Iterator[Finding]:
 
 
 def empty_sections(plan: Plan) -> list[str]:
-    sections = "summary requirements stack components entities flows files tasks snippets endpoints"
+    sections = "summary requirements stack components flows files tasks endpoints"
     sections += " test_strategy tests acceptance test_tools"
     return [name for name in sections.split() if not getattr(plan, name)]
 

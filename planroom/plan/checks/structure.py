@@ -1,13 +1,14 @@
-"""Checks on IDs, links, paths, endpoints and snippets."""
+"""Checks on IDs, links, file paths and routes."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
-from planroom.plan.checks.finding import error, warning
+from planroom.plan.checks.finding import error
+from planroom.plan.derive.routes import route_key
 from planroom.plan.model import USER, Endpoint, Finding, Item, Plan
 from planroom.plan.order import split_by_cycle
-from planroom.plan.syntax import first_bad_line, has_grammar
 from planroom.plan.technologies import LANGUAGES, family, language_of_path, named_in, path_problem
 
 
@@ -21,7 +22,11 @@ def links(plan: Plan) -> Iterator[tuple[Item, str, set[str]]]:
     """Each field that holds IDs: its item, its name, and the IDs that it may hold."""
     table: list[tuple[Sequence[Item], tuple[str, ...], Sequence[Item]]] = [
         (plan.requirements, ("asks",), plan.asks),
-        ([*plan.components, *plan.tasks, *plan.tests], ("requirements",), plan.requirements),
+        (
+            [*plan.components, *plan.endpoints, *plan.rules, *plan.tasks, *plan.tests],
+            ("requirements",),
+            plan.requirements,
+        ),
         (plan.relations, ("source", "target"), plan.entities),
         (plan.flows, ("source", "target"), [*plan.components, Item(id=USER)]),
         (plan.files, ("component",), plan.components),
@@ -95,12 +100,38 @@ def paths_are_sound(plan: Plan) -> Iterator[Finding]:
             )
 
 
-def route_key(endpoint: Endpoint) -> str:
-    """The same for two routes that differ only in the names of their parameters."""
-    name = (
-        re.sub(r"\{[^/}]*\}|<[^/>]*>|(?<=/):\w+", "{}", endpoint.name).rstrip("/") if endpoint.method else endpoint.name
-    )
-    return f"{endpoint.method} {name.lower()}"
+def paths_do_not_collide(plan: Plan) -> Iterator[Finding]:
+    """Case is ignored, as it is on macOS and Windows."""
+    first: dict[str, str] = {}
+    folders = {str(folder).lower() for file in plan.files for folder in PurePosixPath(file.path).parents}
+    for file in plan.files:
+        if (twin := first.setdefault(file.path.lower(), file.id)) != file.id:
+            yield error("colliding-paths", file.id, f"{file.path} is also {twin}.", "Give each file its own path.")
+        elif file.path.lower() in folders:
+            yield error("colliding-paths", file.id, f"{file.path} is also a folder.", "Rename the file.")
+
+
+def _overlap(one: Endpoint, other: Endpoint) -> bool:
+    """Whether some URL matches both routes. A word cannot be taken for a number."""
+    numbers = {f"{{{p.name}}}" for endpoint in (one, other) for p in endpoint.inputs if p.type == "int"}
+    for mine, theirs in zip(one.name.split("/"), other.name.split("/"), strict=True):
+        wild = [segment for segment in (mine, theirs) if segment.startswith("{")]
+        if mine != theirs and (not wild or (len(wild) == 1 and wild[0] in numbers)):
+            return False
+    return True
+
+
+def routes_do_not_collide(plan: Plan) -> Iterator[Finding]:
+    alike: defaultdict[tuple[str, int], list[Endpoint]] = defaultdict(list)
+    for operation in plan.operations():
+        if not operation.method:
+            continue
+        earlier = alike[operation.method, operation.name.count("/")]
+        for other in earlier:
+            if _overlap(operation, other) and route_key(operation) != route_key(other):
+                message = f"Some URLs match both {operation.signature()} and {other.signature()}."
+                yield error("colliding-paths", operation.id, message, "Change one of the routes.")
+        earlier.append(operation)
 
 
 def endpoints_are_sound(plan: Plan) -> Iterator[Finding]:
@@ -112,19 +143,3 @@ def endpoints_are_sound(plan: Plan) -> Iterator[Finding]:
             yield error(
                 "bad-route", endpoint.id, f"{endpoint.name} is not a route.", "Start it with / and use no spaces."
             )
-
-
-def snippets_parse(plan: Plan) -> Iterator[Finding]:
-    for snippet in plan.snippets:
-        if not has_grammar(snippet.language):
-            yield warning(
-                "snippet-unchecked", snippet.id, f"There is no grammar for {snippet.language}.", "Read it yourself."
-            )
-        elif line := first_bad_line(snippet.code, snippet.language):
-            yield error(
-                "snippet-syntax", snippet.id, f"Line {line} is not valid {snippet.language}.", "Correct the code."
-            )
-        if re.search(
-            r"(?im)\bTODO\b|(?:code|logic|implementation) (?:goes )?here|^\s*pass\s*$|(?://|#) *\.\.\.", snippet.code
-        ):
-            yield warning("snippet-stub", snippet.id, "Part of the code is left unwritten.", "Write the missing part.")

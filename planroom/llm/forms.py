@@ -1,0 +1,97 @@
+"""Builds the type of a reply. That one type gives the schema for the server, and validates what comes back.
+
+No server can be trusted to enforce a schema, so each type also forgives what does no harm: another case for a
+choice, too many entries in a list, a key that was reworded.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, create_model, model_validator
+
+from planroom.text import one_line
+
+PLACEHOLDER = "..."
+Type = Any  # whatever may annotate a field
+
+
+def _written(text: str) -> str:
+    if not one_line(text).strip(".… "):
+        raise ValueError("it is empty")
+    return one_line(text)
+
+
+Text = Annotated[str, AfterValidator(_written)]
+
+
+def steered(pattern: str) -> Type:
+    """Text that the server is asked to shape. The pattern only steers, so other text is still accepted."""
+    return Annotated[Text, Field(json_schema_extra={"pattern": pattern})]
+
+
+def choice(values: Iterable[str]) -> Type:
+    options = tuple(dict.fromkeys(values))
+
+    def plain(said: object) -> str:
+        text = {True: "yes", False: "no"}[said] if isinstance(said, bool) else str(said)
+        return text.strip(" .").lower().replace("_", " ")
+
+    by_plain = {plain(option): option for option in options}
+
+    def nearest(said: object) -> object:
+        return said if said in options else by_plain.get(plain(said), said)
+
+    return Annotated[Literal[options], BeforeValidator(nearest)]
+
+
+def some(entry: Type, least: int, most: int) -> Type:
+    def trimmed(said: object) -> object:
+        if said is None:
+            return []
+        return said[:most] if isinstance(said, list) else [said][:most]
+
+    return Annotated[list[entry], Field(min_length=min(least, most), max_length=most), BeforeValidator(trimmed)]
+
+
+def form(name: str, /, **fields: Type) -> type[Any]:
+    """A field's type alone makes it required; (type, default) lets a reply leave it out."""
+    definitions: dict[str, Any] = {
+        key: kind if isinstance(kind, tuple) else (kind, ...) for key, kind in fields.items()
+    }
+    return create_model(name, **definitions)
+
+
+class Keyed(BaseModel):
+    """An object whose keys are given text, such as the sentences that are asked about."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _align(cls, said: Any) -> Any:
+        keys = [field.alias for field in cls.model_fields.values()]
+        if not isinstance(said, dict) or not keys:
+            return said
+        by_plain = {str(key).strip(" .").lower(): key for key in keys}
+        aligned = {
+            key if key in keys else by_plain.get(key.strip(" .").lower(), key): value for key, value in said.items()
+        }
+        strays = [key for key in aligned if key not in keys]
+        missing = [key for key in keys if key not in aligned]
+        if len(strays) == len(missing):  # reworded, and so matched by their order
+            aligned |= {key: aligned[stray] for key, stray in zip(missing, strays, strict=True)}
+        return aligned
+
+    def values(self) -> list[Any]:
+        return [getattr(self, name) for name in type(self).model_fields]
+
+    def given(self) -> dict[str, Any]:
+        """As plain data, without the keys that were left empty."""
+        return self.model_dump(by_alias=True, exclude_none=True)
+
+
+def keyed(name: str, fields: Mapping[str, Type]) -> type[Keyed]:
+    """Like `form`, for keys that need not be identifiers."""
+    definitions: dict[str, Any] = {}
+    for place, (key, kind) in enumerate(fields.items()):
+        annotation, default = kind if isinstance(kind, tuple) else (kind, ...)
+        definitions[f"field_{place}"] = (annotation, Field(default, alias=key))
+    return create_model(name, __base__=Keyed, **definitions)

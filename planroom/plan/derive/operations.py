@@ -1,0 +1,236 @@
+"""Each operation's inputs, output, access and refusals, and the operations that others cannot do without."""
+
+from planroom.plan.contract import ACCOUNT_EFFECTS, Access, Column, Effect, ErrorCode, Parameter, Refusal, Value
+from planroom.plan.conventions import phrase
+from planroom.plan.datatypes import NOTHING, split_type
+from planroom.plan.derive import accounts
+from planroom.plan.derive.entities import parents
+from planroom.plan.derive.sync import Fields, assign, sync
+from planroom.plan.model import Endpoint, Entity, Plan
+from planroom.plan.names import record_name
+
+SHORTEST_PASSWORD = 8
+PAGING = (
+    Parameter(name="limit", type="int", required=False, default=50, minimum=1, maximum=200),
+    Parameter(name="offset", type="int", required=False, default=0, minimum=0),
+)
+_TOKEN = [Value(name="token", type="str"), Value(name="expires_at", type="datetime")]
+_NAMES: dict[Effect, str] = {
+    "create": "create_{record}",
+    "list": "list_{table}",
+    "read": "get_{record}",
+    "register": "register",
+    "login": "log_in",
+}
+
+
+def drop_unasked(plan: Plan) -> None:
+    """Drops the operations that serve no requirement, and then the rules, screens and tables that only they used."""
+    asked = {requirement.id for requirement in plan.requirements}
+    for operation in plan.operations():
+        operation.requirements = [key for key in operation.requirements if key in asked]
+    plan.drop({operation.id for operation in plan.operations() if not operation.requirements and not operation.origin})
+    plan.drop({r.id for r in plan.rules if not plan.operation(r.operation) or asked.isdisjoint(r.requirements)})
+    for screen in plan.screens:
+        screen.operations = [name for name in screen.operations if plan.operation(name)]
+    plan.drop({screen.id for screen in plan.screens if not screen.operations})
+    used = {operation.entity for operation in plan.operations() if not operation.origin}
+    for _ in plan.tables():
+        keys = {c.references for e in plan.tables() if e.id in used for c in e.columns if c.filled_by != "caller"}
+        if keys <= used:
+            break
+        used |= keys
+    # Tables that format 1 described stay for as long as its tasks do.
+    if not plan.in_prose():
+        plan.drop({entity.id for entity in plan.tables() if entity.id not in used and not entity.origin})
+    written = [operation for operation in plan.endpoints if not operation.origin]
+    if not any(operation.effect in ACCOUNT_EFFECTS for operation in written):
+        plan.drop({operation.id for operation in plan.endpoints if operation.effect in ACCOUNT_EFFECTS})
+
+
+def add_needed(plan: Plan) -> None:
+    """A record must be created before it is used, and found before it is named. Logging in needs an account."""
+    written = [operation for operation in plan.operations() if not operation.origin]
+    present = {(operation.effect, operation.entity) for operation in written}
+    present |= {("create", operation.entity) for operation in written if operation.creates}
+    taken = {operation.operation for operation in written}
+    users = accounts.account_entity(plan)
+    wanted: dict[str, Fields] = {}
+
+    def need(effect: Effect, entity: Entity, cause: Endpoint) -> None:
+        if (effect, entity.id) in present or (entity is users and effect not in ACCOUNT_EFFECTS):
+            return
+        present.add((effect, entity.id))
+        name = _NAMES[effect].format(record=record_name(entity.table), table=entity.table)
+        wanted[f"{effect} {entity.id}"] = {
+            "operation": f"{name}_record" if name in taken else name,
+            "name": name,
+            "effect": effect,
+            "entity": entity.id,
+            "requirements": cause.requirements[:1],
+        }
+        if effect == "create":
+            need_parents(entity, cause)
+
+    def need_parents(entity: Entity, cause: Endpoint) -> None:
+        for parent in parents(plan, entity):
+            need("create", parent, cause)
+            need("list", parent, cause)
+
+    # Existing code may well have what a change needs.
+    for operation in [] if plan.codebase else written:
+        entity = plan.entity(operation.entity)
+        if not entity or not entity.columns:
+            continue
+        if operation.effect in ACCOUNT_EFFECTS:
+            need("register", entity, operation)
+            need("login", entity, operation)
+            continue
+        need("create", entity, operation)
+        if operation.effect == "create" or operation.creates:
+            need_parents(entity, operation)
+        if operation.effect in ("read", "update", "delete"):
+            need("list", entity, operation)
+        if operation.effect == "update":
+            need("read", entity, operation)
+    sync(plan, Endpoint, wanted)
+
+
+def complete(plan: Plan) -> None:
+    for operation in plan.operations():
+        entity = plan.entity(operation.entity)
+        if operation.effect == "custom":
+            _link_custom(plan, operation, entity)
+        elif operation.effect == "notify":
+            _complete_notify(plan, operation)
+        elif entity and entity.columns:
+            inputs, returns = _standard_signature(operation, entity)
+            outputs = _TOKEN if operation.effect == "login" else public_fields(entity)
+            assign(plan, operation, inputs=inputs, returns=returns, outputs=[] if returns == NOTHING else outputs)
+            assign(plan, operation, summary=phrase(plan, f"summary.{operation.effect}", entity=entity.name))
+            operation.changes_data = operation.effect not in ("list", "read")
+        assign(plan, operation, access=_access(plan, operation, entity))
+        assign(plan, operation, errors=_refusals(plan, operation, entity))
+
+
+def public_fields(entity: Entity) -> list[Value]:
+    shared = set(Value.model_fields) - {"default"}
+    return [Value(**column.model_dump(include=shared)) for column in entity.columns if not column.secret]
+
+
+def _parameter(column: Column, **changes: object) -> Parameter:
+    fields = column.model_dump(include=set(Value.model_fields))
+    return Parameter.model_validate(fields | {"required": column.required and column.default is None} | changes)
+
+
+def _standard_signature(operation: Endpoint, entity: Entity) -> tuple[list[Parameter], str]:
+    given = [column for column in entity.columns if column.filled_by == "input"]
+    key = Parameter(name=f"{record_name(entity.table)}_id", type="int", references=entity.id)
+    match operation.effect:
+        case "create":
+            return [_parameter(column) for column in given], entity.name
+        case "list":
+            named = {parameter.name for parameter in operation.inputs}
+            filters = [c for c in entity.columns if c.name in named or (c in given and c.references)]
+            optional = [_parameter(column, required=False, default=None) for column in filters]
+            paging = [parameter.model_copy() for parameter in PAGING if not entity.column(parameter.name)]
+            return [*optional, *paging], f"list[{entity.name}]"
+        case "read":
+            return [key], entity.name
+        case "update":
+            # A flag or a status that starts at its default is there to be changed later.
+            states = [c for c in entity.columns if c.filled_by == "default" and (c.values or c.type == "bool")]
+            changes = [_parameter(c, required=False, default=None) for c in given + states if c.name != key.name]
+            return [key, *changes], entity.name
+        case "delete":
+            return [key], NOTHING
+        case "register":
+            password = Parameter(name="password", type="str", min_length=SHORTEST_PASSWORD)
+            return [*map(_parameter, given), password], entity.name
+        case "login":
+            return [_parameter(accounts.login_column(entity)), Parameter(name="password", type="str")], "Token"
+    return [], NOTHING
+
+
+def event_name(entity: Entity, effect: str) -> str:
+    return f"{record_name(entity.table)}.{effect}d"
+
+
+def _complete_notify(plan: Plan, operation: Endpoint) -> None:
+    events = []
+    for other in plan.operations():
+        entity = plan.entity(other.entity)
+        if entity and other.effect in ("create", "update", "delete"):
+            events.append(event_name(entity, other.effect))
+        elif entity and other.effect == "custom" and other.changes_data:
+            events.append(event_name(entity, "update"))
+    outputs = [Value(name="event", type="str", values=list(dict.fromkeys(events))), Value(name="id", type="int")]
+    assign(plan, operation, inputs=[], returns="stream[Event]", outputs=outputs, summary=phrase(plan, "summary.notify"))
+
+
+def _link_custom(plan: Plan, operation: Endpoint, entity: Entity | None) -> None:
+    """Ties inputs to the records that they name, and a returned record to its fields."""
+    by_key = {f"{record_name(table.table)}_id": table for table in plan.tables()}
+    for parameter in operation.inputs:
+        column = entity.column(parameter.name) if entity else None
+        if parameter.name in by_key:
+            parameter.references, parameter.type = by_key[parameter.name].id, "int"
+        elif entity and column and column.filled_by in ("id", "random"):
+            parameter.references, parameter.type = entity.id, column.type
+        elif not plan.entity(parameter.references):
+            parameter.references = None
+    returned = split_type(operation.returns)[1]
+    if record := next((table for table in plan.tables() if table.name == returned), None):
+        assign(plan, operation, outputs=public_fields(record))
+
+
+def _access(plan: Plan, operation: Endpoint, entity: Entity | None) -> Access:
+    if not accounts.has_accounts(plan) or operation.effect in ("register", "login"):
+        return "public"
+    if not entity or operation.effect in ("create", "logout"):
+        return "user"
+    if operation.changes_data or entity.visibility == "owner":
+        return "owner"
+    return "user" if entity.visibility == "users" else "public"
+
+
+def guarded_keys(plan: Plan, operation: Endpoint) -> list[Parameter]:
+    """The inputs that must name a record of the caller's own."""
+    guarded = []
+    for parameter in operation.inputs if operation.access != "public" else []:
+        target = plan.entity(parameter.references)
+        if not target:
+            continue
+        is_subject = target.id == operation.entity and operation.access == "owner"
+        if is_subject or (target.visibility == "owner" and target is not accounts.account_entity(plan)):
+            guarded.append(parameter)
+    return guarded
+
+
+def unique_inputs(operation: Endpoint, entity: Entity | None) -> list[str]:
+    if not entity or operation.effect not in ("create", "update", "register"):
+        return []
+    together = {name for names in entity.unique_together for name in names}
+    unique = together | {column.name for column in entity.columns if column.unique}
+    return [parameter.name for parameter in operation.inputs if parameter.name in unique]
+
+
+def _refusals(plan: Plan, operation: Endpoint, entity: Entity | None) -> list[Refusal]:
+    found: list[tuple[ErrorCode, str]] = []
+    if operation.inputs:
+        found.append(("invalid", phrase(plan, "refusal.invalid")))
+    if operation.access != "public":
+        found.append(("unauthenticated", phrase(plan, "refusal.unauthenticated")))
+    if operation.effect == "login":
+        found.append(("unauthenticated", phrase(plan, "refusal.wrong_password")))
+    if guarded_keys(plan, operation):
+        found.append(("forbidden", phrase(plan, "refusal.forbidden")))
+    for parameter in operation.inputs:
+        if target := plan.entity(parameter.references):
+            found.append(("not_found", phrase(plan, "refusal.not_found", entity=target.name)))
+    if entity and (unique := unique_inputs(operation, entity)):
+        found.append(("conflict", phrase(plan, "refusal.conflict", entity=entity.name, fields=", ".join(unique))))
+    for rule in plan.rules:
+        if rule.operation == operation.operation and rule.steps and (code := rule.steps[-1].error):
+            found.append((code, f"{rule.id}: {rule.text}"))
+    return [Refusal(code=code, when=when) for code, when in dict.fromkeys(found)]

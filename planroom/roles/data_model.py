@@ -1,0 +1,154 @@
+"""The Architect's tables: asks for those that the operations' statements need, and mends what models get wrong."""
+
+from collections.abc import Mapping, Sequence
+
+from planroom.llm.budget import Prompt
+from planroom.llm.forms import some, steered
+from planroom.plan.contract import Column
+from planroom.plan.conventions import usual_names
+from planroom.plan.derive.accounts import ID_COLUMN
+from planroom.plan.model import Entity, Plan
+from planroom.plan.names import class_name, identifier, record_name, table_name
+from planroom.roles import briefing
+from planroom.roles.context import Subject, TurnContext
+from planroom.roles.ddl import Table, read_table
+from planroom.roles.statements import Statement
+
+_TABLE_TOKENS = 130
+_COLUMN = steered('^[a-z][a-z0-9_]* (TEXT|INTEGER|REAL|BOOLEAN|DATE|DATETIME)( [^"\\\\\\n]+)?$')
+_PROSE_TYPES = {"int": "int", "integer": "int", "float": "float", "bool": "bool", "boolean": "bool"}
+
+
+def entity_for(plan: Plan, table: str) -> Entity | None:
+    """An entity from format 1 has only a name."""
+    return next((e for e in plan.entities if table == (e.table or table_name(e.name)) and not e.origin), None)
+
+
+def add_tables(turn: TurnContext, statements: Sequence[Statement], needs: Sequence[str], has_accounts: bool) -> None:
+    """`needs` are the requirements that the statements serve."""
+    plan = turn.plan
+    named: dict[str, list[str]] = {}
+    for statement in statements:
+        if statement.table:
+            known = named.setdefault(statement.table, [])
+            known += [name for name in statement.columns if name not in known]
+    wanted = {name: columns for name, columns in named.items() if _lacks(entity_for(plan, name), columns)}
+    written = _ask(turn, wanted, needs)
+    for name in wanted:
+        if not entity_for(plan, name):
+            plan.add(Entity, name=class_name(record_name(name)), table=name)
+    if has_accounts and not any(entity_for(plan, name) for name in usual_names().account_tables):
+        plan.add(Entity, name="User", table="users", columns=[ID_COLUMN.model_copy()])
+    for name in wanted:
+        own = [statement for statement in statements if statement.table == name]
+        if entity := entity_for(plan, name):
+            _fill(plan, entity, written.get(name, Table(name)), own)
+
+
+def column_for(entity: Entity, name: str) -> Column | None:
+    """The column that a statement means, though a key may since have become a name, or a name a key."""
+    return entity.column(name) or entity.column(_as_name(name)) or entity.column(f"{name}_id")
+
+
+def _lacks(entity: Entity | None, columns: Sequence[str]) -> bool:
+    if not entity or not entity.columns:
+        return True
+    implied = {*usual_names().owner_columns, *usual_names().password_columns}
+    return any(not (column_for(entity, name) or name in implied) for name in columns)
+
+
+def _ask(turn: TurnContext, wanted: dict[str, list[str]], needs: Sequence[str]) -> dict[str, Table]:
+    """Asked column by column. Given a whole CREATE TABLE to write, a small model adds tables until it is stopped."""
+    subjects = [
+        Subject(name, name, some(_COLUMN, 1, len(columns) + turn.profile.extra_columns), ", ".join(columns))
+        for name, columns in wanted.items()
+    ]
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        listing = [f"{name} ({subject.note})" if subject.note else name for name, subject in batch.items()]
+        requirements = [briefing.block("Requirements:", (f"- {text}" for text in needs)), ""]
+        known = briefing.tables(turn.plan.tables())
+        return turn.prompt("architect/tables", requirements, known, topic=" ".join(listing), tables=listing)
+
+    return {
+        name: read_table(name, lines) for name, lines in turn.each("columns", subjects, prompt, _TABLE_TOKENS).items()
+    }
+
+
+def _as_name(key: str) -> str:
+    return f"{key.removesuffix('_id')}_name" if key.endswith("_id") else key
+
+
+def _prose_columns(entity: Entity) -> list[Column]:
+    """The "name: type" fields of a format 1 entity."""
+    pairs = [field.partition(":") for field in entity.fields]
+    return [
+        Column(name=identifier(name, "value"), type=_PROSE_TYPES.get(kind.strip().lower(), "str"), required=False)
+        for name, _, kind in pairs
+    ]
+
+
+def _fill(plan: Plan, entity: Entity, table: Table, statements: Sequence[Statement]) -> None:
+    """Adds the columns that the entity lacks. Those that it has stay as they are."""
+    given = {
+        name
+        for statement in statements
+        if statement.inserts or statement.effect == "update"
+        for name in statement.given
+    }
+    has_insert = any(statement.inserts and statement.given for statement in statements)
+    columns = dict(table.columns)
+    for name in given - columns.keys():
+        columns[name] = Column(name=name, type="str")
+    earlier = [] if entity.columns else _prose_columns(entity)
+    entity.table = table.name
+    entity.columns = entity.columns or [ID_COLUMN.model_copy()]
+    renamed = {}
+    for name in [*table.columns, *sorted(given - table.columns.keys())]:
+        column = columns[name]
+        if column.filled_by == "id" or name in ("id", f"{record_name(table.name)}_id"):
+            continue
+        _resolve_key(plan, entity, column, table.keys.get(name))
+        _choose_filling(column, is_given=name in given, has_insert=has_insert)
+        renamed[name] = column.name
+        is_owner = name in usual_names().owner_columns and any(c.filled_by == "caller" for c in entity.columns)
+        if not entity.column(column.name) and not is_owner:
+            entity.columns.append(column)
+    for column in earlier:
+        if not entity.column(column.name):
+            entity.columns.append(column)
+    entity.orderings += [pair for pair in table.orderings if pair not in entity.orderings]
+    for names in table.unique_together:
+        if all(name in renamed for name in names):
+            entity.unique_together.append([renamed[name] for name in names])
+
+
+def _resolve_key(plan: Plan, entity: Entity, column: Column, target: str | None) -> None:
+    """A key to a table that no operation needs becomes a name, so that nobody has to manage that table."""
+    implied = table_name(column.name.removesuffix("_id")) if column.name.endswith("_id") else None
+    parent = entity_for(plan, target or implied or table_name(column.name))
+    if parent and parent is not entity and column.name == record_name(parent.table):
+        column.name += "_id"
+    if parent and (parent.table or parent.columns) and (target or column.name.endswith("_id")):
+        column.references, column.type = parent.id, "int"
+        column.default = column.above = column.minimum = column.maximum = None
+    elif target or (implied and column.type == "int"):
+        column.name, column.type = _as_name(column.name), "str"
+        column.default = column.above = column.minimum = column.maximum = None
+
+
+def _choose_filling(column: Column, *, is_given: bool, has_insert: bool) -> None:
+    is_moment = column.type in ("date", "datetime")
+    if column.name in usual_names().timestamp_columns:
+        column.type, column.filled_by, column.required, column.default = "datetime", "now", True, None
+    elif is_given:
+        column.required = column.required and column.filled_by != "now"
+        column.filled_by = "input"
+    elif column.filled_by == "now" or column.references:
+        return
+    elif column.default is not None or (has_insert and is_moment and not column.required):
+        column.filled_by = "default"
+    elif has_insert and column.unique and column.type == "str":
+        column.filled_by, column.required = "random", True
+    elif column.type == "bool":
+        column.filled_by, column.default = "default", False

@@ -1,0 +1,202 @@
+"""Asks for a worked example of a rule. The reply's type comes from the signatures, so the example fits them."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+from pathlib import PurePosixPath
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, JsonValue
+
+from planroom.errors import ModelError
+from planroom.llm.caller import Unusable
+from planroom.llm.forms import Keyed, Text, Type, choice, form, keyed, some, steered
+from planroom.plan import notation
+from planroom.plan.checks.scenarios import contradiction, step_faults
+from planroom.plan.contract import Block, Column, Line, Step, Value
+from planroom.plan.datatypes import NOTHING, REDIRECT, split_type
+from planroom.plan.model import Endpoint, Entity, Plan, Rule
+from planroom.plan.tidy import relative_path
+from planroom.roles import briefing
+from planroom.roles.arithmetic import compute
+from planroom.roles.context import OPTIONAL, TurnContext
+
+REFUSED, ACCEPTED = "refused", "accepted"
+_MOST_ENTRIES, _MOST_FILES, _EXAMPLE_TOKENS = 8, 3, 220
+_DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_SCALARS: dict[str, Type] = {
+    "int": int,
+    "float": int | float,
+    "bool": bool,
+    "date": steered(f"^{_DAY}$"),
+    "datetime": steered(f"^{_DAY}T[0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}$"),
+}
+_ARITHMETIC = Annotated[steered("^[-0-9(][-0-9+*/(). ]*$"), BeforeValidator(str)]  # type: ignore[valid-type]
+
+
+class SampleFile(BaseModel):
+    path: Text
+    text: Block
+
+
+def value_type(kind: str, values: Sequence[str] = ()) -> Type:
+    container, inner = split_type(kind)
+    if container == "dict":
+        return dict[str, value_type(inner)]  # type: ignore[misc]
+    if container:
+        return some(value_type(inner), 0, _MOST_ENTRIES)
+    return choice(values) if values else _SCALARS.get(kind, Block)
+
+
+def arguments_type(name: str, inputs: Sequence[Value]) -> type[Keyed]:
+    types = {field.name: value_type(field.type, field.values) for field in inputs}
+    return keyed(name, {f.name: types[f.name] if f.required else (types[f.name], None) for f in inputs})
+
+
+def _label_column(entity: Entity) -> Column | None:
+    """The column by which a person would tell one record from another."""
+    given = [column for column in entity.columns if column.filled_by == "input" and not column.references]
+    return next((column for column in given if column.type == "str"), given[0] if given else None)
+
+
+def _telling_columns(entity: Entity, operation: Endpoint) -> list[Column]:
+    """What an example can know of a returned record: the state that the call set, or else which record it is."""
+    states = [c for c in entity.columns if c.filled_by == "default" and c.type not in ("date", "datetime")]
+    if operation.changes_data and not split_type(operation.returns)[0]:
+        return states
+    return [column] if (column := _label_column(entity)) else []
+
+
+def _result_type(plan: Plan, operation: Endpoint) -> Type | None:
+    container, inner = split_type(operation.returns)
+    if operation.effect != "custom" or inner == NOTHING:
+        return None
+    if record := next((entity for entity in plan.tables() if entity.name == inner), None):
+        columns = _telling_columns(record, operation)
+        fields = keyed("Record", {column.name: value_type(column.type, column.values) for column in columns})
+        if not columns:
+            return None
+        return some(fields, 0, _MOST_ENTRIES) if container else fields
+    if operation.returns in ("int", "float"):
+        return _ARITHMETIC
+    return value_type("str" if inner == REDIRECT else operation.returns)
+
+
+def setup_operations(plan: Plan, operation: Endpoint) -> list[Endpoint]:
+    near = {entity.id for entity in briefing.neighbours(plan, operation)}
+    usable = [each for each in plan.operations() if each.entity in near and each.returns]
+    return [each for each in usable if each.effect == "create" or (each.effect == "custom" and each.changes_data)]
+
+
+def _example_inputs(operation: Endpoint) -> list[Value]:
+    """An input with a default is left at it, since a model that sets one then ignores it."""
+    is_open = operation.effect in ("custom", "update")
+    return [each for each in operation.inputs if each.required or (is_open and each.default is None)]
+
+
+def _least_setup(operation: Endpoint) -> int:
+    """What is computed over records shows nothing with only one."""
+    if operation.effect != "custom":
+        return 0
+    return 1 if operation.changes_data else 2
+
+
+def _reply_type(turn: TurnContext, rule: Rule, operation: Endpoint) -> type[Any]:
+    fields: dict[str, Type] = {}
+    if any(parameter.type == "path" for parameter in operation.inputs):
+        fields["given"] = (Line, "")  # such as the files' ages, which a step cannot state
+        fields["files"] = (some(SampleFile, 1, _MOST_FILES), [])
+    calls = [
+        form("Call", call=choice([each.operation]), arguments=arguments_type("Arguments", _example_inputs(each)))
+        for each in setup_operations(turn.plan, operation)
+    ]
+    if calls:
+        fields["before"] = (some(reduce(or_, calls), _least_setup(operation), turn.profile.setup_calls), [])
+    arguments = arguments_type("Arguments", _example_inputs(operation))
+    fields["arguments"] = arguments if any(p.required for p in operation.inputs) else (arguments, arguments())
+    result = _result_type(turn.plan, operation)
+    outcomes = [] if result else [ACCEPTED]
+    if not rule.assumed:  # an assumed rule says what the operation does, so its example has to succeed
+        outcomes.append(REFUSED)
+    fields["result"] = reduce(or_, [kind for kind in (outcomes and choice(outcomes), result) if kind])
+    return form("Example", **fields)
+
+
+def _plain(value: Any) -> JsonValue:
+    if isinstance(value, Keyed):
+        return value.given()
+    return [_plain(entry) for entry in value] if isinstance(value, list) else value
+
+
+def _worked(plan: Plan, rule: Rule, operation: Endpoint, reply: Any) -> Rule:
+    before = [
+        Step(call=each.call, arguments=each.arguments.given(), setup=True) for each in getattr(reply, "before", [])
+    ]
+    last = Step(call=operation.operation, arguments=reply.arguments.given())
+    files = {relative_path(file.path): file.text for file in getattr(reply, "files", []) if relative_path(file.path)}
+    worked = rule.model_copy(
+        update={"given": getattr(reply, "given", ""), "files": files, "steps": [*before, last], "working": ""}
+    )
+    if reply.result == REFUSED and not rule.assumed:
+        # Arguments that are bad by themselves need no set-up. Otherwise an earlier call may stand in their way.
+        if any(step_faults(plan, rule.model_copy(update={"steps": [last]}))):
+            worked.steps = [last]
+        last.error = "conflict" if any(step.call == last.call for step in worked.steps[:-1]) else "invalid"
+    elif operation.returns in ("int", "float"):
+        try:
+            last.result = compute(reply.result)
+        except ValueError as error:
+            raise Unusable(f"the result is wrong: {error}") from None
+        worked.working = "" if reply.result == str(last.result) else reply.result
+    elif _result_type(plan, operation):
+        last.result = _plain(reply.result)
+    _check(plan, worked, operation)
+    return worked
+
+
+def _check(plan: Plan, rule: Rule, operation: Endpoint) -> None:
+    last = rule.steps[-1]
+    places = {str(folder) for path in rule.files for folder in (path, *PurePosixPath(path).parents)}
+    for parameter in operation.inputs:
+        if parameter.type == "path" and isinstance(path := last.arguments.get(parameter.name), str):
+            last.arguments[parameter.name] = relative_path(path) or "."
+    paths = [last.arguments.get(parameter.name) for parameter in operation.inputs if parameter.type == "path"]
+    if rule.files and not last.error and not any(path in places for path in paths):
+        raise Unusable("the path in its arguments is not one of its files, or their folder")
+    for _, message in step_faults(plan, rule):
+        raise Unusable(message)
+    if other := contradiction(plan, rule):
+        raise Unusable(f"it makes the same call as this example: {briefing.worked_example(other)}")
+
+
+def work_out(turn: TurnContext, rule: Rule) -> Rule:
+    """The rule with its example, or as it was if the model gave none that fits."""
+    plan = turn.plan
+    operation = plan.operation(rule.operation)
+    if not operation or not operation.returns:
+        return rule
+    functions = [each for each in setup_operations(plan, operation) if each is not operation]
+    prompt = turn.prompt(
+        "developer/example",
+        [briefing.block("Functions:", map(notation.signature, [*functions, operation]))],
+        rule=rule,
+        summary=operation.summary if operation.effect == "custom" and not rule.assumed else "",
+        has_setup=bool(setup_operations(plan, operation)),
+        has_files=any(parameter.type == "path" for parameter in operation.inputs),
+        is_number=operation.returns in ("int", "float"),
+        has_result=bool(_result_type(plan, operation)),
+        problem=turn.notes.get(rule.id, ""),
+    )
+    try:
+        return turn.form(
+            f"example of {rule.id}",
+            prompt,
+            _reply_type(turn, rule, operation),
+            _EXAMPLE_TOKENS,
+            lambda reply: _worked(plan, rule, operation, reply),
+            needs_thought=True,
+            **OPTIONAL,
+        )
+    except ModelError as error:
+        turn.caller.watcher.say(str(error))
+        return rule

@@ -1,0 +1,180 @@
+"""The Architect's operations: a function for each thing that a requirement asks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from planroom.llm.budget import Prompt
+from planroom.llm.forms import form, some, steered
+from planroom.plan.contract import ACCOUNT_EFFECTS, RECORD_EFFECTS, Line, Parameter
+from planroom.plan.conventions import usual_names
+from planroom.plan.derive.accounts import has_accounts
+from planroom.plan.model import Endpoint, Plan, Requirement, Rule
+from planroom.plan.names import identifier, record_name
+from planroom.roles import briefing, data_model
+from planroom.roles.context import Subject, TurnContext
+from planroom.roles.statements import Statement, read_statement
+
+_MOST_FUNCTIONS = 6  # for one requirement: enough for the five standard effects
+_REQUIREMENT_TOKENS = 90
+_NAME = steered("^[a-z][a-z0-9_]*$")
+
+
+@dataclass
+class Proposal:
+    requirement: Requirement
+    name: str
+    statement: Statement
+
+
+def unserved(plan: Plan) -> list[Requirement]:
+    served = plan.in_prose() | {key for each in plan.operations() if not each.origin for key in each.requirements}
+    return [requirement for requirement in plan.functional() if requirement.id not in served]
+
+
+def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> dict[str, Statement]:
+    """Returns the statements that show their function's inputs, by its name."""
+    plan = turn.plan
+    proposals = _propose(turn, requirements)
+    proposals = _without_invented_tables(plan, proposals)
+    if plan.stores_data and proposals:
+        with_accounts = has_accounts(plan) or any(each.statement.effect in ACCOUNT_EFFECTS for each in proposals)
+        needs = list(dict.fromkeys(each.requirement.text for each in proposals if each.statement.table))
+        data_model.add_tables(turn, [each.statement for each in proposals], needs, with_accounts)
+    for proposal in proposals:
+        siblings = [other for other in proposals if other.requirement is proposal.requirement]
+        was_faulted = proposal.requirement.id in turn.notes and len(siblings) == 1 and not proposal.requirement.is_rule
+        if proposal.statement.effect in RECORD_EFFECTS and (was_faulted or _only_points(plan, proposal.statement)):
+            proposal.statement.effect = "custom"
+        _adopt(plan, proposal)
+    ruled = {each.name for each in proposals if each.requirement.is_rule}  # a rule may need an input of its own
+    return {each.name: each.statement for each in proposals if each.name not in ruled}
+
+
+def _propose(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Proposal]:
+    plan = turn.plan
+    function = form("Function", verb=(Line, ""), name=_NAME)
+    if plan.stores_data:
+        function = form("Function", name=_NAME, sql=(Line, ""))
+    subjects = [
+        Subject(r.id, r.text, some(function, 1, 1 if r.is_rule else _MOST_FUNCTIONS), turn.notes.get(r.id, ""))
+        for r in sorted(requirements, key=lambda requirement: requirement.is_rule)
+    ]
+    names = [operation.operation for operation in plan.operations() if operation.requirements]
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        known = [f"Functions so far: {', '.join(names)}" if names else "", ""]
+        step = "architect/statements" if plan.stores_data else "architect/functions"
+        return turn.prompt(step, briefing.tables(plan.tables()), known, topic=" ".join(batch), subjects=batch)
+
+    answers = turn.each("functions", subjects, prompt, _REQUIREMENT_TOKENS)
+    by_id = {requirement.id: requirement for requirement in requirements}
+    proposals = []
+    for key, functions in answers.items():
+        for each in functions if plan.stores_data else _one_for_each_verb(functions, by_id[key].text):
+            name = identifier(each.name, "run")
+            statement = _statement(plan, name, each) if plan.stores_data else Statement()
+            if statement.effect in ACCOUNT_EFFECTS:  # its name shows what the convention makes it do
+                name = usual_names().functions[statement.effect][0]
+            proposals.append(Proposal(by_id[key], name, statement))
+    return proposals
+
+
+def _one_for_each_verb(functions: Sequence[Any], text: str) -> list[Any]:
+    """A small model adds synonyms and helpers. Those have no verb of their own in the requirement."""
+    by_verb: dict[str, Any] = {}
+    for function in functions:
+        if function.verb.casefold() in text.casefold():
+            by_verb.setdefault(function.verb.casefold() or function.name, function)
+    return list(by_verb.values() or functions[:1])
+
+
+def _statement(plan: Plan, name: str, function: Any) -> Statement:
+    statement = read_statement(name, function.sql)
+    if statement.effect == "notify" and plan.interface != "http":
+        statement.effect = "custom"
+    return statement
+
+
+def _without_invented_tables(plan: Plan, proposals: list[Proposal]) -> list[Proposal]:
+    """A table that is only read, and that no record points to, is really a result to compute."""
+    inserts = [proposal.statement for proposal in proposals if proposal.statement.inserts]
+    if plan.codebase or not (inserts or plan.tables()):
+        return proposals
+    keys = {name for statement in inserts for name in statement.columns}
+    changed = {proposal.statement.table for proposal in proposals if proposal.statement.changes_data}
+    streamed = {proposal.requirement.id for proposal in proposals if proposal.statement.effect == "notify"}
+    kept = []
+    for proposal in proposals:
+        table = proposal.statement.table
+        if not table or table in changed or f"{record_name(table)}_id" in keys or data_model.entity_for(plan, table):
+            kept.append(proposal)
+        elif proposal.requirement.id not in streamed:  # the stream is that result already
+            is_push = plan.interface == "http" and proposal.name.partition("_")[0] in usual_names().push_verbs
+            kept.append(Proposal(proposal.requirement, proposal.name, Statement("notify" if is_push else "custom")))
+    return kept
+
+
+def _only_points(plan: Plan, statement: Statement) -> bool:
+    """A new row that only points to a record, such as a visit or a like, is the trace of an action on that record."""
+    entity = data_model.entity_for(plan, statement.table)
+    own = [name for name in statement.given if name not in usual_names().owner_columns]
+    column = data_model.column_for(entity, own[0]) if entity and len(own) == 1 else None
+    return statement.inserts and bool(column and column.references)
+
+
+def _twin(plan: Plan, proposal: Proposal, entity_id: str | None) -> Endpoint | None:
+    """The operation that already does this: one of the same name, or of the same standard effect."""
+    effect = proposal.statement.effect
+    if same_name := plan.operation(proposal.name):
+        return same_name
+    for operation in plan.operations():
+        is_global = effect in (*ACCOUNT_EFFECTS, "notify")
+        if effect != "custom" and operation.effect == effect and (is_global or operation.entity == entity_id):
+            return operation
+    return None
+
+
+def _adopt(plan: Plan, proposal: Proposal) -> None:
+    requirement, statement = proposal.requirement, proposal.statement
+    entity = data_model.entity_for(plan, statement.table) if statement.table else None
+    entity_id = entity.id if entity else None
+    if statement.effect == "create" and statement.table in usual_names().account_tables and has_accounts(plan):
+        statement.effect = "register"
+    filters = [column for name in statement.given if entity and (column := data_model.column_for(entity, name))]
+    # A moment is never matched exactly, and a rule about what is shown is more than a plain read.
+    is_inexact = len(filters) < len(statement.given) or any(column.type == "datetime" for column in filters)
+    if (statement.effect == "list" and is_inexact) or (requirement.is_rule and statement.effect in ("list", "read")):
+        statement.effect = "custom"
+    operation = _twin(plan, proposal, entity_id) or plan.add(Endpoint, name=proposal.name, operation=proposal.name)
+    if not operation.requirements:  # new, or being designed again
+        operation.effect, operation.entity, operation.inputs, operation.returns = statement.effect, entity_id, [], ""
+        operation.changes_data, operation.creates = (
+            statement.changes_data,
+            statement.inserts and statement.effect == "custom",
+        )
+        operation.outputs, operation.how = [], ""
+    if operation.effect == "list":
+        operation.inputs += [Parameter(name=column.name, type=column.type) for column in filters]
+    if operation.origin:  # until now, only another operation needed it
+        operation.origin, operation.requirements = "", []
+    if requirement.id not in operation.requirements:
+        operation.requirements.append(requirement.id)
+    if requirement.is_rule:
+        if operation.effect in ("list", "read", "custom"):  # its signature has to allow for the rule
+            operation.effect, operation.returns = "custom", ""
+        plan.add(
+            Rule, text=requirement.text, operation=operation.operation, requirements=[requirement.id], assumed=False
+        )
+
+
+def forget(plan: Plan, requirement_ids: set[str]) -> None:
+    """Unlinks requirements, so that they are designed again. An operation that is named again keeps its ID."""
+    for operation in plan.operations():
+        if not operation.origin:
+            operation.requirements = [key for key in operation.requirements if key not in requirement_ids]
+    orphans = {operation.operation for operation in plan.operations() if not operation.requirements}
+    stale = [
+        r for r in plan.rules if r.operation in orphans or (not r.assumed and requirement_ids & set(r.requirements))
+    ]
+    plan.drop({rule.id for rule in stale} | {s.id for s in plan.snippets if s.operation in orphans})

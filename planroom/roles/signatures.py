@@ -1,0 +1,168 @@
+"""The Architect's signature and rule for each custom operation."""
+
+import ast
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, JsonValue
+
+from planroom.errors import ModelError
+from planroom.llm.caller import Unusable
+from planroom.llm.forms import Text, choice, form, some, steered
+from planroom.plan.checks.wording import text_fault
+from planroom.plan.contract import Parameter
+from planroom.plan.conventions import usual_names
+from planroom.plan.datatypes import NOTHING, REDIRECT, SCALARS, has_type, is_known
+from planroom.plan.derive.accounts import has_accounts
+from planroom.plan.model import Endpoint, Plan, Rule
+from planroom.plan.names import identifier, record_name
+from planroom.roles import briefing, data_model
+from planroom.roles.context import OPTIONAL, TurnContext
+from planroom.roles.statements import Statement
+
+_MOST_INPUTS, _SIGNATURE_TOKENS = 6, 130
+_INPUT_TYPES = (*SCALARS, "list[str]", "list[int]", "list[float]")
+_RESULT_TYPES = (
+    *SCALARS[:-1],
+    "list[str]",
+    "list[int]",
+    "list[float]",
+    "dict[str, int]",
+    "dict[str, float]",
+)
+_SPELLINGS = {
+    "string": "str",
+    "text": "str",
+    "integer": "int",
+    "number": "float",
+    "boolean": "bool",
+    "list": "list[str]",
+}
+_INPUT_PATTERN = (
+    "^[a-z][a-z0-9_]{0,30}: ("
+    + "|".join(_INPUT_TYPES).replace("[", r"\[").replace("]", r"\]")
+    + ")( = [A-Za-z0-9_.-]{1,20})?$"
+)
+_SENTENCE = r'^[A-Z][a-z]* ([^"\\\n.]|[.][0-9a-z])+[.]$'
+TODAY = "today"
+
+
+def read_input(text: str) -> Parameter:
+    """From `name: type` or `name: type = default`."""
+    declaration, _, default = text.partition("=")
+    name, _, said = declaration.partition(":")
+    kind = _SPELLINGS.get(said.strip().lower(), said.strip().lower())
+    if not is_known(kind) or kind in (NOTHING, REDIRECT):
+        raise ValueError(f"write it as name: type, with one of the types {', '.join(_INPUT_TYPES)}")
+    value: JsonValue = {"true": True, "false": False}.get(default.strip().lower())
+    if default and kind in ("str", "path") and default.strip() not in ("None", "null"):
+        value = default.strip()
+    with suppress(ValueError, SyntaxError, TypeError):
+        value = ast.literal_eval(default.strip())
+    name = identifier(name, "value")
+    return Parameter(
+        name=name,
+        type=kind,
+        required=not default and name != TODAY,
+        default=value if value is not None and has_type(value, kind) else None,
+    )
+
+
+def _reply_type(turn: TurnContext, operation: Endpoint, most_inputs: int) -> type[Any]:
+    plan = turn.plan
+    records = [entity.name for entity in briefing.neighbours(plan, operation) if not entity.origin]
+    results = [*_RESULT_TYPES, *records, *(f"list[{name}]" for name in records)]
+    if operation.changes_data or not plan.stores_data:
+        results.append(NOTHING)
+    if plan.interface == "http":
+        results.append(REDIRECT)
+    parameter = Annotated[steered(_INPUT_PATTERN), AfterValidator(read_input)]  # type: ignore[valid-type]
+    # Made to open with a word, a small model writes a sentence and not code. It ends at the first full stop.
+    rule = Text if turn.foreign_language else steered(_SENTENCE)
+    return form("Signature", rule=rule, inputs=(some(parameter, 0, most_inputs), []), returns=choice(results))
+
+
+def _inputs_shown(plan: Plan, operation: Endpoint, statement: Statement) -> list[Parameter] | None:
+    """The inputs, if the statement ties each of its values to a column. A small model names others."""
+    entity = plan.entity(operation.entity)
+    if not entity or statement.inputs != len(statement.matched):
+        return None
+    columns = [
+        data_model.column_for(entity, name) for name in statement.matched if name not in usual_names().owner_columns
+    ]
+    if not all(columns) or any(column and column.type == "datetime" for column in columns):
+        return None
+    return [Parameter(name=column.name, type=column.type, values=column.values) for column in columns if column]
+
+
+def _ask(turn: TurnContext, operation: Endpoint, statement: Statement) -> Any:
+    plan = turn.plan
+    shown = _inputs_shown(plan, operation, statement)
+    most_inputs = _MOST_INPUTS if statement.inputs is None else statement.inputs
+    needs = [requirement.text for requirement in plan.requirements if requirement.id in operation.requirements]
+    notes = [turn.notes[key] for key in (operation.id, *operation.requirements) if key in turn.notes]
+    prompt = turn.prompt(
+        "architect/signature",
+        briefing.tables(briefing.neighbours(plan, operation)),
+        topic=" ".join(needs),
+        name=operation.operation if shown is None else f"{operation.operation}({', '.join(p.name for p in shown)})",
+        needs=needs,
+        problem=" ".join(notes),
+        stores_data=bool(plan.tables()),
+        is_http=plan.interface == "http",
+    )
+
+    def finished(signature: Any) -> Any:
+        if fault := text_fault(signature.rule):
+            raise Unusable(fault[1])
+        signature.inputs = signature.inputs if shown is None else shown
+        return signature
+
+    label = f"signature of {operation.operation}"
+    try:
+        return turn.form(
+            label,
+            prompt,
+            _reply_type(turn, operation, most_inputs if shown is None else 0),
+            _SIGNATURE_TOKENS,
+            finished,
+            needs_thought=True,
+            **OPTIONAL,
+        )
+    except ModelError as error:
+        turn.caller.watcher.say(str(error))
+        return None
+
+
+def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
+    plan = turn.plan
+    waiting = [each for each in plan.operations() if each.effect == "custom" and each.requirements and not each.returns]
+    jobs = [partial(_ask, turn, each, statements.get(each.operation, Statement())) for each in waiting]
+    signatures = turn.side_by_side(jobs)
+    for operation, signature in zip(waiting, signatures, strict=True):
+        if not signature:
+            continue
+        operation.summary, operation.returns = signature.rule, signature.returns
+        operation.inputs = _inputs(plan, operation, signature.inputs)
+        operation.outputs, operation.how = [], ""
+        own = [rule for rule in plan.rules if rule.operation == operation.operation]
+        plan.drop({rule.id for rule in own if rule.assumed})
+        for rule in own:
+            rule.steps = []
+        rules = {requirement.id for requirement in plan.requirements if requirement.is_rule}
+        if served := [key for key in operation.requirements if key not in rules]:
+            plan.add(Rule, text=signature.rule, operation=operation.operation, requirements=served)
+
+
+def _inputs(plan: Plan, operation: Endpoint, proposed: list[Parameter]) -> list[Parameter]:
+    entity = plan.entity(operation.entity)
+    found = {}
+    for parameter in proposed:
+        if entity and parameter.name == "id":
+            parameter.name = f"{record_name(entity.table)}_id"
+        # The caller comes from the token. As an input, it would let one user act as another.
+        if not (has_accounts(plan) and parameter.name in usual_names().owner_columns):
+            found[parameter.name] = parameter
+    return list(found.values())

@@ -1,0 +1,46 @@
+import json
+
+import jsonschema
+import pytest
+
+from planroom.llm.caller import Unusable, read_form
+from planroom.llm.forms import Text, choice, form, keyed, some, steered
+from planroom.llm.schema import schema_of, sketch
+
+ROW = form("Row", kind=choice(["HTTP API", "yes"]), names=some(steered("^[a-z]+$"), 1, 2), never=(some(Text, 0, 0), []))
+REPLY = keyed("Reply", {'Say "hi"': ROW, "Leave": ROW})
+GOOD = {"kind": "HTTP API", "names": ["a"]}
+
+
+def read(reply):
+    return [(row.kind, row.names) for row in read_form(REPLY, json.dumps(reply)).values()]
+
+
+def test_the_schema_and_the_validation_come_from_one_type():
+    reply = {'Say "hi"': GOOD, "Leave": GOOD}
+    jsonschema.validate(reply, schema_of(REPLY))
+    assert read(reply) == [("HTTP API", ["a"])] * 2
+    assert schema_of(ROW)["properties"] == {
+        "kind": {"type": "string", "enum": ["HTTP API", "yes"]},
+        "names": {"type": "array", "minItems": 1, "maxItems": 2, "items": {"type": "string", "pattern": "^[a-z]+$"}},
+    }
+
+
+def test_what_does_no_harm_is_forgiven():
+    reply = {"leave.": {"kind": True, "names": "One"}, "Greet": {"kind": "http_api", "names": ["a", "b", "c"]}}
+    assert read(reply) == [("HTTP API", ["a", "b"]), ("yes", ["One"])]
+
+
+@pytest.mark.parametrize(
+    "row", [{"kind": "no", "names": ["a"]}, {"kind": "yes", "names": []}, {"kind": "yes", "names": ["..."]}]
+)
+def test_what_does_harm_is_refused(row):
+    with pytest.raises(Unusable):
+        read({'Say "hi"': GOOD, "Leave": row})
+
+
+def test_a_sketch_is_valid_json_and_a_copy_of_it_is_refused():
+    shape, choices = sketch(schema_of(ROW)).split("\n")
+    assert (json.loads(shape), choices) == ({"kind": "...", "names": ["..."]}, 'kind is one of ["HTTP API", "yes"]')
+    with pytest.raises(Unusable):
+        read_form(ROW, shape)
