@@ -28,12 +28,13 @@ class Prompt:
     instruction: str
     # Given the tokens to spare, text that is worth adding.
     filler: Callable[[int], str] | None = None
+    example: str = ""  # goes first
 
 
 def fit(prompt: Prompt, tokens: int, ending: str = "") -> list[dict[str, str]] | None:
     """The messages for a prompt within `tokens`, or None if its barest form is too long."""
     forms = [[(text, estimate(text)) for text in block] for block in prompt.blocks]
-    spare = tokens - TEMPLATE_TOKENS - estimate(prompt.system + prompt.instruction + ending)
+    spare = tokens - TEMPLATE_TOKENS - estimate(prompt.system + prompt.example + prompt.instruction + ending)
     # Later blocks give way first, which keeps the cached beginning. A last form is the last resort.
     for forms_kept in (2, 1):
         for block in reversed(forms):
@@ -43,6 +44,7 @@ def fit(prompt: Prompt, tokens: int, ending: str = "") -> list[dict[str, str]] |
     if spare < 0:
         return None
     parts = [
+        prompt.example,
         *(block[0][0] for block in forms),
         prompt.filler(spare) if prompt.filler else "",
         prompt.instruction + ending,

@@ -4,7 +4,7 @@ import threading
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -43,6 +43,10 @@ class Unusable(Exception):
 
 class NoJson(Unusable):
     pass
+
+
+class Copied(Unusable):
+    """The reply repeats the prompt's example, so the next try goes without it."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +156,8 @@ class Caller:
                 except Unusable as unusable:
                     if isinstance(unusable, NoJson) and schema and not replayed:
                         habits.simplify_schema(level)
+                    if isinstance(unusable, Copied):
+                        question = replace(question, prompt=replace(question.prompt, example=""))
                     complaint = str(unusable)
                 continue
             overruns += 1

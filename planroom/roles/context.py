@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from planroom.context.index import CodeIndex
 from planroom.errors import ModelError
 from planroom.llm.budget import Prompt, TooMuch, estimate
-from planroom.llm.caller import Caller, Question, Unusable, read_form
+from planroom.llm.caller import Caller, Copied, Question, read_form
 from planroom.llm.client import ConversableAgent, model_of
 from planroom.llm.forms import Keyed, Type, keyed
 from planroom.llm.profile import Profile, profile_for
@@ -70,8 +70,9 @@ class TurnContext:
         """
         values |= {"language": self.foreign_language, "existing": bool(self.plan.codebase)}
         parts: list[Sequence[str]] = []
+        example = ""
         if has_template("planroom.roles", f"{step} example"):
-            parts.append([render("planroom.roles", f"{step} example", **values)])
+            example = render("planroom.roles", f"{step} example", **values)
         filler = None
         if self.code and topic:
             parts.append(self.code.overview_forms(self.profile.mapped_files))
@@ -79,16 +80,16 @@ class TurnContext:
         if with_idea:
             parts.append(briefing.idea(self.plan, self.profile.idea_tokens))
         instruction = render("planroom.roles", step, **values)
-        return Prompt(self.agent.system_message, [*parts, *blocks], instruction, filler)
+        return Prompt(self.agent.system_message, [*parts, *blocks], instruction, filler, example)
 
     def ask(self, label: str, prompt: Prompt, room: int, read: Callable[[str], T], **options: Any) -> T:
         own_text = self.plan.model_dump_json(include={"idea", "requests", "requirements", "entities"}).lower()
         strange = [word for word in _EXAMPLE_WORDS if word not in own_text]
 
         def read_unless_copied(text: str) -> T:
-            if copied := [word for word in strange if word in text.lower()]:
-                strange.clear()  # once is enough: a product may really be about such things
-                raise Unusable(f"it was about the example's {copied[0]}, not the user's idea")
+            if any(word in text.lower() for word in strange):
+                strange.clear()  # with no example in view, such a word is the model's own
+                raise Copied("it was not about the user's idea")
             return read(text)
 
         return self.caller.ask(self.agent, Question(label, prompt, room, read_unless_copied, precise=True, **options))

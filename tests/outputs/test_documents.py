@@ -39,7 +39,7 @@ def test_plan_md_opens_with_the_summary_and_traces_each_requirement(plan):
     text = plan_markdown(plan, ["some-model"])
     assert text.startswith("# Notekeeper\n\nKeeps notes and finds them again.\n\n**Status: Approved.**")
     assert "| FR-001 A user can save a note with a title. | C-001 | – | T001 | TC-001 |" in text
-    for words in ("### Milestone 1: MVP", "## Risks", "## Open Questions", "written by some-model"):
+    for words in ("### Milestone 1: MVP", "## Risks", "## Data Models", "written by some-model"):
         assert words in text
     assert text.count("```mermaid") == 3
 

@@ -167,7 +167,7 @@ def test_an_idea_that_is_read_as_only_a_title_is_asked_about_again(server, planr
 def test_a_copy_of_the_example_is_refused(server, planroom):
     server.on(CLAUSES, in_order(feature("log a parcel")))
     assert planroom("plan", "Weigh things", "--out", "run").code == 0
-    assert "the example's parcel" in server.asked(CLAUSES)[1].prompt
+    assert ["parcel" in call.prompt for call in server.asked(CLAUSES)] == [True, False]
     assert "parcel" not in Path("run/plan.md").read_text()
 
 
