@@ -61,7 +61,7 @@ class Question(Generic[T]):
     min_temperature: float = 0
     attempts: int = ATTEMPTS
     optional: bool = False  # the run goes on without an answer, so a resumed run must not ask afresh
-    shows_example: bool = False  # the prompt has a valid reply in it, so the first try needs no sketch
+    shows_example: bool = False  # the prompt has a valid reply in it, so only a misshapen one calls for a sketch
     precise: bool = False  # it has one right answer
     needs_thought: bool = False  # with LLM_THINK=auto, only these calls think
 
@@ -158,6 +158,8 @@ class Caller:
                         habits.simplify_schema(level)
                     if isinstance(unusable, Copied):
                         question = replace(question, prompt=replace(question.prompt, example=""))
+                    else:
+                        question = replace(question, shows_example=False)
                     complaint = str(unusable)
                 continue
             overruns += 1
@@ -188,7 +190,7 @@ class Caller:
         overruns: int,
     ) -> Request:
         ending = ""
-        if schema and question.shows_example and habits.schema_level == "full" and not complaint:
+        if schema and question.shows_example and habits.schema_level == "full":
             ending = "\nReply with minified JSON on one line."
         elif schema:
             ending = f"\nReply with minified JSON on one line, in this shape: {sketch(schema)}"

@@ -13,10 +13,13 @@ from planroom.llm.forms import Text, Type, choice, form, keyed, steered
 from planroom.plan.asks import clauses
 from planroom.plan.conventions import usual_names
 from planroom.plan.model import Ask
+from planroom.plan.technologies import named_in
+from planroom.plan.words import words
 from planroom.roles import briefing
 from planroom.roles.context import OPTIONAL, Subject, TurnContext, as_is
 
-_OTHER_LABELS = ("detail", "rule", "constraint", "title", "background")
+_LATER_LABELS = ("detail", "rule", "constraint", "background")
+_OPENING_LABELS = (*_LATER_LABELS, "title")
 _CLAUSE_TOKENS = 45
 
 
@@ -56,7 +59,11 @@ def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Claus
         found[ask.id] = [Clause(text, action=bare(text)) for text in texts]
     by_id = {f"{key}.{place}": clause for key, own in found.items() for place, clause in enumerate(own, 1)}
     feature = keyed("Feature", {"is": choice(["feature"]), "text": _action_type(turn)})
-    answer = _either(feature, keyed("Other", {"is": choice(_OTHER_LABELS)}))
+    openings = {f"{key}.1" for key in found}
+
+    def answer(key: str) -> Type:
+        labels = _OPENING_LABELS if key in openings else _LATER_LABELS
+        return _either(feature, keyed("Other", {"is": choice(labels)}))
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         in_part = len(batch) < len(by_id) or bool(turn.plan.requirements)
@@ -64,7 +71,7 @@ def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Claus
         text = "".join(each if each != bare(each) else f"{each}. " for each in texts).strip()
         return turn.prompt("pm/actions", with_idea=in_part, in_part=in_part, text=text)
 
-    subjects = [Subject(key, bare(clause.text), answer) for key, clause in by_id.items()]
+    subjects = [Subject(key, bare(clause.text), answer(key)) for key, clause in by_id.items()]
     for key, said in turn.each("actions", subjects, prompt, _CLAUSE_TOKENS).items():
         by_id[key].label, by_id[key].action = said.given()["is"], said.given().get("text", "")
     for own in found.values():
@@ -73,11 +80,14 @@ def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Claus
 
 
 def _attach_details(sentence: Sequence[Clause]) -> None:
-    """A detail of a rule is part of that rule, and a whole sentence of detail says how some action behaves."""
+    """No detail is lost: it joins the rule before it, is quoted in an action, or stands as a feature of its own."""
     label = "rule" if all(clause.label == "detail" for clause in sentence) else ""
+    quoted = {word for clause in sentence for word in words(clause.action)}
     for clause in sentence:
         if clause.label == "detail" and label in ("rule", "constraint"):
             clause.label = label
+        elif clause.label == "detail" and not named_in(clause.text) and not quoted.issuperset(words(clause.text)[1:]):
+            clause.label, clause.action = "feature", bare(clause.text)
         label = clause.label
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from planroom.errors import ModelError
 from planroom.llm.forms import Text, choice, form
 from planroom.plan.asks import excluded_subject
 from planroom.plan.checks import Stage, errors
@@ -74,7 +75,18 @@ def answer(turn: TurnContext, question: Question) -> Any:
     prompt = turn.prompt(f"reviewer/{question.step}", with_idea=False, question=question)
     reply_type = form("Answer", reason=Text, answer=choice(["yes", "no"]))
     label = f"question on {question.item}"
-    return turn.form(f"{label} {question.digest[:4]}", prompt, reply_type, _ANSWER_TOKENS, as_is, needs_thought=True)
+    try:
+        return turn.form(
+            f"{label} {question.digest[:4]}",
+            prompt,
+            reply_type,
+            _ANSWER_TOKENS,
+            as_is,
+            needs_thought=True,
+            optional=True,
+        )
+    except ModelError:  # what nobody has judged is not approved
+        return reply_type(reason="The Reviewer gave no usable answer about it.", answer="no")
 
 
 def reply(turn: TurnContext) -> None:

@@ -67,16 +67,16 @@ def test_the_default_idea_gets_its_whole_api_and_nothing_else(planned):
 
 def test_rules_and_constraints_keep_the_users_words_and_fields_are_not_features(server, planroom):
     labels = [{"is": label} for label in ("detail", "rule", "detail", "constraint", "background")]
-    server.on(CLAUSES, in_order(feature("log a fare"), *labels))
+    server.on(CLAUSES, in_order(feature("log a fare and its price"), *labels))
     insert = "INSERT INTO fares (price) VALUES (?)"
     server.on(STATEMENTS, in_order(functions(add_fare=insert), functions(add_fare="")))
     server.on(COLUMNS, in_order(["price REAL NOT NULL"]))
     server.on(EXAMPLE, {"before": [], "arguments": {"price": 0}, "result": "refused"})
-    idea = "Log a fare, its price too. If it is zero, refuse it. Keep it on disk. Buses are slow. No export."
+    idea = "Log a fare, and its price. If it is zero, refuse it. Keep it on disk. Buses are slow. No export."
     assert planroom("plan", idea, "--out", "run").code == 0
     plan = record().plan
     assert [(r.id, r.text) for r in plan.requirements] == [
-        ("FR-001", "A user can log a fare"),
+        ("FR-001", "A user can log a fare and its price"),
         ("FR-002", "If it is zero, refuse it"),
         ("CN-001", "Keep it on disk"),
     ]
@@ -164,11 +164,23 @@ def test_an_idea_that_is_read_as_only_a_title_is_asked_about_again(server, planr
     assert [requirement.text for requirement in record().plan.functional()] == ["A user can time an egg"]
 
 
+def test_a_clause_that_is_called_a_detail_but_left_out_is_still_wanted(server, planroom):
+    server.on(CLAUSES, in_order(feature("book a slot"), {"is": "detail"}))
+    assert planroom("plan", "Clients book slots, staff see the day", "--out", "run").code == 0
+    assert [r.text for r in record().plan.functional()] == ["A user can book a slot", "staff see the day"]
+
+
 def test_a_copy_of_the_example_is_refused(server, planroom):
     server.on(CLAUSES, in_order(feature("log a parcel")))
     assert planroom("plan", "Weigh things", "--out", "run").code == 0
     assert ["parcel" in call.prompt for call in server.asked(CLAUSES)] == [True, False]
     assert "parcel" not in Path("run/plan.md").read_text()
+
+
+def test_a_question_with_no_usable_answer_blocks_approval(server, planroom):
+    server.always(SERVED, {"reason": "...", "answer": "yes"})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 3
+    assert "no usable answer" in record().plan.errors()[0].message
 
 
 def test_a_model_that_names_no_function_ends_honestly(server, planroom):
