@@ -27,7 +27,6 @@ class Stack(BaseModel):
 
 class Names(BaseModel):
     account_tables: list[str]
-    session_tables: list[str]
     password_columns: list[str]
     login_columns: list[str]
     owner_columns: list[str]

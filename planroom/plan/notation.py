@@ -21,7 +21,7 @@ def literal(value: JsonValue) -> str:
 
 def limits(field: Value) -> list[str]:
     bounds = ((">", field.above), (">=", field.minimum), ("<=", field.maximum), ("length >=", field.min_length))
-    return [f"{sign} {bound:g}" for sign, bound in bounds if bound is not None]
+    return [f"{sign} {bound:.15g}" for sign, bound in bounds if bound is not None]
 
 
 def typed(field: Value) -> str:

@@ -50,7 +50,7 @@ def _column(plan: Plan, column: Column) -> str:
         words.append(f"CHECK ({name} IN ({', '.join(map(_literal, column.values))}))")
     for sign, bound in ((">", column.above), (">=", column.minimum), ("<=", column.maximum)):
         if bound is not None:
-            words.append(f"CHECK ({name} {sign} {bound:g})")
+            words.append(f"CHECK ({name} {sign} {bound:.15g})")
     if parent := plan.entity(column.references):
         on_delete = "CASCADE" if column.required else "SET NULL"
         words.append(f"REFERENCES {quoted(parent.table)}(id) ON DELETE {on_delete}")

@@ -95,6 +95,8 @@ def name_pattern(name: str) -> re.Pattern[str]:
 @lru_cache(maxsize=4096)
 def named_in(text: str) -> tuple[Known, ...]:
     """The known technologies in a text, in the order they appear."""
+    if alone := next((known for known in KNOWN if known.name.lower() == text.lower()), None):
+        return (alone,)  # a name by itself needs no context, as an ask for "go" does not have
     places = [(found.start(), known.name) for known in KNOWN if (found := name_pattern(known.name).search(text))]
     return tuple(_BY_NAME[name] for _, name in sorted(places))
 

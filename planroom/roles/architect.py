@@ -42,7 +42,6 @@ def reply(turn: TurnContext) -> None:
     if not plan.language:
         _choose_language(plan)
     keep_named_stack(plan)
-    operations.forget(plan, _reworded(turn))
     design_missing(turn)
 
 
@@ -52,7 +51,7 @@ def design_missing(turn: TurnContext) -> None:
     known = {entity.id for entity in owned_entities(plan)}
     statements = {}
     if waiting := operations.unserved(plan):
-        if plan.stores_data is None:
+        if plan.stores_data is None or (turn.baseline and not plan.stores_data):  # a change may bring data
             plan.stores_data = _is_stateful(turn)
         if not plan.components:  # a format 1 plan has its interface and stack already
             _settle_kind(turn)
@@ -63,14 +62,6 @@ def design_missing(turn: TurnContext) -> None:
     if plan.interface == "ui":
         _add_screens(turn)
     derive_design(plan)
-
-
-def _reworded(turn: TurnContext) -> set[str]:
-    """The requirements whose words have changed while their operations have not."""
-    if not turn.baseline:
-        return set()
-    before = {requirement.id: requirement.text for requirement in turn.baseline.requirements}
-    return {r.id for r in turn.plan.functional() if before.get(r.id, r.text) != r.text}
 
 
 def _named(plan: Plan) -> list[str]:
@@ -112,7 +103,8 @@ def _is_stateful(turn: TurnContext) -> bool:
             raise Unusable("it must hold exactly one of the words stateless and stateful")
         return "stateful" in text.lower()
 
-    prompt = turn.prompt("architect/state", with_idea=False, idea=briefing.gist(turn.plan, turn.profile.idea_tokens))
+    idea = " ".join([briefing.gist(turn.plan, turn.profile.idea_tokens), *turn.plan.requests])
+    prompt = turn.prompt("architect/state", with_idea=False, idea=idea)
     try:
         return turn.ask("state", prompt, _STATE_TOKENS, read, **OPTIONAL)
     except ModelError:

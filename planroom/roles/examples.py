@@ -12,7 +12,7 @@ from planroom.errors import ModelError
 from planroom.llm.caller import Unusable
 from planroom.llm.forms import Keyed, Text, Type, choice, form, keyed, some, steered
 from planroom.plan import notation
-from planroom.plan.checks.scenarios import contradiction, step_faults
+from planroom.plan.checks.scenarios import contradiction, invented_record, step_faults
 from planroom.plan.contract import Block, Column, Line, Step, Value
 from planroom.plan.datatypes import NOTHING, REDIRECT, split_type
 from planroom.plan.model import Endpoint, Entity, Plan, Rule
@@ -165,6 +165,8 @@ def _check(plan: Plan, rule: Rule, operation: Endpoint) -> None:
         raise Unusable("the path in its arguments is not one of its files, or their folder")
     for _, message in step_faults(plan, rule):
         raise Unusable(message)
+    if record := invented_record(plan, rule):
+        raise Unusable(f"its result has {notation.literal(record)}, which no call before it created")
     if other := contradiction(plan, rule):
         raise Unusable(f"it makes the same call as this example: {briefing.worked_example(other)}")
 

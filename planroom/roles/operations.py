@@ -6,7 +6,7 @@ from typing import Any
 
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import form, some, steered
-from planroom.plan.contract import ACCOUNT_EFFECTS, RECORD_EFFECTS, Line, Parameter
+from planroom.plan.contract import ACCOUNT_EFFECTS, Line, Parameter
 from planroom.plan.conventions import usual_names
 from planroom.plan.derive.accounts import has_accounts
 from planroom.plan.model import Endpoint, Plan, Requirement, Rule
@@ -44,8 +44,10 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
     for proposal in proposals:
         siblings = [other for other in proposals if other.requirement is proposal.requirement]
         was_faulted = proposal.requirement.id in turn.notes and len(siblings) == 1 and not proposal.requirement.is_rule
-        if proposal.statement.effect in RECORD_EFFECTS and (was_faulted or _only_points(plan, proposal.statement)):
+        is_too_plain = was_faulted and proposal.statement.effect in ("list", "read", "update")
+        if is_too_plain or _only_points(plan, proposal.statement):
             proposal.statement.effect = "custom"
+        _move_guard_to_its_write(plan, proposal)
         _adopt(plan, proposal)
     ruled = {each.name for each in proposals if each.requirement.is_rule}  # a rule may need an input of its own
     return {each.name: each.statement for each in proposals if each.name not in ruled}
@@ -121,6 +123,15 @@ def _only_points(plan: Plan, statement: Statement) -> bool:
     own = [name for name in statement.given if name not in usual_names().owner_columns]
     column = data_model.column_for(entity, own[0]) if entity and len(own) == 1 else None
     return statement.inserts and bool(column and column.references)
+
+
+def _move_guard_to_its_write(plan: Plan, proposal: Proposal) -> None:
+    """A new query that tests a rule would be an operation that nobody calls. The rule belongs to the create."""
+    statement = proposal.statement
+    is_guard = proposal.requirement.is_rule and statement.inputs and not statement.changes_data
+    entity = data_model.entity_for(plan, statement.table)
+    if is_guard and entity and not plan.operation(proposal.name) and (create := plan.with_effect("create", entity)):
+        proposal.name, proposal.statement = create.operation, Statement("create", statement.table)
 
 
 def _twin(plan: Plan, proposal: Proposal, entity_id: str | None) -> Endpoint | None:

@@ -79,10 +79,11 @@ def _choose_samples(turn: TurnContext) -> None:
 
 
 def _edge_case(turn: TurnContext, operation: Endpoint) -> Rule | None:
-    """An input that must be refused. Keys and flags need no model: code tests an unknown key, and any flag is valid."""
+    """An input that must be refused. Any flag is valid, and a key or a column has its limits in the contract."""
     plan = turn.plan
     inputs = [parameter for parameter in operation.inputs if parameter.required]
-    if all(parameter.references or parameter.type == "bool" for parameter in inputs):
+    columns = {column.name for entity in briefing.neighbours(plan, operation) for column in entity.columns}
+    if all(each.references or each.type == "bool" or each.name in columns for each in inputs):
         return None
 
     def as_rule(reply: Any) -> Rule:

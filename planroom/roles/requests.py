@@ -5,7 +5,7 @@ import re
 from planroom.llm.forms import Text, choice, form
 from planroom.plan.amend import ids_in, items_about, remove, switch_technology
 from planroom.plan.asks import Piece, excluded_subject, split_idea
-from planroom.plan.model import Ask, Decision, Item, Plan, Requirement, Rule, Snippet, Task
+from planroom.plan.model import Ask, Decision, Item, Plan, Requirement, Rule, Snippet
 from planroom.plan.tidy import tidy
 from planroom.plan.words import affirms, mentions, shared
 from planroom.roles import briefing, pm
@@ -79,10 +79,8 @@ def _rule_out(turn: TurnContext, request: str) -> None:
     plan, subject = turn.plan, excluded_subject(request)
     if named := ids_in(plan, request):
         # A derived item would only come back, so what goes is the requirement that it exists for.
-        derived = [
-            plan.by_id()[key] for key in named if isinstance(plan.by_id()[key], Task) and plan.by_id()[key].origin
-        ]
-        remove(plan, {*named, *(key for task in derived for key in getattr(task, "requirements", ()))})
+        tasks = [task for task in plan.tasks if task.id in named and task.origin]
+        remove(plan, {*named, *(key for task in tasks for key in task.requirements)})
         return
     if found := items_about(plan, subject):
         remove(plan, found, subject)

@@ -89,11 +89,18 @@ def answer(turn: TurnContext, question: Question) -> Any:
         return reply_type(reason="The Reviewer gave no usable answer about it.", answer="no")
 
 
+def _overruled(asked: list[Question], baseline: Plan | None) -> set[str]:
+    """A sentence no longer has to be covered once the user has dropped or reworded a part of it."""
+    before = {q.item: set(q.evidence) for q in questions(baseline) if q.step == "covered"} if baseline else {}
+    return {q.digest for q in asked if q.step == "covered" and not before.get(q.item, set()) <= set(q.evidence)}
+
+
 def reply(turn: TurnContext) -> None:
     plan = turn.plan
     found = errors(plan, Stage.IMPLEMENTATION)
     asked = list(questions(plan))
     settled = set(plan.reviews[-1].passed) if plan.reviews else set()
+    settled |= _overruled(asked, turn.baseline)
     fresh = [question for question in asked if question.digest not in settled]
     answers = turn.side_by_side([partial(answer, turn, question) for question in fresh])
     doubts = {q: said.reason for q, said in zip(fresh, answers, strict=True) if said.answer == "no"}

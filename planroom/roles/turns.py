@@ -11,7 +11,7 @@ from planroom.plan.checks import Stage, check
 from planroom.plan.checks.finding import WHOLE_PLAN, error
 from planroom.plan.model import Plan
 from planroom.plan.tidy import tidy
-from planroom.roles import pm, requests, reviewer
+from planroom.roles import operations, pm, requests, reviewer
 from planroom.roles.context import TurnContext
 from planroom.runs.run import Run
 
@@ -23,6 +23,7 @@ STAGES = {
     "reviewer": Stage.IMPLEMENTATION,
     "qa": Stage.TESTS,
 }
+_STEERING = ("comment", "request", "edit")
 
 
 @dataclass
@@ -48,6 +49,8 @@ class Planner:
                 return run.add_turn(name, messages.questions(questions), "questions", plan, data)
         if run.turns[-1].kind in ("comment", "request"):
             requests.carry_out(turn, run.turns[-1].data["text"])
+        if run.turns[-1].kind in _STEERING and turn.baseline:
+            operations.forget(plan, _reworded(turn.baseline, plan))
         reply(turn)
         if name != "reviewer":
             tidy(plan)
@@ -56,7 +59,7 @@ class Planner:
         return run.add_turn(name, messages.of_turn(name, before, plan, first=first), plan=plan)
 
     def _baseline(self) -> Plan | None:
-        steered = [place for place, turn in enumerate(self.run.turns) if turn.kind in ("comment", "request", "edit")]
+        steered = [place for place, turn in enumerate(self.run.turns) if turn.kind in _STEERING]
         # An edit and a request that came together are one change.
         steered = [place for place in steered if place - 1 not in steered]
         return self.run.plan_after(steered[-1]) if steered else None
@@ -71,6 +74,11 @@ class Planner:
             if finding.severity == "error":
                 notes[finding.item] = f"{notes.get(finding.item, '')} {finding.message}".strip()
         return notes
+
+
+def _reworded(before: Plan, after: Plan) -> set[str]:
+    old = {requirement.id: requirement.text for requirement in before.requirements}
+    return {r.id for r in after.functional() if old.get(r.id, r.text) != r.text}
 
 
 def _conclude(name: str, plan: Plan) -> None:

@@ -36,6 +36,10 @@ def second_example(plan):
     plan.add(m.Rule, text="One night is free.", operation="price", steps=steps)
 
 
+def more_rooms_than_were_made(plan):
+    plan.rules[1].steps[-1] = Step(call="list_rooms", result=[{"name": "Attic"}, {"name": "Attic"}])
+
+
 def catch_all_route(plan):
     vars(plan.operation("price")).update(name="/{code}", inputs=[Parameter(name="code", type="str")])
 
@@ -79,6 +83,7 @@ FAULTS = [
     ("colliding-paths", change(lambda plan: plan.files[0], path="tests")),
     ("no-example", change(lambda plan: plan.rules[0], steps=[])),
     ("contradiction", second_example),
+    ("contradiction", more_rooms_than_were_made),
     ("no-test", lambda plan: plan.drop({case.id for case in plan.tests if case.steps[-1].call == "list_rooms"})),
 ]
 
@@ -96,6 +101,7 @@ def test_a_planted_fault_is_an_error(rule, spoil):
         snippet("def f(db, key):\n    return db.execute('SELECT rate FROM rooms WHERE id = ?', (key,)), price(key)"),
         change(lambda plan: plan.tasks[3], detail="Add GET /bookings/:id first."),
         change(operation("stream_events"), name="/bookings/live"),
+        change(lambda plan: plan.rules[1].steps[-1], call="list_rooms", arguments={}, result=[{"name": "Attic"}]),
     ],
 )
 def test_what_only_resembles_a_fault_passes(sound):

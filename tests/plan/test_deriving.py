@@ -17,7 +17,7 @@ from planroom.plan.derive.scenarios import shown_calls
 from planroom.plan.derive.sync import pin_edits
 from planroom.plan.order import mvp_tasks
 from tests.support.command import ROOT
-from tests.support.contracts import booking_plan, converter_plan
+from tests.support.contracts import booking_plan, converter_plan, offer
 
 LANGUAGES = ["Python", "TypeScript", "JavaScript", "Go", "Rust"]
 
@@ -111,6 +111,14 @@ def test_a_worked_example_gets_its_set_up():
     assert case.steps[-1].arguments["room_id"] == {"$ref": "room.id"}
     assert case.expected == "409 conflict"
     assert scenario(plan, "BR-002")[-1] == "ann: price(booking_id=booking.id) → 200 80"
+
+
+def test_a_record_that_only_a_custom_operation_makes_is_still_set_up():
+    plan = booking_plan("cli", accounts=False)
+    fields = {"returns": "bool", "creates": True, "changes_data": True}
+    offer(plan, "A user can open a room", "open_room", "custom", plan.entities[0], **fields)
+    derive_tests(plan)
+    assert scenario(plan, f"{plan.operation('book_room').id} create")[0] == "open_room()"
 
 
 def test_the_standard_scenarios():

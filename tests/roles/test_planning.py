@@ -86,6 +86,18 @@ def test_rules_and_constraints_keep_the_users_words_and_fields_are_not_features(
     assert (case.action, case.expected) == ("add_fare(price=0)", "422 invalid")
 
 
+def test_a_rule_that_a_model_gives_its_own_query_guards_the_create(server, planroom):
+    server.on(CLAUSES, in_order(feature("book a day"), {"is": "rule"}))
+    check = functions(is_taken="SELECT COUNT(*) FROM bookings WHERE day = ?")
+    server.on(STATEMENTS, in_order(functions(book="INSERT INTO bookings (day) VALUES (?)"), check))
+    server.on(COLUMNS, in_order(["day DATE NOT NULL"]))
+    day = {"day": "2031-05-01"}
+    server.on(EXAMPLE, {"before": [{"call": "book", "arguments": day}], "arguments": day, "result": "refused"})
+    assert planroom("plan", "Book a day. Days are never booked twice", "--out", "run").code == 0
+    assert signatures() == ["book(day: date) -> Booking"]
+    assert record().plan.tests[0].expected == "409 conflict"
+
+
 def test_code_mends_the_tables_that_a_model_gets_wrong(server, planroom):
     statements = functions(
         lend="INSERT INTO loans (book_id, reader_id) VALUES (?, ?)",
@@ -143,6 +155,12 @@ def test_the_named_stack_wins_and_without_conventions_the_model_lays_it_out(serv
     assert stack == {"Python": True, "Django": True, "PostgreSQL": True, "httpx": True, "quickthing": False}
     assert "**quickthing** unverified" in Path("run/plan.md").read_text()
     assert "manage.py" in plan.tasks[0].files
+
+
+def test_a_language_in_lower_case_is_the_plans_language(server, planroom):
+    server.always("fence", "```go\nfunc weigh() int { return 1 }\n```")
+    assert planroom("plan", "cli in go that weighs things", "--out", "run").code == 0
+    assert (record().plan.language, record().plan.files[0].path) == ("Go", "go.mod")
 
 
 def test_a_snippet_with_an_undefined_name_goes_back_and_its_imports_join_the_stack(server, planroom):

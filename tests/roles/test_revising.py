@@ -28,6 +28,20 @@ def test_revise_changes_only_what_the_request_touches(planned, planroom):
     assert record().total().tokens - cost <= cost / 2
 
 
+def test_the_reviewer_does_not_bring_back_what_the_user_dropped(planned, planroom):
+    planned.always("every action that this sentence names", rejection("Notifications are missing."))
+    assert planroom("revise", "run", "drop notifications").code == 0
+    assert planroom("revise", "run", "use PostgreSQL").code == 0
+    assert [requirement.id for requirement in record().plan.functional()] == ["FR-001", "FR-002"]
+
+
+def test_a_doubt_about_a_sentence_outlasts_an_unrelated_change(server, planroom):
+    server.always("every action that this sentence names", rejection("Sharing is missing."))
+    server.always("Sharing is missing.", {"text": "A user can receive notifications"})
+    assert planroom("--out", "run").code == 3
+    assert planroom("revise", "run", "use PostgreSQL").code == 3
+
+
 def test_earlier_versions_stay_reachable(planned, planroom):
     first = Path("run/plan.json").read_text()
     planroom("revise", "run", "use PostgreSQL")

@@ -106,12 +106,30 @@ def contradiction(plan: Plan, example: Example) -> Example | None:
     return None
 
 
+def invented_record(plan: Plan, example: Example) -> JsonValue:
+    """A record in the expected list that the example's own calls did not create."""
+    operation = plan.operation(example.steps[-1].call) if example.steps else None
+    if not operation or not operation.outputs or not isinstance(result := example.steps[-1].result, list):
+        return None
+    created = [step.arguments for step in example.steps[:-1]]
+    for record in result:
+        fields = record.items() if isinstance(record, dict) else ()
+        source = next((given for given in created if all(given.get(name) == value for name, value in fields)), None)
+        if source is None:
+            return record
+        created.remove(source)
+    return None
+
+
 def rules_have_sound_examples(plan: Plan) -> Iterator[Finding]:
     for rule in plan.rules:
         if not rule.steps:
             yield error("no-example", rule.id, "The rule has no worked example.", "Work one out.")
         for name, message in step_faults(plan, rule):
             yield error(name, rule.id, message, "Correct the example.")
+        if record := invented_record(plan, rule):
+            message = f"It expects {notation.literal(record)}, which none of its calls created."
+            yield error("contradiction", rule.id, message, "Correct the example.")
         if other := contradiction(plan, rule):
             message = f"{other.id} makes the same calls, and expects something else."
             yield error("contradiction", rule.id, message, "Correct one of the examples.")

@@ -76,7 +76,7 @@ def _sql_problem(database: sqlite3.Connection, statement: str) -> str:
         return ""
     try:
         database.execute(f"EXPLAIN {statement}")  # compiles it, and runs nothing
-    except sqlite3.OperationalError as problem:
+    except (sqlite3.OperationalError, ValueError) as problem:
         return str(problem)
     except sqlite3.ProgrammingError:  # it compiled, and only its parameters are missing
         return ""

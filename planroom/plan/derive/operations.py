@@ -34,7 +34,12 @@ def drop_unasked(plan: Plan) -> None:
     for screen in plan.screens:
         screen.operations = [name for name in screen.operations if plan.operation(name)]
     plan.drop({screen.id for screen in plan.screens if not screen.operations})
-    used = {operation.entity for operation in plan.operations() if not operation.origin}
+    written = [operation for operation in plan.operations() if not operation.origin]
+    if not any(operation.effect in ACCOUNT_EFFECTS for operation in written):
+        plan.drop({operation.id for operation in plan.endpoints if operation.effect in ACCOUNT_EFFECTS})
+    used = {operation.entity for operation in written}
+    if users := accounts.account_entity(plan):
+        used.add(users.id)
     for _ in plan.tables():
         keys = {c.references for e in plan.tables() if e.id in used for c in e.columns if c.filled_by != "caller"}
         if keys <= used:
@@ -43,9 +48,6 @@ def drop_unasked(plan: Plan) -> None:
     # Tables that format 1 described stay for as long as its tasks do.
     if not plan.in_prose():
         plan.drop({entity.id for entity in plan.tables() if entity.id not in used and not entity.origin})
-    written = [operation for operation in plan.endpoints if not operation.origin]
-    if not any(operation.effect in ACCOUNT_EFFECTS for operation in written):
-        plan.drop({operation.id for operation in plan.endpoints if operation.effect in ACCOUNT_EFFECTS})
 
 
 def add_needed(plan: Plan) -> None:
@@ -170,7 +172,7 @@ def _complete_notify(plan: Plan, operation: Endpoint) -> None:
 
 def _link_custom(plan: Plan, operation: Endpoint, entity: Entity | None) -> None:
     """Ties inputs to the records that they name, and a returned record to its fields."""
-    by_key = {f"{record_name(table.table)}_id": table for table in plan.tables()}
+    by_key = {f"{name}_id": each for each in plan.tables() for name in (each.table, record_name(each.table))}
     for parameter in operation.inputs:
         column = entity.column(parameter.name) if entity else None
         if parameter.name in by_key:

@@ -129,6 +129,8 @@ class Script:
             self.log_in(OWNER)
             return reference(OWNER, name)
         saved, create = self._saved[entity.id], self.plan.with_effect("create", entity)
+        if not create:
+            self._create_by_custom_operation(entity)
         if len(saved) < number:
             if not create or entity.id in self._creating:
                 return number if name == "id" else plain_sample(field)
@@ -136,6 +138,14 @@ class Script:
             self.call(create, self.arguments(create), setup=True)
             self._creating.remove(entity.id)
         return reference(saved[min(number, len(saved)) - 1], name)
+
+    def _create_by_custom_operation(self, entity: Entity) -> None:
+        """It need not return the record, which can then be named only by its number."""
+        maker = next((each for each in self.plan.operations() if each.creates and each.entity == entity.id), None)
+        if maker and entity.id not in self._creating and all(step.call != maker.operation for step in self.steps):
+            self._creating.add(entity.id)
+            self.call(maker, self.arguments(maker), setup=True)
+            self._creating.remove(entity.id)
 
     def arguments(self, operation: Endpoint, fixed: Arguments | None = None) -> Arguments:
         """Valid arguments: all that are required and, for a new record, all that QA gave a sample for."""
