@@ -75,6 +75,13 @@ def test_a_rejection_has_only_that_requirement_designed_again(either, planroom):
     assert "Changed by Developer" in Path("run/plan.html").read_text()
 
 
+def test_a_design_stands_if_no_new_one_comes(server, planroom):
+    server.on('delete tasks". Functions', rejection())
+    server.always("the last design failed", "No.")
+    planroom("--out", "run")
+    assert record().plan.endpoints == record().plan_after(4).endpoints
+
+
 @pytest.mark.parametrize(("limit", "messages"), [(6, 6), (7, 6), (8, 8), (11, 10)])
 def test_when_rounds_run_out_qa_writes_tests_and_withholds(server, env, planroom, limit, messages):
     env(MAX_ROUNDS=limit)

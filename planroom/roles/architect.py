@@ -1,6 +1,6 @@
 """The Architect settles what kind of product this is, and designs its data and its operations."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from pydantic import BaseModel
 
@@ -45,12 +45,13 @@ def reply(turn: TurnContext) -> None:
     design_missing(turn)
 
 
-def design_missing(turn: TurnContext) -> None:
-    """Designs whatever has no design yet, and derives the rest."""
+def design_missing(turn: TurnContext, again: Collection[str] = ()) -> None:
+    """Designs whatever has no design yet, and the requirements in `again`. Then derives the rest."""
     plan = turn.plan
     known = {entity.id for entity in owned_entities(plan)}
     statements = {}
-    if waiting := operations.unserved(plan):
+    unserved = operations.unserved(plan)
+    if waiting := [r for r in plan.functional() if r.id in again or r in unserved]:
         if plan.stores_data is None or (turn.baseline and not plan.stores_data):  # a change may bring data
             plan.stores_data = _is_stateful(turn)
         if not plan.components:  # a format 1 plan has its interface and stack already

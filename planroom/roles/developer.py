@@ -11,7 +11,7 @@ from planroom.plan.derive import derive_work, layout
 from planroom.plan.model import Endpoint, Requirement, Rule, Snippet
 from planroom.plan.technologies import path_problem
 from planroom.plan.tidy import relative_path
-from planroom.roles import architect, briefing, examples, operations, pm, rewriting, snippets
+from planroom.roles import architect, briefing, examples, pm, rewriting, snippets
 from planroom.roles.context import Subject, TurnContext
 
 _HOW_TOKENS, _PATH_TOKENS = 70, 25
@@ -19,12 +19,12 @@ _HOW_TOKENS, _PATH_TOKENS = 70, 25
 
 def reply(turn: TurnContext) -> None:
     plan = turn.plan
-    _reopen_what_was_faulted(turn)
+    redesign = _reopen_what_was_faulted(turn)
     rewriting.follow_requirements(turn, plan.tasks)
     # The Developer answers every finding, so gaps that others left are filled here too.
     pm.cover_asks(turn)
     architect.keep_named_stack(plan)
-    architect.design_missing(turn)
+    architect.design_missing(turn, redesign)
     waiting = [rule for rule in plan.rules if not rule.steps or rule.id in turn.notes]
     worked = {rule.id: rule for rule in turn.side_by_side([partial(examples.work_out, turn, r) for r in waiting])}
     plan.rules = [worked.get(rule.id, rule) for rule in plan.rules]
@@ -37,8 +37,8 @@ def reply(turn: TurnContext) -> None:
     derive_work(plan)
 
 
-def _reopen_what_was_faulted(turn: TurnContext) -> None:
-    """A faulted operation is designed again from its requirements. Prose is rewritten in place."""
+def _reopen_what_was_faulted(turn: TurnContext) -> set[str]:
+    """Rewrites faulted prose in place, and returns the requirements whose operations are to be designed again."""
     plan = turn.plan
     known, in_prose = plan.by_id(), plan.in_prose()
     redesign: set[str] = set()
@@ -56,8 +56,8 @@ def _reopen_what_was_faulted(turn: TurnContext) -> None:
             plan.drop({key})
         elif item and not item.origin and not isinstance(item, Rule):
             reword[key] = note
-    operations.forget(plan, redesign)
     rewriting.rewrite(turn, reword)
+    return redesign
 
 
 def _explain(turn: TurnContext, hard: list[Endpoint]) -> None:

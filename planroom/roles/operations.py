@@ -36,6 +36,8 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
     """Returns the statements that show their function's inputs, by its name."""
     plan = turn.plan
     proposals = _propose(turn, requirements)
+    # An earlier design goes only now, so that it stands if the model gave no new one.
+    forget(plan, {proposal.requirement.id for proposal in proposals})
     proposals = _without_invented_tables(plan, proposals)
     if plan.stores_data and proposals:
         with_accounts = has_accounts(plan) or any(each.statement.effect in ACCOUNT_EFFECTS for each in proposals)

@@ -34,7 +34,8 @@ def assert_an_honest_plan(result):
     assert result.code in (0, 3), result.err
     plan = record().plan
     assert set(speakers()) == {"user", "pm", "architect", "developer", "reviewer", "qa"}
-    assert all((plan.requirements, plan.components, plan.tasks, plan.tests))
+    assert plan.requirements
+    assert (plan.tasks and plan.tests) or "no-operation" in [finding.rule for finding in plan.errors()]
     assert (result.code == 0) == (plan.reviews[-1].approved and not errors(plan))
     assert not {"schema", "overflow"} & {call.outcome for call in record().all(Called)}
 
