@@ -63,9 +63,9 @@ def test_dark_mode_print_and_links(page, plan):
 
 
 def test_the_live_page_follows_a_run_to_its_plan(page, site, server):
-    server.on('log in". Functions', rejection(HOSTILE), Act(delay=600))
+    server.on("Can a user do that", rejection(HOSTILE), Act(delay=600))
     process = start("plan", "A timer")
-    wait_until(lambda: len(server.asked('log in". Functions')) == 2)
+    wait_until(lambda: len(server.asked("Can a user do that")) == 2)
     page.goto(site)
     page.get_by_text("A timer").click()
     page.wait_for_selector(".node.marked[data-node=reviewer]")
