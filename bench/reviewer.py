@@ -102,9 +102,9 @@ def review(plan: Plan, known: list[reviewer.Question], args: argparse.Namespace)
     shutil.rmtree(folder, ignore_errors=True)
     with Run.create([Started(idea=plan.idea)], "", folder) as run:
         turn = TurnContext(agent, Caller(run, Terminal(yes=True), seed=1), plan)
-        answers = {q: reviewer.answer(turn, q) for q in reviewer.questions(plan) if q not in known}
+        answers = {q: reviewer.doubt(turn, q) for q in reviewer.questions(plan) if q not in known}
     shutil.rmtree(folder)
-    doubts = [f"{question.item}: {said.reason}" for question, said in answers.items() if said.answer == "no"]
+    doubts = [f"{question.item}: {reason}" for question, reason in answers.items() if reason]
     return {"questions": len(answers), "rejected": bool(doubts), "doubts": doubts}
 
 

@@ -53,6 +53,11 @@ def some(entry: Type, least: int, most: int) -> Type:
     return Annotated[list[entry], Field(min_length=min(least, most), max_length=most), BeforeValidator(trimmed)]
 
 
+def steered_length(entry: Type, least: int, most: int) -> Type:
+    """A list that the server is asked to fill to `least`. A shorter one is still accepted, unless it is empty."""
+    return Annotated[some(entry, 1, most), Field(json_schema_extra={"minItems": min(least, most)})]
+
+
 def form(name: str, /, **fields: Type) -> type[Any]:
     """A field's type alone makes it required; (type, default) lets a reply leave it out."""
     definitions: dict[str, Any] = {

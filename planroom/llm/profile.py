@@ -15,6 +15,8 @@ class Profile:
     extra_columns: int  # in a table, beyond those that its operations name
     setup_calls: int  # in a worked example, before the call that it is about
     snippets: int
+    hints: int  # operations that get advice on how to build them
+    edge_cases: int
     # Planning, in what a call is shown.
     idea_tokens: int  # a longer idea is shown as its summary
     excerpt_tokens: int
@@ -33,7 +35,8 @@ class Profile:
     examples_that_suffice: int  # with this many of the user's, the Engineer writes no tests of its own
 
 
-# A small model fills every list to its limit, copies code that it is shown, and writes snippets that break their rule.
+# A small model fills every list to its limit, and copies code that it is shown.
+# Its snippets, hints and edge cases contradict their rule more often than they add to it.
 SMALL = Profile(
     questions=2,
     risks=1,
@@ -42,6 +45,8 @@ SMALL = Profile(
     extra_columns=3,
     setup_calls=3,
     snippets=0,
+    hints=0,
+    edge_cases=0,
     idea_tokens=300,
     excerpt_tokens=500,
     mapped_files=16,
@@ -64,6 +69,8 @@ LARGE = Profile(
     extra_columns=10,
     setup_calls=6,
     snippets=5,
+    hints=40,
+    edge_cases=40,
     idea_tokens=2000,
     excerpt_tokens=2500,
     mapped_files=150,

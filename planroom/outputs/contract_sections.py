@@ -21,7 +21,7 @@ from planroom.plan import notation
 from planroom.plan.contract import Column
 from planroom.plan.derive.layout import modules
 from planroom.plan.derive.routes import usage
-from planroom.plan.derive.scenarios import context_of, shown_calls
+from planroom.plan.derive.scenarios import context_of, example_calls, shown_calls
 from planroom.plan.model import Endpoint, Entity, Plan, Rule
 
 _FILLINGS = {
@@ -81,7 +81,7 @@ def rules(plan: Plan, shown: Sequence[Rule]) -> Bullets:
     for rule in shown:
         entry: list[Text] = [[anchor(rule.id), " ", code(rule.operation), ": ", rule.text]]
         entry += notation.starting_point(rule)
-        entry += map(code, notation.calls(plan, rule.steps))
+        entry += map(code, example_calls(plan, rule))
         if rule.working:
             entry.append(["Computed from ", code(rule.working)])
         entries.append(entry)

@@ -31,6 +31,8 @@ class Names(BaseModel):
     login_columns: list[str]
     owner_columns: list[str]
     timestamp_columns: list[str]
+    day_columns: list[str]
+    moment_columns: list[str]
     connectives: list[str]
     push_verbs: list[str]
     functions: dict[str, list[str]]

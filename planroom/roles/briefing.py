@@ -72,13 +72,27 @@ def neighbours(plan: Plan, operation: Endpoint) -> list[Entity]:
     return [entity for entity in plan.tables() if entity.id in found]
 
 
+def starting_values(plan: Plan, operation: Endpoint) -> str:
+    """What a new record holds beyond its arguments, which an example's result may depend on."""
+    lines = []
+    for entity in neighbours(plan, operation):
+        values = [f"{c.name}={notation.literal(c.default)}" for c in entity.columns if c.default is not None]
+        lines += [f"A new {entity.name} has {', '.join(values)}."] if values else []
+    return " ".join(lines)
+
+
+def bare_calls(rule: Example) -> str:
+    """A worked example without its outcome."""
+    return "; ".join([*notation.starting_point(rule), *map(notation.call, rule.steps)])
+
+
 def worked_example(rule: Example) -> str:
     """Without status codes, which a small model takes for part of the result."""
-    calls = [notation.call(step) for step in rule.steps]
-    for last in rule.steps[-1:]:
-        result = "accepted" if last.result is None else notation.literal(last.result)
-        calls[-1] += f" → {'refused' if last.error else result}"
-    return "; ".join([*notation.starting_point(rule), *calls])
+    if not rule.steps:
+        return ""
+    last = rule.steps[-1]
+    result = "accepted" if last.result is None else notation.literal(last.result)
+    return f"{bare_calls(rule)} → {'refused' if last.error else result}"
 
 
 def whole_plan(plan: Plan, focus: Collection[str]) -> list[list[str]]:

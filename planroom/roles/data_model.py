@@ -1,9 +1,10 @@
 """The Architect's tables: asks for those that the operations' statements need, and mends what models get wrong."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
 
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import some, steered
+from planroom.llm.forms import steered, steered_length
 from planroom.plan.contract import Column
 from planroom.plan.conventions import usual_names
 from planroom.plan.derive.accounts import ID_COLUMN
@@ -14,7 +15,7 @@ from planroom.roles.context import Subject, TurnContext
 from planroom.roles.ddl import Table, read_table
 from planroom.roles.statements import Statement
 
-_TABLE_TOKENS = 130
+_TABLE_TOKENS, _USUAL_FIELDS = 130, 3
 _COLUMN = steered('^[a-z][a-z0-9_]* (TEXT|INTEGER|REAL|BOOLEAN|DATE|DATETIME)( [^"\\\\\\n]+)?$')
 _PROSE_TYPES = {"int": "int", "integer": "int", "float": "float", "bool": "bool", "boolean": "bool"}
 
@@ -33,7 +34,8 @@ def add_tables(turn: TurnContext, statements: Sequence[Statement], needs: Sequen
             known = named.setdefault(statement.table, [])
             known += [name for name in statement.columns if name not in known]
     wanted = {name: columns for name, columns in named.items() if _lacks(entity_for(plan, name), columns)}
-    written = _ask(turn, wanted, needs)
+    edited = {each.table for each in statements if each.effect == "update" and not entity_for(plan, each.table)}
+    written = _ask(turn, wanted, needs, edited)
     for name in wanted:
         if not entity_for(plan, name):
             plan.add(Entity, name=class_name(record_name(name)), table=name)
@@ -57,12 +59,16 @@ def _lacks(entity: Entity | None, columns: Sequence[str]) -> bool:
     return any(not (column_for(entity, name) or name in implied) for name in columns)
 
 
-def _ask(turn: TurnContext, wanted: dict[str, list[str]], needs: Sequence[str]) -> dict[str, Table]:
+def _ask(
+    turn: TurnContext, wanted: dict[str, list[str]], needs: Sequence[str], edited: Collection[str]
+) -> dict[str, Table]:
     """Asked column by column. Given a whole CREATE TABLE to write, a small model adds tables until it is stopped."""
-    subjects = [
-        Subject(name, name, some(_COLUMN, 1, len(columns) + turn.profile.extra_columns), ", ".join(columns))
-        for name, columns in wanted.items()
-    ]
+    subjects = []
+    for name, columns in wanted.items():
+        # Left to itself, a model gives a record that people edit only the two fields of its first sketch.
+        least = len(columns) + _USUAL_FIELDS if name in edited else 1
+        lines = steered_length(_COLUMN, least, len(columns) + turn.profile.extra_columns)
+        subjects.append(Subject(name, name, lines, ", ".join(columns)))
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         listing = [f"{name} ({subject.note})" if subject.note else name for name, subject in batch.items()]
@@ -97,6 +103,8 @@ def _fill(plan: Plan, entity: Entity, table: Table, statements: Sequence[Stateme
         for name in statement.given
     }
     has_insert = any(statement.inserts and statement.given for statement in statements)
+    is_edited = any(statement.effect == "update" for statement in statements)
+    computed = {name for each in statements for name in each.computed} - given  # a stored total goes stale
     columns = dict(table.columns)
     for name in given - columns.keys():
         columns[name] = Column(name=name, type="str")
@@ -106,10 +114,11 @@ def _fill(plan: Plan, entity: Entity, table: Table, statements: Sequence[Stateme
     renamed = {}
     for name in [*table.columns, *sorted(given - table.columns.keys())]:
         column = columns[name]
-        if column.filled_by == "id" or name in ("id", f"{record_name(table.name)}_id"):
+        if column.filled_by == "id" or name in ("id", f"{record_name(table.name)}_id", *computed):
             continue
         _resolve_key(plan, entity, column, table.keys.get(name))
-        _choose_filling(column, is_given=name in given, has_insert=has_insert)
+        _type_by_name(column)
+        _choose_filling(column, is_given=name in given, has_insert=has_insert, is_edited=is_edited)
         renamed[name] = column.name
         is_owner = name in usual_names().owner_columns and any(c.filled_by == "caller" for c in entity.columns)
         if not entity.column(column.name) and not is_owner:
@@ -137,7 +146,17 @@ def _resolve_key(plan: Plan, entity: Entity, column: Column, target: str | None)
         column.default = column.above = column.minimum = column.maximum = None
 
 
-def _choose_filling(column: Column, *, is_given: bool, has_insert: bool) -> None:
+def _type_by_name(column: Column) -> None:
+    """SQLite keeps dates as text, so models often declare them so."""
+    if column.type not in ("str", "date") or column.values or column.default is not None:
+        return
+    for kind, patterns in (("datetime", usual_names().moment_columns), ("date", usual_names().day_columns)):
+        if any(fnmatchcase(column.name, pattern) for pattern in patterns):
+            column.type = kind
+            return
+
+
+def _choose_filling(column: Column, *, is_given: bool, has_insert: bool, is_edited: bool) -> None:
     is_moment = column.type in ("date", "datetime")
     if column.name in usual_names().timestamp_columns:
         column.type, column.filled_by, column.required, column.default = "datetime", "now", True, None
@@ -146,9 +165,11 @@ def _choose_filling(column: Column, *, is_given: bool, has_insert: bool) -> None
         column.filled_by = "input"
     elif column.filled_by == "now" or column.references:
         return
-    elif column.default is not None or (has_insert and is_moment and not column.required):
+    elif column.default is not None or (has_insert and is_moment and not column.required and not is_edited):
         column.filled_by = "default"
     elif has_insert and column.unique and column.type == "str":
         column.filled_by, column.required = "random", True
     elif column.type == "bool":
         column.filled_by, column.default = "default", False
+    elif has_insert:  # the design can make a record without it
+        column.required = False

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pydantic import JsonValue
 from sqlglot import exp
 
 from planroom.plan.contract import Column, Ordering
 from planroom.plan.datatypes import has_type, is_allowed
 from planroom.plan.names import identifier, table_name
-from planroom.roles.statements import parse
+from planroom.roles.statements import constant, parse
 
 _NOW = (exp.CurrentTimestamp, exp.CurrentDate, exp.CurrentTime)
 
@@ -76,20 +75,6 @@ def _type(kind: exp.DataType | None) -> str:
     return "float" if kind.this in exp.DataType.REAL_TYPES else "str"
 
 
-def _constant(node: object) -> JsonValue:
-    if isinstance(node, exp.Paren):
-        return _constant(node.this)
-    if isinstance(node, exp.Boolean):
-        return bool(node.this)
-    if isinstance(node, exp.Neg) and isinstance(number := _constant(node.this), int | float):
-        return -number
-    if not isinstance(node, exp.Literal):
-        return None
-    if node.is_string:
-        return str(node.this)
-    return int(node.this) if node.is_int else float(node.this)
-
-
 def _read_column(definition: exp.ColumnDef, table: Table) -> None:
     column = Column(name=_name(definition), type=_type(definition.kind), required=False)
     if definition.kind and definition.kind.is_type("enum"):
@@ -110,7 +95,7 @@ def _read_column(definition: exp.ColumnDef, table: Table) -> None:
 
 
 def _read_default(node: exp.Expression, column: Column) -> None:
-    value = _constant(node)
+    value = constant(node)
     if isinstance(node, _NOW) or (value is None and node.find(exp.Func)):
         column.type = "date" if column.type == "date" or isinstance(node, exp.CurrentDate) else "datetime"
         column.filled_by, column.required = "now", True
@@ -126,9 +111,11 @@ def _read_check(term: exp.Expr, table: Table) -> None:
     if not column:
         return
     if isinstance(term, exp.In):
-        values = [_constant(each) for each in term.expressions]
+        values = [constant(each) for each in term.expressions]
         if column.type == "str" and all(isinstance(value, str) for value in values):
             column.values = [str(value) for value in values]
+        elif bounds := [bound for each in term.expressions if (bound := _bound(column, each)) is not None]:
+            column.minimum, column.maximum = min(bounds), max(bounds)
     elif isinstance(term, exp.Between):
         column.minimum, column.maximum = _bound(column, term.args["low"]), _bound(column, term.args["high"])
     elif isinstance(term.expression, exp.Column):
@@ -151,5 +138,5 @@ def _read_check(term: exp.Expr, table: Table) -> None:
 
 
 def _bound(column: Column, node: object) -> float | None:
-    value = _constant(node)
+    value = constant(node)
     return value if column.type in ("int", "float") and isinstance(value, int | float) else None

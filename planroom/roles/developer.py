@@ -28,9 +28,9 @@ def reply(turn: TurnContext) -> None:
     waiting = [rule for rule in plan.rules if not rule.steps or rule.id in turn.notes]
     worked = {rule.id: rule for rule in turn.side_by_side([partial(examples.work_out, turn, r) for r in waiting])}
     plan.rules = [worked.get(rule.id, rule) for rule in plan.rules]
-    ruled = {rule.operation for rule in plan.rules}
+    ruled = {rule.operation for rule in plan.rules if not rule.origin}
     hard = [operation for operation in plan.operations() if operation.operation in ruled and not operation.how]
-    _explain(turn, hard)
+    _explain(turn, hard[: turn.profile.hints])
     _propose_layout(turn)
     derive_work(plan)
     snippets.write_for(turn, hard)

@@ -17,12 +17,13 @@ from planroom.plan.contract import Block, Column, Line, Step, Value
 from planroom.plan.datatypes import NOTHING, REDIRECT, split_type
 from planroom.plan.model import Endpoint, Entity, Plan, Rule
 from planroom.plan.tidy import relative_path
-from planroom.roles import briefing
+from planroom.roles import briefing, plain_rules
 from planroom.roles.arithmetic import compute
 from planroom.roles.context import OPTIONAL, TurnContext
 
 REFUSED, ACCEPTED = "refused", "accepted"
-_MOST_ENTRIES, _MOST_FILES, _EXAMPLE_TOKENS = 8, 3, 220
+_MOST_ENTRIES, _MOST_FILES, _EXAMPLE_TOKENS = 8, 3, 260
+_NUMBERS, _AMOUNTS = ("int", "float"), "dict[str, float]"
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _SCALARS: dict[str, Type] = {
     "int": int,
@@ -67,7 +68,12 @@ def _telling_columns(entity: Entity, operation: Endpoint) -> list[Column]:
     return [column] if (column := _label_column(entity)) else []
 
 
-def _result_type(plan: Plan, operation: Endpoint) -> Type | None:
+def is_numeric(operation: Endpoint) -> bool:
+    return operation.returns in (*_NUMBERS, _AMOUNTS)
+
+
+def result_type(plan: Plan, operation: Endpoint) -> Type | None:
+    """None if an example can only say that the call is accepted. Numbers are asked for as arithmetic."""
     container, inner = split_type(operation.returns)
     if operation.effect != "custom" or inner == NOTHING:
         return None
@@ -77,8 +83,10 @@ def _result_type(plan: Plan, operation: Endpoint) -> Type | None:
         if not columns:
             return None
         return some(fields, 0, _MOST_ENTRIES) if container else fields
-    if operation.returns in ("int", "float"):
+    if operation.returns in _NUMBERS:
         return _ARITHMETIC
+    if operation.returns == _AMOUNTS:
+        return dict[str, _ARITHMETIC]
     return value_type("str" if inner == REDIRECT else operation.returns)
 
 
@@ -103,6 +111,8 @@ def _least_setup(operation: Endpoint) -> int:
 
 def _reply_type(turn: TurnContext, rule: Rule, operation: Endpoint) -> type[Any]:
     fields: dict[str, Type] = {}
+    if not rule.assumed and not result_type(turn.plan, operation):
+        fields["case"] = (Line, "")  # without it, a small model refuses a call that breaks nothing
     if any(parameter.type == "path" for parameter in operation.inputs):
         fields["given"] = (Line, "")  # such as the files' ages, which a step cannot state
         fields["files"] = (some(SampleFile, 1, _MOST_FILES), [])
@@ -114,7 +124,9 @@ def _reply_type(turn: TurnContext, rule: Rule, operation: Endpoint) -> type[Any]
         fields["before"] = (some(reduce(or_, calls), _least_setup(operation), turn.profile.setup_calls), [])
     arguments = arguments_type("Arguments", _example_inputs(operation))
     fields["arguments"] = arguments if any(p.required for p in operation.inputs) else (arguments, arguments())
-    result = _result_type(turn.plan, operation)
+    result = result_type(turn.plan, operation)
+    if result and not is_numeric(operation):
+        fields["working"] = (Line, "")
     outcomes = [] if result else [ACCEPTED]
     if not rule.assumed:  # an assumed rule says what the operation does, so its example has to succeed
         outcomes.append(REFUSED)
@@ -126,6 +138,23 @@ def _plain(value: Any) -> JsonValue:
     if isinstance(value, Keyed):
         return value.given()
     return [_plain(entry) for entry in value] if isinstance(value, list) else value
+
+
+def _as_number(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
+def result_value(operation: Endpoint, said: Any) -> JsonValue:
+    """The result that a model gave in the operation's `result_type`, with its arithmetic computed."""
+    try:
+        if operation.returns == _AMOUNTS:
+            return {name: compute(text) for name, text in said.items()}
+        return compute(said) if operation.returns in _NUMBERS else _plain(said)
+    except ValueError as error:
+        raise Unusable(f"the result is wrong: {error}") from None
 
 
 def _worked(plan: Plan, rule: Rule, operation: Endpoint, reply: Any) -> Rule:
@@ -142,14 +171,11 @@ def _worked(plan: Plan, rule: Rule, operation: Endpoint, reply: Any) -> Rule:
         if any(step_faults(plan, rule.model_copy(update={"steps": [last]}))):
             worked.steps = [last]
         last.error = "conflict" if any(step.call == last.call for step in worked.steps[:-1]) else "invalid"
-    elif operation.returns in ("int", "float"):
-        try:
-            last.result = compute(reply.result)
-        except ValueError as error:
-            raise Unusable(f"the result is wrong: {error}") from None
-        worked.working = "" if reply.result == str(last.result) else reply.result
-    elif _result_type(plan, operation):
-        last.result = _plain(reply.result)
+    elif result_type(plan, operation):
+        last.result = result_value(operation, reply.result)
+        if is_numeric(operation):
+            sums = reply.result.values() if operation.returns == _AMOUNTS else [reply.result]
+            worked.working = "; ".join(text for text in sums if float(compute(text)) != _as_number(text))
     _check(plan, worked, operation)
     return worked
 
@@ -177,16 +203,19 @@ def work_out(turn: TurnContext, rule: Rule) -> Rule:
     operation = plan.operation(rule.operation)
     if not operation or not operation.returns:
         return rule
+    if rule.origin and (steps := plain_rules.count_example(plan, operation)):
+        return rule.model_copy(update={"steps": steps})
     functions = [each for each in setup_operations(plan, operation) if each is not operation]
     prompt = turn.prompt(
         "developer/example",
         [briefing.block("Functions:", map(notation.signature, [*functions, operation]))],
+        [briefing.starting_values(plan, operation) if operation.effect == "custom" else ""],
         rule=rule,
         summary=operation.summary if operation.effect == "custom" and not rule.assumed else "",
         has_setup=bool(setup_operations(plan, operation)),
         has_files=any(parameter.type == "path" for parameter in operation.inputs),
-        is_number=operation.returns in ("int", "float"),
-        has_result=bool(_result_type(plan, operation)),
+        is_number=is_numeric(operation),
+        has_result=bool(result_type(plan, operation)),
         problem=turn.notes.get(rule.id, ""),
     )
     try:

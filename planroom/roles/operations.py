@@ -1,5 +1,6 @@
 """The Architect's operations: a function for each thing that a requirement asks."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +39,7 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
     proposals = _propose(turn, requirements)
     # An earlier design goes only now, so that it stands if the model gave no new one.
     forget(plan, {proposal.requirement.id for proposal in proposals})
-    proposals = _without_invented_tables(plan, proposals)
+    proposals = _without_invented_tables(plan, _without_strays(proposals))
     if plan.stores_data and proposals:
         with_accounts = has_accounts(plan) or any(each.statement.effect in ACCOUNT_EFFECTS for each in proposals)
         needs = list(dict.fromkeys(each.requirement.text for each in proposals if each.statement.table))
@@ -49,7 +50,10 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
         is_too_plain = was_faulted and proposal.statement.effect in ("list", "read", "update")
         if is_too_plain or _only_points(plan, proposal.statement):
             proposal.statement.effect = "custom"
+        elif not was_faulted and _filters_by_nothing(plan, proposal.statement):
+            proposal.statement.effect = "list"
         _move_guard_to_its_write(plan, proposal)
+        _move_rule_to_its_function(plan, proposal)
         _adopt(plan, proposal)
     ruled = {each.name for each in proposals if each.requirement.is_rule}  # a rule may need an input of its own
     return {each.name: each.statement for each in proposals if each.name not in ruled}
@@ -75,7 +79,7 @@ def _propose(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Pro
     by_id = {requirement.id: requirement for requirement in requirements}
     proposals = []
     for key, functions in answers.items():
-        for each in functions if plan.stores_data else _one_for_each_verb(functions, by_id[key].text):
+        for each in functions if plan.stores_data else _one_for_each_verb(plan, functions, by_id[key]):
             name = identifier(each.name, "run")
             statement = _statement(plan, name, each) if plan.stores_data else Statement()
             if statement.effect in ACCOUNT_EFFECTS:  # its name shows what the convention makes it do
@@ -84,13 +88,23 @@ def _propose(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Pro
     return proposals
 
 
-def _one_for_each_verb(functions: Sequence[Any], text: str) -> list[Any]:
-    """A small model adds synonyms and helpers. Those have no verb of their own in the requirement."""
+def _one_for_each_verb(plan: Plan, functions: Sequence[Any], requirement: Requirement) -> list[Any]:
+    """A small model adds synonyms, helpers and options. Those quote no verb, or one that belongs to a rule."""
+    rules = " ".join(r.text for r in plan.functional() if r.is_rule and r.asks == requirement.asks).casefold()
     by_verb: dict[str, Any] = {}
     for function in functions:
-        if function.verb.casefold() in text.casefold():
-            by_verb.setdefault(function.verb.casefold() or function.name, function)
+        verb = function.verb.casefold()
+        if verb in requirement.text.casefold() and not (verb and by_verb and verb in rules):
+            by_verb.setdefault(verb or function.name, function)
     return list(by_verb.values() or functions[:1])
+
+
+def _without_strays(proposals: list[Proposal]) -> list[Proposal]:
+    """A function that has a requirement to itself does not also belong among another's."""
+    sizes = Counter(each.requirement.id for each in proposals)
+    sole = {each.name for each in proposals if sizes[each.requirement.id] == 1 and not each.requirement.is_rule}
+    with_own = {each.requirement.id for each in proposals if each.name not in sole}
+    return [each for each in proposals if each.name not in sole or each.requirement.id not in with_own]
 
 
 def _statement(plan: Plan, name: str, function: Any) -> Statement:
@@ -127,6 +141,21 @@ def _only_points(plan: Plan, statement: Statement) -> bool:
     return statement.inserts and bool(column and column.references)
 
 
+def _filters_by_nothing(plan: Plan, statement: Statement) -> bool:
+    """A query that takes no input, and tests only columns that do not exist, is a plain list."""
+    entity = data_model.entity_for(plan, statement.table)
+    if not entity or not statement.whole_rows or statement.inputs or not statement.columns:
+        return False
+    return not any(data_model.column_for(entity, name) for name in statement.columns)
+
+
+def _move_rule_to_its_function(plan: Plan, proposal: Proposal) -> None:
+    """Where nothing is stored, a rule can only say how one of the functions behaves. The latest is the likeliest."""
+    if proposal.requirement.is_rule and not plan.stores_data and not plan.operation(proposal.name):
+        served = [operation.operation for operation in plan.operations() if operation.requirements]
+        proposal.name = served[-1] if served else proposal.name
+
+
 def _move_guard_to_its_write(plan: Plan, proposal: Proposal) -> None:
     """A new query that tests a rule would be an operation that nobody calls. The rule belongs to the create."""
     statement = proposal.statement
@@ -155,8 +184,8 @@ def _adopt(plan: Plan, proposal: Proposal) -> None:
     if statement.effect == "create" and statement.table in usual_names().account_tables and has_accounts(plan):
         statement.effect = "register"
     filters = [column for name in statement.given if entity and (column := data_model.column_for(entity, name))]
-    # A moment is never matched exactly, and a rule about what is shown is more than a plain read.
-    is_inexact = len(filters) < len(statement.given) or any(column.type == "datetime" for column in filters)
+    # A rule about what is shown is more than a plain read.
+    is_inexact = len(filters) < len(statement.given)
     if (statement.effect == "list" and is_inexact) or (requirement.is_rule and statement.effect in ("list", "read")):
         statement.effect = "custom"
     operation = _twin(plan, proposal, entity_id) or plan.add(Endpoint, name=proposal.name, operation=proposal.name)

@@ -31,7 +31,8 @@ def reply(turn: TurnContext) -> None:
     _choose_samples(turn)
     tested = {step.call for case in plan.tests for step in case.steps}
     new = [each for each in plan.operations() if each.effect == "custom" and each.operation not in tested]
-    for rule in filter(None, turn.side_by_side([partial(_edge_case, turn, operation) for operation in new])):
+    jobs = [partial(_edge_case, turn, operation) for operation in new[: turn.profile.edge_cases]]
+    for rule in filter(None, turn.side_by_side(jobs)):
         plan.add(Rule, **rule.model_dump(exclude={"id"}))
     rewriting.follow_requirements(turn, plan.tests)
     _test_prose(turn)

@@ -18,11 +18,11 @@ from planroom.plan.datatypes import NOTHING, REDIRECT, SCALARS, has_type, is_kno
 from planroom.plan.derive.accounts import has_accounts
 from planroom.plan.model import Endpoint, Plan, Rule
 from planroom.plan.names import identifier, record_name
-from planroom.roles import briefing, data_model
+from planroom.roles import briefing, data_model, plain_rules
 from planroom.roles.context import OPTIONAL, TurnContext
 from planroom.roles.statements import Statement
 
-_MOST_INPUTS, _SIGNATURE_TOKENS = 6, 130
+_MOST_INPUTS, _SIGNATURE_TOKENS = 6, 160
 _INPUT_TYPES = (*SCALARS, "list[str]", "list[int]", "list[float]")
 _RESULT_TYPES = (
     *SCALARS[:-1],
@@ -46,6 +46,7 @@ _INPUT_PATTERN = (
     + ")( = [A-Za-z0-9_.-]{1,20})?$"
 )
 _SENTENCE = r'^[A-Z][a-z]* ([^"\\\n.]|[.][0-9a-z])+[.]$'
+_FORMULA = r'^[a-z_]+ = [^"\\\n]+$'
 TODAY = "today"
 
 
@@ -70,7 +71,7 @@ def read_input(text: str) -> Parameter:
     )
 
 
-def _reply_type(turn: TurnContext, operation: Endpoint, most_inputs: int) -> type[Any]:
+def _reply_type(turn: TurnContext, operation: Endpoint, most_inputs: int, *, with_formula: bool) -> type[Any]:
     plan = turn.plan
     records = [entity.name for entity in briefing.neighbours(plan, operation) if not entity.origin]
     results = [*_RESULT_TYPES, *records, *(f"list[{name}]" for name in records)]
@@ -81,7 +82,11 @@ def _reply_type(turn: TurnContext, operation: Endpoint, most_inputs: int) -> typ
     parameter = Annotated[steered(_INPUT_PATTERN), AfterValidator(read_input)]  # type: ignore[valid-type]
     # Made to open with a word, a small model writes a sentence and not code. It ends at the first full stop.
     rule = Text if turn.foreign_language else steered(_SENTENCE)
-    return form("Signature", rule=rule, inputs=(some(parameter, 0, most_inputs), []), returns=choice(results))
+    # A rule that follows a formula says how, where one written at once says only "calculates it".
+    opening = {"formula": (steered(_FORMULA), "")} if with_formula else {}
+    return form(
+        "Signature", **opening, rule=rule, inputs=(some(parameter, 0, most_inputs), []), returns=choice(results)
+    )
 
 
 def _inputs_shown(plan: Plan, operation: Endpoint, statement: Statement) -> list[Parameter] | None:
@@ -103,6 +108,7 @@ def _ask(turn: TurnContext, operation: Endpoint, statement: Statement) -> Any:
     most_inputs = _MOST_INPUTS if statement.inputs is None else statement.inputs
     needs = [requirement.text for requirement in plan.requirements if requirement.id in operation.requirements]
     notes = [turn.notes[key] for key in (operation.id, *operation.requirements) if key in turn.notes]
+    with_formula = bool(plan.tables()) and not operation.changes_data and not shown
     prompt = turn.prompt(
         "architect/signature",
         briefing.tables(briefing.neighbours(plan, operation)),
@@ -111,6 +117,8 @@ def _ask(turn: TurnContext, operation: Endpoint, statement: Statement) -> Any:
         needs=needs,
         problem=" ".join(notes),
         stores_data=bool(plan.tables()),
+        with_formula=with_formula,
+        has_rule=any(not rule.assumed and rule.operation == operation.operation for rule in plan.rules),
         is_http=plan.interface == "http",
     )
 
@@ -125,7 +133,7 @@ def _ask(turn: TurnContext, operation: Endpoint, statement: Statement) -> Any:
         return turn.form(
             label,
             prompt,
-            _reply_type(turn, operation, most_inputs if shown is None else 0),
+            _reply_type(turn, operation, most_inputs if shown is None else 0, with_formula=with_formula),
             _SIGNATURE_TOKENS,
             finished,
             needs_thought=True,
@@ -138,7 +146,12 @@ def _ask(turn: TurnContext, operation: Endpoint, statement: Statement) -> Any:
 
 def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
     plan = turn.plan
-    waiting = [each for each in plan.operations() if each.effect == "custom" and each.requirements and not each.returns]
+    custom = [each for each in plan.operations() if each.effect == "custom" and each.requirements]
+    for operation in custom:
+        was_faulted = not turn.notes.keys().isdisjoint(operation.requirements)
+        if not operation.returns and not was_faulted and operation.operation in statements:
+            plain_rules.settle(plan, operation, statements[operation.operation])
+    waiting = [each for each in custom if not each.returns]
     jobs = [partial(_ask, turn, each, statements.get(each.operation, Statement())) for each in waiting]
     signatures = turn.side_by_side(jobs)
     for operation, signature in zip(waiting, signatures, strict=True):

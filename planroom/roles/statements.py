@@ -8,6 +8,7 @@ import logging
 from dataclasses import dataclass, field
 
 import sqlglot
+from pydantic import JsonValue
 from sqlglot import exp
 
 from planroom.plan.contract import Effect
@@ -27,6 +28,10 @@ class Statement:
     columns: list[str] = field(default_factory=list)  # those that it writes or matches; a query invents the rest
     inputs: int | None = None  # how many values a caller could give it, the date included
     matched: list[str] = field(default_factory=list)  # the columns that it sets to, or compares with, such a value
+    sets: dict[str, JsonValue] = field(default_factory=dict)  # if an update of one record sets only constants
+    computed: list[str] = field(default_factory=list)  # the names that a query gives to what it works out
+    counts: bool = False
+    whole_rows: bool = False  # it selects * from one table, with no grouping
 
 
 def parse(sql: str) -> exp.Expression | None:
@@ -42,6 +47,20 @@ def parse(sql: str) -> exp.Expression | None:
 
 def _name(node: exp.Expression) -> str:
     return identifier(node.name, "value")
+
+
+def constant(node: object) -> JsonValue:
+    if isinstance(node, exp.Paren):
+        return constant(node.this)
+    if isinstance(node, exp.Boolean):
+        return bool(node.this)
+    if isinstance(node, exp.Neg) and isinstance(number := constant(node.this), int | float):
+        return -number
+    if not isinstance(node, exp.Literal):
+        return None
+    if node.is_string:
+        return str(node.this)
+    return int(node.this) if node.is_int else float(node.this)
 
 
 def _is_parameter(node: object) -> bool:
@@ -80,9 +99,12 @@ def _read_insert(tree: exp.Insert, found: Statement) -> None:
 
 
 def _read_select(tree: exp.Select, found: Statement) -> None:
+    found.computed = [identifier(each.alias, "value") for each in tree.expressions if each.find(exp.AggFunc)]
     matched = _matched_columns(tree)
     is_plain = not any(tree.args.get(part) for part in ("joins", "group", "distinct", "limit"))
-    if matched is None or not is_plain or not all(isinstance(each, exp.Star) for each in tree.expressions):
+    found.whole_rows = is_plain and all(isinstance(each, exp.Star) for each in tree.expressions)
+    found.counts = is_plain and bool(matched) and [type(each.unalias()) for each in tree.expressions] == [exp.Count]
+    if matched is None or not found.whole_rows:
         return
     if matched in (["id"], [f"{record_name(found.table)}_id"]):
         found.effect = "read"
@@ -94,6 +116,9 @@ def _read_update(tree: exp.Update, found: Statement) -> None:
     sets_inputs = all(isinstance(each, exp.EQ) and _is_parameter(each.expression) for each in tree.expressions)
     if sets_inputs and _matched_columns(tree) in (["id"], [f"{record_name(found.table)}_id"]):
         found.effect, found.given = "update", [_name(each.this) for each in tree.expressions]
+    values = {_name(each.this): constant(each.expression) for each in tree.expressions if isinstance(each, exp.EQ)}
+    if found.matched and None not in values.values():
+        found.sets = values
 
 
 def read_statement(function: str, sql: str) -> Statement:

@@ -9,6 +9,7 @@ from agents import ROLES
 from planroom.llm.budget import estimate
 from planroom.llm.prompts import render
 from planroom.plan import notation
+from planroom.plan.derive.scenarios import example_calls
 from planroom.runs.events import Called
 from tests.support.command import ROOT, record, rejection, speakers
 from tests.support.server import Act
@@ -16,6 +17,8 @@ from tests.support.server import Act
 CLAUSES, STATE, KIND, OUTLINE = "Say what each part", "Answer in the same way", "Does the user ask for", "a short name"
 STATEMENTS, COLUMNS, SIGNATURE = "its SQLite statement", "Write the SQLite columns", "Specify the function"
 EXAMPLE, SERVED = "Give one tiny example", "Can a user do that"
+BREAKS, GIVES = "allows or forbids", "Work out briefly"
+FORBIDDEN = {"reason": "It breaks the rule.", "call": "forbidden"}
 
 
 def brief(size):
@@ -72,6 +75,7 @@ def test_rules_and_constraints_keep_the_users_words_and_fields_are_not_features(
     server.on(STATEMENTS, in_order(functions(add_fare=insert), functions(add_fare="")))
     server.on(COLUMNS, in_order(["price REAL NOT NULL"]))
     server.on(EXAMPLE, {"before": [], "arguments": {"price": 0}, "result": "refused"})
+    server.on(BREAKS, FORBIDDEN)
     idea = "Log a fare, and its price. If it is zero, refuse it. Keep it on disk. Buses are slow. No export."
     assert planroom("plan", idea, "--out", "run").code == 0
     plan = record().plan
@@ -93,6 +97,7 @@ def test_a_rule_that_a_model_gives_its_own_query_guards_the_create(server, planr
     server.on(COLUMNS, in_order(["day DATE NOT NULL"]))
     day = {"day": "2031-05-01"}
     server.on(EXAMPLE, {"before": [{"call": "book", "arguments": day}], "arguments": day, "result": "refused"})
+    server.on(BREAKS, FORBIDDEN)
     assert planroom("plan", "Book a day. Days are never booked twice", "--out", "run").code == 0
     assert signatures() == ["book(day: date) -> Booking"]
     assert record().plan.tests[0].expected == "409 conflict"
@@ -122,6 +127,7 @@ def test_a_stateless_library_has_rules_whose_results_code_computes(server, planr
     server.on(STATE, "It takes a length, and is done. stateless")
     server.on(KIND, {"kind": "library"})
     server.on(EXAMPLE, {"arguments": {"weight": 2}, "result": "2 * 12 + 6"})
+    server.on(GIVES, {"reason": "Two feet and a half.", "result": "24 + 6"})
     assert planroom("plan", "Convert lengths", "--out", "run").code == 0
     plan = record().plan
     assert (plan.entities, [technology.name for technology in plan.stack]) == ([], ["Python"])
@@ -134,6 +140,56 @@ def test_an_example_that_does_not_fit_goes_back_and_then_blocks_approval(server,
     assert planroom("plan", "Weigh things", "--out", "run").code == 3
     assert "returns int, not 0.25" in server.asked(EXAMPLE)[1].prompt
     assert [(finding.rule, finding.item) for finding in record().plan.errors()] == [("no-example", "BR-001")]
+
+
+def test_the_reviewer_works_an_example_out_unseen_and_a_difference_goes_back(server, planroom):
+    server.on(EXAMPLE, {"arguments": {"weight": 2}, "result": "4 + 3"})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 0
+    assert "7" not in server.asked(GIVES)[0].prompt.rpartition("Calls:")[2].partition("(")[2]
+    assert "That gives 6, not 7." in server.asked(EXAMPLE)[1].prompt
+    assert record().plan.rules[0].steps[-1].result == 6
+
+
+def test_code_writes_the_rule_and_example_of_a_change_of_state_and_of_a_count(server, planroom):
+    statements = functions(
+        add_quest="INSERT INTO quests (title) VALUES (?)",
+        add_clue="INSERT INTO clues (quest_id, text) VALUES (?, ?)",
+        finish="UPDATE quests SET done = 1 WHERE id = ?",
+        clue_count="SELECT COUNT(*) AS n FROM clues WHERE quest_id = ?",
+    )
+    server.on(STATEMENTS, in_order(statements))
+    server.on(COLUMNS, in_order(["title TEXT NOT NULL", "done BOOLEAN"], ["quest_id INTEGER NOT NULL", "text TEXT"]))
+    assert planroom("plan", "Run quests", "--out", "run").code == 0
+    plan = record().plan
+    assert [example_calls(plan, rule)[1:] for rule in plan.rules] == [
+        ["finish(quest_id=quest.id) → 200 {done: true}"],
+        ["clue = add_clue(quest_id=quest.id)", "clue_count(quest_id=quest.id) → 200 1"],
+    ]
+    assert plan.rules[0].text == "Sets done = true in one Quest, and returns it."
+    assert not server.asked(SIGNATURE) + server.asked(EXAMPLE)
+
+
+def test_dates_are_typed_by_their_names_and_a_list_can_be_had_for_one_day(server, planroom):
+    insert = "INSERT INTO visits (starts_at, paid_on) VALUES (?, ?)"
+    server.on(STATEMENTS, in_order(functions(add=insert, visits="SELECT * FROM visits WHERE starts_at = ?")))
+    server.on(COLUMNS, in_order(["starts_at TEXT NOT NULL", "paid_on TEXT", "mood TEXT NOT NULL"]))
+    assert planroom("plan", "Note visits", "--out", "run").code == 0
+    assert signatures() == [
+        "add(starts_at: datetime, paid_on?: date, mood?: str) -> Visit",
+        "visits(day?: date, paid_on?: date, limit: int = 50, offset: int = 0) -> list[Visit]",
+    ]
+    assert record().plan.tests[-1].steps[-1].arguments["day"] == "2031-05-01"
+
+
+def test_a_rule_of_a_stateless_tool_gets_no_function_of_its_own(server, planroom):
+    server.on(STATE, "stateless")
+    server.on(CLAUSES, in_order(feature("shrink photos, quietly by default"), {"is": "rule"}))
+    shrink, quiet = {"verb": "shrink", "name": "shrink"}, {"verb": "default", "name": "be_quiet"}
+    server.on("for each of its verbs, in English", in_order([shrink, quiet], [quiet]))
+    assert planroom("plan", "Shrink photos, quiet by default", "--out", "run").code == 0
+    assert [(each.operation, each.requirements) for each in record().plan.operations()] == [
+        ("shrink", ["FR-001", "FR-002"])
+    ]
 
 
 def test_an_app_has_screens_for_all_of_its_operations(server, planroom):
@@ -209,6 +265,7 @@ def test_a_model_that_names_no_function_ends_honestly(server, planroom):
 
 def test_every_example_reply_in_a_prompt_is_valid_json():
     values = {"rule": {"assumed": True}, "has_result": True, "has_setup": True, "stores_data": True, "is_http": True}
+    values |= {"is_number": True, "with_formula": True}
     replies = []
     for file in (ROOT / "planroom/roles/prompts").iterdir():
         for name in re.findall(r"(?m)^## (.+ example)$", file.read_text()):

@@ -9,7 +9,14 @@ import zlib
 
 SHAPE_MARK = "in this shape: "
 SNIPPET = "```python\ndef score(weight):\n    return weight * 2\n```"
-COLUMNS = ["title TEXT NOT NULL", "due DATE", "state TEXT NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'done'))"]
+COLUMNS = [
+    "title TEXT NOT NULL",
+    "due DATE",
+    "state TEXT NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'done'))",
+    "note TEXT",
+    "place TEXT",
+    "created_at DATETIME",
+]
 ACTIONS = {
     "auth": "A user can sign up and log in",
     "CRUD": "A user can create, read, update and delete tasks",
@@ -36,6 +43,7 @@ FIELDS = {
     "returns": "int",
     "before": [],
     "result": "2 * 3",
+    "formula": "score = 2 * weight",
     "reason": "It fits.",
     "tool": "pytest",
     "modules": [{"path": "calc.py", "purpose": "Adds numbers.", "functions": ["add(a, b)"]}],

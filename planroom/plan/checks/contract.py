@@ -9,7 +9,7 @@ from planroom.plan.checks.finding import error
 from planroom.plan.contract import ACCOUNT_EFFECTS, RECORD_EFFECTS, Value
 from planroom.plan.conventions import usual_names
 from planroom.plan.datatypes import has_type, is_allowed, is_known, split_type
-from planroom.plan.derive.operations import PAGING
+from planroom.plan.derive.operations import DAY, PAGING, day_column
 from planroom.plan.derive.routes import route_key
 from planroom.plan.model import Endpoint, Entity, Finding, Item, Plan, Screen, Task
 
@@ -53,9 +53,10 @@ def _unknown_fields(plan: Plan, operation: Endpoint, entity: Entity | None) -> I
     if operation.method:
         yield from (name for name in re.findall(r"\{([^/}]*)\}", operation.name) if name not in inputs)
     if entity and operation.effect in RECORD_EFFECTS:
-        paging = {parameter.name for parameter in PAGING if operation.effect == "list"}
+        of_lists = {parameter.name for parameter in PAGING} | ({DAY} if day_column(entity) else set())
+        usual = of_lists if operation.effect == "list" else set()
         for parameter in operation.inputs:
-            if not (entity.column(parameter.name) or parameter.references == entity.id or parameter.name in paging):
+            if not (entity.column(parameter.name) or parameter.references == entity.id or parameter.name in usual):
                 yield parameter.name
     returned = split_type(operation.returns)[1]
     record = next((table for table in plan.tables() if table.name == returned), None)

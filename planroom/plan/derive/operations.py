@@ -10,6 +10,7 @@ from planroom.plan.model import Endpoint, Entity, Plan
 from planroom.plan.names import record_name
 
 SHORTEST_PASSWORD = 8
+DAY = "day"
 PAGING = (
     Parameter(name="limit", type="int", required=False, default=50, minimum=1, maximum=200),
     Parameter(name="offset", type="int", required=False, default=0, minimum=0),
@@ -110,6 +111,9 @@ def complete(plan: Plan) -> None:
             outputs = _TOKEN if operation.effect == "login" else public_fields(entity)
             assign(plan, operation, inputs=inputs, returns=returns, outputs=[] if returns == NOTHING else outputs)
             assign(plan, operation, summary=phrase(plan, f"summary.{operation.effect}", entity=entity.name))
+            if operation.effect == "list" and (moment := day_column(entity)):
+                by_day = phrase(plan, "summary.day", day=DAY, column=moment.name)
+                assign(plan, operation, summary=f"{operation.summary} {by_day}")
             operation.changes_data = operation.effect not in ("list", "read")
         assign(plan, operation, access=_access(plan, operation, entity))
         assign(plan, operation, errors=_refusals(plan, operation, entity))
@@ -125,6 +129,25 @@ def _parameter(column: Column, **changes: object) -> Parameter:
     return Parameter.model_validate(fields | {"required": column.required and column.default is None} | changes)
 
 
+def day_column(entity: Entity) -> Column | None:
+    """The moment by whose day a list can be filtered, since nobody searches for an exact one."""
+    moments = [column for column in entity.columns if column.type == "datetime" and column.filled_by == "input"]
+    return moments[0] if moments and not entity.column(DAY) else None
+
+
+def _filters(operation: Endpoint, entity: Entity) -> list[Parameter]:
+    """A list can be narrowed by what its design named, and by each key, state and day."""
+    named = {parameter.name for parameter in operation.inputs}
+    filters = []
+    for column in entity.columns:
+        is_usual = column.references or column.values or column.type in ("bool", "date")
+        if column is day_column(entity):
+            filters.append(Parameter(name=DAY, type="date", required=False))
+        elif column.name in named or (is_usual and column.filled_by in ("input", "default")):
+            filters.append(_parameter(column, required=False, default=None))
+    return filters
+
+
 def _standard_signature(operation: Endpoint, entity: Entity) -> tuple[list[Parameter], str]:
     given = [column for column in entity.columns if column.filled_by == "input"]
     key = Parameter(name=f"{record_name(entity.table)}_id", type="int", references=entity.id)
@@ -132,11 +155,8 @@ def _standard_signature(operation: Endpoint, entity: Entity) -> tuple[list[Param
         case "create":
             return [_parameter(column) for column in given], entity.name
         case "list":
-            named = {parameter.name for parameter in operation.inputs}
-            filters = [c for c in entity.columns if c.name in named or (c in given and c.references)]
-            optional = [_parameter(column, required=False, default=None) for column in filters]
             paging = [parameter.model_copy() for parameter in PAGING if not entity.column(parameter.name)]
-            return [*optional, *paging], f"list[{entity.name}]"
+            return [*_filters(operation, entity), *paging], f"list[{entity.name}]"
         case "read":
             return [key], entity.name
         case "update":

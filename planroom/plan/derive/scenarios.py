@@ -1,13 +1,14 @@
 """The tests: each operation's standard scenarios, and each rule's worked example with its set-up."""
 
 from planroom.plan import notation
+from planroom.plan.contract import Step
 from planroom.plan.conventions import phrase
 from planroom.plan.derive import layout
 from planroom.plan.derive.script import Script
 from planroom.plan.derive.standard_cases import cases_for
 from planroom.plan.derive.sync import Fields, assign, sync
 from planroom.plan.derive.tasks import test_tools
-from planroom.plan.model import Case, Plan
+from planroom.plan.model import Case, Plan, Rule
 from planroom.plan.order import traces
 
 
@@ -17,11 +18,8 @@ def derive(plan: Plan) -> None:
     for operation in (operation for module in layout.modules(plan) for operation in module.operations):
         for rule in plan.rules:
             if rule.operation == operation.operation and rule.steps:
-                script = Script(plan)
-                for step in rule.steps:
-                    script.replay(step)
                 wanted[rule.id] = rule.model_dump(include={"requirements", "given", "files"})
-                wanted[rule.id] |= {"title": f"{rule.id}: {rule.text}", "steps": script.steps}
+                wanted[rule.id] |= {"title": f"{rule.id}: {rule.text}", "steps": _with_setup(plan, rule)}
         # A standard scenario shows nothing about a rule of the user's, so it does not count for one.
         requirements = [key for key in operation.requirements if key not in rules] or operation.requirements
         for key, title, script in cases_for(plan, operation):
@@ -30,6 +28,18 @@ def derive(plan: Plan) -> None:
         assign(plan, case, action="; ".join([*context_of(plan, case), *_calls(plan, case)]))
         assign(plan, case, expected=notation.outcome(plan, case.steps[-1]) if case.steps else "")
     _summarise(plan)
+
+
+def _with_setup(plan: Plan, rule: Rule) -> list[Step]:
+    script = Script(plan)
+    for step in rule.steps:
+        script.replay(step)
+    return script.steps
+
+
+def example_calls(plan: Plan, rule: Rule) -> list[str]:
+    """A worked example, with the calls that create the records that it names."""
+    return shown_calls(plan, Case(id=rule.id, steps=_with_setup(plan, rule)))
 
 
 def context_of(plan: Plan, case: Case) -> list[str]:

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from planroom.plan.contract import Effect, Parameter, reference
 from planroom.plan.conventions import phrase
 from planroom.plan.derive.accounts import account_entity, login_column
-from planroom.plan.derive.operations import event_name, guarded_keys, unique_inputs
+from planroom.plan.derive.operations import DAY, day_column, event_name, guarded_keys, unique_inputs
 from planroom.plan.derive.script import OWNER, STRANGER, UNKNOWN_ID, Arguments, Script, another, breaks_ordering
 from planroom.plan.model import Endpoint, Entity, Plan
 
@@ -92,6 +92,8 @@ def _list(plan: Plan, operation: Endpoint, entity: Entity) -> Cases:
     record = _record(script, entity)
     created = script.steps[-1].arguments if script.steps else {}
     filters = {p.name: created[p.name] for p in operation.inputs if p.name in created and entity.column(p.name)}
+    if (moment := day_column(entity)) and moment.name in created:
+        filters[DAY] = str(created[moment.name]).partition("T")[0]
     script.call(operation, filters, includes=record)
     if operation.access == "owner":
         script.call(operation, {}, STRANGER, excludes=record)
