@@ -52,13 +52,25 @@ def rewind(args: Namespace, settings: Settings) -> int:
 
 
 def revise(args: Namespace, settings: Settings) -> int:
-    from planroom.cli import plan_runs, sitting
+    from planroom.cli import plan_runs, revising, sitting
 
     with sitting.Sitting(settings, args) as here:
-        run, before = plan_runs.reopen(here)
-        _let_the_team_work(here, run, plan_runs.code_of(here, run))
-        plan_runs.show_difference(here, before, run.plan)
+        run, request = revising.open_run(here)
+        before = run.plan
+        if (code := revising.begin(here, run, request, lambda: _team(here).pm)) is not None:
+            return code
+        if run.plan.status == "incomplete":
+            _let_the_team_work(here, run, plan_runs.code_of(here, run))
+        revising.show_difference(here, before, run.plan)
         return here.report_plan(run)
+
+
+def brief(args: Namespace, settings: Settings) -> int:
+    idea = read_idea(args.idea, args.file)
+    from planroom.cli import briefs, sitting
+
+    with sitting.Sitting(settings, args) as here:
+        return briefs.show_reading(here, idea, _team(here).pm)
 
 
 def chat(args: Namespace, settings: Settings) -> int:
@@ -85,7 +97,7 @@ def _let_the_team_work(here: "Sitting", run: "Run", code: "CodeIndex | None") ->
     run_team(_team(here), planner, lambda: user.take_turn(run, prompter), settings.max_rounds, interactive)
 
 
-TEAM_COMMANDS = {"plan": plan, "resume": resume, "rewind": rewind, "revise": revise, "chat": chat}
+TEAM_COMMANDS = {"plan": plan, "brief": brief, "resume": resume, "rewind": rewind, "revise": revise, "chat": chat}
 # The rest, as a module of planroom.cli and its function.
 OTHER_COMMANDS = {
     "config": ("health", "show_config"),

@@ -98,14 +98,15 @@ def review(plan: Plan, known: list[reviewer.Question], args: argparse.Namespace)
     """Asks only the questions that are not `known`, so a catch is never a false alarm of the good plan's."""
     model = Model(Server("openai", args.url), args.model, WINDOW, PLANNING_TEMPERATURE, think="off")
     agent = create_agents(llm_config(model), llm_config(model)).reviewer
+    asked = [question for question in reviewer.questions(plan) if question not in known]
     folder = args.out / "reviewer-run"
     shutil.rmtree(folder, ignore_errors=True)
     with Run.create([Started(idea=plan.idea)], "", folder) as run:
         turn = TurnContext(agent, Caller(run, Terminal(yes=True), seed=1), plan)
-        answers = {q: reviewer.doubt(turn, q) for q in reviewer.questions(plan) if q not in known}
+        answers = reviewer.doubts_about(turn, asked)
     shutil.rmtree(folder)
-    doubts = [f"{question.item}: {reason}" for question, reason in answers.items() if reason]
-    return {"questions": len(answers), "rejected": bool(doubts), "doubts": doubts}
+    doubts = [f"{question.item}: {reason}" for question, reason in answers.items()]
+    return {"questions": len(asked), "rejected": bool(doubts), "doubts": doubts}
 
 
 def main() -> None:

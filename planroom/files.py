@@ -1,6 +1,5 @@
 """Reads files as people save them, and writes files so that a crash leaves the old one whole."""
 
-import codecs
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,46 +8,38 @@ from pathlib import Path
 from planroom import limits
 from planroom.errors import StorageError, UsageError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 def decode(data: bytes) -> str | None:
-    """The text in UTF-8, UTF-16 or Windows-1252 bytes, with plain newlines; None for binary data."""
-    encodings = [name for mark, name in _MARKS if data.startswith(mark)][:1]
-    if not encodings:
-        even, odd = data[0::2].count(0), data[1::2].count(0)
-        # UTF-16 without its mark shows as zeros in every other byte.
-        if max(even, odd) > len(data) / 8 and min(even, odd) <= len(data) / 50:
-            encodings = ["utf-16-le" if odd > even else "utf-16-be"]
-    for encoding in encodings or ["utf-8", "cp1252"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeError:
-            continue
-        return None if "\0" in text else text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return None
+    """The text with plain newlines, or None for binary data."""
+    from charset_normalizer import from_bytes  # here, so that --help does not wait for it
+
+    match = from_bytes(data).best()
+    return None if match is None or "\0" in str(match) else str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _within(data: bytes, name: str, limit: int) -> bytes:
+    if len(data) > limit:
+        raise UsageError(f"{name} is larger than the limit of {limit:,} bytes. Give a smaller one.")
+    return data
 
 
 def decode_input(data: bytes, name: str, limit: int = limits.SMALL_FILE_BYTES) -> str:
-    if len(data) > limit:
-        raise UsageError(f"{name} is larger than the limit of {limit:,} bytes. Give a smaller one.")
-    text = decode(data)
+    text = decode(_within(data, name, limit))
     if text is None:
         raise UsageError(f"{name} is not text. Save it as plain UTF-8 text.")
     return text
 
 
-def read_text(path: Path, limit: int = limits.SMALL_FILE_BYTES) -> str:
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            return decode_input(file.read(limit + 1), str(path), limit)
+            return _within(file.read(limit + 1), str(path), limit)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: Path, limit: int = limits.SMALL_FILE_BYTES) -> str:
+    return decode_input(read_bytes(path, limit), str(path), limit)
 
 
 @contextmanager

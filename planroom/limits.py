@@ -2,6 +2,7 @@
 
 IDEA_CHARS = 200_000
 SMALL_FILE_BYTES = 1_000_000  # .env, idea and team files
+DOCUMENT_BYTES = 50_000_000  # .docx, .rtf and PDF, which may hold pictures
 PLAN_FILE_BYTES = 50_000_000
 CONTEXT_FILES = 50_000
 CONTEXT_BYTES = 200_000_000

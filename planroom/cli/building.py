@@ -16,7 +16,6 @@ from planroom.files import new_folder
 from planroom.outputs.markdown import to_markdown
 from planroom.outputs.plan_document import status_note
 from planroom.outputs.publish import current_plan, write_derived
-from planroom.plan.asks import split_idea
 from planroom.plan.model import Plan
 from planroom.plan.technologies import named_in
 from planroom.runs.events import Started, Turn
@@ -57,8 +56,7 @@ def _plan_to_build(sitting: Sitting, name: str | None) -> Plan:
 
 def _request(text: str) -> str:
     request = within_limit(text, "request")
-    named = [known for piece in split_idea(request) if piece.kind == "technology" for known in named_in(piece.text)]
-    languages = [known.name for known in named if known.category == "language"]
+    languages = [known.name for known in named_in(request) if known.category == "language"]
     if (
         languages
         and "python" not in request.lower()

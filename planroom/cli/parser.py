@@ -66,11 +66,13 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
             help="ask me after each agent; with =end, only before the sign-off",
         )
 
-    sub = command("plan", "write a plan", model=True)
-    sub.add_argument(
-        "idea", metavar="IDEA", nargs="?", help="in quotes; left out, it is asked for or read from piped input"
-    )
-    sub.add_argument("--file", metavar="F", type=Path, help="read the idea from F")
+    def idea(sub: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        how = "in quotes; left out, it is asked for or read from piped input"
+        sub.add_argument("idea", metavar="IDEA", nargs="?", help=how)
+        sub.add_argument("--file", metavar="F", type=Path, help="read the idea from F: text, .docx, .rtf or PDF")
+        return sub
+
+    sub = idea(command("plan", "write a plan", model=True))
     sub.add_argument("--out", metavar="RUN", type=Path, help="the run's folder (default: plans/<slug>)")
     sub.add_argument(
         "--context",
@@ -82,6 +84,7 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     )
     interactive(sub)
 
+    idea(command("brief", "show how an idea is read, and plan nothing", model=True))
     command("config", "show the settings and where each came from", json=True)
     command("doctor", "check the server, models, window and sandbox", json=True)
     command("list", "list the runs", json=True)
@@ -102,6 +105,14 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
 
     sub = command("revise", "change a finished plan, or adopt your edits to plan.json", run=True, model=True)
     sub.add_argument("change", metavar="CHANGE", nargs="?", help="what to change, in quotes")
+    for flag, does in (
+        ("--drop", "remove these items"),
+        ("--later", "leave these items for later"),
+        ("--accept", "make these suggestions requirements"),
+    ):
+        sub.add_argument(flag, metavar="ID", nargs="+", action="extend", default=[], help=f"{does}, with no model")
+    sub.add_argument("--undo", action="store_true", help="go back to the previous version, with no model")
+    sub.add_argument("--dry-run", action="store_true", help="show what would change, and save nothing")
     interactive(sub)
 
     sub = command("chat", "talk with one agent or a team", run=True, model=True)
@@ -217,6 +228,8 @@ def _unquoted(name: str, args: argparse.Namespace, extra: list[str], typed: list
     ] + extra
     if name in ("revise", "chat"):
         return f'Put the words in quotes, as in: {name} RUN "{shorten(" ".join(loose[1:]), 200)}"'
+    if name == "brief":
+        return f"Put the idea in quotes: brief {shlex.quote(' '.join(loose))}"
     if name == "plan":
         hint = "" if "plan" in typed[:1] else did_you_mean(loose[0], commands, cutoff=0.75)
         return f"Put the idea in quotes: plan {shlex.quote(' '.join(loose))}{hint and '.' + hint}"

@@ -1,4 +1,4 @@
-"""Gets a plan's run ready for the team: new, resumed, forked or revised."""
+"""Gets a plan's run ready for the team: new, resumed or forked."""
 
 import time
 from pathlib import Path
@@ -7,20 +7,14 @@ from planroom.cli.sitting import Sitting
 from planroom.context.index import CodeIndex
 from planroom.context.walk import project_root
 from planroom.errors import UsageError
-from planroom.outputs.document import Heading, Paragraph
-from planroom.outputs.markdown import to_markdown
 from planroom.outputs.publish import edited_plan, publish
-from planroom.outputs.sections import changes_table
 from planroom.plan.checks import errors
 from planroom.plan.model import FORMAT, Plan
-from planroom.plan.patch import changes
 from planroom.roles import user
 from planroom.runs.events import Ended, Learned, Started, Turn, Wrote
-from planroom.runs.folders import find_run, locate
+from planroom.runs.folders import find_run
 from planroom.runs.run import Run, refuse_used_folder
-from planroom.text import count, one_line, slug
-from planroom.ui.keyboard import within_limit
-from planroom.ui.terminal import print_markdown
+from planroom.text import count, slug
 
 # An edit with one of these cannot be taken as the user meant it. The team can mend any other finding.
 _UNADOPTABLE = ("duplicate-id", "dangling-link", "unknown-entity", "task-cycle", "bad-path")
@@ -61,14 +55,11 @@ def new(sitting: Sitting, idea: str) -> tuple[Run, CodeIndex | None]:
     return run, code
 
 
-def adopt_edits(sitting: Sitting, run: Run) -> bool:
+def adoptable_edit(run: Run) -> Plan | None:
     edited = edited_plan(run)
-    if not edited:
-        return False
-    if faults := [f"{f.item}: {f.message} {f.fix}" for f in errors(edited) if f.rule in _UNADOPTABLE]:
+    if edited and (faults := [f"{f.item}: {f.message} {f.fix}" for f in errors(edited) if f.rule in _UNADOPTABLE]):
         raise UsageError(f"Your edits to {run.folder / 'plan.json'} cannot be adopted yet. {' '.join(faults[:5])}")
-    user.adopt_edit(run, edited)
-    return True
+    return edited
 
 
 def take_up(sitting: Sitting) -> Run:
@@ -79,7 +70,9 @@ def take_up(sitting: Sitting) -> Run:
             f"{record.folder} is a chat, and chats are not resumed. Name a plan or a build; `list` shows them."
         )
     run = sitting.hold(Run.open(record.folder))
-    if run.start.kind == "plan" and not adopt_edits(sitting, run) and run.plan.status != "incomplete":
+    if run.start.kind == "plan" and (edited := adoptable_edit(run)):
+        user.adopt_edit(run, edited)
+    elif run.start.kind == "plan" and run.plan.status != "incomplete":
         if not run.ending:
             run.append(Ended(status=run.status))
         publish(run, sitting.terminal.say)
@@ -104,31 +97,3 @@ def fork(sitting: Sitting) -> Run:
         }
     )
     return sitting.hold(Run.create([start, *kept], f"{source.folder.resolve().name[:60]}-from-{args.turn}", args.out))
-
-
-def reopen(sitting: Sitting) -> tuple[Run, Plan]:
-    """The run with the user's change journaled, and its plan before that."""
-    name, change = sitting.args.run, sitting.args.change
-    if name and change is None and not locate(name) and " " in name.strip():
-        name, change = None, name
-    change = one_line(within_limit(change or "", "change"))
-    run = sitting.hold(Run.open(find_run(name, "plan").folder))
-    before = run.plan
-    if before.status == "incomplete":
-        raise UsageError(f"{run.folder} is not finished, so it cannot be revised yet.")
-    if not (change or edited_plan(run) or before.status == "needs_attention"):
-        raise UsageError(
-            f'Say what to change, as in: revise {run.folder} "use PostgreSQL". Or edit its plan.json first.'
-        )
-    _ = sitting.models
-    if not adopt_edits(sitting, run) and not change:
-        user.ask_for_review(run)
-    if change:
-        user.request_change(run, change)
-    return run, before
-
-
-def show_difference(sitting: Sitting, before: Plan, after: Plan) -> None:
-    changed = changes(before, after)
-    blocks = [Heading("What changed"), changes_table(changed) if changed else Paragraph("Nothing.")]
-    print_markdown(sitting.terminal.console, to_markdown(blocks))

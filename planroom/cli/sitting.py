@@ -1,18 +1,24 @@
 """One command's use of the models: the terminal, the servers and the open run, all closed together."""
 
 import argparse
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import TracebackType
 
 from planroom.cli.process import print_json
 from planroom.errors import Exit, PlanroomError
 from planroom.llm.caller import Caller
+from planroom.llm.client import ConversableAgent
 from planroom.llm.connect import connect
 from planroom.llm.wire import Model
 from planroom.outputs.plan_document import STATUS_NAMES, status_note
 from planroom.outputs.publish import publish
-from planroom.runs.events import Connected, Ended, Event, Turn
+from planroom.plan.model import Plan
+from planroom.roles.context import TurnContext
+from planroom.runs.events import Connected, Ended, Event, Started, Turn
 from planroom.runs.run import Run
 from planroom.settings import Settings, Tier
 from planroom.text import count
@@ -51,6 +57,15 @@ class Sitting(ExitStack):
         run.listeners.append(write_files)
         publish(run, self.terminal.say)
         return Caller(run, self.terminal, self.settings.llm_seed)
+
+    @contextmanager
+    def scratch_turn(self, agent: ConversableAgent, plan: Plan) -> Iterator[TurnContext]:
+        """For work that may come to nothing. Its calls go to a journal that is then thrown away."""
+        with TemporaryDirectory() as folder, Run.create([Started(idea=plan.idea)], "", Path(folder)) as run:
+            run.listeners.append(self.terminal.on_event)
+            caller = Caller(run, self.terminal, self.settings.llm_seed)
+            yield TurnContext(agent, caller, plan, concurrency=self.settings.llm_concurrency)
+            self.terminal.pause()
 
     def interactive(self, run: Run) -> str | None:
         mode: str | None = self.args.interactive or run.start.options.get("interactive")

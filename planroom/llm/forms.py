@@ -4,10 +4,21 @@ No server can be trusted to enforce a schema, so each type also forgives what do
 choice, too many entries in a list, a key that was reworded.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from operator import or_
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, create_model, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    WrapValidator,
+    create_model,
+    model_validator,
+)
 
 from planroom.text import one_line
 
@@ -22,6 +33,24 @@ def _written(text: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(_written)]
+Line = Annotated[str, AfterValidator(one_line)]  # may be empty
+
+
+def either(*kinds: Type) -> Type:
+    """The first of the types that fits."""
+    return Annotated[reduce(or_, kinds), Field(union_mode="left_to_right")]
+
+
+def lenient(kind: Type) -> Type:
+    """Becomes None if it is wrong, so that one bad answer does not spoil the others in a reply."""
+
+    def or_nothing(said: object, validate: Callable[[object], object]) -> object:
+        try:
+            return validate(said)
+        except ValidationError:
+            return None
+
+    return Annotated[kind, WrapValidator(or_nothing)]
 
 
 def steered(pattern: str) -> Type:

@@ -57,6 +57,19 @@ def of_turn(agent: str, before: Plan, plan: Plan, *, first: bool) -> str:
     return to_markdown(blocks).rstrip()
 
 
+def reading(plan: Plan) -> str:
+    """Each piece of the brief with its fate, as plain text."""
+    lines, section = ["How the idea was read:"], ""
+    for ask in plan.asks:
+        if ask.section != section and (section := ask.section):
+            lines.append(f"  {section}")
+        label = "stack" if ask.kind == "technology" else ask.fate
+        notes = [f"priority: {ask.priority}"] if ask.fate == "wanted" and ask.priority != "must" else []
+        notes += [f"rules out: {', '.join(ask.rules_out)}"] if ask.rules_out not in ([], [ask.text]) else []
+        lines.append(f"  {ask.id}  {label:<8}  {ask.text}" + "".join(f"  [{note}]" for note in notes))
+    return "\n".join(lines)
+
+
 def questions(asked: Sequence[Decision]) -> str:
     return (
         f"{QUESTIONS}\n\n"

@@ -21,8 +21,9 @@ from planroom.outputs.document import (
     strong,
 )
 from planroom.plan.derive import accounts
+from planroom.plan.milestones import milestones, sections
 from planroom.plan.model import USER, Finding, Plan, Review, Task
-from planroom.plan.order import mvp_tasks, ordered_tasks, traces
+from planroom.plan.order import traces
 from planroom.plan.patch import Change
 from planroom.text import shorten
 
@@ -56,11 +57,16 @@ def requirements(plan: Plan) -> list[Block]:
 
 def scope(plan: Plan) -> list[Block]:
     def asks(fate: str) -> list[Text]:
-        return [[anchor(ask.id), " ", ask.text] for ask in plan.asks if ask.fate == fate]
+        return [
+            [anchor(ask.id), " ", code(ask.text) if ask.is_sample else ask.text]
+            for ask in plan.asks
+            if ask.fate == fate
+        ]
 
+    excluded = {text for ask in plan.asks if ask.fate == "excluded" for text in (ask.text, *ask.rules_out)}
     groups: dict[str, list[Text]] = {
         "In scope, in your words": asks("wanted"),
-        "Out of scope": list(plan.out_of_scope),
+        "Out of scope": [*asks("excluded"), *(entry for entry in plan.out_of_scope if entry not in excluded)],
         "Left for later": asks("later"),
         "Read as background, not as a request": asks("context"),
         "Suggestions, which have no task": [[anchor(each.id), " ", each.text] for each in plan.suggestions],
@@ -95,6 +101,12 @@ def task_breakdown(plan: Plan) -> list[Block]:
     groups = {
         name: [r.id for r in plan.functional() if r.priority == priority] for priority, name in _MILESTONES.items()
     }
+    if by_section := sections(plan):
+        must = set(groups.pop(_MILESTONES["must"]))
+        parts = {
+            f"MVP, {name}" if name else "MVP": [r.id for r in own if r.id in must] for name, own in by_section.items()
+        }
+        groups = parts | groups
     return [
         Heading("Task Breakdown"),
         bullets([[strong(f"{name}:"), " ", *links(ids)] for name, ids in groups.items() if ids], "1."),
@@ -151,12 +163,10 @@ def implementation_plan(plan: Plan) -> list[Block]:
         facts += [" · After: ", *links(task.depends_on)] if task.depends_on else []
         return [[anchor(task.id), " ", strong(task.title)], task.detail, facts]
 
-    mvp, tasks = mvp_tasks(plan), ordered_tasks(plan)
     blocks: list[Block] = [Heading("Implementation Plan")]
-    for title, in_mvp in (("Milestone 1: MVP", True), ("Milestone 2: after the MVP", False)):
-        if entries := [entry(task) for task in tasks if (task.id in mvp) == in_mvp]:
-            blocks += [Heading(title, 3), Bullets(entries)]
-    return blocks if tasks else [*blocks, Paragraph("None.")]
+    for number, (title, tasks) in enumerate(milestones(plan), 1):
+        blocks += [Heading(f"Milestone {number}: {title}", 3), Bullets([*map(entry, tasks)])]
+    return blocks if plan.tasks else [*blocks, Paragraph("None.")]
 
 
 def snippets(plan: Plan) -> list[Block]:

@@ -1,53 +1,117 @@
-"""The parts of a change request that code can carry out: dropping a feature and switching a technology."""
+"""Changes to a plan that code carries out. Each leaves the other items and their IDs as they were."""
 
-import re
+from collections.abc import Collection
 
-from planroom.plan.checks.coverage import foreign_technologies
-from planroom.plan.model import Ask, Case, Component, Endpoint, Entity, Item, Plan, Requirement, Task, Technology
-from planroom.plan.technologies import family, name_pattern, named_in, names
-from planroom.plan.words import affirms, mentions, terms
+from planroom.errors import UsageError
+from planroom.plan.contract import ACCOUNT_EFFECTS
+from planroom.plan.datatypes import REDIRECT
+from planroom.plan.model import (
+    Ask,
+    Case,
+    Component,
+    Endpoint,
+    Entity,
+    Fate,
+    Interface,
+    Item,
+    Plan,
+    Requirement,
+    Rule,
+    Suggestion,
+    Task,
+)
+from planroom.plan.technologies import named_in
 
-
-def ids_in(plan: Plan, text: str) -> list[str]:
-    known = plan.by_id()
-    return [word for word in dict.fromkeys(re.findall(r"[A-Z]+-?\d+", text.upper())) if word in known]
-
-
-def items_about(plan: Plan, subject: str) -> set[str]:
-    """The items that exist only for the subject."""
-    # An ask that is little more than the subject takes all of its requirements with it.
-    asks = {
-        a.id
-        for a in plan.asks
-        if a.kind != "goal" and mentions(a.text, subject) and len(terms(a.text) - terms(subject)) <= 2
-    }
-    found = {r.id for r in plan.requirements if affirms(r.text, subject) or (r.asks and asks.issuperset(r.asks))}
-    written: list[Component | Entity | Endpoint | Technology] = [
-        *plan.components,
-        *plan.entities,
-        *plan.endpoints,
-        *plan.stack,
-    ]
-    # Derived items and typed operations go when their requirements do.
-    parts = [
-        part for part in written if not (part.origin or getattr(part, "operation", "") or getattr(part, "table", ""))
-    ]
-    named = [(part.id, part.name) for part in parts]
-    named += (
-        [(f.id, f.path) for f in plan.files if not f.origin]
-        + [(f.id, f.data) for f in plan.flows if not f.origin]
-        + [(note.id, note.gist()) for note in (*plan.risks, *plan.suggestions)]
-    )
-    return found | {item_id for item_id, name in named if mentions(name, subject)}
+NARROWED = "scope"  # in Plan.pinned: the user took a part of this item away, so nobody may put it back
 
 
-def remove(plan: Plan, ids: set[str], subject: str = "") -> None:
-    """Drops items, and with them whatever served only those."""
+def _pin(plan: Plan, item_id: str, field: str) -> None:
+    plan.pinned[item_id] = sorted({*plan.pinned.get(item_id, ()), field})
+
+
+def is_narrowed(plan: Plan, item_id: str) -> bool:
+    return NARROWED in plan.pinned.get(item_id, ())
+
+
+def operations_of(plan: Plan, requirement_id: str) -> list[Endpoint]:
+    return [operation for operation in plan.operations() if requirement_id in operation.requirements]
+
+
+def _sources(plan: Plan, item: Item) -> set[str]:
+    """The written items that have to go for this one to go."""
+    if isinstance(item, Ask):
+        return {item.id, *(r.id for r in plan.requirements if r.asks == [item.id])}
+    if isinstance(item, Entity) and not item.origin:
+        return {item.id, *(each.id for each in plan.operations() if each.entity == item.id and not each.origin)}
+    if isinstance(item, Task) and item.origin and item.operations:
+        return {each.id for each in plan.operations() if each.operation in item.operations and not each.origin}
+    return set() if item.origin and not isinstance(item, Rule) else {item.id}
+
+
+def to_remove(plan: Plan, ids: Collection[str]) -> set[str]:
+    """The IDs, the requirements that they leave with no operation, and the rules that are left with none."""
+    known, gone = plan.by_id(), set[str]()
+    for key in ids:
+        if not (sources := _sources(plan, known[key])):
+            needs = ", ".join(getattr(known[key], "requirements", [])) or "the rest of the plan"
+            raise UsageError(f"{key} follows from {needs}, and would come back. Drop or change that instead.")
+        gone |= sources
+    rules = _rules(plan)
+    for operation in plan.operations():
+        features = set(operation.requirements) - rules or set(operation.requirements)
+        if not operation.origin and features <= gone:
+            gone.add(operation.id)
+    for requirement in plan.functional():
+        own = {each.id for each in operations_of(plan, requirement.id) if not each.origin}
+        if own and own <= gone:
+            gone.add(requirement.id)
+    return gone | {key for rule in plan.rules if rule.id in gone and not rule.assumed for key in rule.requirements}
+
+
+def _rules(plan: Plan) -> set[str]:
+    return {requirement.id for requirement in plan.requirements if requirement.is_rule}
+
+
+def all_but(plan: Plan, kept: Collection[str]) -> set[str]:
+    """The functional requirements beyond those kept, their rules, and the login that they need."""
+    operations = [operation for key in kept for operation in operations_of(plan, key)]
+    needed = {*kept, *(key for each in operations for key in each.requirements if key in _rules(plan))}
+    if any(operation.access != "public" for operation in operations):
+        needed |= {key for each in plan.operations() if each.effect in ACCOUNT_EFFECTS for key in each.requirements}
+    return {requirement.id for requirement in plan.functional()} - needed
+
+
+def set_aside(plan: Plan, ids: Collection[str], fate: Fate) -> None:
+    """Takes items out of the design. The user's words stay in the plan, as excluded or as later."""
+    gone = to_remove(plan, ids)
+    staying = {key for requirement in plan.requirements if requirement.id not in gone for key in requirement.asks}
+    lost = [(r.text, r.asks) for r in plan.requirements if r.id in gone]
+    for operation in plan.operations():
+        if operation.id in gone and (narrowed := set(operation.requirements) - gone):
+            lost.append((operation.operation, []))
+            for key in narrowed:
+                _pin(plan, key, NARROWED)
+    asks = {ask.id: ask for ask in plan.asks}
+    for key in gone & asks.keys():
+        asks[key].fate = fate
+    for text, sources in lost:
+        for key in set(sources) & asks.keys():
+            if key in staying:
+                _pin(plan, key, NARROWED)
+            else:
+                asks[key].fate = fate
+        if fate == "excluded":
+            plan.out_of_scope = list(dict.fromkeys([*plan.out_of_scope, text]))
+        elif not sources or staying & set(sources):
+            plan.add(Ask, text=text, kind="feature", fate=fate)
+    remove(plan, gone - asks.keys())
+
+
+def remove(plan: Plan, ids: set[str]) -> None:
+    """Drops items, and the written ones that served only those. Deriving then drops the rest."""
     gone = set(ids)
     serving: list[Component | Task | Case] = [*plan.components, *plan.tasks, *plan.tests]
-    gone |= {item.id for item in serving if item.requirements and gone.issuperset(item.requirements)}
-    reached = {ask for requirement in plan.requirements if requirement.id not in gone for ask in requirement.asks}
-    gone |= {ask for r in plan.requirements if r.id in gone for ask in r.asks} - reached
+    gone |= {i.id for i in serving if not i.origin and i.requirements and gone.issuperset(i.requirements)}
     used = {path for task in plan.tasks if task.id not in gone and task.requirements for path in task.files}
     gone |= {file.id for file in plan.files if file.component in gone and file.path not in used}
     paths = {file.path for file in plan.files if file.id in gone}
@@ -56,11 +120,11 @@ def remove(plan: Plan, ids: set[str], subject: str = "") -> None:
     for task in plan.tasks:
         task.files = [path for path in task.files if path not in paths]
         task.depends_on = _surviving(task.depends_on, needs, gone)
+    called = {operation.operation for operation in plan.operations() if operation.id in gone}
+    for rule in plan.rules:
+        if any(step.call in called for step in rule.steps):
+            rule.steps = []
     plan.drop(gone)
-    if subject:
-        plan.test_strategy = "" if affirms(plan.test_strategy, subject) else plan.test_strategy
-        for field in ("assumptions", "open_questions", "acceptance"):
-            setattr(plan, field, [line for line in getattr(plan, field) if not affirms(line, subject)])
 
 
 def _surviving(wanted: list[str], needs: dict[str, list[str]], gone: set[str]) -> list[str]:
@@ -73,46 +137,61 @@ def _surviving(wanted: list[str], needs: dict[str, list[str]], gone: set[str]) -
     return [task_id for task_id in seen if task_id not in gone]
 
 
-def rivals(name: str, text: str) -> list[str]:
-    """The technologies in `text` that do the same job as `name`."""
-    chosen = named_in(name)[:1]
-    return [k.name for c in chosen for k in named_in(text) if c.category and k.category == c.category and k != c]
+def add_feature(plan: Plan, words: str) -> Ask:
+    """The PM turns it into requirements."""
+    return plan.add(Ask, text=words, kind="feature")
 
 
-def _reword(item: Item, old: str, new: str) -> None:
-    for field in item.prose:
-        if field != "path":
-            setattr(item, field, name_pattern(old).sub(new, getattr(item, field)))
+def accept(plan: Plan, key: str) -> None:
+    """A suggestion, or something left for later, becomes a requirement that is still to be designed."""
+    item = plan.by_id()[key]
+    if isinstance(item, Suggestion):
+        ask = add_feature(plan, item.text)
+        plan.drop({key})
+    elif isinstance(item, Ask) and item.fate != "wanted":
+        ask, ask.kind, ask.fate = item, "feature", "wanted"
+        plan.out_of_scope = [entry for entry in plan.out_of_scope if entry not in (ask.text, *ask.rules_out)]
+        ask.rules_out = []
+    else:
+        raise UsageError(f"{key} is in the plan already. --accept takes a suggestion, or an ask that is not wanted.")
+    plan.add(Requirement, text=ask.text, asks=[ask.id])
 
 
-def switch_technology(plan: Plan, name: str) -> None:
-    """Puts a technology in the place of its rivals, in the stack and wherever the text names them."""
-    known = named_in(name)[0]
-    overruled = [ask for ask in plan.asks if ask.kind == "technology" and rivals(name, ask.text)]
-    replaced = rivals(name, ", ".join([*(t.name for t in plan.stack), *(ask.text for ask in overruled)]))
-    remove(plan, {r.id for r in plan.requirements if {ask.id for ask in overruled} & set(r.asks)})
-    for technology in plan.stack:
-        if rivals(name, technology.name):
-            technology.name, technology.reason = known.name, ""  # the old reason was for the old choice
-            technology.origin = ""
-    for old in replaced:
-        plan.drop({snippet.id for snippet in plan.snippets if old.lower() in snippet.code.lower()})
-        plan.summary = name_pattern(old).sub(known.name, plan.summary)
-        plan.assumptions = [line for line in plan.assumptions if not names(line, old)]
-        for item in plan.items():
-            if not isinstance(item, Ask) and not (isinstance(item, Requirement) and item.kind == "constraint"):
-                _reword(item, old, known.name)
-    switches = known.category == "language" or (
-        known.category in ("server", "runtime") and family(known.language) != family(plan.language)
-    )
-    if plan.language and switches and known.language != plan.language:
-        _switch_language(plan, known.language)
+def reword(plan: Plan, requirement: Requirement, text: str) -> None:
+    requirement.text = text
+    for key in requirement.asks:
+        _pin(plan, key, NARROWED)
 
 
-def _switch_language(plan: Plan, language: str) -> None:
-    plan.language, plan.test_tools, plan.layout = language, [], {}
-    setup = {task.id for task in plan.tasks if not task.requirements and not task.origin}
-    foreign = {technology.id for technology in plan.stack if foreign_technologies(plan, technology.name)}
-    remove(plan, setup | foreign | {file.id for file in plan.files if not file.origin})
-    if not any(names(technology.name, language) for technology in plan.stack):
-        plan.add(Technology, name=language)
+def make_public(plan: Plan, requirement_id: str) -> None:
+    for operation in operations_of(plan, requirement_id):
+        if operation.changes_data and operation.entity:
+            raise UsageError(
+                f"{operation.operation} changes a record, and every record has an owner, so it needs a login. "
+                "To open it to anyone, drop the login."
+            )
+        operation.access = "public"
+        _pin(plan, operation.id, "access")
+    if not operations_of(plan, requirement_id):
+        raise UsageError(f"{requirement_id} has no operation whose access could change.")
+
+
+def switch_interface(plan: Plan, interface: Interface) -> set[str]:
+    """Returns the requirements whose design only suited the old interface."""
+    plan.interface, plan.layout = interface, {}
+    suits = {"server": "http", "front end": "ui", "toolkit": "ui"}
+
+    def is_unsuited(name: str) -> bool:
+        return any(suits.get(known.category, interface) != interface for known in named_in(name))
+
+    for ask in plan.asks:
+        if ask.kind == "technology" and is_unsuited(ask.text):
+            ask.fate = "excluded"
+    stale: list[Item] = [each for each in plan.stack if is_unsuited(each.name)]
+    stale += plan.screens if interface != "ui" else []
+    plan.drop({item.id for item in stale})
+    for operation in plan.operations():
+        plan.pinned[operation.id] = [f for f in plan.pinned.get(operation.id, ()) if f not in ("name", "method")]
+    plan.pinned = {key: fields for key, fields in plan.pinned.items() if fields}
+    only_http = (each for each in plan.operations() if each.effect == "notify" or each.returns == REDIRECT)
+    return {key for operation in only_http for key in operation.requirements} if interface != "http" else set()

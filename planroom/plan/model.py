@@ -54,13 +54,23 @@ class Ask(Item):
     kind: AskKind
     optional: bool = False
     fate: Fate = "wanted"
+    priority: Priority = "must"
+    section: Line = Field(default="", description="The brief's headings above it.")
+    rules_out: list[Line] = Field(default=[], description="The things that it rules out, in the user's words.")
+    is_sample: bool = Field(default=False, description="It is a block of code or data.")
     prose = ("text",)
 
     @model_validator(mode="after")
     def _fate_follows_kind(self) -> Self:
         if self.fate == "wanted" and self.kind in ("exclusion", "background"):
             self.fate = "excluded" if self.kind == "exclusion" else "context"
+        if self.optional:
+            self.priority = "could"
         return self
+
+    def ruled_out(self) -> list[str]:
+        """An exclusion from format 1 has only its sentence."""
+        return self.rules_out or ([self.text] if self.kind == "exclusion" else [])
 
 
 class Requirement(Item):

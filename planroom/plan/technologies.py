@@ -78,9 +78,9 @@ _SPELLINGS = {
     "Python": "(?i:python3?)",
     "Node.js": r"(?i:node\.?js)|Node",
     "Express": r"(?i:express\.?js)|Express",
-    "Go": r"(?i:golang)|Go(?! (?:to|back|through)\b)|(?<=in )go",
-    "C": r"(?<=in )C|^C$",
-    "React": r"(?i:react\.?js)|React(?! to\b)|(?<=use )react|(?<=in )react|(?<=with )react|(?<=using )react",
+    "Go": "(?i:go(?:lang)?)",
+    "C": "C",
+    "React": r"(?i:react(?:\.?js)?)",
 }
 _ALSO_ORDINARY_WORDS = {"Swift", "Dart", "Gin", "Rails", "Phoenix", "Electron", "Mocha", "Jest", "Stripe", "Celery"}
 _BY_NAME = {known.name: known for known in KNOWN}
@@ -94,9 +94,9 @@ def name_pattern(name: str) -> re.Pattern[str]:
 
 @lru_cache(maxsize=4096)
 def named_in(text: str) -> tuple[Known, ...]:
-    """The known technologies in a text, in the order they appear."""
+    """The known names in a text, in order. Whether one is meant as a technology is for a model to say."""
     if alone := next((known for known in KNOWN if known.name.lower() == text.lower()), None):
-        return (alone,)  # a name by itself needs no context, as an ask for "go" does not have
+        return (alone,)
     places = [(found.start(), known.name) for known in KNOWN if (found := name_pattern(known.name).search(text))]
     return tuple(_BY_NAME[name] for _, name in sorted(places))
 
@@ -104,6 +104,12 @@ def named_in(text: str) -> tuple[Known, ...]:
 def names(text: str, technology: str) -> bool:
     known = named_in(technology)
     return bool(name_pattern(known[0].name if known else technology).search(text))
+
+
+def rivals(name: str, text: str) -> list[str]:
+    """The technologies in `text` that do the same job as `name`."""
+    chosen = named_in(name)[:1]
+    return [k.name for c in chosen for k in named_in(text) if c.category and k.category == c.category and k != c]
 
 
 def family(language: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 
-from planroom.plan.checks.coverage import ask_put_out_of_scope
 from planroom.plan.checks.structure import links
 from planroom.plan.checks.wording import text_fault
 from planroom.plan.model import File, Plan
@@ -27,7 +26,6 @@ def tidy(plan: Plan) -> None:
     for task in plan.tasks:
         task.depends_on = needs[task.id]
     _list_every_file(plan)
-    plan.out_of_scope = [entry for entry in plan.out_of_scope if not ask_put_out_of_scope(plan, entry)]
 
 
 def _cut_dangling_links(plan: Plan) -> None:

@@ -9,25 +9,24 @@ from planroom.llm.budget import Prompt
 from planroom.llm.caller import Unusable
 from planroom.llm.forms import Text, choice, form, some
 from planroom.plan import notation
-from planroom.plan.amend import rivals
-from planroom.plan.checks.coverage import exclusion_broken_by, foreign_technologies
+from planroom.plan.checks.coverage import chosen_technologies, foreign_technologies, refused_technologies
 from planroom.plan.contract import Visibility
 from planroom.plan.conventions import DEFAULT_LANGUAGE, is_catalogued, phrase, stack_of
 from planroom.plan.derive import derive_design
 from planroom.plan.derive.accounts import owned_entities
 from planroom.plan.model import Interface, Plan, Screen, Technology
-from planroom.plan.technologies import named_in, names
+from planroom.plan.technologies import named_in, names, rivals
 from planroom.roles import briefing, operations, signatures
 from planroom.roles.context import OPTIONAL, Subject, TurnContext, as_is, batches
 
-_KINDS: dict[str, Interface] = {
+KINDS: dict[str, Interface] = {
     "HTTP API": "http",
     "command-line tool": "cli",
     "library": "library",
     "app with screens": "ui",
 }
 _AUDIENCES: dict[str, Visibility] = {"its owner": "owner", "every user": "users", "the public": "anyone"}
-_STACK_WITHOUT_CONVENTIONS = 3
+_STACK_WITHOUT_CONVENTIONS, _REQUIREMENTS_SHOWN = 3, 12
 _OPERATIONS_FOR_SCREENS, _MOST_SCREENS = 16, 4
 _ENTRY_TOKENS, _STATE_TOKENS = 50, 120
 
@@ -52,10 +51,13 @@ def design_missing(turn: TurnContext, again: Collection[str] = ()) -> None:
     statements = {}
     unserved = operations.unserved(plan)
     if waiting := [r for r in plan.functional() if r.id in again or r in unserved]:
-        if plan.stores_data is None or (turn.baseline and not plan.stores_data):  # a change may bring data
+        is_open = plan.stores_data is None or (turn.baseline and not plan.stores_data)  # a change may bring data
+        if is_open:
             plan.stores_data = _is_stateful(turn)
         if not plan.components:  # a format 1 plan has its interface and stack already
             _settle_kind(turn)
+        if is_open and not plan.stores_data and plan.interface in ("http", "ui"):
+            plan.stores_data = _remembers(turn)
         statements = operations.add_operations(turn, waiting)
     signatures.add_missing(turn, statements)
     derive_design(plan)
@@ -65,25 +67,24 @@ def design_missing(turn: TurnContext, again: Collection[str] = ()) -> None:
     derive_design(plan)
 
 
-def _named(plan: Plan) -> list[str]:
-    return [ask.text for ask in plan.asks if ask.kind == "technology"]
-
-
 def _names_a_front_end(plan: Plan) -> bool:
-    return any(known.category in ("front end", "toolkit") for text in _named(plan) for known in named_in(text))
+    return any(
+        known.category in ("front end", "toolkit") for text in chosen_technologies(plan) for known in named_in(text)
+    )
 
 
 def _choose_language(plan: Plan) -> None:
     """The existing code's, else the user's, else the default."""
     existing = plan.codebase.stack if plan.codebase else []
-    for texts in (existing, _named(plan)):
+    for texts in (existing, chosen_technologies(plan)):
         known = [each for text in texts for each in named_in(text) if each.language]
         if known:
             plan.language = min(known, key=lambda each: each.category != "language").language
             break
-    is_web_front_end = _names_a_front_end(plan)  # a toolkit has set the language already
-    reason = "" if plan.language or is_web_front_end else phrase(plan, "stack.language")
-    plan.language = plan.language or ("TypeScript" if is_web_front_end else DEFAULT_LANGUAGE)
+    # A toolkit has set the language already, so this front end is for the web.
+    needs_other = _names_a_front_end(plan) or DEFAULT_LANGUAGE in refused_technologies(plan)
+    reason = "" if plan.language or needs_other else phrase(plan, "stack.language")
+    plan.language = plan.language or ("TypeScript" if needs_other else DEFAULT_LANGUAGE)
     plan.add(Technology, name=plan.language, reason=reason)
     for name in existing:
         if name != plan.language:
@@ -91,7 +92,7 @@ def _choose_language(plan: Plan) -> None:
 
 
 def keep_named_stack(plan: Plan) -> None:
-    for name in _named(plan):
+    for name in chosen_technologies(plan):
         if not any(names(technology.name, name) and not technology.origin for technology in plan.stack):
             plan.add(Technology, name=named_in(name)[0].name if named_in(name) else name)
 
@@ -112,18 +113,29 @@ def _is_stateful(turn: TurnContext) -> bool:
         return True  # a function that needs no table still gets none
 
 
+def _remembers(turn: TurnContext) -> bool:
+    """A second question, since a model may call any web service stateless, as REST does."""
+    needs = [requirement.text for requirement in turn.plan.functional()[:_REQUIREMENTS_SHOWN]]
+    reply_type = form("Memory", reason=Text, answer=choice(["yes", "no"]))
+    prompt = turn.prompt("architect/memory", with_idea=False, needs=needs)
+    try:
+        return bool(turn.form("memory", prompt, reply_type, _STATE_TOKENS, as_is, **OPTIONAL).answer == "yes")
+    except ModelError:
+        return True
+
+
 def _settle_kind(turn: TurnContext) -> None:
     plan = turn.plan
     most = turn.profile.libraries if stack_of(plan.language) or plan.codebase else _STACK_WITHOUT_CONVENTIONS
     reply_type = form(
         "Kind",
-        kind=choice(["app with screens"] if _names_a_front_end(plan) else _KINDS),
+        kind=choice(["app with screens"] if _names_a_front_end(plan) else KINDS),
         libraries=(some(Library, 0, most), []),
     )
     topic = " ".join(requirement.text for requirement in plan.functional())
     prompt = turn.prompt("architect/kind", topic=topic, libraries=most, programming_language=plan.language)
     settled = turn.form("kind of product", prompt, reply_type, _ENTRY_TOKENS * (1 + most), as_is)
-    plan.interface = _KINDS[settled.kind]
+    plan.interface = KINDS[settled.kind]
     for library in settled.libraries:
         add_library(plan, library.name, library.reason)
 
@@ -131,7 +143,7 @@ def _settle_kind(turn: TurnContext) -> None:
 def add_library(plan: Plan, name: str, reason: str) -> None:
     """Unless the stack has it or its rival, it is for another language, or the user ruled it out."""
     is_settled = any(names(each.name, name) or rivals(each.name, name) for each in plan.stack)
-    is_unwanted = foreign_technologies(plan, name) or exclusion_broken_by(plan, Technology(id="new", name=name))
+    is_unwanted = foreign_technologies(plan, name) or any(names(name, each) for each in refused_technologies(plan))
     if not is_settled and not is_unwanted:
         is_named = name.casefold() in " ".join([plan.idea, *plan.requests]).casefold()
         plan.add(Technology, name=name, reason=reason, verified=is_catalogued(name) or is_named)

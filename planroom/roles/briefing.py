@@ -7,7 +7,7 @@ from planroom.plan import notation
 from planroom.plan.model import Endpoint, Entity, Example, File, Item, Plan, Requirement, Snippet, Task
 from planroom.text import shorten
 
-_SHORT_IDEA_CHARS = 600
+_SHORT_IDEA_CHARS, _MOST_SAMPLES = 600, 3
 
 
 def line(item: Item) -> str:
@@ -46,6 +46,12 @@ def idea(plan: Plan, most_tokens: int) -> list[str]:
     added = block("\nThe user added later, and this wins:", later)
     forms = [gist(plan, most_tokens) + added, gist(plan, 0) + added, gist(plan, 0)]
     return [f"The user's idea: {text}" for text in forms]
+
+
+def samples(plan: Plan) -> list[str]:
+    """The brief's blocks of code and data, which a long idea's summary leaves out."""
+    shown = [shorten(ask.text, _SHORT_IDEA_CHARS) for ask in plan.asks if ask.is_sample][:_MOST_SAMPLES]
+    return [block("The user's samples:", shown), ""]
 
 
 def table(entity: Entity) -> str:

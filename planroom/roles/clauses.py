@@ -3,14 +3,11 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated
 
-from pydantic import Field
-
+from planroom.brief.pieces import bare, clauses
 from planroom.errors import ModelError
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import Text, Type, choice, form, keyed, steered
-from planroom.plan.asks import clauses
+from planroom.llm.forms import Text, Type, choice, either, form, keyed, steered
 from planroom.plan.conventions import usual_names
 from planroom.plan.model import Ask
 from planroom.plan.technologies import named_in
@@ -21,6 +18,7 @@ from planroom.roles.context import OPTIONAL, Subject, TurnContext, as_is
 _LATER_LABELS = ("detail", "rule", "constraint", "background")
 _OPENING_LABELS = (*_LATER_LABELS, "title")
 _CLAUSE_TOKENS = 45
+_LOOSE = "loose"
 
 
 @dataclass
@@ -30,16 +28,8 @@ class Clause:
     action: str = ""
 
 
-def bare(clause: str) -> str:
-    return clause.strip(" ,;:，；：、")
-
-
 def _action_type(turn: TurnContext) -> Type:
     return Text if turn.foreign_language else steered('^A user can [^"\\\\\\n]+$')
-
-
-def _either(first: Type, second: Type) -> Type:
-    return Annotated[first | second, Field(union_mode="left_to_right")]
 
 
 def _head_and_tail(opening: str) -> list[str]:
@@ -49,21 +39,32 @@ def _head_and_tail(opening: str) -> list[str]:
     return [" ".join(words[:cut]) + " ", " ".join(words[cut:])] if cut else [opening]
 
 
+def _wanted_clauses(ask: Ask) -> list[str]:
+    """Without those that a sentence adds only to rule something out."""
+    first, *rest = [text for text in clauses(ask.text) if bare(text)] or [ask.text]
+    return [first, *(text for text in rest if not any(out.casefold() in text.casefold() for out in ask.rules_out))]
+
+
 def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Clause]]:
     """By ask. A clause that gets no answer stands as a feature, as the user wrote it."""
     found = {}
     for ask in asks:
-        texts = [text for text in clauses(ask.text) if bare(text)]
-        if ask is asks[0] and not turn.plan.functional():
+        texts = [ask.text] if ask.kind == "story" else _wanted_clauses(ask)
+        if ask is asks[0] and ask.kind != "story" and not turn.plan.functional():
             texts[:1] = [part for text in texts[:1] for part in _head_and_tail(text)]
         found[ask.id] = [Clause(text, action=bare(text)) for text in texts]
     by_id = {f"{key}.{place}": clause for key, own in found.items() for place, clause in enumerate(own, 1)}
     feature = keyed("Feature", {"is": choice(["feature"]), "text": _action_type(turn)})
+    whole = keyed("Whole", {"is": choice(["feature", "rule", "constraint"])})
     openings = {f"{key}.1" for key in found}
 
+    stories = {f"{ask.id}.1" for ask in asks if ask.kind == "story"}
+
     def answer(key: str) -> Type:
+        if key in stories:  # a whole sentence in a list is a requirement as it stands
+            return whole
         labels = _OPENING_LABELS if key in openings else _LATER_LABELS
-        return _either(feature, keyed("Other", {"is": choice(labels)}))
+        return either(feature, keyed("Other", {"is": choice(labels)}))
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         in_part = len(batch) < len(by_id) or bool(turn.plan.requirements)
@@ -74,20 +75,28 @@ def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Claus
     subjects = [Subject(key, bare(clause.text), answer(key)) for key, clause in by_id.items()]
     for key, said in turn.each("actions", subjects, prompt, _CLAUSE_TOKENS).items():
         by_id[key].label, by_id[key].action = said.given()["is"], said.given().get("text", "")
+        if key in stories:
+            by_id[key].action = bare(by_id[key].text)
     for own in found.values():
         _attach_details(own)
+    loose = [Subject(key, bare(c.text), whole) for key, c in by_id.items() if c.label == _LOOSE]
+    labels = turn.each("details", loose, prompt, _CLAUSE_TOKENS)
+    for subject in loose:
+        clause = by_id[subject.id]
+        clause.label = labels[subject.id].given()["is"] if subject.id in labels else "feature"
+        clause.action = subject.text
     return found
 
 
 def _attach_details(sentence: Sequence[Clause]) -> None:
-    """No detail is lost: it joins the rule before it, is quoted in an action, or stands as a feature of its own."""
+    """No detail is lost: it joins the rule before it, is quoted in an action, or is asked about again."""
     label = "rule" if all(clause.label == "detail" for clause in sentence) else ""
     quoted = {word for clause in sentence for word in words(clause.action)}
     for clause in sentence:
         if clause.label == "detail" and label in ("rule", "constraint"):
             clause.label = label
         elif clause.label == "detail" and not named_in(clause.text) and not quoted.issuperset(words(clause.text)[1:]):
-            clause.label, clause.action = "feature", bare(clause.text)
+            clause.label = _LOOSE
         label = clause.label
 
 

@@ -24,10 +24,10 @@ from planroom.roles import briefing
 T = TypeVar("T")
 R = TypeVar("R")
 FormT = TypeVar("FormT", bound=BaseModel)
-BATCH = 8
+_USUAL_BATCH, _LARGEST_BATCH, _CALLS_FOR_A_STEP = 8, 40, 6
 OPTIONAL: dict[str, Any] = {"optional": True, "attempts": 2}  # the plan goes on without an answer
 # Every example in the prompts is about a post room. These words show that a reply copied one.
-_EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage")
+_EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage", "keep_days", "2 + 0.5 * 4")
 _LONGEST_KEY = 200
 
 
@@ -83,7 +83,7 @@ class TurnContext:
         return Prompt(self.agent.system_message, [*parts, *blocks], instruction, filler, example)
 
     def ask(self, label: str, prompt: Prompt, room: int, read: Callable[[str], T], **options: Any) -> T:
-        own_text = self.plan.model_dump_json(include={"idea", "requests", "requirements", "entities"}).lower()
+        own_text = " ".join([self.plan.idea, prompt.instruction, *(block[0] for block in prompt.blocks)]).lower()
         strange = [word for word in _EXAMPLE_WORDS if word not in own_text]
 
         def read_unless_copied(text: str) -> T:
@@ -131,7 +131,9 @@ class TurnContext:
                 return {}
             return dict(zip(ids, values, strict=True))
 
-        answers = self.side_by_side([partial(in_parts, batch, ask) for batch in batches(subjects, BATCH)])
+        answers = self.side_by_side(
+            [partial(in_parts, batch, ask) for batch in batches(subjects, batch_size(len(subjects)))]
+        )
         return {key: value for parts in answers for part in parts for key, value in part.items()}
 
     def side_by_side(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
@@ -160,6 +162,11 @@ class TurnContext:
         if failures:
             raise failures[0]
         return [results[place] for place in range(len(jobs))]
+
+
+def batch_size(things: int) -> int:
+    """Larger for a long brief, so that its calls stay few. A batch that overflows the window is halved."""
+    return min(max(_USUAL_BATCH, -(-things // _CALLS_FOR_A_STEP)), _LARGEST_BATCH)
 
 
 def batches(things: Sequence[T], most: int) -> list[Sequence[T]]:

@@ -52,6 +52,14 @@ def column_for(entity: Entity, name: str) -> Column | None:
     return entity.column(name) or entity.column(_as_name(name)) or entity.column(f"{name}_id")
 
 
+def traced_key(plan: Plan, statement: Statement) -> Column | None:
+    """A new row that only points to a record, such as a visit or a like, is the trace of an action on that record."""
+    entity = entity_for(plan, statement.table)
+    own = [name for name in statement.given if name not in usual_names().owner_columns]
+    column = column_for(entity, own[0]) if entity and statement.inserts and len(own) == 1 else None
+    return column if column and column.references else None
+
+
 def _lacks(entity: Entity | None, columns: Sequence[str]) -> bool:
     if not entity or not entity.columns:
         return True
@@ -74,7 +82,14 @@ def _ask(
         listing = [f"{name} ({subject.note})" if subject.note else name for name, subject in batch.items()]
         requirements = [briefing.block("Requirements:", (f"- {text}" for text in needs)), ""]
         known = briefing.tables(turn.plan.tables())
-        return turn.prompt("architect/tables", requirements, known, topic=" ".join(listing), tables=listing)
+        return turn.prompt(
+            "architect/tables",
+            requirements,
+            briefing.samples(turn.plan),
+            known,
+            topic=" ".join(listing),
+            tables=listing,
+        )
 
     return {
         name: read_table(name, lines) for name, lines in turn.each("columns", subjects, prompt, _TABLE_TOKENS).items()
@@ -105,6 +120,7 @@ def _fill(plan: Plan, entity: Entity, table: Table, statements: Sequence[Stateme
     has_insert = any(statement.inserts and statement.given for statement in statements)
     is_edited = any(statement.effect == "update" for statement in statements)
     computed = {name for each in statements for name in each.computed} - given  # a stored total goes stale
+    is_fixed = bool(statements) and all(each.effect == "create" or each.whole_rows for each in statements)
     columns = dict(table.columns)
     for name in given - columns.keys():
         columns[name] = Column(name=name, type="str")
@@ -116,6 +132,8 @@ def _fill(plan: Plan, entity: Entity, table: Table, statements: Sequence[Stateme
         column = columns[name]
         if column.filled_by == "id" or name in ("id", f"{record_name(table.name)}_id", *computed):
             continue
+        if (column.values or column.type == "bool") and column.default is not None and name not in given and is_fixed:
+            continue  # a state that nothing can change
         _resolve_key(plan, entity, column, table.keys.get(name))
         _type_by_name(column)
         _choose_filling(column, is_given=name in given, has_insert=has_insert, is_edited=is_edited)

@@ -114,6 +114,8 @@ def _read_check(term: exp.Expr, table: Table) -> None:
         values = [constant(each) for each in term.expressions]
         if column.type == "str" and all(isinstance(value, str) for value in values):
             column.values = [str(value) for value in values]
+        elif column.type == "int" and values in ([0, 1], [1, 0]):
+            column.type, column.default = "bool", None if column.default is None else bool(column.default)
         elif bounds := [bound for each in term.expressions if (bound := _bound(column, each)) is not None]:
             column.minimum, column.maximum = min(bounds), max(bounds)
     elif isinstance(term, exp.Between):

@@ -1,7 +1,6 @@
 """The Developer works out each rule's example, says how to build what is custom, and answers the review."""
 
 from collections.abc import Mapping
-from functools import partial
 
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, steered
@@ -25,9 +24,7 @@ def reply(turn: TurnContext) -> None:
     pm.cover_asks(turn)
     architect.keep_named_stack(plan)
     architect.design_missing(turn, redesign)
-    waiting = [rule for rule in plan.rules if not rule.steps or rule.id in turn.notes]
-    worked = {rule.id: rule for rule in turn.side_by_side([partial(examples.work_out, turn, r) for r in waiting])}
-    plan.rules = [worked.get(rule.id, rule) for rule in plan.rules]
+    examples.work_out(turn, [rule for rule in plan.rules if not rule.steps or rule.id in turn.notes])
     ruled = {rule.operation for rule in plan.rules if not rule.origin}
     hard = [operation for operation in plan.operations() if operation.operation in ruled and not operation.how]
     _explain(turn, hard[: turn.profile.hints])

@@ -1,25 +1,26 @@
 """Asks for a worked example of a rule. The reply's type comes from the signatures, so the example fits them."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, JsonValue
 
-from planroom.errors import ModelError
 from planroom.llm.caller import Unusable
-from planroom.llm.forms import Keyed, Text, Type, choice, form, keyed, some, steered
+from planroom.llm.forms import Keyed, Text, Type, choice, form, keyed, some, steered, steered_length
 from planroom.plan import notation
 from planroom.plan.checks.scenarios import contradiction, invented_record, step_faults
 from planroom.plan.contract import Block, Column, Line, Step, Value
 from planroom.plan.datatypes import NOTHING, REDIRECT, split_type
+from planroom.plan.derive import layout
 from planroom.plan.model import Endpoint, Entity, Plan, Rule
 from planroom.plan.tidy import relative_path
 from planroom.roles import briefing, plain_rules
 from planroom.roles.arithmetic import compute
-from planroom.roles.context import OPTIONAL, TurnContext
+from planroom.roles.context import TurnContext
+from planroom.roles.packing import Job, ask_all
 
 REFUSED, ACCEPTED = "refused", "accepted"
 _MOST_ENTRIES, _MOST_FILES, _EXAMPLE_TOKENS = 8, 3, 260
@@ -86,14 +87,16 @@ def result_type(plan: Plan, operation: Endpoint) -> Type | None:
     if operation.returns in _NUMBERS:
         return _ARITHMETIC
     if operation.returns == _AMOUNTS:
-        return dict[str, _ARITHMETIC]
+        return dict[str, _ARITHMETIC]  # type: ignore[valid-type]
     return value_type("str" if inner == REDIRECT else operation.returns)
 
 
 def setup_operations(plan: Plan, operation: Endpoint) -> list[Endpoint]:
     near = {entity.id for entity in briefing.neighbours(plan, operation)}
-    usable = [each for each in plan.operations() if each.entity in near and each.returns]
-    return [each for each in usable if each.effect == "create" or (each.effect == "custom" and each.changes_data)]
+    in_order = [each for module in layout.modules(plan) for each in module.operations]  # parents first
+    return [
+        each for each in in_order if each.entity in near and each.returns and (each.effect == "create" or each.creates)
+    ]
 
 
 def _example_inputs(operation: Endpoint) -> list[Value]:
@@ -102,11 +105,25 @@ def _example_inputs(operation: Endpoint) -> list[Value]:
     return [each for each in operation.inputs if each.required or (is_open and each.default is None)]
 
 
-def _least_setup(operation: Endpoint) -> int:
-    """What is computed over records shows nothing with only one."""
+def _setup_type(turn: TurnContext, operation: Endpoint) -> Type | None:
+    """A custom operation's example fills every table near it, since a small model would fill only the first."""
+    makers, most = setup_operations(turn.plan, operation), turn.profile.setup_calls
+    arguments = {each.operation: arguments_type("Arguments", _example_inputs(each)) for each in makers}
+    if not makers:
+        return None
     if operation.effect != "custom":
-        return 0
-    return 1 if operation.changes_data else 2
+        calls = [form("Call", call=choice([name]), arguments=kind) for name, kind in arguments.items()]
+        return some(reduce(or_, calls), 0, most), []
+    least = 1 if operation.changes_data else 2  # what is computed over records shows nothing with only one
+    return keyed("Before", {name: (steered_length(kind, least, most), []) for name, kind in arguments.items()})
+
+
+def _setup_steps(before: Any) -> list[Step]:
+    if isinstance(before, Keyed):
+        calls = [(name, arguments) for name, own in before.given().items() for arguments in own]
+    else:
+        calls = [(each.call, each.arguments.given()) for each in before]
+    return [Step(call=name, arguments=arguments, setup=True) for name, arguments in calls]
 
 
 def _reply_type(turn: TurnContext, rule: Rule, operation: Endpoint) -> type[Any]:
@@ -116,12 +133,8 @@ def _reply_type(turn: TurnContext, rule: Rule, operation: Endpoint) -> type[Any]
     if any(parameter.type == "path" for parameter in operation.inputs):
         fields["given"] = (Line, "")  # such as the files' ages, which a step cannot state
         fields["files"] = (some(SampleFile, 1, _MOST_FILES), [])
-    calls = [
-        form("Call", call=choice([each.operation]), arguments=arguments_type("Arguments", _example_inputs(each)))
-        for each in setup_operations(turn.plan, operation)
-    ]
-    if calls:
-        fields["before"] = (some(reduce(or_, calls), _least_setup(operation), turn.profile.setup_calls), [])
+    if setup := _setup_type(turn, operation):
+        fields["before"] = setup
     arguments = arguments_type("Arguments", _example_inputs(operation))
     fields["arguments"] = arguments if any(p.required for p in operation.inputs) else (arguments, arguments())
     result = result_type(turn.plan, operation)
@@ -158,9 +171,7 @@ def result_value(operation: Endpoint, said: Any) -> JsonValue:
 
 
 def _worked(plan: Plan, rule: Rule, operation: Endpoint, reply: Any) -> Rule:
-    before = [
-        Step(call=each.call, arguments=each.arguments.given(), setup=True) for each in getattr(reply, "before", [])
-    ]
+    before = _setup_steps(getattr(reply, "before", []))
     last = Step(call=operation.operation, arguments=reply.arguments.given())
     files = {relative_path(file.path): file.text for file in getattr(reply, "files", []) if relative_path(file.path)}
     worked = rule.model_copy(
@@ -197,14 +208,23 @@ def _check(plan: Plan, rule: Rule, operation: Endpoint) -> None:
         raise Unusable(f"it makes the same call as this example: {briefing.worked_example(other)}")
 
 
-def work_out(turn: TurnContext, rule: Rule) -> Rule:
-    """The rule with its example, or as it was if the model gave none that fits."""
+def work_out(turn: TurnContext, rules: Sequence[Rule]) -> None:
+    """Gives each rule its example. One stays as it was if the model gave none that fits."""
+    plan, jobs, worked = turn.plan, [], []
+    for rule in rules:
+        operation = plan.operation(rule.operation)
+        if not operation or not operation.returns:
+            continue
+        if rule.origin and (steps := plain_rules.count_example(plan, operation)):
+            worked.append(rule.model_copy(update={"steps": steps}))
+        else:
+            jobs.append(_job(turn, rule, operation))
+    by_id = {rule.id: rule for rule in (*worked, *filter(None, ask_all(turn, jobs)))}
+    plan.rules = [by_id.get(rule.id, rule) for rule in plan.rules]
+
+
+def _job(turn: TurnContext, rule: Rule, operation: Endpoint) -> Job:
     plan = turn.plan
-    operation = plan.operation(rule.operation)
-    if not operation or not operation.returns:
-        return rule
-    if rule.origin and (steps := plain_rules.count_example(plan, operation)):
-        return rule.model_copy(update={"steps": steps})
     functions = [each for each in setup_operations(plan, operation) if each is not operation]
     prompt = turn.prompt(
         "developer/example",
@@ -213,21 +233,11 @@ def work_out(turn: TurnContext, rule: Rule) -> Rule:
         rule=rule,
         summary=operation.summary if operation.effect == "custom" and not rule.assumed else "",
         has_setup=bool(setup_operations(plan, operation)),
+        is_custom=operation.effect == "custom",
         has_files=any(parameter.type == "path" for parameter in operation.inputs),
         is_number=is_numeric(operation),
         has_result=bool(result_type(plan, operation)),
         problem=turn.notes.get(rule.id, ""),
     )
-    try:
-        return turn.form(
-            f"example of {rule.id}",
-            prompt,
-            _reply_type(turn, rule, operation),
-            _EXAMPLE_TOKENS,
-            lambda reply: _worked(plan, rule, operation, reply),
-            needs_thought=True,
-            **OPTIONAL,
-        )
-    except ModelError as error:
-        turn.caller.watcher.say(str(error))
-        return rule
+    reply_type, use = _reply_type(turn, rule, operation), partial(_worked, plan, rule, operation)
+    return Job(f"example of {rule.id}", prompt, reply_type, _EXAMPLE_TOKENS, use, {"needs_thought": True})

@@ -39,7 +39,7 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
     proposals = _propose(turn, requirements)
     # An earlier design goes only now, so that it stands if the model gave no new one.
     forget(plan, {proposal.requirement.id for proposal in proposals})
-    proposals = _without_invented_tables(plan, _without_strays(proposals))
+    proposals = _without_invented_tables(plan, _without_echoes(_without_strays(proposals)))
     if plan.stores_data and proposals:
         with_accounts = has_accounts(plan) or any(each.statement.effect in ACCOUNT_EFFECTS for each in proposals)
         needs = list(dict.fromkeys(each.requirement.text for each in proposals if each.statement.table))
@@ -48,7 +48,7 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
         siblings = [other for other in proposals if other.requirement is proposal.requirement]
         was_faulted = proposal.requirement.id in turn.notes and len(siblings) == 1 and not proposal.requirement.is_rule
         is_too_plain = was_faulted and proposal.statement.effect in ("list", "read", "update")
-        if is_too_plain or _only_points(plan, proposal.statement):
+        if is_too_plain or data_model.traced_key(plan, proposal.statement):
             proposal.statement.effect = "custom"
         elif not was_faulted and _filters_by_nothing(plan, proposal.statement):
             proposal.statement.effect = "list"
@@ -89,12 +89,13 @@ def _propose(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Pro
 
 
 def _one_for_each_verb(plan: Plan, functions: Sequence[Any], requirement: Requirement) -> list[Any]:
-    """A small model adds synonyms, helpers and options. Those quote no verb, or one that belongs to a rule."""
+    """A small model adds synonyms, helpers and options. Those quote no verb of the user's, or a rule's verb."""
     rules = " ".join(r.text for r in plan.functional() if r.is_rule and r.asks == requirement.asks).casefold()
+    own_words = " ".join(ask.text for ask in plan.asks if ask.id in requirement.asks) or requirement.text
     by_verb: dict[str, Any] = {}
     for function in functions:
         verb = function.verb.casefold()
-        if verb in requirement.text.casefold() and not (verb and by_verb and verb in rules):
+        if verb in own_words.casefold() and not (verb and by_verb and verb in rules):
             by_verb.setdefault(verb or function.name, function)
     return list(by_verb.values() or functions[:1])
 
@@ -105,6 +106,18 @@ def _without_strays(proposals: list[Proposal]) -> list[Proposal]:
     sole = {each.name for each in proposals if sizes[each.requirement.id] == 1 and not each.requirement.is_rule}
     with_own = {each.requirement.id for each in proposals if each.name not in sole}
     return [each for each in proposals if each.name not in sole or each.requirement.id not in with_own]
+
+
+def _without_echoes(proposals: list[Proposal]) -> list[Proposal]:
+    """A create returns its record, so its requirement needs no second function to fetch what was just made."""
+    made = {(each.requirement.id, each.statement.table) for each in proposals if each.statement.returns_made}
+    return [
+        each
+        for each in proposals
+        if each.statement.effect != "custom"
+        or each.statement.changes_data
+        or (each.requirement.id, each.statement.table) not in made
+    ]
 
 
 def _statement(plan: Plan, name: str, function: Any) -> Statement:
@@ -131,14 +144,6 @@ def _without_invented_tables(plan: Plan, proposals: list[Proposal]) -> list[Prop
             is_push = plan.interface == "http" and proposal.name.partition("_")[0] in usual_names().push_verbs
             kept.append(Proposal(proposal.requirement, proposal.name, Statement("notify" if is_push else "custom")))
     return kept
-
-
-def _only_points(plan: Plan, statement: Statement) -> bool:
-    """A new row that only points to a record, such as a visit or a like, is the trace of an action on that record."""
-    entity = data_model.entity_for(plan, statement.table)
-    own = [name for name in statement.given if name not in usual_names().owner_columns]
-    column = data_model.column_for(entity, own[0]) if entity and len(own) == 1 else None
-    return statement.inserts and bool(column and column.references)
 
 
 def _filters_by_nothing(plan: Plan, statement: Statement) -> bool:
@@ -220,3 +225,8 @@ def forget(plan: Plan, requirement_ids: set[str]) -> None:
         r for r in plan.rules if r.operation in orphans or (not r.assumed and requirement_ids & set(r.requirements))
     ]
     plan.drop({rule.id for rule in stale} | {s.id for s in plan.snippets if s.operation in orphans})
+
+
+def reworded(before: Plan, after: Plan) -> set[str]:
+    old = {requirement.id: requirement.text for requirement in before.requirements}
+    return {r.id for r in after.functional() if old.get(r.id, r.text) != r.text}

@@ -1,25 +1,39 @@
 """Custom operations that are so plain that code writes their rule, signature and example from the statement.
 
-There are two: one sets a record's state, and one counts the records that point to another.
+There are three: one sets a record's state, one leaves a trace of an action on a record, and one counts such records.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from pydantic import JsonValue
 
+from planroom.errors import ModelError
+from planroom.llm.forms import Line, choice, form
 from planroom.plan import notation
-from planroom.plan.contract import Column, Parameter, Step
+from planroom.plan.contract import Column, Parameter, Step, Value
 from planroom.plan.conventions import phrase
-from planroom.plan.datatypes import has_type, is_allowed
+from planroom.plan.datatypes import NOTHING, REDIRECT, has_type, is_allowed
 from planroom.plan.derive.script import plain_sample
 from planroom.plan.model import Endpoint, Entity, Plan, Rule
 from planroom.plan.names import record_name
-from planroom.roles.data_model import column_for
+from planroom.roles.context import OPTIONAL, TurnContext, as_is
+from planroom.roles.data_model import column_for, traced_key
 from planroom.roles.statements import Statement
+
+_ADDRESS = "https://example.org/page"
+_ANSWER_TOKENS = 60
 
 
 def _key(entity: Entity) -> Parameter:
-    return Parameter(name=f"{record_name(entity.table)}_id", type="int", references=entity.id)
+    """A record that has a generated code is known by that."""
+    code = next((column for column in entity.columns if column.filled_by == "random"), None)
+    name, kind = (code.name, code.type) if code else (f"{record_name(entity.table)}_id", "int")
+    return Parameter(name=name, type=kind, references=entity.id)
+
+
+def _plain_arguments(inputs: Iterable[Value]) -> dict[str, JsonValue]:
+    return {each.name: 1 if each.references and each.type == "int" else plain_sample(each) for each in inputs}
 
 
 def _new_state(entity: Entity, statement: Statement) -> dict[str, JsonValue]:
@@ -39,36 +53,67 @@ def _counted_key(entity: Entity, statement: Statement) -> Column | None:
     return columns[0] if statement.counts and len(columns) == 1 and columns[0] and columns[0].references else None
 
 
-def settle(plan: Plan, operation: Endpoint, statement: Statement) -> None:
+def _redirect_target(turn: TurnContext, operation: Endpoint, parent: Entity) -> str:
+    """The column that holds the address to which the caller is sent, if they are sent anywhere."""
+    plan = turn.plan
+    texts = {f"a redirect to its {c.name}": c.name for c in parent.columns if (c.type, c.filled_by) == ("str", "input")}
+    if plan.interface != "http" or not texts or not plan.with_effect("create", parent):
+        return ""
+    needs = [requirement.text for requirement in plan.requirements if requirement.id in operation.requirements]
+    prompt = turn.prompt("architect/answer", needs=needs, options=list(texts))
+    reply_type = form("Answer", expects=(Line, ""), gets=choice(["a confirmation", *texts]))
+    with suppress(ModelError):
+        said = turn.form(f"answer of {operation.operation}", prompt, reply_type, _ANSWER_TOKENS, as_is, **OPTIONAL)
+        return texts.get(said.gets, "")
+    return ""
+
+
+def _settle_trace(turn: TurnContext, operation: Endpoint, entity: Entity, parent: Entity) -> list[Step]:
+    plan = turn.plan
+    if not plan.with_effect("create", entity):  # then nothing can fill any other column
+        entity.columns = [c for c in entity.columns if c.filled_by != "input" or c.references == parent.id]
+    operation.inputs, operation.returns = [_key(parent)], NOTHING
+    operation.summary = phrase(plan, "summary.trace", entity=entity.name, parent=parent.name)
+    call = Step(call=operation.operation, arguments=_plain_arguments(operation.inputs))
+    target, create = _redirect_target(turn, operation, parent), plan.with_effect("create", parent)
+    if not target or not create:
+        return [call]
+    operation.summary += " " + phrase(plan, "summary.redirect", parent=parent.name, column=target)
+    operation.returns, call.result = REDIRECT, _ADDRESS
+    needed = [column for column in parent.columns if column.filled_by == "input" and column.required]
+    return [Step(call=create.operation, arguments=_plain_arguments(needed) | {target: _ADDRESS}, setup=True), call]
+
+
+def settle(turn: TurnContext, operation: Endpoint, statement: Statement) -> None:
     """Leaves any other operation as it is."""
+    plan = turn.plan
     entity = plan.entity(operation.entity)
     if not entity or any(rule.operation == operation.operation for rule in plan.rules):
         return
-    counted = _counted_key(entity, statement)
+    key = _counted_key(entity, statement) or traced_key(plan, statement)
+    parent = plan.entity(key.references) if key else None
     steps = []
     if state := _new_state(entity, statement):
         values = ", ".join(f"{name} = {notation.literal(value)}" for name, value in state.items())
         operation.summary = phrase(plan, "summary.state", entity=entity.name, values=values)
         operation.inputs, operation.returns = [_key(entity)], entity.name
-        steps = [Step(call=operation.operation, arguments={_key(entity).name: 1}, result=state)]
-    elif counted and (parent := plan.entity(counted.references)):
+        steps = [Step(call=operation.operation, arguments=_plain_arguments(operation.inputs), result=state)]
+    elif parent and statement.counts:
         operation.summary = phrase(plan, "summary.count", entity=entity.name, parent=parent.name)
         operation.inputs, operation.returns = [_key(parent)], "int"
+    elif parent:
+        steps = _settle_trace(turn, operation, entity, parent)
     else:
         return
     links = {"operation": operation.operation, "requirements": list(operation.requirements)}
     plan.add(Rule, origin=operation.id, text=operation.summary, steps=steps, **links)
 
 
-def _plain_arguments(inputs: Iterable[Parameter]) -> dict[str, JsonValue]:
-    return {each.name: 1 if each.references and each.type == "int" else plain_sample(each) for each in inputs}
-
-
 def count_example(plan: Plan, operation: Endpoint) -> list[Step]:
     """One record is made and counted. It waits for the Developer, when the maker's signature is known."""
     makers = (e for e in plan.operations() if e.entity == operation.entity and (e.effect == "create" or e.creates))
     maker = next(makers, None)
-    if not maker:
+    if not maker or operation.changes_data:
         return []
     needed = [each for each in maker.inputs if each.required or each.references]
     made = Step(call=maker.operation, arguments=_plain_arguments(needed), setup=True)

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from planroom.brief.pieces import bare
 from planroom.llm.forms import Text, form, some
-from planroom.plan.asks import excluded_subject, split_idea
-from planroom.plan.checks.coverage import exclusion_broken_by, wanted_asks
+from planroom.plan.checks.coverage import wanted_asks
 from planroom.plan.checks.wording import text_fault
 from planroom.plan.model import Ask, Decision, Plan, Requirement, Risk, Suggestion
-from planroom.roles.clauses import Clause, bare, missing_action, read_clauses
+from planroom.roles.clauses import Clause, missing_action, read_clauses
 from planroom.roles.context import TurnContext, as_is
 
 _NOTE_TOKENS, _SUMMARY_TOKENS = 55, 80
@@ -26,11 +26,6 @@ class Question(BaseModel):
 class RiskNote(BaseModel):
     risk: Text
     mitigation: Text
-
-
-def read_idea(plan: Plan) -> None:
-    for piece in split_idea(plan.idea):
-        plan.add(Ask, text=piece.text, kind=piece.kind, optional=piece.optional)
 
 
 def questions(turn: TurnContext) -> list[Decision]:
@@ -51,25 +46,20 @@ def reply(turn: TurnContext) -> None:
 def cover_asks(turn: TurnContext) -> None:
     plan = turn.plan
     reached = {ask for requirement in plan.requirements for ask in requirement.asks}
-    waiting = [ask for ask in wanted_asks(plan) if ask.id not in reached and ask.kind != "goal"]
-    readings = read_clauses(turn, [ask for ask in waiting if ask.kind in ("feature", "unsorted")])
+    waiting = [a for a in wanted_asks(plan) if a.id not in reached and a.kind not in ("goal", "technology")]
+    readings = read_clauses(turn, [ask for ask in waiting if ask.kind != "constraint"])
     for ask in waiting:
-        if ask.kind in ("feature", "unsorted"):
+        if ask.id in readings:
             _add_reading(plan, ask, readings[ask.id])
-        elif ask.kind == "story":
-            _require(plan, ask, ask.text)
         else:
-            text = f"Use {ask.text}" if ask.kind == "technology" and not turn.foreign_language else ask.text
-            _require(plan, ask, text, kind="constraint")
+            _require(plan, ask, ask.text, kind="constraint")
     # The Reviewer's doubt outweighs the first reading, and an idea with no action at all has been misread.
-    doubted = [ask for ask in plan.asks if ask.id in turn.notes and ask.kind not in ("technology", "exclusion")]
+    doubted = [ask for ask in plan.asks if turn.notes.get(ask.id) and ask.fate == "wanted" and ask.kind != "technology"]
     if waiting and all(requirement.is_rule for requirement in plan.functional()):
         doubted += [ask for ask in waiting if ask.kind in ("goal", "background")][:1] or waiting[:1]
     for ask in doubted:
         ask.kind, ask.fate = "feature", "wanted"
         _require(plan, ask, missing_action(turn, ask) or ask.text)
-    ruled_out = [excluded_subject(ask.text) for ask in plan.asks if ask.kind == "exclusion"]
-    plan.out_of_scope = list(dict.fromkeys([*filter(None, ruled_out), *plan.out_of_scope]))
 
 
 def _add_reading(plan: Plan, ask: Ask, reading: Sequence[Clause]) -> None:
@@ -86,7 +76,7 @@ def _add_reading(plan: Plan, ask: Ask, reading: Sequence[Clause]) -> None:
                 _require(plan, ask, clause.action)
     labels = {clause.label for clause in reading}
     if any(ask.id in requirement.asks for requirement in plan.requirements):
-        ask.kind = "feature"
+        ask.kind = "story" if ask.kind == "story" else "feature"
     elif labels == {"background"} and ask.kind == "unsorted":
         ask.kind, ask.fate = "background", "context"
     elif "title" in labels and ask.kind == "unsorted":
@@ -96,12 +86,12 @@ def _add_reading(plan: Plan, ask: Ask, reading: Sequence[Clause]) -> None:
 
 
 def _require(plan: Plan, ask: Ask, text: str, **fields: Any) -> None:
-    """Adds a requirement, unless it is there already or the user ruled it out."""
-    if text not in ask.text and (text_fault(text) or exclusion_broken_by(plan, Requirement(id="new", text=text))):
+    """Adds a requirement, unless it is there already."""
+    if text not in ask.text and text_fault(text):
         return
     twin = next((r for r in plan.requirements if r.text.casefold() == text.casefold()), None)
     if not twin:
-        plan.add(Requirement, text=text, priority="could" if ask.optional else "must", asks=[ask.id], **fields)
+        plan.add(Requirement, text=text, priority=ask.priority, asks=[ask.id], **fields)
     elif ask.id not in twin.asks:
         twin.asks.append(ask.id)
 
@@ -121,7 +111,8 @@ def _outline(turn: TurnContext) -> None:
     plan.title, plan.summary = outline.name, outline.summary
 
     def is_usable(text: str) -> bool:
-        return not text_fault(text) and not exclusion_broken_by(plan, Suggestion(id="new", text=text))
+        """An extra that quotes something ruled out is dropped unread, since nothing is lost by that."""
+        return not text_fault(text) and not any(thing.casefold() in text.casefold() for thing in plan.out_of_scope)
 
     plan.open_questions += filter(is_usable, dict.fromkeys(outline.questions))
     for note in outline.risks:

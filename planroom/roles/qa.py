@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from planroom.errors import ModelError
@@ -22,6 +21,7 @@ from planroom.plan.order import traces
 from planroom.roles import briefing, rewriting
 from planroom.roles.context import OPTIONAL, Subject, TurnContext, as_is
 from planroom.roles.examples import arguments_type
+from planroom.roles.packing import Job, ask_all
 
 _RECORD_TOKENS, _CASE_TOKENS = 70, 80
 
@@ -31,8 +31,8 @@ def reply(turn: TurnContext) -> None:
     _choose_samples(turn)
     tested = {step.call for case in plan.tests for step in case.steps}
     new = [each for each in plan.operations() if each.effect == "custom" and each.operation not in tested]
-    jobs = [partial(_edge_case, turn, operation) for operation in new[: turn.profile.edge_cases]]
-    for rule in filter(None, turn.side_by_side(jobs)):
+    jobs = [job for operation in new[: turn.profile.edge_cases] if (job := _edge_case(turn, operation))]
+    for rule in filter(None, ask_all(turn, jobs)):
         plan.add(Rule, **rule.model_dump(exclude={"id"}))
     rewriting.follow_requirements(turn, plan.tests)
     _test_prose(turn)
@@ -61,7 +61,7 @@ def _choose_samples(turn: TurnContext) -> None:
     ]
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("qa/samples", subjects=batch)
+        return turn.prompt("qa/samples", briefing.samples(plan), subjects=batch)
 
     for key, record in turn.each("samples", subjects, prompt, _RECORD_TOKENS).items():
         entity, columns = waiting[key]
@@ -79,7 +79,7 @@ def _choose_samples(turn: TurnContext) -> None:
                 column.sample = value
 
 
-def _edge_case(turn: TurnContext, operation: Endpoint) -> Rule | None:
+def _edge_case(turn: TurnContext, operation: Endpoint) -> Job | None:
     """An input that must be refused. Any flag is valid, and a key or a column has its limits in the contract."""
     plan = turn.plan
     inputs = [parameter for parameter in operation.inputs if parameter.required]
@@ -99,9 +99,7 @@ def _edge_case(turn: TurnContext, operation: Endpoint) -> Rule | None:
 
     prompt = turn.prompt("qa/edge", with_idea=False, signature=notation.signature(operation), rule=operation.summary)
     reply_type = form("EdgeCase", rule=Text, arguments=arguments_type("Arguments", inputs))
-    with suppress(ModelError):
-        return turn.form(f"edge case of {operation.operation}", prompt, reply_type, _CASE_TOKENS, as_rule, **OPTIONAL)
-    return None
+    return Job(f"edge case of {operation.operation}", prompt, reply_type, _CASE_TOKENS, as_rule)
 
 
 def _test_prose(turn: TurnContext) -> None:

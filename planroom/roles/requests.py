@@ -1,121 +1,170 @@
-"""Carries out what the user asks for after the idea: an answer, a comment, or a change to a finished plan."""
+"""The PM turns a change request into typed edits. Code checks them, and applies them to the turn's plan."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
-from planroom.llm.forms import Text, choice, form
-from planroom.plan.amend import ids_in, items_about, remove, switch_technology
-from planroom.plan.asks import Piece, excluded_subject, split_idea
-from planroom.plan.model import Ask, Decision, Item, Plan, Requirement, Rule, Snippet
-from planroom.plan.tidy import tidy
-from planroom.plan.words import affirms, mentions, shared
-from planroom.roles import briefing, pm
+from planroom.errors import UsageError
+from planroom.llm.forms import Line, Text, Type, choice, either, form, some
+from planroom.plan import amend, renaming
+from planroom.plan.model import Endpoint, Plan, Requirement, Rule
+from planroom.plan.switching import switch_technology
+from planroom.plan.technologies import named_in
+from planroom.roles import briefing, operations
+from planroom.roles.architect import KINDS
 from planroom.roles.context import TurnContext, as_is
 from planroom.roles.rewriting import rewrite
+from planroom.text import did_you_mean
 
-_ADDITION = re.compile(r"(?:add|include|support|allow|let|also)\b", re.IGNORECASE)
-_CANDIDATES = 6
+_ID = re.compile(r"\b(?:(?:FR|NFR|CN|SG|RK|API|BR|UI|TC|SN|DF|[ASCERF])-\d{1,6}|T\d{3,6})\b", re.IGNORECASE)
+_MOST_EDITS, _REQUEST_TOKENS, _VERDICT_TOKENS = 5, 200, 90
+_GOES, _SHRINKS, _STAYS = "all", "part", "none"
 
 
-def record_answer(plan: Plan, suggested: Decision, typed: str) -> None:
-    """A suggestion that the user let stand is an assumption. Their own answer binds the team."""
-    plan.decisions.append(Decision(question=suggested.question, answer=typed or suggested.answer))
-    if not typed:
-        plan.assumptions.append(f"{suggested.question} {suggested.answer}")
-        return
-    pieces = [piece for piece in split_idea(typed) if piece.kind in ("technology", "exclusion")]
-    for piece in pieces or [Piece(f"{suggested.question} {typed}", "constraint")]:
-        plan.add(Ask, text=piece.text, kind=piece.kind)
+class WantsUndo(Exception):
+    """The request asks for the previous version, which only the journal has."""
+
+
+class Unclear(UsageError):
+    """Two readings of a removal disagree. The turn's plan has every candidate removed, for the user to confirm."""
+
+
+def ids_in(request: str) -> list[str]:
+    return _ID.findall(request)
+
+
+def known_ids(plan: Plan, typed: Sequence[str]) -> list[str]:
+    """The plan's IDs for those that a user typed, in any case and with any number of zeros."""
+
+    def plain(key: str) -> str:
+        return re.sub(r"-?(?<!\d)0*(?=\d)", "", key.upper())
+
+    known = {plain(key): key for key in plan.by_id()}
+    for key in typed:
+        if plain(key) not in known:
+            choices = "".join(f"\n  {briefing.line(item)}" for item in (*plan.requirements, *plan.suggestions))
+            hint = did_you_mean(key, known.values(), cutoff=0.9)
+            raise UsageError(f"The plan has no {key}, so nothing was changed.{hint} It has:{choices}")
+    return list(dict.fromkeys(known[plain(key)] for key in typed))
+
+
+def _edit_type(plan: Plan, request: str, ids: Sequence[str]) -> Type:
+    def edit(*verbs: str, **fields: Type) -> Type:
+        return form("Edit", do=choice(verbs), **fields)
+
+    kinds = [edit("add", text=Text)]
+    if ids:
+        kinds.append(edit("remove", "keep only", "postpone", ids=some(choice(ids), 1, len(ids))))
+        kinds.append(edit("reword", id=choice(ids), text=Text))
+    if plan.with_effect("login"):
+        kinds.append(edit("allow without login", id=choice(ids)))
+    names = [entity.name for entity in plan.entities if not entity.origin]
+    names += [each.operation for each in plan.operations() if each.operation in request]
+    kinds.append(edit("rename", old=choice([*names, plan.title or "the product"]), new=Text))
+    if technologies := [known.name for known in named_in(request)]:
+        kinds.append(edit("switch stack", to=choice(technologies)))
+    return either(*kinds, edit("switch interface", to=choice(KINDS)), edit("undo"))
+
+
+def _read(turn: TurnContext, request: str, named: Sequence[str]) -> list[Any]:
+    plan, known = turn.plan, turn.plan.by_id()
+    ids = list(dict.fromkeys([*(r.id for r in plan.requirements if not r.origin), *named]))
+    listing = briefing.block("The plan:", (briefing.line(known[key]) for key in ids))
+    only_named = briefing.block("The plan:", (briefing.line(known[key]) for key in named))
+    stack = ", ".join(technology.name for technology in plan.stack)
+    prompt = turn.prompt(
+        "pm/edits", [listing, *filter(None, [only_named])], with_idea=False, request=request, stack=stack
+    )
+    reply_type = form("Edits", means=(Line, ""), edits=some(_edit_type(plan, request, ids), 1, _MOST_EDITS))
+    return list(turn.form("edits", prompt, reply_type, _REQUEST_TOKENS, as_is).edits)
+
+
+def _extent(turn: TurnContext, request: str, requirement: Requirement) -> Any:
+    """A second reading, of one requirement alone, so that no single slip deletes a feature."""
+    prompt = turn.prompt("pm/extent", with_idea=False, request=request, text=requirement.text)
+    reply_type = either(
+        form("Whole", means=(Line, ""), goes=choice([_GOES, _STAYS])),
+        form("Part", means=(Line, ""), goes=choice([_SHRINKS]), left=Text),
+    )
+    return turn.form(
+        f"removal of {requirement.id}", prompt, form("Removal", removal=reply_type), _VERDICT_TOKENS, as_is
+    )
+
+
+def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str]) -> list[str]:
+    """Returns the IDs that the two readings disagree about."""
+    plan, known = turn.plan, turn.plan.by_id()
+    ids = [key for key in dict.fromkeys(edit.ids) if key in known]
+    unclear = []
+    if edit.do == "keep only":
+        unclear = [] if named and set(named) == set(ids) else sorted(amend.all_but(plan, ids))
+        ids = sorted(amend.all_but(plan, ids))
+    for key in [] if edit.do == "keep only" else list(ids):
+        item = known[key]
+        is_in_range = len(named) > 1 and min(named) <= key <= max(named)
+        if not isinstance(item, Requirement) or is_in_range:
+            continue
+        removal = _extent(turn, request.replace(key, f'"{item.text}"'), item).removal
+        if removal.goes == _SHRINKS and removal.left.casefold() != item.text.casefold():
+            amend.reword(plan, item, removal.left)
+            ids.remove(key)
+        elif removal.goes != _GOES:
+            unclear.append(key)
+    amend.set_aside(plan, ids, "later" if edit.do == "postpone" else "excluded")
+    return unclear
+
+
+def _rename(plan: Plan, old: str, new: str) -> None:
+    if entity := next((entity for entity in plan.entities if entity.name == old and not entity.origin), None):
+        renaming.rename_entity(plan, entity, new)
+    elif operation := plan.operation(old):
+        renaming.rename_operation(plan, operation, new)
+    else:
+        plan.title = new
+
+
+def _reword(turn: TurnContext, request: str, key: str, text: str) -> None:
+    """A typed item is changed through the requirement that it serves."""
+    plan = turn.plan
+    item = plan.by_id().get(key)
+    users = [operation for operation in plan.operations() if operation.entity == key]
+    if isinstance(item, Requirement) and not item.origin:
+        amend.reword(plan, item, text)
+    elif users or isinstance(item, Rule) or (isinstance(item, Endpoint) and item.operation):
+        served = item.requirements if isinstance(item, Rule | Endpoint) else users[0].requirements
+        rewrite(turn, dict.fromkeys(served[:1], f"The user asks: {request}"))
+    elif item:
+        rewrite(turn, {key: f"The user asks: {request}"})
 
 
 def carry_out(turn: TurnContext, request: str) -> None:
+    """Raises UsageError if the request cannot be carried out, or changes nothing."""
     plan = turn.plan
+    before = plan.model_copy(deep=True)
+    named = known_ids(plan, ids_in(request))
+    edits, unclear = _read(turn, request, named), []
+    if all(edit.do == "undo" for edit in edits):
+        raise WantsUndo
+    for edit in edits:
+        if edit.do == "add":  # in the user's own words, unless they asked for more than this
+            amend.add_feature(plan, request if len(edits) == 1 else edit.text)
+        elif edit.do in ("remove", "keep only", "postpone"):
+            unclear += _set_aside(turn, request, edit, named)
+        elif edit.do == "reword":
+            _reword(turn, request, edit.id, edit.text)
+        elif edit.do == "allow without login":
+            amend.make_public(plan, edit.id)
+        elif edit.do == "rename":
+            _rename(plan, edit.old, edit.new)
+        elif edit.do == "switch stack":
+            switch_technology(plan, edit.to)
+        elif edit.do == "switch interface" and KINDS[edit.to] != plan.interface:
+            operations.forget(plan, amend.switch_interface(plan, KINDS[edit.to]))
+    if plan.model_copy(update={"pinned": before.pinned}) == before:
+        raise UsageError(f'"{request}" changes nothing in the plan. Name the item by its ID, or say it in other words.')
     plan.requests.append(request)
-    for piece in split_idea(request, is_change=True):
-        if piece.kind == "technology":
-            switch_technology(plan, piece.text)
-            if not any(ask.kind == "technology" and ask.text == piece.text for ask in plan.asks):
-                plan.add(Ask, text=piece.text, kind="technology")
-        elif piece.kind == "exclusion":
-            _rule_out(turn, piece.text)
-        else:
-            _change_or_add(turn, piece)
-    tidy(plan)
-    pm.cover_asks(turn)
-
-
-def _is_typed(item: Item) -> bool:
-    return isinstance(item, Rule) or bool(getattr(item, "operation", "") or getattr(item, "columns", ""))
-
-
-def _is_written(item: Item) -> bool:
-    """Whether its words can be changed as prose, with nothing else following from them but a new design."""
-    return not (item.origin or _is_typed(item) or isinstance(item, Ask | Snippet))
-
-
-def _source_of(plan: Plan, item_id: str) -> list[str]:
-    """A typed item is changed through the requirement that it serves."""
-    item = plan.by_id()[item_id]
-    if not _is_typed(item):
-        return [item_id]
-    users = [operation for operation in plan.operations() if operation.entity == item_id]
-    return list(getattr(users[0] if users else item, "requirements", []))[:1]
-
-
-def _locate(turn: TurnContext, request: str, *, removal: bool) -> list[str]:
-    """The items that a request is about: by their IDs, or the model's choice among those with the same words."""
-    plan = turn.plan
-    if named := ids_in(plan, request):
-        return list(dict.fromkeys(key for item_id in named for key in _source_of(plan, item_id)))
-    items = [item for item in plan.items() if _is_written(item) and shared(item.gist(), request)]
-    candidates = sorted(items, key=lambda item: -shared(item.gist(), request))[:_CANDIDATES]
-    if not candidates:
-        return []
-    prompt = turn.prompt("team/locate", request=request, lines=[*map(briefing.line, candidates)], removal=removal)
-    reply_type = form("Target", item=choice([*(item.id for item in candidates), "none"]))
-    return ids_in(plan, turn.form("target of the change", prompt, reply_type, 30, as_is, shows_example=False).item)
-
-
-def _rule_out(turn: TurnContext, request: str) -> None:
-    plan, subject = turn.plan, excluded_subject(request)
-    if named := ids_in(plan, request):
-        # A derived item would only come back, so what goes is the requirement that it exists for.
-        tasks = [task for task in plan.tasks if task.id in named and task.origin]
-        remove(plan, {*named, *(key for task in tasks for key in task.requirements)})
-        return
-    if found := items_about(plan, subject):
-        remove(plan, found, subject)
-    elif located := _locate(turn, request, removal=True):
-        rewrite(turn, dict.fromkeys(located, f"The user asks: {request}"))  # only a part of the item is to go
-    plan.add(Ask, text=request, kind="exclusion")
-    if affirms(plan.summary, subject):
-        tidy(plan)
-        plan.summary = ""
-        needs = briefing.block("Requirements:", (f"- {requirement.text}" for requirement in plan.functional()[:12]))
-        prompt = turn.prompt("team/summary", [needs], with_idea=False)
-        reply_type = form("Summary", summary=Text)
-        plan.summary = turn.form("new summary", prompt, reply_type, 100, as_is, shows_example=False).summary
-
-
-def _change_or_add(turn: TurnContext, piece: Piece) -> None:
-    plan = turn.plan
-    is_addition = _ADDITION.match(piece.text) and not ids_in(plan, piece.text)
-    targets = [] if is_addition else _locate(turn, piece.text, removal=False)
-    before = {key: plan.by_id()[key].model_copy(deep=True) for key in targets}
-    rewrite(turn, dict.fromkeys(targets, f"The user asks: {piece.text}"))
-    changed = [item for key in targets if (item := plan.by_id()[key]) != before[key]]
-    requirements = [item for item in changed if isinstance(item, Requirement)]
-    if changed and not requirements:
-        return
-    # What the user asks for now overrules what they ruled out before.
-    overruled = {
-        a.id: excluded_subject(a.text)
-        for a in plan.asks
-        if a.kind == "exclusion" and mentions(piece.text, excluded_subject(a.text))
-    }
-    plan.drop(set(overruled))
-    plan.out_of_scope = [entry for entry in plan.out_of_scope if entry not in overruled.values()]
-    # A change that the model failed to make still binds the plan, as a constraint.
-    kind = "constraint" if targets and not changed else piece.kind
-    ask = plan.add(Ask, text=piece.text, kind=kind, optional=piece.optional)
-    for requirement in requirements:
-        requirement.asks.append(ask.id)
+    renamed = any(edit.do == "rename" for edit in edits)
+    operations.forget(plan, set() if renamed else operations.reworded(before, plan))
+    if unclear:
+        lines = "".join(f"\n  {briefing.line(before.by_id()[key])}" for key in unclear)
+        raise Unclear(f"It is unclear what should go, so nothing was changed. Give --drop the right IDs:{lines}")

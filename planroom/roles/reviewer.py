@@ -5,26 +5,27 @@ A plan is approved only if every question is answered well and no check reports 
 
 import hashlib
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import JsonValue
 
-from planroom.errors import ModelError
-from planroom.llm.forms import Text, choice, form
-from planroom.plan.asks import excluded_subject
+from planroom.llm.caller import ATTEMPTS
+from planroom.llm.forms import Text, choice, form, keyed, some
+from planroom.plan.amend import is_narrowed
 from planroom.plan.checks import Stage, errors
+from planroom.plan.checks.coverage import refused_technologies
 from planroom.plan.checks.finding import error
 from planroom.plan.model import Endpoint, Plan, Review, Rule
 from planroom.roles import briefing, examples
 from planroom.roles.context import TurnContext
+from planroom.roles.packing import Job, ask_all
 from planroom.text import count
 
 REVIEW_RULE = "review"
 _ANSWER_TOKENS, _WORKING_TOKENS = 70, 130
-_LISTED_IN_A_QUESTION = 25
+_LISTED_IN_A_QUESTION, _MOST_ACTIONS = 25, 8
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Question:
     evidence: tuple[str, ...]
     fix: str
     expected: str = "yes"  # as text; a small model in doubt says yes, so that is made the good answer
+    operation: str = ""  # whose result is asked for
 
     @property
     def digest(self) -> str:
@@ -59,7 +61,7 @@ def _example_questions(plan: Plan, rule: Rule) -> Iterator[Question]:
     if operation and last.result is not None and examples.result_type(plan, operation):
         rules = dict.fromkeys([rule.text, operation.summary, briefing.starting_values(plan, operation)])
         subject = " ".join(text.rstrip(".") + "." for text in rules if text)
-        yield Question(rule.id, "gives", subject, (calls,), fix, _comparable(last.result))
+        yield Question(rule.id, "gives", subject, (calls,), fix, _comparable(last.result), operation.operation)
     elif not rule.assumed:
         subject = rule.text.rstrip(".") + "."
         yield Question(rule.id, "breaks", subject, (calls,), fix, "forbidden" if last.error else "allowed")
@@ -69,57 +71,91 @@ def questions(plan: Plan) -> Iterator[Question]:
     in_prose = plan.in_prose()
     for ask in plan.asks:
         texts = [r.text for r in plan.requirements if ask.id in r.asks]
-        if ask.kind == "feature" and texts and ask.text not in texts:
+        if ask.kind == "feature" and texts and ask.text not in texts and not is_narrowed(plan, ask.id):
             yield Question(ask.id, "covered", ask.text, tuple(texts), "Add the missing requirement.")
     for requirement in plan.functional():
         work = [_described(each) for each in plan.operations() if requirement.id in each.requirements]
         if requirement.id in in_prose:
             work = [task.gist() for task in plan.tasks if requirement.id in task.requirements]
-        if work and not requirement.is_rule:
+        if work and not requirement.is_rule and not is_narrowed(plan, requirement.id):
             yield Question(requirement.id, "served", requirement.text, tuple(work), "Design it again.")
     for rule in plan.rules:
         if rule.steps and not rule.edge_case and not rule.origin:
             yield from _example_questions(plan, rule)
+    stack_names = refused_technologies(plan)  # a check enforces these
     built = [requirement.text for requirement in plan.functional()]
     for ask in plan.asks:
-        for start in range(0, len(built), _LISTED_IN_A_QUESTION) if ask.fate == "excluded" else ():
-            part = tuple(built[start : start + _LISTED_IN_A_QUESTION])
-            yield Question(
-                ask.id, "ruled out", excluded_subject(ask.text) or ask.text, part, "Remove that requirement."
-            )
+        for thing in ask.ruled_out():
+            for start in range(0, len(built), _LISTED_IN_A_QUESTION) if thing not in stack_names else ():
+                part = tuple(built[start : start + _LISTED_IN_A_QUESTION])
+                yield Question(ask.id, "ruled out", thing, part, "Drop the requirement that needs it.")
 
 
-def doubt(turn: TurnContext, question: Question) -> str:
-    """What is wrong, or nothing. The reason is asked first, so that the answer can follow from it."""
-    rule = turn.plan.by_id().get(question.item) if question.step == "gives" else None
-    operation = turn.plan.operation(rule.operation) if isinstance(rule, Rule) else None
-    if operation:
-        reply_type = form("Outcome", reason=Text, result=examples.result_type(turn.plan, operation))
-    elif question.step == "breaks":
-        reply_type = form("Ruling", reason=Text, call=choice(["allowed", "forbidden"]))
-    else:
-        reply_type = form("Answer", reason=Text, answer=choice(["yes", "no"]))
+Form = tuple[type[Any], Callable[[Any], str]]  # a reply's type, and what that reply finds wrong, if anything
 
-    def compared(said: Any) -> str:
-        if not operation:
-            return "" if question.expected == (said.call if question.step == "breaks" else said.answer) else said.reason
+
+def _result_form(plan: Plan, question: Question, operation: Endpoint) -> Form:
+    def difference(said: Any) -> str:
         result = _comparable(examples.result_value(operation, said.result))
         return "" if result == question.expected else f"{said.reason} That gives {result}, not {question.expected}."
 
+    return form("Outcome", reason=Text, result=examples.result_type(plan, operation)), difference
+
+
+def _matching_form(question: Question) -> Form:
+    numbers = [str(number) for number, _ in enumerate(question.evidence, 1)]
+    match = keyed("Match", {"action": Text, "in": choice([*numbers, "none"])})
+
+    def missing(said: Any) -> str:
+        lost = [each.given()["action"] for each in said.actions if each.given()["in"] == "none"]
+        return f"Nothing has this: {'; '.join(lost)}." if lost else ""
+
+    return form("Actions", actions=some(match, 1, _MOST_ACTIONS)), missing
+
+
+def _verdict_form(question: Question) -> Form:
+    """The reason comes first, so that the answer can follow from it."""
+    options = ["allowed", "forbidden"] if question.step == "breaks" else ["yes", "no"]
+    name = "call" if question.step == "breaks" else "answer"
+    reply_type = form("Answer", reason=Text, **{name: choice(options)})
+    return reply_type, lambda said: "" if getattr(said, name) == question.expected else said.reason
+
+
+def _job(turn: TurnContext, question: Question) -> Job:
+    operation = turn.plan.operation(question.operation)
+    if operation:
+        (reply_type, fault), room = _result_form(turn.plan, question, operation), _WORKING_TOKENS
+    elif question.step == "matched":
+        (reply_type, fault), room = _matching_form(question), _WORKING_TOKENS
+    else:
+        (reply_type, fault), room = _verdict_form(question), _ANSWER_TOKENS
     is_number = bool(operation and examples.is_numeric(operation))
-    prompt = turn.prompt(f"reviewer/{question.step}", with_idea=False, question=question, is_number=is_number)
+    values: dict[str, Any] = {
+        "question": question,
+        "is_number": is_number,
+        "returns": operation.returns if operation else "",
+    }
+    prompt = turn.prompt(f"reviewer/{question.step}", with_idea=False, **values)
     label = f"question on {question.item} {question.digest[:4]}"
-    room = _WORKING_TOKENS if operation else _ANSWER_TOKENS
-    try:
-        return turn.form(label, prompt, reply_type, room, compared, needs_thought=True, optional=True)
-    except ModelError:  # what nobody has judged is not approved
-        return "The Reviewer gave no usable answer about it."
+    return Job(label, prompt, reply_type, room, fault, {"needs_thought": True, "attempts": ATTEMPTS})
 
 
-def _overruled(asked: list[Question], baseline: Plan | None) -> set[str]:
-    """A sentence no longer has to be covered once the user has dropped or reworded a part of it."""
-    before = {q.item: set(q.evidence) for q in questions(baseline) if q.step == "covered"} if baseline else {}
-    return {q.digest for q in asked if q.step == "covered" and not before.get(q.item, set()) <= set(q.evidence)}
+def _doubts(turn: TurnContext, asked: Sequence[Question]) -> dict[Question, str]:
+    """What nobody has judged is not approved."""
+    answers = ask_all(turn, [_job(turn, question) for question in asked])
+    reasons = ["The Reviewer gave no usable answer about it." if said is None else said for said in answers]
+    return {question: reason for question, reason in zip(asked, reasons, strict=True) if reason}
+
+
+def doubts_about(turn: TurnContext, asked: Sequence[Question]) -> dict[Question, str]:
+    """A doubt that would reopen a design must survive a second question, in another form.
+
+    A small model often doubts what is only worded differently, and the new design is then worse than the old.
+    """
+    doubts = _doubts(turn, asked)
+    again = {q: replace(q, step="matched") for q in doubts if q.step in ("covered", "served")}
+    upheld = _doubts(turn, list(again.values()))
+    return {question: why for question, why in doubts.items() if question not in again or again[question] in upheld}
 
 
 def reply(turn: TurnContext) -> None:
@@ -127,10 +163,8 @@ def reply(turn: TurnContext) -> None:
     found = errors(plan, Stage.IMPLEMENTATION)
     asked = list(questions(plan))
     settled = set(plan.reviews[-1].passed) if plan.reviews else set()
-    settled |= _overruled(asked, turn.baseline)
     fresh = [question for question in asked if question.digest not in settled]
-    answers = turn.side_by_side([partial(doubt, turn, question) for question in fresh])
-    doubts = {question: reason for question, reason in zip(fresh, answers, strict=True) if reason}
+    doubts = doubts_about(turn, fresh)
     raised = [error(REVIEW_RULE, question.item, reason, question.fix) for question, reason in doubts.items()]
     summary = (
         f"The Reviewer found {count(len(raised), 'fault')} in {count(len(asked), 'question')} of meaning, "

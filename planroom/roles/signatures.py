@@ -1,14 +1,13 @@
 """The Architect's signature and rule for each custom operation."""
 
 import ast
+import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, JsonValue
 
-from planroom.errors import ModelError
 from planroom.llm.caller import Unusable
 from planroom.llm.forms import Text, choice, form, some, steered
 from planroom.plan.checks.wording import text_fault
@@ -19,7 +18,8 @@ from planroom.plan.derive.accounts import has_accounts
 from planroom.plan.model import Endpoint, Plan, Rule
 from planroom.plan.names import identifier, record_name
 from planroom.roles import briefing, data_model, plain_rules
-from planroom.roles.context import OPTIONAL, TurnContext
+from planroom.roles.context import TurnContext
+from planroom.roles.packing import Job, ask_all
 from planroom.roles.statements import Statement
 
 _MOST_INPUTS, _SIGNATURE_TOKENS = 6, 160
@@ -46,7 +46,7 @@ _INPUT_PATTERN = (
     + ")( = [A-Za-z0-9_.-]{1,20})?$"
 )
 _SENTENCE = r'^[A-Z][a-z]* ([^"\\\n.]|[.][0-9a-z])+[.]$'
-_FORMULA = r'^[a-z_]+ = [^"\\\n]+$'
+_OPENINGS = {"formula": r'^[a-z_]+ = [^"\\\n]+$', "sample": r'^[^"\\\n>]+ -> [^"\\\n]+$'}
 TODAY = "today"
 
 
@@ -71,21 +71,28 @@ def read_input(text: str) -> Parameter:
     )
 
 
-def _reply_type(turn: TurnContext, operation: Endpoint, most_inputs: int, *, with_formula: bool) -> type[Any]:
-    plan = turn.plan
+def _result_types(plan: Plan, operation: Endpoint, statement: Statement) -> list[str]:
     records = [entity.name for entity in briefing.neighbours(plan, operation) if not entity.origin]
+    if statement.many == "rows" and records:
+        return [f"list[{name}]" for name in records]
+    if statement.many == "groups":
+        return [kind for kind in _RESULT_TYPES if kind.startswith("dict")] + [f"list[{name}]" for name in records]
     results = [*_RESULT_TYPES, *records, *(f"list[{name}]" for name in records)]
     if operation.changes_data or not plan.stores_data:
         results.append(NOTHING)
     if plan.interface == "http":
         results.append(REDIRECT)
+    return results
+
+
+def _reply_type(turn: TurnContext, results: list[str], most_inputs: int, *, opening: str) -> type[Any]:
     parameter = Annotated[steered(_INPUT_PATTERN), AfterValidator(read_input)]  # type: ignore[valid-type]
     # Made to open with a word, a small model writes a sentence and not code. It ends at the first full stop.
     rule = Text if turn.foreign_language else steered(_SENTENCE)
-    # A rule that follows a formula says how, where one written at once says only "calculates it".
-    opening = {"formula": (steered(_FORMULA), "")} if with_formula else {}
+    # A rule that follows a formula or a sample says how, where one written at once says only "calculates it".
+    first = {opening: (steered(_OPENINGS[opening]), "")} if opening else {}
     return form(
-        "Signature", **opening, rule=rule, inputs=(some(parameter, 0, most_inputs), []), returns=choice(results)
+        "Signature", **first, rule=rule, inputs=(some(parameter, 0, most_inputs), []), returns=choice(results)
     )
 
 
@@ -102,13 +109,14 @@ def _inputs_shown(plan: Plan, operation: Endpoint, statement: Statement) -> list
     return [Parameter(name=column.name, type=column.type, values=column.values) for column in columns if column]
 
 
-def _ask(turn: TurnContext, operation: Endpoint, statement: Statement) -> Any:
+def _job(turn: TurnContext, operation: Endpoint, statement: Statement) -> Job:
     plan = turn.plan
     shown = _inputs_shown(plan, operation, statement)
     most_inputs = _MOST_INPUTS if statement.inputs is None else statement.inputs
     needs = [requirement.text for requirement in plan.requirements if requirement.id in operation.requirements]
     notes = [turn.notes[key] for key in (operation.id, *operation.requirements) if key in turn.notes]
     with_formula = bool(plan.tables()) and not operation.changes_data and not shown
+    opening = "formula" if with_formula else "" if plan.tables() else "sample"
     prompt = turn.prompt(
         "architect/signature",
         briefing.tables(briefing.neighbours(plan, operation)),
@@ -126,22 +134,16 @@ def _ask(turn: TurnContext, operation: Endpoint, statement: Statement) -> Any:
         if fault := text_fault(signature.rule):
             raise Unusable(fault[1])
         signature.inputs = signature.inputs if shown is None else shown
+        # A test cannot set the clock, so a result that depends on the date takes it as an input.
+        uses_date = TODAY in re.findall(r"[a-z]+", getattr(signature, "formula", "").partition("=")[2])
+        if uses_date and all(parameter.type != "date" for parameter in signature.inputs):
+            signature.inputs = [*signature.inputs, Parameter(name=TODAY, type="date", required=False)]
         return signature
 
+    results = _result_types(plan, operation, statement)
+    reply_type = _reply_type(turn, results, most_inputs if shown is None else 0, opening=opening)
     label = f"signature of {operation.operation}"
-    try:
-        return turn.form(
-            label,
-            prompt,
-            _reply_type(turn, operation, most_inputs if shown is None else 0, with_formula=with_formula),
-            _SIGNATURE_TOKENS,
-            finished,
-            needs_thought=True,
-            **OPTIONAL,
-        )
-    except ModelError as error:
-        turn.caller.watcher.say(str(error))
-        return None
+    return Job(label, prompt, reply_type, _SIGNATURE_TOKENS, finished, {"needs_thought": True})
 
 
 def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
@@ -150,10 +152,9 @@ def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
     for operation in custom:
         was_faulted = not turn.notes.keys().isdisjoint(operation.requirements)
         if not operation.returns and not was_faulted and operation.operation in statements:
-            plain_rules.settle(plan, operation, statements[operation.operation])
+            plain_rules.settle(turn, operation, statements[operation.operation])
     waiting = [each for each in custom if not each.returns]
-    jobs = [partial(_ask, turn, each, statements.get(each.operation, Statement())) for each in waiting]
-    signatures = turn.side_by_side(jobs)
+    signatures = ask_all(turn, [_job(turn, each, statements.get(each.operation, Statement())) for each in waiting])
     for operation, signature in zip(waiting, signatures, strict=True):
         if not signature:
             continue

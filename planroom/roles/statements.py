@@ -6,6 +6,7 @@ only the plain ones are usually right, and those follow from the effect.
 
 import logging
 from dataclasses import dataclass, field
+from typing import Literal
 
 import sqlglot
 from pydantic import JsonValue
@@ -24,6 +25,7 @@ class Statement:
     table: str = ""
     changes_data: bool = False
     inserts: bool = False
+    returns_made: bool = False  # an insert with RETURNING
     given: list[str] = field(default_factory=list)  # the columns whose values the caller gives
     columns: list[str] = field(default_factory=list)  # those that it writes or matches; a query invents the rest
     inputs: int | None = None  # how many values a caller could give it, the date included
@@ -31,6 +33,7 @@ class Statement:
     sets: dict[str, JsonValue] = field(default_factory=dict)  # if an update of one record sets only constants
     computed: list[str] = field(default_factory=list)  # the names that a query gives to what it works out
     counts: bool = False
+    many: Literal["rows", "groups", ""] = ""  # what a query gives, unless that may be a single value
     whole_rows: bool = False  # it selects * from one table, with no grouping
 
 
@@ -93,6 +96,7 @@ def _read_insert(tree: exp.Insert, found: Statement) -> None:
         pairs = zip(found.columns, values, strict=False)
         found.given = [name for name, value in pairs if _is_parameter(value) or not has_parameters]
         if returning := tree.args.get("returning"):  # what the caller gets back is the app's to make
+            found.returns_made = True
             made = {_name(column) for column in returning.expressions}
             found.given = [name for name in found.given if name not in made] or found.given
         found.effect, found.matched = "create", found.given
@@ -104,6 +108,10 @@ def _read_select(tree: exp.Select, found: Statement) -> None:
     is_plain = not any(tree.args.get(part) for part in ("joins", "group", "distinct", "limit"))
     found.whole_rows = is_plain and all(isinstance(each, exp.Star) for each in tree.expressions)
     found.counts = is_plain and bool(matched) and [type(each.unalias()) for each in tree.expressions] == [exp.Count]
+    if tree.args.get("group"):
+        found.many = "groups"
+    elif not (found.computed or found.matched or tree.args.get("limit")):
+        found.many = "rows"
     if matched is None or not found.whole_rows:
         return
     if matched in (["id"], [f"{record_name(found.table)}_id"]):

@@ -1,17 +1,19 @@
 """One agent's turn: do the role's work, check the plan, and journal the result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from planroom.context.index import CodeIndex
+from planroom.errors import UsageError
 from planroom.llm.caller import Caller
 from planroom.llm.client import ConversableAgent
 from planroom.outputs import messages
 from planroom.plan.checks import Stage, check
 from planroom.plan.checks.finding import WHOLE_PLAN, error
-from planroom.plan.model import Plan
+from planroom.plan.derive import derive_tests
+from planroom.plan.model import Decision, Finding, Plan
 from planroom.plan.tidy import tidy
-from planroom.roles import operations, pm, requests, reviewer
+from planroom.roles import fates, operations, pm, requests, reviewer
 from planroom.roles.context import TurnContext
 from planroom.runs.run import Run
 
@@ -41,22 +43,44 @@ class Planner:
         before = run.plan
         plan = before.model_copy(deep=True, update={"status": "incomplete"})
         turn = TurnContext(agent, self.caller, plan, self._baseline(), self.concurrency, self.code, self._notes(name))
+        last = run.turns[-1]
         if not plan.asks and not plan.requirements:
-            pm.read_idea(plan)
+            fates.read_brief(turn, plan.idea)
+            self.caller.watcher.say(messages.reading(plan))
             plan.codebase = self.code.codebase() if self.code else None
-            if self.asks_first and (questions := pm.questions(turn)):
+            if self.asks_first:
+                questions = pm.questions(turn)
                 data = {"questions": [question.model_dump() for question in questions]}
                 return run.add_turn(name, messages.questions(questions), "questions", plan, data)
-        if run.turns[-1].kind in ("comment", "request"):
-            requests.carry_out(turn, run.turns[-1].data["text"])
-        if run.turns[-1].kind in _STEERING and turn.baseline:
-            operations.forget(plan, _reworded(turn.baseline, plan))
+        if last.kind == "answers":
+            for answer in last.data.get("typed", []):
+                fates.read_answer(turn, Decision.model_validate(answer))
+        elif last.kind in ("comment", "request") and not last.data.get("applied"):
+            plan = turn.plan = self._with_comment(turn, last.data["text"])
+        elif last.kind == "edit" and turn.baseline:
+            operations.forget(plan, operations.reworded(turn.baseline, plan))
+        if last.kind in _STEERING:
+            tidy(plan)
+            pm.cover_asks(turn)
         reply(turn)
         if name != "reviewer":
             tidy(plan)
         _conclude(name, plan)
         first = not any(earlier.agent == name and earlier.kind == "work" for earlier in run.turns)
         return run.add_turn(name, messages.of_turn(name, before, plan, first=first), plan=plan)
+
+    def _with_comment(self, turn: TurnContext, text: str) -> Plan:
+        """A comment that cannot be carried out leaves the plan as it was, and the run goes on."""
+        changed = replace(turn, plan=turn.plan.model_copy(deep=True))
+        try:
+            requests.carry_out(changed, text)
+        except requests.WantsUndo:
+            self.caller.watcher.say("Nothing was changed. Once the plan is finished, use `revise --undo` or `rewind`.")
+        except UsageError as refusal:
+            self.caller.watcher.say(str(refusal))
+        else:
+            return changed.plan
+        return turn.plan
 
     def _baseline(self) -> Plan | None:
         steered = [place for place, turn in enumerate(self.run.turns) if turn.kind in _STEERING]
@@ -76,13 +100,28 @@ class Planner:
         return notes
 
 
-def _reworded(before: Plan, after: Plan) -> set[str]:
-    old = {requirement.id: requirement.text for requirement in before.requirements}
-    return {r.id for r in after.functional() if old.get(r.id, r.text) != r.text}
+def settle_without_review(plan: Plan) -> None:
+    """After an edit that needed no model. Taking things out keeps an approval, and the checks stop anything new."""
+    tidy(plan)
+    derive_tests(plan)
+    tidy(plan)
+    known = plan.by_id()
+    doubts = [
+        f for f in plan.errors() if f.rule == "not-approved" or (f.rule == reviewer.REVIEW_RULE and f.item in known)
+    ]
+    plan.findings = check(plan) + doubts
+    if plan.status != "approved" and not plan.errors():
+        plan.findings.append(_not_approved())
+    plan.status = "needs_attention" if plan.errors() else "approved"
+
+
+def _not_approved() -> Finding:
+    message, fix = "The last review did not approve the plan.", "Run `revise` to have it reviewed again."
+    return error("not-approved", WHOLE_PLAN, message, fix)
 
 
 def _conclude(name: str, plan: Plan) -> None:
-    """Sets the findings and, after QA, the status. Only this function can approve a plan."""
+    """Sets the findings and, after QA, the status. Only this function can approve a plan that was not."""
     plan.findings = check(plan, STAGES[name])
     if name not in ("reviewer", "qa"):
         return
@@ -90,6 +129,5 @@ def _conclude(name: str, plan: Plan) -> None:
     plan.findings += [finding for finding in review.findings if finding.rule == reviewer.REVIEW_RULE]
     if name == "qa":
         if not review.approved and not plan.errors():
-            message, fix = "The last review did not approve the plan.", "Run `revise` to have it reviewed again."
-            plan.findings.append(error("not-approved", WHOLE_PLAN, message, fix))
+            plan.findings.append(_not_approved())
         plan.status = "needs_attention" if plan.errors() else "approved"

@@ -1,18 +1,43 @@
 """The user's turns: the idea, answers, comments, change requests and edits to plan.json."""
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Protocol, cast, get_args
 
 from planroom.errors import Stopped
 from planroom.outputs import messages
 from planroom.plan.derive.sync import pin_edits
-from planroom.plan.model import Decision, Plan
-from planroom.roles.requests import record_answer
+from planroom.plan.model import Ask, AskKind, Decision, Fate, Plan
+from planroom.roles.fates import note_exclusions
 from planroom.runs.run import Run
 from planroom.text import one_line
+
+_CORRECTION = "Press Enter if the reading is right, or correct it, as in: A-002 later"
 
 
 class Prompter(Protocol):
     def ask(self, question: str) -> str: ...
+
+
+def _set_fate(plan: Plan, ask: Ask, fate: Fate) -> None:
+    plan.out_of_scope = [entry for entry in plan.out_of_scope if entry not in ask.rules_out]
+    ask.fate, ask.rules_out = fate, [ask.text] if fate == "excluded" else []
+    if ask.kind != "technology":
+        kinds: dict[Fate, AskKind] = {"excluded": "exclusion", "context": "background"}
+        ask.kind = kinds.get(fate, "feature")
+    note_exclusions(plan)
+
+
+def _correct_reading(plan: Plan, ask: Callable[[str], str]) -> None:
+    asks, fates = {each.id: each for each in plan.asks}, get_args(Fate)
+    question = _CORRECTION
+    while words := ask(question).replace(",", " ").split():
+        *ids, fate = words
+        if ids and fate.lower() in fates and all(key.upper() in asks for key in ids):
+            for key in ids:
+                _set_fate(plan, asks[key.upper()], cast(Fate, fate.lower()))
+            question = "Done. Another, or Enter to go on:"
+        else:
+            question = f"Type IDs from the list and then one of {', '.join(fates)}; or Enter to go on:"
 
 
 def take_turn(run: Run, prompter: Prompter | None) -> str:
@@ -24,9 +49,16 @@ def take_turn(run: Run, prompter: Prompter | None) -> str:
     last = run.turns[-1]
     if last.kind == "questions":
         plan = run.plan.model_copy(deep=True)
+        _correct_reading(plan, ask)
+        typed = []
         for suggested in map(Decision.model_validate, last.data["questions"]):
-            record_answer(plan, suggested, ask(f"{suggested.question} [{suggested.answer}]"))
-        return run.add_turn("user", messages.answers(plan.decisions), "answers", plan)
+            answer = ask(f"{suggested.question} [{suggested.answer}]")
+            plan.decisions.append(Decision(question=suggested.question, answer=answer or suggested.answer))
+            if answer:
+                typed.append(plan.decisions[-1].model_dump())
+            else:  # a suggestion that the user let stand
+                plan.assumptions.append(f"{suggested.question} {suggested.answer}")
+        return run.add_turn("user", messages.answers(plan.decisions), "answers", plan, {"typed": typed})
     said = ask("Press Enter to accept, type a comment, or type stop:")
     if said.lower() in ("stop", "quit", "exit", "q"):
         raise Stopped("Stopped.")
@@ -35,15 +67,19 @@ def take_turn(run: Run, prompter: Prompter | None) -> str:
     return run.add_turn("user", messages.comment(said), "comment", data={"text": said})
 
 
-def request_change(run: Run, request: str) -> None:
-    reopened = run.plan.model_copy(update={"status": "incomplete"})
-    run.add_turn("user", messages.comment(request), "request", reopened, {"text": request})
+def request_change(run: Run, request: str, changed: Plan) -> None:
+    reopened = changed.model_copy(update={"status": "incomplete"})
+    run.add_turn("user", messages.comment(request), "request", reopened, {"text": request, "applied": True})
+
+
+def with_edit(plan: Plan, edited: Plan) -> Plan:
+    adopted = edited.model_copy(update={"status": "incomplete"}, deep=True)
+    pin_edits(plan, adopted)
+    return adopted
 
 
 def adopt_edit(run: Run, edited: Plan) -> None:
-    adopted = edited.model_copy(update={"status": "incomplete"}, deep=True)
-    pin_edits(run.plan, adopted)
-    run.add_turn("user", messages.edit(run.plan, edited), "edit", adopted)
+    run.add_turn("user", messages.edit(run.plan, edited), "edit", with_edit(run.plan, edited))
 
 
 def ask_for_review(run: Run) -> None:

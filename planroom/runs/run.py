@@ -54,9 +54,12 @@ class Run(Record):
     def __exit__(self, *_: object) -> None:
         self._journal.close()
 
-    def append(self, event: Event) -> None:
+    def append_quietly(self, event: Event) -> None:
         self._journal.append(event)
         self.events.append(event)
+
+    def append(self, event: Event) -> None:
+        self.append_quietly(event)
         for listener in self.listeners:
             listener(event)
 

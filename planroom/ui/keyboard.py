@@ -2,12 +2,14 @@
 
 import os
 import select
+import shlex
 import sys
 from pathlib import Path
 
 from planroom import __version__, limits
+from planroom.brief.documents import read_document
 from planroom.errors import UsageError
-from planroom.files import decode_input, read_text
+from planroom.files import decode_input
 from planroom.text import clean
 
 DEFAULT_IDEA = "Build a REST API for a task management app with user auth, CRUD operations, and real-time notifications"
@@ -83,16 +85,20 @@ def within_limit(text: str, what: str) -> str:
     return text
 
 
+def _refuse_file_name(idea: str) -> None:
+    if os.path.splitext(idea)[1] and os.path.isfile(idea):  # unlike Path's, these take text of any length
+        raise UsageError(f"{idea} is a file. To read the idea from it, write: --file {shlex.quote(idea)}")
+
+
 def read_idea(argument: str | None, file: Path | None) -> str:
     if argument and file:
         raise UsageError("Give the idea as an argument or with --file, not both.")
     if file and str(file) != "-":
-        idea = read_text(file)
-        if not idea.strip():
-            raise UsageError(f"{file} is empty. Write the idea in it.")
+        idea = read_document(file)
     elif argument == "-" or file:
         idea = decode_input(sys.stdin.buffer.read(limits.SMALL_FILE_BYTES + 1), "The piped input")
     elif argument is not None:
+        _refuse_file_name(argument)
         idea = argument
     elif has_terminal():
         banner = f"Planroom {__version__}: PM → Architect → Developer → Reviewer → QA, on your own machine"
@@ -100,6 +106,7 @@ def read_idea(argument: str | None, file: Path | None) -> str:
         typed = read_answer("Your project idea:")
         if typed is None:
             raise KeyboardInterrupt
+        _refuse_file_name(typed)
         idea = typed
     else:
         idea = read_pipe()

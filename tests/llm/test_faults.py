@@ -105,7 +105,7 @@ def test_the_schema_steps_down_to_none_and_that_is_remembered(either, planroom, 
     either.always("", lambda call: fault if call.schema else None)
     assert planroom("--out", "run").code == 0
     full, simple, *rest = (call.schema for call in either.calls)
-    assert ("pattern" in json.dumps(full), "pattern" in json.dumps(simple)) == (True, False)
+    assert ("minItems" in json.dumps(full), "minItems" in json.dumps(simple)) == (True, False)
     assert not any(rest)
     assert learned() == [("schema", "simple"), ("schema", "none")]
 

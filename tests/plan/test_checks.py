@@ -24,7 +24,7 @@ DEFECTS = [
     ("T001", {"detail": "Insert a row into the"}, "cut-off", "T001"),
     ("T001", {"detail": "Insert a row (e.g"}, "cut-off", "T001"),
     ("FR-002", {"asks": []}, "ask-missing", "A-002"),
-    ("FR-002", {"text": "A user can search in the mobile app."}, "exclusion-built", "FR-002"),
+    ("A-004", {"rules_out": ["SQLite"]}, "exclusion-built", "S-002"),
     ("S-001", {"name": "Flask"}, "stack-dropped", "A-003"),
     ("S-002", {"name": "Sequelize"}, "stack-mixed", "S-002"),
     ("F-001", {"path": "/etc/store.py"}, "bad-path", "F-001"),
@@ -41,7 +41,7 @@ DEFECTS = [
     ("SN-001", {"language": "Elixir"}, "snippet-unchecked", "SN-001"),
 ]
 WHOLE_PLAN_DEFECTS = [
-    ({"out_of_scope": ["Full-text search"]}, "ask-excluded"),
+    ({"out_of_scope": [good_plan().asks[1].text]}, "ask-excluded"),
     ({"flows": []}, "empty-section"),
     ({"requirements": []}, "nothing-to-build"),
     ({"codebase": m.Codebase(files=["app/store.py"])}, "file-exists"),

@@ -183,12 +183,62 @@ def test_dates_are_typed_by_their_names_and_a_list_can_be_had_for_one_day(server
 
 def test_a_rule_of_a_stateless_tool_gets_no_function_of_its_own(server, planroom):
     server.on(STATE, "stateless")
+    server.on(KIND, {"kind": "command-line tool"})
     server.on(CLAUSES, in_order(feature("shrink photos, quietly by default"), {"is": "rule"}))
     shrink, quiet = {"verb": "shrink", "name": "shrink"}, {"verb": "default", "name": "be_quiet"}
     server.on("for each of its verbs, in English", in_order([shrink, quiet], [quiet]))
     assert planroom("plan", "Shrink photos, quiet by default", "--out", "run").code == 0
     assert [(each.operation, each.requirements) for each in record().plan.operations()] == [
         ("shrink", ["FR-001", "FR-002"])
+    ]
+
+
+def test_a_service_that_is_called_stateless_is_asked_about_again(server, planroom):
+    server.on(STATE, "It is REST, and so stateless")
+    assert planroom("plan", "CRUD for notes", "--out", "run").code == 0
+    assert [entity.name for entity in record().plan.entities] == ["Task"]
+
+
+def test_what_is_computed_from_records_takes_the_date_and_has_records_in_every_table(server, planroom):
+    statements = functions(
+        add_pet="INSERT INTO pets (name) VALUES (?)",
+        feed="INSERT INTO meals (pet_id, date) VALUES (?, ?)",
+        hungry="SELECT name FROM pets WHERE id NOT IN (SELECT pet_id FROM meals)",
+    )
+    server.on(STATEMENTS, in_order(statements))
+    pets = ["name TEXT NOT NULL", "state TEXT DEFAULT 'in' CHECK (state IN ('in', 'out'))"]
+    server.on(COLUMNS, in_order(pets, ["pet_id INTEGER NOT NULL", "date TEXT NOT NULL", "eaten BOOLEAN DEFAULT 0"]))
+    server.on(SIGNATURE, {"formula": "hungry = today > last_meal", "rule": "Not fed today.", "returns": "list[Pet]"})
+    server.always(EXAMPLE, Act(status=400, error="that is far enough"))
+    planroom("plan", "Feed pets", "--out", "run")
+    assert "hungry(today?: date) -> list[Pet]" in signatures()
+    assert record().plan.entities[1].fields == ["id: int", "pet_id: int", "date: date"]
+    before = server.asked(EXAMPLE)[0].schema["properties"]["before"]["properties"]
+    assert {name: calls["minItems"] for name, calls in before.items()} == {"add_pet": 2, "feed": 2}
+
+
+def test_a_doubt_that_a_second_question_does_not_uphold_is_dropped(server, planroom):
+    server.on(SERVED, rejection())
+    server.on("Match each action", {"actions": [{"action": "weigh", "in": "1"}]})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 0
+    assert speakers().count("reviewer") == 1
+
+
+def test_a_row_that_only_points_to_a_record_is_the_trace_of_an_action_on_it(server, planroom):
+    statements = functions(
+        add_flyer="INSERT INTO flyers (page, code) VALUES (?, ?) RETURNING code",
+        code_of="SELECT code FROM flyers WHERE page = ?",
+        scan="INSERT INTO scans (flyer_id, user_id) VALUES (?, ?)",
+    )
+    server.on(STATEMENTS, in_order(statements))
+    server.on(COLUMNS, in_order(["page TEXT NOT NULL", "code TEXT UNIQUE"], ["flyer_id INTEGER", "user_id INTEGER"]))
+    server.on("what the caller expects", {"expects": "The page.", "gets": "a redirect to its page"})
+    assert planroom("plan", "Track flyers", "--out", "run").code == 0
+    plan = record().plan
+    assert (plan.operation("code_of"), plan.operation("scan").signature()) == (None, "GET /flyers/{code}/scan")
+    assert example_calls(plan, plan.rules[0]) == [
+        'flyer = add_flyer(page="https://example.org/page")',
+        'scan(code=flyer.code) → 302 "https://example.org/page"',
     ]
 
 
@@ -265,7 +315,7 @@ def test_a_model_that_names_no_function_ends_honestly(server, planroom):
 
 def test_every_example_reply_in_a_prompt_is_valid_json():
     values = {"rule": {"assumed": True}, "has_result": True, "has_setup": True, "stores_data": True, "is_http": True}
-    values |= {"is_number": True, "with_formula": True}
+    values |= {"is_number": True, "with_formula": True, "is_custom": True}
     replies = []
     for file in (ROOT / "planroom/roles/prompts").iterdir():
         for name in re.findall(r"(?m)^## (.+ example)$", file.read_text()):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from planroom.runs.events import Called
-from tests.support.command import record, rejection, speakers
+from tests.support.command import EDITS, edits, record, rejection, speakers
 
 
 def edit_plan(change):
@@ -15,12 +15,13 @@ def edit_plan(change):
 
 def test_revise_changes_only_what_the_request_touches(planned, planroom):
     before, cost = record().plan, record().total().tokens
+    planned.on(EDITS, edits({"do": "switch stack", "to": "PostgreSQL"}, {"do": "remove", "ids": ["FR-003"]}))
     result = planroom("revise", "run", "use PostgreSQL, drop notifications")
     after = record().plan
     assert (result.code, after.status) == (0, "approved")
     assert speakers()[6:] == ["user", "pm", "architect", "developer", "reviewer", "qa"]
     assert {technology.name for technology in after.stack} == {"Python", "FastAPI", "PostgreSQL", "hashlib"}
-    assert "notifications" in after.out_of_scope
+    assert after.out_of_scope == ["A user can receive notifications"]
     assert "stream_events" not in after.model_dump_json()
     kept = [*before.functional()[:2], *(case for case in before.tests if case.requirements != ["FR-003"])]
     assert [after.by_id()[item.id] for item in kept] == kept
@@ -30,7 +31,7 @@ def test_revise_changes_only_what_the_request_touches(planned, planroom):
 
 def test_the_reviewer_does_not_bring_back_what_the_user_dropped(planned, planroom):
     planned.always("every action that this sentence names", rejection("Notifications are missing."))
-    assert planroom("revise", "run", "drop notifications").code == 0
+    assert planroom("revise", "run", "--drop", "FR-003").code == 0
     assert planroom("revise", "run", "use PostgreSQL").code == 0
     assert [requirement.id for requirement in record().plan.functional()] == ["FR-001", "FR-002"]
 
@@ -59,7 +60,7 @@ def test_an_added_feature_gets_a_component_a_task_and_a_test(planned, planroom):
 
 def test_a_changed_requirement_is_designed_again(planned, planroom):
     before = record().plan
-    planned.on("Rewrite these items", {"FR-003": {"text": "A user can get a digest"}})
+    planned.on(EDITS, edits({"do": "reword", "id": "FR-003", "text": "A user can get a digest"}))
     assert planroom("revise", "run", "FR-003 should be a digest").code == 0
     after = record().plan
     assert [each.effect for each in after.endpoints if "FR-003" in each.requirements] == ["custom"]
@@ -69,7 +70,7 @@ def test_a_changed_requirement_is_designed_again(planned, planroom):
 def test_another_language_brings_other_files(planned, planroom):
     assert planroom("revise", "run", "use Go").code == 0
     plan = record().plan
-    assert (plan.language, plan.test_tools[0], planned.calls) == ("Go", "go test", [])
+    assert (plan.language, plan.test_tools[0], len(planned.calls)) == ("Go", "go test", 1)
     assert {technology.name for technology in plan.stack} == {"Go", "net/http", "SQLite", "x/crypto/bcrypt"}
     assert {Path(file.path).suffix for file in plan.files} == {".go", ".mod"}
 

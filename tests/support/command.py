@@ -11,6 +11,7 @@ from planroom.runs.record import Record
 
 ROOT = Path(__file__).parents[2]
 MAIN = [sys.executable, str(ROOT / "main.py")]
+EDITS, EXTENT = "the fewest edits", "How much of this feature"
 
 
 class Result(NamedTuple):
@@ -50,3 +51,7 @@ def wait_until(condition):
 def rejection(reason="It loses data."):
     """The Reviewer's answer to a question whose good answer is yes."""
     return {"reason": reason, "answer": "no"}
+
+
+def edits(*made):
+    return {"means": "So.", "edits": list(made)}

@@ -43,6 +43,7 @@ FIELDS = {
     "returns": "int",
     "before": [],
     "result": "2 * 3",
+    "sample": "2 -> 4",
     "formula": "score = 2 * weight",
     "reason": "It fits.",
     "tool": "pytest",
@@ -59,8 +60,8 @@ def tag(text):
 def _fits(value, node):
     if "anyOf" in node:
         return any(_fits(value, option) for option in node["anyOf"])
-    if node.get("type") == "array":
-        return isinstance(value, list) and len(value) >= node.get("minItems", 0)
+    if node.get("type") in ("array", "object"):
+        return node["type"] == "array" and isinstance(value, list) and len(value) >= node.get("minItems", 0)
     return value in node.get("enum", [value]) and isinstance(value, str) == (node.get("type") == "string")
 
 
@@ -119,6 +120,18 @@ def _reading(clause):
     return {"is": "feature", "text": _lookup(ACTIONS, clause, f"A user can have {words}")}
 
 
+def _fate(sentence):
+    if sentence.startswith("No "):
+        return {"means": "Not that.", "fate": "excluded", "out": [sentence.removeprefix("No ")]}
+    return {"means": "That.", "fate": "wanted"}
+
+
+def _edit(request):
+    if request.startswith("use "):
+        return {"do": "switch stack", "to": request.removeprefix("use ")}
+    return {"do": "add", "text": request}
+
+
 def _functions(key, with_sql):
     functions = _lookup(FUNCTIONS, key, {f"do_{tag(key)}": ""})
     return [{"name": name, "sql": sql} if with_sql else {"verb": "", "name": name} for name, sql in functions.items()]
@@ -145,12 +158,24 @@ def answer(prompt, schema):
     prompt = re.sub(r"(?s)FROM THE EXISTING PROJECT.*\n\n", "", prompt)  # it may quote our own prompts
     if schema is None:
         return _plain(prompt)
+    # It stands by a doubt that a test scripted.
+    if "Match each action" in prompt:
+        return json.dumps({"actions": [{"action": "it", "in": "none"}]})
+    if "and then its fate" in prompt:
+        sentences = dict(re.findall(r"(?m)^(\d+)\. (.*)", prompt))
+        return json.dumps({key: _fate(sentences[key]) for key in schema["properties"]})
+    if "the fewest edits" in prompt:
+        return json.dumps({"means": "That.", "edits": [_edit(re.findall(r'(?m)^"(.*)":$', prompt)[-1])]})
     if by_key := _lookup(KEYED, prompt, None):
-        return json.dumps({key: by_key(key) for key in schema["properties"]})
+        # A story's label comes with no text.
+        fields = schema["properties"]
+        stories = {key for key in fields if list(fields[key].get("properties", ())) == ["is"]}
+        return json.dumps({key: {"is": "feature"} if key in stories else by_key(key) for key in fields})
     if "Ask the user up to three" in prompt:
         asked = {"Which database?": "SQLite", "How many people?": "Ten"}
         return json.dumps({"questions": [{"question": text, "assumed": said} for text, said in asked.items()]})
     reply = fill(schema, prompt.rpartition("\n\n")[2].partition("\nReply with")[0])
     if "makes no sense" in prompt:
-        reply["arguments"] = {name: -1 if value == 3 else value for name, value in reply["arguments"].items()}
+        for case in [reply] if "arguments" in reply else reply.values():
+            case["arguments"] = {name: -1 if value == 3 else value for name, value in case["arguments"].items()}
     return json.dumps(reply)

@@ -42,7 +42,7 @@ def converse(child, *steps):
 
 
 def test_enter_takes_the_default_idea_and_the_view_is_live_and_readable(server, terminal):
-    server.on("Say what each part", Act(delay=1))
+    server.on("and then its fate", Act(delay=1))
     server.on("give a short name", Act(drip=0.03))
     server.on(
         "You are the Reviewer", lambda call: Act(f"<think>{'weighing it. ' * 25}</think>{call.answer()}", drip=0.04)
@@ -90,13 +90,15 @@ def test_ctrl_c_at_the_prompt_and_during_a_call(server, terminal):
 
 
 def test_interactive_answers_and_comments_bind_the_team(server, planroom, terminal):
-    child = terminal("--interactive", "A timer app", "--out", "run")
-    steps = [("Which database? [SQLite]", "PostgreSQL"), ("How many people? [Ten]", "")]
+    child = terminal("--interactive", "A timer app. With sounds.", "--out", "run")
+    steps = [("A-002 later", "A-009 later"), ("IDs from the list", "a-002 later"), ("Another", "")]
+    steps += [("Which database? [SQLite]", "PostgreSQL"), ("How many people? [Ten]", "")]
     assert converse(child, *steps, (ACCEPT, "add lap times"), (ACCEPT, ""), (ACCEPT, "stop")) == 130
     assert "resume run" in child.before
     assert converse(terminal("resume", "run"), *[(ACCEPT, "")] * 3) == 0
     plan = record().plan
     assert [decision.answer for decision in plan.decisions] == ["PostgreSQL", "Ten"]
+    assert [ask.text for ask in plan.asks if ask.fate == "later"] == ["With sounds"]
     assert "How many people? Ten" in plan.assumptions
     assert {"PostgreSQL", "SQLite"} & {technology.name for technology in plan.stack} == {"PostgreSQL"}
     assert any("lap times" in requirement.text for requirement in plan.functional())
@@ -109,6 +111,13 @@ def test_interactive_end_asks_only_before_the_sign_off(server, terminal):
     assert speakers()[4:] == ["reviewer", "user", "developer", "reviewer", "user", "qa"]
     (added,) = [r.id for r in record().plan.functional() if "lap times" in r.text]
     assert any(case.requirements == [added] for case in record().plan.tests)
+
+
+def test_removals_are_shown_and_confirmed_first(planned, terminal):
+    for answer, code, left in (("", 130, 3), ("y", 0, 2)):
+        child = terminal("revise", "run", "--drop", "FR-003")
+        child.expect_exact("FR-003 A user can receive notifications")
+        assert (converse(child, ("Go on? [y/N]", answer)), len(record().plan.functional())) == (code, left)
 
 
 def test_a_download_can_be_declined(serve, env, terminal):

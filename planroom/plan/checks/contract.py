@@ -9,11 +9,10 @@ from planroom.plan.checks.finding import error
 from planroom.plan.contract import ACCOUNT_EFFECTS, RECORD_EFFECTS, Value
 from planroom.plan.conventions import usual_names
 from planroom.plan.datatypes import has_type, is_allowed, is_known, split_type
+from planroom.plan.derive.given import ROUTE
 from planroom.plan.derive.operations import DAY, PAGING, day_column
 from planroom.plan.derive.routes import route_key
 from planroom.plan.model import Endpoint, Entity, Finding, Item, Plan, Screen, Task
-
-_ROUTE = re.compile(r"\b(GET|POST|PUT|PATCH|DELETE) (/[\w/{}<>:-]*)")
 
 
 def requirements_have_operations(plan: Plan) -> Iterator[Finding]:
@@ -137,4 +136,4 @@ def work_names_real_operations(plan: Plan) -> Iterator[Finding]:
             yield error("unknown-operation", item_id, f"It names {name}, which is no operation.", "Correct the name.")
     for task in plan.tasks:
         if task.operations and plan.interface == "http" and not plan.codebase:
-            yield from unknown_routes(plan, task, _ROUTE.findall(task.gist()))
+            yield from unknown_routes(plan, task, ROUTE.findall(task.gist()))

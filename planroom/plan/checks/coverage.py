@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
-from planroom.plan.asks import excluded_subject
 from planroom.plan.checks.finding import WHOLE_PLAN, error, warning
-from planroom.plan.model import Ask, Finding, Item, Plan
+from planroom.plan.model import Ask, Finding, Plan
 from planroom.plan.order import traces
 from planroom.plan.technologies import family, named_in, names
-from planroom.plan.words import affirms, mentions
 
 
 def wanted_asks(plan: Plan) -> list[Ask]:
@@ -17,38 +15,32 @@ def wanted_asks(plan: Plan) -> list[Ask]:
 def asks_reach_requirements(plan: Plan) -> Iterator[Finding]:
     reached = {ask for requirement in plan.requirements for ask in requirement.asks}
     for ask in wanted_asks(plan):
-        # A goal only names the product, which the plan as a whole answers.
-        if ask.id not in reached and ask.kind != "goal":
+        # A goal only names the product, and the stack answers for a technology.
+        if ask.id not in reached and ask.kind not in ("goal", "technology"):
             yield error("ask-missing", ask.id, f'No requirement covers "{ask.text}".', "Write a requirement for it.")
 
 
-def ask_put_out_of_scope(plan: Plan, entry: str) -> Ask | None:
-    """The ask that an out-of-scope entry would take away from the user, if any."""
-    if any(ask.kind == "exclusion" and mentions(entry, excluded_subject(ask.text)) for ask in plan.asks):
-        return None
-    return next((a for a in wanted_asks(plan) if mentions(entry, a.text) or mentions(a.text, entry)), None)
+def chosen_technologies(plan: Plan) -> list[str]:
+    return [ask.text for ask in plan.asks if ask.kind == "technology" and ask.fate == "wanted"]
 
 
-def exclusion_broken_by(plan: Plan, item: Item) -> Ask | None:
-    for ask in plan.asks:
-        if ask.kind == "exclusion":
-            subject = excluded_subject(ask.text)
-            # Where the user's own asks use the same words, the words prove nothing.
-            if affirms(item.gist(), subject) and not any(affirms(a.text, subject) for a in wanted_asks(plan)):
-                return ask
-    return None
+def refused_technologies(plan: Plan) -> set[str]:
+    refused = {known.name for ask in plan.asks for thing in ask.rules_out for known in named_in(thing)}
+    return refused - {known.name for text in chosen_technologies(plan) for known in named_in(text)}
 
 
 def scope_follows_the_idea(plan: Plan) -> Iterator[Finding]:
-    for entry in plan.out_of_scope:
-        if ask := ask_put_out_of_scope(plan, entry):
+    """What code can tell for certain. Whether a requirement builds something ruled out is the Reviewer's question."""
+    out_of_scope = {entry.casefold() for entry in plan.out_of_scope}
+    for ask in wanted_asks(plan):
+        if ask.text.casefold() in out_of_scope:
             yield error(
-                "ask-excluded", ask.id, f'"{entry}" is out of scope, but was asked for.', "Bring it into scope."
+                "ask-excluded", ask.id, f'"{ask.text}" is both wanted and out of scope.', "Drop one of the two."
             )
-    if any(ask.kind == "exclusion" for ask in plan.asks):
-        for item in [*plan.functional(), *plan.stack]:
-            if ask := exclusion_broken_by(plan, item):
-                yield error("exclusion-built", item.id, f'The user said "{ask.text}".', "Leave that part out.")
+    refused = refused_technologies(plan)
+    for technology in plan.stack:
+        if technology.name in refused:
+            yield error("exclusion-built", technology.id, f"The user ruled out {technology.name}.", "Replace it.")
 
 
 def qualities_can_be_verified(plan: Plan) -> Iterator[Finding]:
@@ -60,7 +52,7 @@ def qualities_can_be_verified(plan: Plan) -> Iterator[Finding]:
 
 
 def named_stack_is_kept(plan: Plan) -> Iterator[Finding]:
-    for ask in plan.asks:
+    for ask in wanted_asks(plan):
         if ask.kind == "technology" and not any(
             names(name, ask.text) for name in [plan.language, *(t.name for t in plan.stack)]
         ):
@@ -71,7 +63,7 @@ def named_stack_is_kept(plan: Plan) -> Iterator[Finding]:
 
 def foreign_technologies(plan: Plan, name: str) -> list[str]:
     """Technologies in `name` that belong to a language which the plan does not use."""
-    chosen = [plan.language, *(ask.text for ask in plan.asks if ask.kind == "technology")]
+    chosen = [plan.language, *chosen_technologies(plan)]
     chosen += plan.codebase.stack if plan.codebase else []
     used = {family(known.language) for text in chosen for known in named_in(text)}
     if any(known.category == "front end" for technology in plan.stack for known in named_in(technology.name)):

@@ -5,6 +5,7 @@ import re
 from planroom.plan import notation
 from planroom.plan.contract import Parameter
 from planroom.plan.datatypes import NOTHING, REDIRECT, split_type
+from planroom.plan.derive import given
 from planroom.plan.derive.sync import assign
 from planroom.plan.model import Endpoint, Plan
 from planroom.plan.names import dashed, record_name
@@ -21,12 +22,16 @@ def route_key(endpoint: Endpoint) -> str:
 
 
 def derive(plan: Plan) -> None:
+    usual = {each.id: _conventional_route(plan, each) for each in plan.operations() if plan.interface == "http"}
+    routes = given.routes(plan, {key: method for key, (method, _) in usual.items()}) if usual else {}
+    commands = given.commands(plan) if plan.interface == "cli" else {}
     taken: set[str] = set()
-    for operation in plan.operations():
+    for operation in sorted(plan.operations(), key=lambda each: each.id not in routes):
         if plan.interface == "http":
-            _route(plan, operation, taken)
+            _route(plan, operation, routes.get(operation.id) or usual[operation.id], taken)
         else:
             name = dashed(operation.operation) if plan.interface == "cli" else operation.operation
+            name = commands.get(operation.id, name)
             assign(plan, operation, method="", name=name, status=None)
             for parameter in operation.inputs:
                 parameter.place = "argument"
@@ -37,8 +42,8 @@ def derive(plan: Plan) -> None:
     plan.drop({endpoint.id for endpoint in plan.endpoints if not endpoint.operation and route_key(endpoint) in taken})
 
 
-def _route(plan: Plan, operation: Endpoint, taken: set[str]) -> None:
-    method, path = _conventional_route(plan, operation)
+def _route(plan: Plan, operation: Endpoint, route: tuple[str, str], taken: set[str]) -> None:
+    method, path = route
     assign(plan, operation, method=method, name=path)
     if route_key(operation) in taken:  # such as a second way to create the same record
         assign(plan, operation, name=f"/{dashed(operation.operation)}")

@@ -12,6 +12,7 @@ def derive(plan: Plan) -> None:
     wanted: dict[str, Fields] = {}
     if conventions and plan.operations() and not plan.codebase:
         chosen = [technology.name for technology in plan.stack if not technology.origin]
+        refused = {known.name for ask in plan.asks for thing in ask.rules_out for known in named_in(thing)}
         settled = {known.category for name in chosen for known in named_in(name)}
         if "toolkit" in settled:  # it draws its own screens, and needs no server
             settled |= {"front end", "server"}
@@ -20,6 +21,6 @@ def derive(plan: Plan) -> None:
         if not has_accounts(plan):
             settled.add("passwords")
         for category, name in conventions.uses[plan.interface].items():
-            if category not in settled and name not in chosen:
+            if category not in settled and name not in (*chosen, *refused):
                 wanted[category] = {"name": name, "reason": phrase(plan, f"stack.{category}")}
     sync(plan, Technology, wanted)

@@ -1,0 +1,51 @@
+"""Reads each brief in briefs.jsonl with `brief --json`, and compares the reading with the right one."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.results import ROOT, Results, Row, model_settings, print_table
+
+
+def misreadings(case: Row, reading: Row) -> Iterator[str]:
+    def holders(phrase: str, *fates: str) -> list[Row]:
+        return [a for a in reading["asks"] if phrase.lower() in a["text"].lower() and a["fate"] in (fates or a["fate"])]
+
+    for fate in ("wanted", "excluded", "later"):
+        yield from (f"{phrase} is not {fate}" for phrase in case.get(fate, []) if not holders(phrase, fate))
+    yield from (f"{phrase} is wanted" for phrase in case.get("context", []) if holders(phrase, "wanted"))
+    for key in ("together", "apart"):
+        is_shared = any(all(ask in holders(phrase) for phrase in case.get(key, [])) for ask in reading["asks"])
+        if key in case and is_shared != (key == "together"):
+            yield f"{case[key]} are not {key}"
+    yield from (f"the stack lacks {name}" for name in case.get("stack", []) if name not in reading["stack"])
+    yield from (f"the stack has {name}" for name in case.get("not_stack", []) if name in reading["stack"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--url", default="http://127.0.0.1:8080/v1")
+    parser.add_argument("--model", default="smollm3-3b")
+    parser.add_argument("--out", type=Path, default=Path("bench/results/plans"))
+    args = parser.parse_args()
+    cases = {row["id"]: row for row in map(json.loads, (ROOT / "bench/briefs.jsonl").read_text("utf-8").splitlines())}
+    variables = os.environ | model_settings(args.url, args.model) | {"LLM_THINK": "off"}
+
+    def measure(key: str) -> Row:
+        command = [sys.executable, str(ROOT / "main.py"), "brief", "--json", "--", cases[key]["brief"]]
+        reading = json.loads(subprocess.run(command, env=variables, capture_output=True, check=True).stdout)
+        return {"misread": [*misreadings(cases[key], reading)], "asks": reading["asks"], "stack": reading["stack"]}
+
+    results = Results(args.out / "briefs.jsonl")
+    results.fill(cases, measure)
+    wrong = {key: "; ".join(row["misread"]) for key, row in results.rows.items() if row["misread"]}
+    print_table(["Brief", "Misread"], wrong.items())
+    print(f"Right: {len(cases) - len(wrong)} of {len(cases)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,162 @@
+"""Cuts a brief into pieces, and gives each the fate that its place in the document shows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from textwrap import wrap
+
+from sentencex import segment
+
+from planroom.brief.blocks import COLONS, Block, outline
+from planroom.brief.headings import heading_role, label_role, note_role
+from planroom.plan.model import AskKind, Fate, Priority
+
+_LONGEST_SENTENCE = 700  # beyond this, text with no full stops is cut so that it fits a prompt
+_FIELD_WORDS, _STORY_WORDS = 3, 5
+_LABELLED = re.compile(r"([^:：]{1,40})[:：]\s*(\S.*)")
+_AFTER_CLAUSE = re.compile(r"(?:(?<=[,;:] )|(?<=[，；：、]))(?![^()]{0,200}\))")
+_FATES: dict[str, Fate] = {"excluded": "excluded", "later": "later", "context": "context", "questions": "context"}
+_PRIORITIES: dict[str, Priority] = {"should": "should", "could": "could"}
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    kind: AskKind
+    fate: Fate = "wanted"
+    priority: Priority = "must"
+    section: str = ""
+    is_question: bool = False
+    is_code: bool = False
+
+
+@dataclass(frozen=True)
+class _Place:
+    role: str = ""
+    section: str = ""
+    lead_in: str = ""
+
+    def within(self, role: str) -> "_Place":
+        """A plain heading, such as "Features", does not undo the "Out of scope" that it stands under."""
+        is_overruled = self.role in _FATES and role not in _FATES
+        return self if role in ("", "priority") or is_overruled else replace(self, role=role)
+
+    def piece(self, text: str, kind: AskKind) -> Piece:
+        fate = _FATES.get(self.role, "wanted")
+        kinds: dict[str, AskKind] = {"excluded": "exclusion", "context": "background"}
+        kind = kinds.get(fate, "constraint" if self.role == "constraint" else kind)
+        priority = _PRIORITIES.get(self.role, "must")
+        return Piece(text, kind, fate, priority, self.section, is_question=self.role == "questions")
+
+
+def clauses(sentence: str) -> list[str]:
+    """The sentence cut after its commas and colons. Joined, the parts are the sentence again."""
+    return [part for part in _AFTER_CLAUSE.split(sentence) if part]
+
+
+def bare(clause: str) -> str:
+    return clause.strip(" ,;:，；：、")
+
+
+def _sentences(text: str) -> list[str]:
+    found = [sentence.strip() for sentence in segment("en", text)]
+    return [part for sentence in found for part in wrap(sentence, _LONGEST_SENTENCE, break_on_hyphens=False)]
+
+
+def _read_text(text: str, place: _Place, *, is_listed: bool) -> Iterator[Piece]:
+    for number, sentence in enumerate(_sentences(text)):
+        here = place.within(note_role(sentence))
+        labelled = _LABELLED.fullmatch(sentence)
+        # "Team: can see the rota" is a wish, so only a heading can make text mere context.
+        if labelled and (role := label_role(labelled[1])) and role not in ("context", "priority"):
+            here = here.within(role)
+            if role in ("excluded", "later"):
+                things = (bare(clause).rstrip(".。") for clause in clauses(labelled[2]))
+                yield from (replace(here, section=labelled[1]).piece(thing, "feature") for thing in things)
+                continue
+        whole = f"{place.lead_in} {sentence}".strip() if not number else sentence
+        kind: AskKind = "story" if len(whole.split()) >= _STORY_WORDS else "feature"
+        yield here.piece(whole.rstrip(".。") or whole, kind if is_listed and not whole.endswith(COLONS) else "unsorted")
+
+
+def _are_fields(entries: Sequence[Block]) -> bool:
+    return all(e.shape == "entry" and not e.children and len(e.text.split()) <= _FIELD_WORDS for e in entries)
+
+
+def _read_list(lead_in: str, entries: Sequence[Block], place: _Place) -> Iterator[Piece]:
+    """A list under words that end in a colon. Its entries finish that sentence."""
+    label = lead_in.rstrip(":：")
+    if (role := heading_role(label)) not in ("", "context"):
+        yield from _read(entries, replace(place.within(role), section=place.section or label))
+    elif _are_fields(entries) and place.role not in _FATES and not any(note_role(e.text) for e in entries):
+        yield place.piece(f"{place.lead_in} {lead_in} {', '.join(e.text for e in entries)}".strip(), "feature")
+    elif any(entry.shape == "entry" for entry in entries):
+        yield from _read(entries, replace(place, lead_in=f"{place.lead_in} {lead_in}".strip()))
+    else:  # it introduces a sample
+        yield place.piece(f"{place.lead_in} {lead_in}".strip(), "unsorted")
+        yield from _read(entries, place)
+
+
+def _read_heading(heading: Block, place: _Place, *, is_title: bool) -> Iterator[Piece]:
+    # Under "Features", a heading such as "Team" names a feature.
+    role = "" if place.role == "wanted" and heading.role == "context" else heading.role
+    inner = place.within(role)
+    if is_title and not role:
+        yield place.piece(heading.text, "unsorted")
+    elif not heading.children and not (role and label_role(heading.text)):
+        yield inner.piece(heading.text, "feature")
+    elif not heading.children:
+        yield place.within("context").piece(heading.text, "background")
+    else:
+        inner = replace(inner, section=" › ".join(filter(None, [place.section, heading.text])))
+    yield from _read(heading.children, inner)
+
+
+def _read(blocks: Sequence[Block], place: _Place, title: Block | None = None) -> Iterator[Piece]:
+    position = 0
+    while position < len(blocks):
+        block = blocks[position]
+        position += 1
+        nested = block.children
+        if block.shape == "heading":
+            yield from _read_heading(block, place, is_title=block is title)
+            continue
+        if block.shape in ("aside", "code"):
+            aside = replace(place, role="context", lead_in="")
+            yield replace(aside.piece(block.text, "background"), is_code=block.shape == "code")
+            yield from _read(nested, aside)
+            continue
+        if block.shape == "text" and block.text.endswith(COLONS):
+            start = position
+            while position < len(blocks) and blocks[position].shape == "entry":
+                position += 1
+            nested = list(blocks[start:position])
+        if nested and (block.text.endswith(COLONS) or label_role(block.text) not in ("", "context")):
+            *before, lead_in = _sentences(block.text)
+            yield from _read_text(" ".join(before), place, is_listed=block.shape == "entry")
+            yield from _read_list(lead_in, nested, place)
+        elif block.shape == "row":
+            yield place.within(block.role).piece(block.text, "story")
+        else:
+            yield from _read_text(block.text, place, is_listed=block.shape == "entry")
+            yield from _read(nested, place.within(note_role(block.text)))
+
+
+def split_brief(text: str) -> list[Piece]:
+    """Every piece once, in order. At least one is wanted, since there would else be nothing to plan."""
+    blocks = outline(text)
+    headings = [block for block in blocks if block.shape == "heading"]
+    opens = headings and all(block.shape in ("aside", "code") for block in blocks[: blocks.index(headings[0])])
+    title = headings[0] if opens and len(headings) == 1 else None
+    unique: dict[tuple[str, str, str], Piece] = {}
+    for piece in _read(blocks, _Place(), title):
+        if any(char.isalnum() for char in piece.text):
+            # The same words may mean something else under another heading.
+            section = piece.section if len(piece.text.split()) < _STORY_WORDS else ""
+            unique.setdefault((piece.text.casefold(), piece.fate, section), piece)
+    pieces = list(unique.values())
+    if pieces and not any(piece.fate == "wanted" for piece in pieces):
+        asides = [place for place, piece in enumerate(pieces) if piece.fate == "context"]
+        for place in asides:
+            pieces[place] = replace(pieces[place], kind="unsorted", fate="wanted", is_question=False, is_code=False)
+    return pieces

@@ -1,0 +1,178 @@
+"""The `revise` command's first half: works a change out, shows it, and journals it only once it is agreed."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from planroom.cli.plan_runs import adoptable_edit
+from planroom.cli.process import print_json
+from planroom.cli.sitting import Sitting
+from planroom.errors import Exit, Stopped, UsageError
+from planroom.llm.client import ConversableAgent
+from planroom.outputs import messages
+from planroom.outputs.document import Heading, Paragraph
+from planroom.outputs.markdown import to_markdown
+from planroom.outputs.publish import publish
+from planroom.outputs.sections import changes_table
+from planroom.plan import amend
+from planroom.plan.derive import derive_tests
+from planroom.plan.model import Plan
+from planroom.plan.patch import changes
+from planroom.plan.tidy import tidy
+from planroom.roles import briefing, operations, requests, turns, user
+from planroom.runs.events import Called, Ended
+from planroom.runs.folders import find_run, locate
+from planroom.runs.record import Record
+from planroom.runs.run import Run
+from planroom.text import one_line
+from planroom.ui.keyboard import has_terminal, within_limit
+from planroom.ui.terminal import print_markdown
+
+
+@dataclass
+class Revision:
+    plan: Plan
+    words: str
+    needs_team: bool = False
+    is_unclear: bool = False
+    calls: list[Called] = field(default_factory=list)
+    is_undo: bool = False
+
+
+def _has_flags(args: Namespace) -> bool:
+    return bool(args.drop or args.later or args.accept or args.undo)
+
+
+def open_run(sitting: Sitting) -> tuple[Run, str]:
+    """The finished run, and the request in words."""
+    args = sitting.args
+    name, change = args.run, args.change
+    if name and change is None and not locate(name) and " " in name.strip():
+        name, change = None, name
+    change = one_line(within_limit(change or "", "change"))
+    if (change and _has_flags(args)) or (args.undo and (args.drop or args.later or args.accept)):
+        raise UsageError("Give one kind of change at a time: words, or --undo, or --drop, --later and --accept.")
+    run = sitting.hold(Run.open(find_run(name, "plan").folder))
+    if run.plan.status == "incomplete":
+        raise UsageError(f"{run.folder} is not finished, so it cannot be revised yet.")
+    return run, change
+
+
+def _undo(record: Record) -> Revision:
+    """Each undo goes one version further back."""
+    earlier: list[int] = []
+    for start in record.version_starts()[1:]:
+        if record.turns[start].data.get("undo"):
+            earlier.pop()
+        elif record.plan_after(start).status != "incomplete":
+            earlier.append(start)
+    if not earlier:
+        raise UsageError(f"{record.folder} has no earlier version.")
+    plan = record.plan_after(earlier[-1]).model_copy(deep=True, update={"last_ids": record.plan.last_ids})
+    return Revision(plan, "--undo", is_undo=True)
+
+
+def _by_flags(start: Plan, args: Namespace) -> Revision:
+    plan = start.model_copy(deep=True)
+    given = {
+        flag: requests.known_ids(plan, " ".join(getattr(args, flag)).replace(",", " ").split())
+        for flag in ("drop", "later", "accept")
+    }
+    amend.set_aside(plan, given["drop"], "excluded")
+    amend.set_aside(plan, [key for key in given["later"] if key in plan.by_id()], "later")
+    for key in given["accept"]:
+        if key not in plan.by_id():
+            raise UsageError(f"{key} cannot be both taken out and accepted.")
+        amend.accept(plan, key)
+    turns.settle_without_review(plan)
+    return Revision(plan, " ".join(f"--{flag} {' '.join(ids)}" for flag, ids in given.items() if ids))
+
+
+def _by_request(sitting: Sitting, run: Run, start: Plan, request: str, pm: ConversableAgent) -> Revision:
+    with sitting.scratch_turn(pm, start.model_copy(deep=True)) as turn:
+        operations.forget(turn.plan, operations.reworded(run.plan, start))
+        revision = Revision(turn.plan, request, needs_team=True)
+        try:
+            requests.carry_out(turn, request)
+        except requests.WantsUndo:
+            revision = _undo(run)
+        except requests.Unclear:
+            if not has_terminal():
+                raise
+            revision.is_unclear = True
+        revision.calls = turn.caller.run.all(Called)
+    return revision
+
+
+def _confirm_removals(sitting: Sitting, before: Plan, revision: Revision) -> None:
+    kept = revision.plan.by_id()
+    removed = [item for item in (*before.requirements, *before.endpoints) if item.id not in kept and not item.origin]
+    if not removed or not has_terminal() or (sitting.args.yes and not revision.is_unclear):
+        return
+    sitting.terminal.say("\n  ".join(["This removes:", *map(briefing.line, removed)]))
+    if sitting.terminal.ask("Go on? [y/N]").lower() not in ("y", "yes"):
+        raise Stopped("Nothing was changed.")
+
+
+def _preview(sitting: Sitting, run: Run, revision: Revision) -> None:
+    plan = revision.plan.model_copy(deep=True)
+    tidy(plan)
+    derive_tests(plan)
+    show_difference(sitting, run.plan, plan, "What would change")
+    sitting.terminal.say(f"Nothing was saved.{' The team would design what is new.' if revision.needs_team else ''}")
+    if sitting.args.json:
+        print_json(run=run.folder, status="preview", changes=[vars(change) for change in changes(run.plan, plan)])
+
+
+def begin(sitting: Sitting, run: Run, request: str, pm: Callable[[], ConversableAgent]) -> Exit | None:
+    """Journals the change. The plan is then incomplete if the team has to work on it. A dry run returns its code."""
+    args, edited = sitting.args, adoptable_edit(run)
+    if edited and _has_flags(args):
+        raise UsageError(f"{run.folder / 'plan.json'} has your edits. Adopt them first, with: revise {run.folder}")
+    if _has_flags(args):
+        revision = _undo(run) if args.undo else _by_flags(run.plan, args)
+    elif request:
+        requests.known_ids(edited or run.plan, requests.ids_in(request))  # before any model is started
+        revision = _by_request(sitting, run, user.with_edit(run.plan, edited) if edited else run.plan, request, pm())
+    elif edited or run.plan.status == "needs_attention":
+        revision = Revision(edited or run.plan, "", needs_team=True)
+    else:
+        raise UsageError(
+            f'Say what to change, as in: revise {run.folder} "use PostgreSQL". Or edit its plan.json first.'
+        )
+    if not revision.needs_team and not changes(run.plan, revision.plan):
+        raise UsageError("That changes nothing in the plan.")
+    if revision.words and run.plan.functional() and not (revision.plan.functional() or revision.needs_team):
+        raise UsageError("That would leave nothing to build, so nothing was changed.")
+    if args.dry_run:
+        _preview(sitting, run, revision)
+        return Exit.DONE
+    if revision.words and not revision.is_undo:
+        _confirm_removals(sitting, edited or run.plan, revision)
+    _journal(sitting, run, revision, edited)
+    return None
+
+
+def _journal(sitting: Sitting, run: Run, revision: Revision, edited: Plan | None) -> None:
+    if revision.needs_team:
+        _ = sitting.models  # a bad set-up should leave the plan finished
+    if edited and revision.needs_team:
+        user.adopt_edit(run, edited)
+    for call in revision.calls:
+        run.append_quietly(call.model_copy(update={"turn": len(run.turns) + 1}))
+    if not revision.needs_team:
+        data = {"text": revision.words, "applied": True, "undo": revision.is_undo}
+        run.add_turn("user", messages.comment(revision.words), "request", revision.plan, data)
+        run.append(Ended(status=run.plan.status))
+        publish(run, sitting.terminal.say)
+    elif revision.words:
+        user.request_change(run, revision.words, revision.plan)
+    elif not edited:
+        user.ask_for_review(run)
+
+
+def show_difference(sitting: Sitting, before: Plan, after: Plan, title: str = "What changed") -> None:
+    changed = changes(before, after)
+    blocks = [Heading(title), changes_table(changed) if changed else Paragraph("Nothing.")]
+    sitting.terminal.pause()
+    print_markdown(sitting.terminal.console, to_markdown(blocks))

@@ -1,0 +1,101 @@
+"""The PM's first reading of a brief: which sentences are wanted, and which technologies were chosen."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from planroom.brief.pieces import Piece, split_brief
+from planroom.llm.budget import Prompt, estimate
+from planroom.llm.forms import Line, Text, choice, either, form, some
+from planroom.plan.conventions import phrase
+from planroom.plan.model import Ask, Decision, Plan
+from planroom.plan.technologies import KNOWN, Known, named_in, rivals
+from planroom.roles.context import Subject, TurnContext
+
+_VERDICT_TOKENS, _MOST_RULED_OUT = 35, 6
+_CHOSEN, _MENTIONED = "built with it", "only mentioned"
+_VERDICT = either(
+    form("Wish", means=(Line, ""), fate=choice(["wanted", "optional", "later"])),
+    form("Refusal", means=(Line, ""), fate=choice(["excluded", "mixed"]), out=(some(Text, 1, _MOST_RULED_OUT), [])),
+)
+
+
+def _ask_each(turn: TurnContext, step: str, notes: Sequence[str], answer: Any) -> list[Any]:
+    """The reply restates each sentence, without which a small model takes every "no" for an exclusion."""
+    subjects = [Subject(str(number), str(number), answer, note) for number, note in enumerate(notes, 1)]
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.prompt(f"pm/{step}", with_idea=False, subjects=batch)
+
+    room = _VERDICT_TOKENS + sum(map(estimate, notes)) // max(len(notes), 1)
+    answers = turn.each(step, subjects, prompt, room)
+    return [answers.get(subject.id) for subject in subjects]
+
+
+def _apply_verdict(ask: Ask, verdict: Any) -> None:
+    """Only the user's own words can be ruled out."""
+    quoted = [thing for thing in getattr(verdict, "out", []) if thing.casefold() in ask.text.casefold()]
+    if verdict.fate == "optional":
+        ask.priority, ask.optional = "could", True
+    elif verdict.fate == "later":
+        ask.fate = "later"
+    elif verdict.fate == "excluded":
+        ask.kind, ask.fate, ask.rules_out = "exclusion", "excluded", quoted or [ask.text]
+    elif verdict.fate == "mixed":
+        ask.rules_out = quoted
+
+
+def _add_ask(plan: Plan, piece: Piece) -> Ask:
+    if piece.is_question:
+        plan.open_questions.append(piece.text)
+    return plan.add(
+        Ask,
+        text=piece.text,
+        kind=piece.kind,
+        fate=piece.fate,
+        priority=piece.priority,
+        optional=piece.priority == "could",
+        section=piece.section,
+        is_sample=piece.is_code,
+        rules_out=[piece.text] if piece.fate == "excluded" else [],
+    )
+
+
+def read_brief(turn: TurnContext, text: str) -> None:
+    """Adds the text's asks to the plan. A sentence that gets no answer is wanted."""
+    plan = turn.plan
+    asks = [_add_ask(plan, piece) for piece in split_brief(text)]
+    in_doubt = [ask for ask in asks if ask.fate == "wanted"]
+    for ask, verdict in zip(in_doubt, _ask_each(turn, "fates", [a.text for a in in_doubt], _VERDICT), strict=True):
+        if verdict:
+            _apply_verdict(ask, verdict)
+    _choose_technologies(turn, [ask for ask in asks if ask.fate == "wanted" and ask.priority == "must"])
+    note_exclusions(plan)
+
+
+def read_answer(turn: TurnContext, decision: Decision) -> None:
+    """The user's own answer binds the team. It may also name a technology."""
+    ask = turn.plan.add(Ask, text=f"{decision.question} {decision.answer}", kind="constraint")
+    if named_in(decision.answer):
+        _choose_technologies(turn, [ask], among=named_in(decision.answer))
+
+
+def note_exclusions(plan: Plan) -> None:
+    plan.out_of_scope = list(dict.fromkeys([*plan.out_of_scope, *(t for ask in plan.asks for t in ask.rules_out)]))
+
+
+def _choose_technologies(turn: TurnContext, asks: Sequence[Ask], among: Sequence[Known] = KNOWN) -> None:
+    plan = turn.plan
+    refused = {known for ask in plan.asks for thing in ask.rules_out for known in named_in(thing)}
+    mentions = [(ask, known) for ask in asks for known in named_in(ask.text) if known in set(among) - refused]
+    answer = form("Use", means=(Line, ""), use=choice([_CHOSEN, _MENTIONED]))
+    answers = _ask_each(turn, "technologies", [f'{known.name}, in "{ask.text}"' for ask, known in mentions], answer)
+    chosen: dict[Known, Ask] = {}
+    for (ask, known), said in zip(mentions, answers, strict=True):
+        if known in chosen or (said and said.use != _CHOSEN):
+            continue
+        # Two that do one job, in one sentence, are offered as a choice.
+        if first := next((k for k, source in chosen.items() if source is ask and rivals(k.name, known.name)), None):
+            plan.assumptions.append(phrase(plan, "assumption.choice", chosen=first.name, other=known.name))
+        else:
+            chosen[known] = ask
+            plan.add(Ask, text=known.name, kind="technology")

@@ -1,0 +1,151 @@
+"""Each kind of typed edit, and the changes that need no model."""
+
+from pathlib import Path
+
+import pytest
+
+from planroom.plan.checks import errors
+from tests.support.command import EDITS, EXTENT, edits, record, speakers
+
+
+def goes(how_much, **more):
+    return {"removal": {"means": "So.", "goes": how_much, **more}}
+
+
+def requirement_ids():
+    return [requirement.id for requirement in record().plan.functional()]
+
+
+def effects():
+    return {operation.effect for operation in record().plan.operations()}
+
+
+@pytest.fixture
+def refused(planned, planroom):
+    """Revises, expects exit 2 and an untouched run, and gives the message."""
+
+    def run(*arguments):
+        before = {path: path.read_bytes() for path in Path("run").iterdir() if path.is_file()}
+        result = planroom("revise", "run", *arguments)
+        assert (result.code, {path: path.read_bytes() for path in before}) == (2, before)
+        return result.err
+
+    return run
+
+
+def test_keep_only_keeps_the_login_that_it_needs(planned, planroom):
+    planned.on(EDITS, edits({"do": "keep only", "ids": ["FR-002"]}))
+    assert planroom("revise", "run", "drop everything except FR-002").code == 0
+    assert requirement_ids() == ["FR-001", "FR-002"]
+
+
+def test_removing_a_part_rewords(planned, planroom):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
+    planned.on(EXTENT, goes("part", left="A user can receive notifications in the app"))
+    assert planroom("revise", "run", "remove the email part of FR-003").code == 0
+    assert record().plan.functional()[2].text == "A user can receive notifications in the app"
+
+
+def test_a_removal_that_the_second_reading_doubts_changes_nothing(planned, refused):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-002"]}))
+    planned.on(EXTENT, goes("none"))
+    assert "FR-002 A user can create" in refused("drop the login")
+
+
+def test_an_unknown_id_changes_nothing_and_needs_no_model(planned, refused):
+    for arguments in (["remove FR-099"], ["--drop", "FR-001", "FR-099"]):
+        message = refused(*arguments)
+        assert "no FR-099" in message
+        assert "FR-003 A user can receive" in message
+    assert planned.calls == []
+
+
+def test_a_request_that_changes_nothing_is_no_success(planned, refused):
+    planned.on(EDITS, edits({"do": "switch interface", "to": "HTTP API"}))
+    assert "changes nothing" in refused("make it an API")
+
+
+def test_what_cannot_be_done_says_why(refused):
+    plan = record().plan
+    assert "follows from FR-002" in refused("--drop", plan.operation("list_tasks").id)
+    assert "nothing to build" in refused("--drop", "FR-001,FR-002", "fr3")
+    assert "in the plan already" in refused("--accept", "FR-001")
+    assert "no earlier version" in refused("--undo")
+    assert "one kind of change" in refused("use Go", "--undo")
+
+
+def test_a_rename_reaches_operations_routes_and_tests_and_keeps_every_id(planned, planroom):
+    before = record().plan
+    planned.on(EDITS, edits({"do": "rename", "old": "Task", "new": "Ticket"}))
+    assert planroom("revise", "run", "rename Task to Ticket").code == 0
+    after = record().plan
+    assert after.by_id().keys() == before.by_id().keys()
+    assert after.operation("get_ticket").signature() == "GET /tickets/{ticket_id}"
+    contract = after.model_dump_json(include={"entities", "endpoints", "tests", "requirements"})
+    assert "task" not in contract.lower()
+
+
+def test_another_interface_brings_its_own_stack_and_ways_in(planned, planroom):
+    planned.on(EDITS, edits({"do": "switch interface", "to": "command-line tool"}))
+    assert planroom("revise", "run", "make it a CLI instead").code == 0
+    plan = record().plan
+    assert (plan.interface, plan.operation("create_task").signature()) == ("cli", "create-task")
+    assert "FastAPI" not in [technology.name for technology in plan.stack]
+    assert "notify" not in effects()
+
+
+def test_a_feature_can_be_opened_to_anyone_unless_it_changes_records(planned, planroom, refused):
+    planned.on(EDITS, *(edits({"do": "allow without login", "id": key}) for key in ("FR-002", "FR-003")))
+    assert "needs a login" in refused("let guests edit")
+    assert planroom("revise", "run", "let guests listen").code == 0
+    assert record().plan.operation("stream_events").access == "public"
+
+
+def test_a_feature_that_names_a_technology_leaves_the_stack(planned, planroom):
+    before = record().plan.stack
+    assert planroom("revise", "run", "add export to MySQL").code == 0
+    assert (record().plan.stack, len(requirement_ids())) == (before, 4)
+
+
+def test_a_dry_run_saves_nothing(planned, planroom):
+    before = Path("run/events.jsonl").read_bytes()
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
+    for arguments in (["drop notifications"], ["--drop", "FR-003"]):
+        result = planroom("revise", "run", *arguments, "--dry-run", "--json")
+        removed = {change["item"] for change in result.json["changes"] if change["action"] == "removed"}
+        assert {"FR-003", record().plan.operation("stream_events").id} <= removed
+        assert (result.code, Path("run/events.jsonl").read_bytes()) == (0, before)
+
+
+@pytest.mark.parametrize("key", ["FR-001", "FR-002", "FR-003", "API-005", "E-001", "T005", "SG-001", "RK-001"])
+@pytest.mark.parametrize("flag", ["--drop", "--later"])
+def test_flags_need_no_model_and_leave_no_dangling_link(planned, planroom, env, dead_url, flag, key):
+    env(LLM_BASE_URL=dead_url)
+    assert planroom("revise", "run", flag, key, "--json").json["status"] == "approved"
+    assert (key in record().plan.by_id(), errors(record().plan)) == (False, [])
+    assert planroom("check", "run").code == 0
+
+
+def test_what_is_put_off_is_listed_and_can_be_taken_up_again(planned, planroom):
+    planroom("revise", "run", "--later", "FR-003")
+    (later,) = [ask for ask in record().plan.asks if ask.fate == "later"]
+    assert (later.text, "notify" in effects()) == ("A user can receive notifications", False)
+    assert planroom("revise", "run", "--accept", later.id, "SG-001").code == 3
+    assert {finding.item for finding in record().plan.errors()} == {"FR-004", "FR-005"}
+    assert planned.calls == []
+    assert planroom("revise", "run").code == 0
+    assert "notify" in effects()
+
+
+def test_each_undo_goes_one_version_back_and_no_id_is_used_again(planned, planroom):
+    first = record().plan
+    planroom("revise", "run", "add reminders")
+    second = record().plan
+    planroom("revise", "run", "--drop", "FR-003")
+    planned.on(EDITS, edits({"do": "undo"}))
+    for arguments, version in (("--undo", second), ("undo", first)):
+        assert planroom("revise", "run", arguments).code == 0
+        assert record().plan.model_copy(update={"last_ids": version.last_ids}) == version
+    assert speakers()[-3:] == ["user"] * 3
+    planroom("revise", "run", "add a digest")
+    assert requirement_ids()[-1] == "FR-005"

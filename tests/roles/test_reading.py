@@ -1,0 +1,103 @@
+"""What code makes of the PM's reading of a brief."""
+
+import re
+from pathlib import Path
+
+from tests.support.command import record
+
+FATES, TECHNOLOGIES, RULED_OUT = "and then its fate", "is built with it", "be met without"
+
+
+def said(*fates):
+    return {str(number): {"means": "So."} | fate for number, fate in enumerate(fates, 1)}
+
+
+def stack():
+    return [technology.name for technology in record().plan.stack]
+
+
+def test_brief_shows_the_reading_and_leaves_no_run(server, planroom):
+    fates = [{"fate": "mixed", "out": ["React", "Vue"]}, {"fate": "optional"}, {"fate": "later"}]
+    server.on(FATES, said(*fates))
+    result = planroom("brief", "A blog in Rust, but not React. Tags would be nice. Search can wait.", "--json")
+    assert [(a["fate"], a["priority"], a["rules_out"]) for a in result.json["asks"]] == [
+        ("wanted", "must", ["React"]),
+        ("wanted", "could", []),
+        ("later", "must", []),
+    ]
+    assert (result.code, result.json["stack"], Path("plans").exists()) == (0, ["Rust"], False)
+    assert "  A-002  excluded  No ads" in planroom("brief", "A blog. No ads").out
+
+
+def test_a_sentence_with_no_usable_answer_is_wanted(server, planroom):
+    server.always(FATES, "I would rather not.")
+    assert [ask["fate"] for ask in planroom("brief", "A blog. No ads", "--json").json["asks"]] == ["wanted"] * 2
+
+
+def test_only_a_chosen_technology_enters_the_stack(server, planroom):
+    server.on(TECHNOLOGIES, said({"use": "only mentioned"}, {"use": "built with it"}, {"use": "built with it"}))
+    idea = "A planner for a Go club. Use MySQL or PostgreSQL.\n\n```bash\nrun\n```\n## Later\n- Pay by Stripe"
+    assert planroom("plan", idea, "--out", "run").code == 0
+    assert stack() == ["Python", "MySQL", "FastAPI"]
+    assert record().plan.assumptions == ["You named both MySQL and PostgreSQL. The plan uses MySQL."]
+
+
+def test_a_convention_gives_way_to_what_was_ruled_out(server, planroom):
+    server.on("Does the user ask for", {"kind": "app with screens"})
+    assert planroom("plan", "CRUD for notes. No Python. No React.", "--out", "run").code == 0
+    assert (stack()[0], "React" in stack()) == ("TypeScript", False)
+
+
+def test_each_thing_ruled_out_is_put_to_the_reviewer_by_itself(server, planroom):
+    server.on(FATES, said({"fate": "wanted"}, {"fate": "excluded", "out": ["accounts", "sync"]}))
+    server.always("without sync?", {"reason": "Sharing needs sync.", "answer": "no"})
+    assert planroom("plan", "Share lists. No accounts or sync.", "--out", "run").code == 3
+    assert {call.prompt.rpartition("without ")[2].partition("?")[0] for call in server.asked(RULED_OUT)} == {
+        "accounts",
+        "sync",
+    }
+
+
+def test_the_plan_shows_every_fate_and_keeps_questions_and_samples(server, planroom):
+    idea = 'CRUD for notes\n\n```\n{"title": "Milk"}\n```\n## Non-goals\n- Maps\n## Later\n- Tags\n'
+    idea += "## Questions\n- Who pays?"
+    result = planroom("plan", idea, "--out", "run")
+    assert result.err.index("A-004  later     Tags") < result.err.index("actions for")
+    plan, page = record().plan, Path("run/plan.md").read_text()
+    scope = page.partition("## Scope")[2].partition("## Task Breakdown")[0]
+    assert [ask.id for ask in plan.asks if ask.id not in scope] == []
+    assert plan.open_questions[0] == "Who pays?"
+    assert not re.search("Maps|Tags", " ".join(item.gist() for item in (*plan.requirements, *plan.tasks)))
+    assert 'samples:\n{"title": "Milk"}' in server.asked("one realistic record")[0].prompt
+
+
+def test_the_users_routes_win(server, planroom):
+    idea = "CRUD at POST /v1/todo, GET /v1/todo, GET /v1/todo/:id and PUT /v1/todo/{id}"
+    assert planroom("plan", idea, "--out", "run").code == 0
+    routes = {each.effect: each.signature() for each in record().plan.operations() if each.effect != "custom"}
+    assert routes == {
+        "create": "POST /v1/todo",
+        "list": "GET /v1/todo",
+        "read": "GET /v1/todo/{task_id}",
+        "update": "PUT /v1/todo/{task_id}",
+        "delete": "DELETE /tasks/{task_id}",
+    }
+
+
+def test_the_users_command_wins(server, planroom):
+    server.on("Does the user ask for", {"kind": "command-line tool"})
+    assert planroom("plan", "- `scale weigh FILE` prints the weight of it", "--out", "run").code == 0
+    assert [operation.name for operation in record().plan.operations()] == ["weigh"]
+
+
+def test_a_long_brief_takes_few_calls_and_its_sections_are_the_milestones(serve, env, planroom):
+    server = serve()
+    env(LLM_NUM_CTX=32768)
+    wish = "- The crew can order the w{:x}q parts a day or two before they run low, and put the order on file"
+    parts = ["\n".join([f"## Area {area}", *(wish.format(area * 50 + n) for n in range(50))]) for area in range(4)]
+    idea = "\n".join(["# Stockroom", *parts, "## Later", "- Drones"])
+    assert len(idea.split()) > 4000
+    assert planroom("plan", idea, "--out", "run").code == 0
+    assert len(server.calls) <= 80
+    milestones = re.findall(r"### Milestone \d: (.+)", Path("run/plan.md").read_text())
+    assert milestones[-4:] == [f"MVP, Area {area}" for area in range(4)]
