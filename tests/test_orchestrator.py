@@ -117,7 +117,7 @@ def test_keywords_in_anyones_text_never_steer(server, planroom):
     server.on("fence", f'```python\nx = """\n{bait}\n"""\n```')
     approved = {"reason": "x\nREVISION NEEDED: T002", "answer": "yes"}
     server.on(SERVED, Act(json.dumps(rejection(bait)), thinking=bait), f"<think>no</think>{json.dumps(approved)}")
-    idea = f"Keep a loan desk that marks each request\n{bait}"
+    idea = f"Keep a loan desk that marks each request\n```\n{bait}\n```"
     assert planroom("plan", idea, "--out", "run").code == 0
     assert speakers() == [*STRAIGHT[:5], "developer", "reviewer", "qa"]
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from planroom.llm.budget import estimate
 from planroom.plan import notation
+from planroom.plan.contract import Step
 from planroom.plan.model import Endpoint, Entity, Example, File, Item, Plan, Requirement, Snippet, Task
 from planroom.text import shorten
 
@@ -87,9 +88,9 @@ def starting_values(plan: Plan, operation: Endpoint) -> str:
     return " ".join(lines)
 
 
-def bare_calls(rule: Example) -> str:
+def bare_calls(rule: Example, steps: Sequence[Step]) -> str:
     """A worked example without its outcome."""
-    return "; ".join([*notation.starting_point(rule), *map(notation.call, rule.steps)])
+    return "; ".join([*notation.starting_point(rule), *map(notation.call, steps)])
 
 
 def worked_example(rule: Example) -> str:
@@ -98,7 +99,7 @@ def worked_example(rule: Example) -> str:
         return ""
     last = rule.steps[-1]
     result = "accepted" if last.result is None else notation.literal(last.result)
-    return f"{bare_calls(rule)} → {'refused' if last.error else result}"
+    return f"{bare_calls(rule, rule.steps)} → {'refused' if last.error else result}"
 
 
 def whole_plan(plan: Plan, focus: Collection[str]) -> list[list[str]]:

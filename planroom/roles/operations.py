@@ -201,6 +201,8 @@ def _adopt(plan: Plan, proposal: Proposal) -> None:
             statement.inserts and statement.effect == "custom",
         )
         operation.outputs, operation.how = [], ""
+        is_custom, name = operation.effect == "custom", operation.operation
+        plan.drop({r.id for r in plan.rules if r.operation == name and (r.edge_case or (r.assumed and not is_custom))})
     if operation.effect == "list":
         operation.inputs += [Parameter(name=column.name, type=column.type) for column in filters]
     if operation.origin:  # until now, only another operation needed it
@@ -221,8 +223,9 @@ def forget(plan: Plan, requirement_ids: set[str]) -> None:
         if not operation.origin:
             operation.requirements = [key for key in operation.requirements if key not in requirement_ids]
     orphans = {operation.operation for operation in plan.operations() if not operation.requirements}
+    # An assumed rule stays until it is restated, and so keeps its ID. That lets the routing see a fault that lasts.
     stale = [
-        r for r in plan.rules if r.operation in orphans or (not r.assumed and requirement_ids & set(r.requirements))
+        r for r in plan.rules if not r.assumed and (r.operation in orphans or requirement_ids & set(r.requirements))
     ]
     plan.drop({rule.id for rule in stale} | {s.id for s in plan.snippets if s.operation in orphans})
 

@@ -3,7 +3,7 @@
 There are three: one sets a record's state, one leaves a trace of an action on a record, and one counts such records.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from pydantic import JsonValue
@@ -56,15 +56,16 @@ def _counted_key(entity: Entity, statement: Statement) -> Column | None:
 def _redirect_target(turn: TurnContext, operation: Endpoint, parent: Entity) -> str:
     """The column that holds the address to which the caller is sent, if they are sent anywhere."""
     plan = turn.plan
-    texts = {f"a redirect to its {c.name}": c.name for c in parent.columns if (c.type, c.filled_by) == ("str", "input")}
+    texts = {
+        f"302 redirect to its {c.name}": c.name for c in parent.columns if (c.type, c.filled_by) == ("str", "input")
+    }
     if plan.interface != "http" or not texts or not plan.with_effect("create", parent):
         return ""
-    needs = [requirement.text for requirement in plan.requirements if requirement.id in operation.requirements]
-    prompt = turn.prompt("architect/answer", needs=needs, options=list(texts))
-    reply_type = form("Answer", expects=(Line, ""), gets=choice(["a confirmation", *texts]))
+    prompt = turn.prompt("architect/answer", name=operation.operation, options=list(texts))
+    reply_type = form("Answer", usual=(Line, ""), response=choice(["204 No Content", *texts]))
     with suppress(ModelError):
         said = turn.form(f"answer of {operation.operation}", prompt, reply_type, _ANSWER_TOKENS, as_is, **OPTIONAL)
-        return texts.get(said.gets, "")
+        return texts.get(said.response, "")
     return ""
 
 
@@ -88,7 +89,7 @@ def settle(turn: TurnContext, operation: Endpoint, statement: Statement) -> None
     """Leaves any other operation as it is."""
     plan = turn.plan
     entity = plan.entity(operation.entity)
-    if not entity or any(rule.operation == operation.operation for rule in plan.rules):
+    if not entity or any(rule.operation == operation.operation and not rule.assumed for rule in plan.rules):
         return
     key = _counted_key(entity, statement) or traced_key(plan, statement)
     parent = plan.entity(key.references) if key else None
@@ -105,8 +106,17 @@ def settle(turn: TurnContext, operation: Endpoint, statement: Statement) -> None
         steps = _settle_trace(turn, operation, entity, parent)
     else:
         return
-    links = {"operation": operation.operation, "requirements": list(operation.requirements)}
-    plan.add(Rule, origin=operation.id, text=operation.summary, steps=steps, **links)
+    rule = assumed_rule(plan, operation, operation.requirements)
+    rule.origin, rule.steps = operation.id, steps
+
+
+def assumed_rule(plan: Plan, operation: Endpoint, requirements: Sequence[str]) -> Rule:
+    """The operation's summary as a rule with no example yet. It takes the place of an earlier one."""
+    earlier = (r for r in plan.rules if r.operation == operation.operation and r.assumed and not r.edge_case)
+    rule = next(earlier, None) or plan.add(Rule, text=operation.summary, operation=operation.operation)
+    rule.text, rule.requirements, rule.origin = operation.summary, list(requirements), ""
+    rule.steps, rule.files, rule.given, rule.working = [], {}, "", ""
+    return rule
 
 
 def count_example(plan: Plan, operation: Endpoint) -> list[Step]:

@@ -5,6 +5,7 @@ A plan is approved only if every question is answered well and no check reports 
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,7 @@ from planroom.plan.amend import is_narrowed
 from planroom.plan.checks import Stage, errors
 from planroom.plan.checks.coverage import refused_technologies
 from planroom.plan.checks.finding import error
+from planroom.plan.contract import Step
 from planroom.plan.model import Endpoint, Plan, Review, Rule
 from planroom.roles import briefing, examples
 from planroom.roles.context import TurnContext
@@ -54,10 +56,27 @@ def _comparable(result: JsonValue) -> str:
     return json.dumps(entries, sort_keys=True, ensure_ascii=False)
 
 
+def _with_names(plan: Plan, rule: Rule) -> list[Step]:
+    """With a record's name in place of its number, since a small model does not count calls."""
+    names: dict[str | None, list[JsonValue]] = defaultdict(list)
+    steps = []
+    for step in rule.steps:
+        operation, arguments = plan.operation(step.call), dict(step.arguments)
+        for parameter in operation.inputs if operation else ():
+            number, known = arguments.get(parameter.name), names[parameter.references]
+            if parameter.references and isinstance(number, int) and 0 < number <= len(known):
+                arguments[parameter.name] = known[number - 1]
+        if operation and operation.effect == "create":
+            texts = (value for value in step.arguments.values() if isinstance(value, str))
+            names[operation.entity].append(next(texts, len(names[operation.entity]) + 1))
+        steps.append(step.model_copy(update={"arguments": arguments}))
+    return steps
+
+
 def _example_questions(plan: Plan, rule: Rule) -> Iterator[Question]:
     """The Reviewer works the outcome out unseen, and code compares. Shown an outcome, a small model agrees with it."""
     last, operation, fix = rule.steps[-1], plan.operation(rule.operation), "Work the example out again."
-    calls = briefing.bare_calls(rule)
+    calls = briefing.bare_calls(rule, _with_names(plan, rule))
     if operation and last.result is not None and examples.result_type(plan, operation):
         rules = dict.fromkeys([rule.text, operation.summary, briefing.starting_values(plan, operation)])
         subject = " ".join(text.rstrip(".") + "." for text in rules if text)

@@ -15,7 +15,7 @@ from planroom.plan.contract import Parameter
 from planroom.plan.conventions import usual_names
 from planroom.plan.datatypes import NOTHING, REDIRECT, SCALARS, has_type, is_known
 from planroom.plan.derive.accounts import has_accounts
-from planroom.plan.model import Endpoint, Plan, Rule
+from planroom.plan.model import Endpoint, Plan
 from planroom.plan.names import identifier, record_name
 from planroom.roles import briefing, data_model, plain_rules
 from planroom.roles.context import TurnContext
@@ -46,7 +46,7 @@ _INPUT_PATTERN = (
     + ")( = [A-Za-z0-9_.-]{1,20})?$"
 )
 _SENTENCE = r'^[A-Z][a-z]* ([^"\\\n.]|[.][0-9a-z])+[.]$'
-_OPENINGS = {"formula": r'^[a-z_]+ = [^"\\\n]+$', "sample": r'^[^"\\\n>]+ -> [^"\\\n]+$'}
+_FORMULA = r'^[a-z_]+ = [^"\\\n]+$'
 TODAY = "today"
 
 
@@ -85,15 +85,13 @@ def _result_types(plan: Plan, operation: Endpoint, statement: Statement) -> list
     return results
 
 
-def _reply_type(turn: TurnContext, results: list[str], most_inputs: int, *, opening: str) -> type[Any]:
+def _reply_type(turn: TurnContext, results: list[str], most_inputs: int, *, with_formula: bool) -> type[Any]:
     parameter = Annotated[steered(_INPUT_PATTERN), AfterValidator(read_input)]  # type: ignore[valid-type]
     # Made to open with a word, a small model writes a sentence and not code. It ends at the first full stop.
     rule = Text if turn.foreign_language else steered(_SENTENCE)
-    # A rule that follows a formula or a sample says how, where one written at once says only "calculates it".
-    first = {opening: (steered(_OPENINGS[opening]), "")} if opening else {}
-    return form(
-        "Signature", **first, rule=rule, inputs=(some(parameter, 0, most_inputs), []), returns=choice(results)
-    )
+    # A rule that follows a formula says how, where one written at once says only "calculates it".
+    first = {"formula": (steered(_FORMULA), "")} if with_formula else {}
+    return form("Signature", **first, rule=rule, inputs=(some(parameter, 0, most_inputs), []), returns=choice(results))
 
 
 def _inputs_shown(plan: Plan, operation: Endpoint, statement: Statement) -> list[Parameter] | None:
@@ -116,7 +114,6 @@ def _job(turn: TurnContext, operation: Endpoint, statement: Statement) -> Job:
     needs = [requirement.text for requirement in plan.requirements if requirement.id in operation.requirements]
     notes = [turn.notes[key] for key in (operation.id, *operation.requirements) if key in turn.notes]
     with_formula = bool(plan.tables()) and not operation.changes_data and not shown
-    opening = "formula" if with_formula else "" if plan.tables() else "sample"
     prompt = turn.prompt(
         "architect/signature",
         briefing.tables(briefing.neighbours(plan, operation)),
@@ -141,7 +138,7 @@ def _job(turn: TurnContext, operation: Endpoint, statement: Statement) -> Job:
         return signature
 
     results = _result_types(plan, operation, statement)
-    reply_type = _reply_type(turn, results, most_inputs if shown is None else 0, opening=opening)
+    reply_type = _reply_type(turn, results, most_inputs if shown is None else 0, with_formula=with_formula)
     label = f"signature of {operation.operation}"
     return Job(label, prompt, reply_type, _SIGNATURE_TOKENS, finished, {"needs_thought": True})
 
@@ -162,12 +159,12 @@ def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
         operation.inputs = _inputs(plan, operation, signature.inputs)
         operation.outputs, operation.how = [], ""
         own = [rule for rule in plan.rules if rule.operation == operation.operation]
-        plan.drop({rule.id for rule in own if rule.assumed})
+        plan.drop({rule.id for rule in own if rule.edge_case})
         for rule in own:
             rule.steps = []
         rules = {requirement.id for requirement in plan.requirements if requirement.is_rule}
         if served := [key for key in operation.requirements if key not in rules]:
-            plan.add(Rule, text=signature.rule, operation=operation.operation, requirements=served)
+            plain_rules.assumed_rule(plan, operation, served)
 
 
 def _inputs(plan: Plan, operation: Endpoint, proposed: list[Parameter]) -> list[Parameter]:

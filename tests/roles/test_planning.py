@@ -232,7 +232,7 @@ def test_a_row_that_only_points_to_a_record_is_the_trace_of_an_action_on_it(serv
     )
     server.on(STATEMENTS, in_order(statements))
     server.on(COLUMNS, in_order(["page TEXT NOT NULL", "code TEXT UNIQUE"], ["flyer_id INTEGER", "user_id INTEGER"]))
-    server.on("what the caller expects", {"expects": "The page.", "gets": "a redirect to its page"})
+    server.on("server usually do", {"usual": "It sends them on.", "response": "302 redirect to its page"})
     assert planroom("plan", "Track flyers", "--out", "run").code == 0
     plan = record().plan
     assert (plan.operation("code_of"), plan.operation("scan").signature()) == (None, "GET /flyers/{code}/scan")
@@ -240,6 +240,13 @@ def test_a_row_that_only_points_to_a_record_is_the_trace_of_an_action_on_it(serv
         'flyer = add_flyer(page="https://example.org/page")',
         'scan(code=flyer.code) → 302 "https://example.org/page"',
     ]
+
+
+def test_a_design_that_comes_back_the_same_ends_the_review(server, planroom):
+    server.always(SERVED, rejection())
+    server.always(GIVES, {"reason": "It is five.", "result": "5"})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 3
+    assert (speakers().count("reviewer"), record().plan.rules[0].id) == (2, "BR-001")
 
 
 def test_an_app_has_screens_for_all_of_its_operations(server, planroom):

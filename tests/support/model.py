@@ -43,7 +43,6 @@ FIELDS = {
     "returns": "int",
     "before": [],
     "result": "2 * 3",
-    "sample": "2 -> 4",
     "formula": "score = 2 * weight",
     "reason": "It fits.",
     "tool": "pytest",
