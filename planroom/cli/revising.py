@@ -16,7 +16,7 @@ from planroom.outputs.publish import publish
 from planroom.outputs.sections import changes_table
 from planroom.plan import amend
 from planroom.plan.derive import derive_tests
-from planroom.plan.model import Plan
+from planroom.plan.model import Endpoint, Plan
 from planroom.plan.patch import changes
 from planroom.plan.tidy import tidy
 from planroom.roles import briefing, operations, requests, turns, user
@@ -116,6 +116,10 @@ def _confirm_removals(sitting: Sitting, before: Plan, revision: Revision) -> Non
 
 def _preview(sitting: Sitting, run: Run, revision: Revision) -> None:
     plan = revision.plan.model_copy(deep=True)
+    known = run.plan.by_id()
+    for operation in plan.operations():
+        if isinstance(old := known.get(operation.id), Endpoint):  # one that awaits a new design is shown as it is
+            operation.requirements = operation.requirements or list(old.requirements)
     tidy(plan)
     derive_tests(plan)
     show_difference(sitting, run.plan, plan, "What would change")

@@ -18,7 +18,7 @@ from planroom.text import did_you_mean
 
 _ID = re.compile(r"\b(?:(?:FR|NFR|CN|SG|RK|API|BR|UI|TC|SN|DF|[ASCERF])-\d{1,6}|T\d{3,6})\b", re.IGNORECASE)
 _MOST_EDITS, _REQUEST_TOKENS, _VERDICT_TOKENS = 5, 200, 90
-_GOES, _SHRINKS, _STAYS = "all", "part", "none"
+_NOTHING = "nothing"
 
 
 class WantsUndo(Exception):
@@ -79,39 +79,53 @@ def _read(turn: TurnContext, request: str, named: Sequence[str]) -> list[Any]:
     return list(turn.form("edits", prompt, reply_type, _REQUEST_TOKENS, as_is).edits)
 
 
-def _extent(turn: TurnContext, request: str, requirement: Requirement) -> Any:
-    """A second reading, of one requirement alone, so that no single slip deletes a feature."""
+def _remainder(turn: TurnContext, request: str, requirement: Requirement) -> str | None:
+    """A second reading, of one requirement alone, so that no single slip deletes a feature.
+
+    None if it cuts nothing. Asked how much goes, a small model says all; asked to edit the sentence, it keeps the rest.
+    """
+    request = request.replace(requirement.id, "this sentence")
     prompt = turn.prompt("pm/extent", with_idea=False, request=request, text=requirement.text)
-    reply_type = either(
-        form("Whole", means=(Line, ""), goes=choice([_GOES, _STAYS])),
-        form("Part", means=(Line, ""), goes=choice([_SHRINKS]), left=Text),
-    )
-    return turn.form(
-        f"removal of {requirement.id}", prompt, form("Removal", removal=reply_type), _VERDICT_TOKENS, as_is
-    )
+    reply_type = form("Removal", cut=(Line, ""), left=Line)
+    said = turn.form(f"removal of {requirement.id}", prompt, reply_type, _VERDICT_TOKENS, as_is)
+    whole, cut, left = (text.strip(".").casefold() for text in (requirement.text, said.cut, said.left))
+    if cut == whole or left == _NOTHING:
+        return ""
+    letters = iter(whole)
+    is_shortened = left != whole and all(letter in letters for letter in left)
+    return str(said.left) if is_shortened else None
 
 
 def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str]) -> list[str]:
     """Returns the IDs that the two readings disagree about."""
     plan, known = turn.plan, turn.plan.by_id()
     ids = [key for key in dict.fromkeys(edit.ids) if key in known]
-    unclear = []
     if edit.do == "keep only":
-        unclear = [] if named and set(named) == set(ids) else sorted(amend.all_but(plan, ids))
-        ids = sorted(amend.all_but(plan, ids))
-    for key in [] if edit.do == "keep only" else list(ids):
-        item = known[key]
-        is_in_range = len(named) > 1 and min(named) <= key <= max(named)
-        if not isinstance(item, Requirement) or is_in_range:
+        others = sorted(amend.all_but(plan, ids))
+        amend.set_aside(plan, others, "excluded")
+        return [] if set(named) == set(ids) else others
+    unclear = []
+    for item in [known[key] for key in ids]:
+        if not isinstance(item, Requirement) or (len(named) > 1 and min(named) <= item.id <= max(named)):
             continue
-        removal = _extent(turn, request.replace(key, f'"{item.text}"'), item).removal
-        if removal.goes == _SHRINKS and removal.left.casefold() != item.text.casefold():
-            amend.reword(plan, item, removal.left)
-            ids.remove(key)
-        elif removal.goes != _GOES:
-            unclear.append(key)
+        left = _remainder(turn, request, item)
+        if left is None:
+            unclear.append(item.id)
+        elif left:
+            amend.reword(plan, item, left)
+            ids.remove(item.id)
     amend.set_aside(plan, ids, "later" if edit.do == "postpone" else "excluded")
     return unclear
+
+
+def _as_keep_only(plan: Plan, edits: list[Any], named: Sequence[str]) -> list[Any]:
+    """To remove every feature but those named is to keep only those, and so also what they need."""
+    others = {requirement.id for requirement in plan.functional()} - set(named)
+    for edit in edits:
+        if named and edit.do == "remove" and set(edit.ids) == others:
+            rest = [each for each in edits if each is not edit and not (each.do == "add" and ids_in(each.text))]
+            return [edit.model_copy(update={"do": "keep only", "ids": list(named)}), *rest]
+    return edits
 
 
 def _rename(plan: Plan, old: str, new: str) -> None:
@@ -142,7 +156,7 @@ def carry_out(turn: TurnContext, request: str) -> None:
     plan = turn.plan
     before = plan.model_copy(deep=True)
     named = known_ids(plan, ids_in(request))
-    edits, unclear = _read(turn, request, named), []
+    edits, unclear = _as_keep_only(plan, _read(turn, request, named), named), []
     if all(edit.do == "undo" for edit in edits):
         raise WantsUndo
     for edit in edits:

@@ -8,10 +8,6 @@ from planroom.plan.checks import errors
 from tests.support.command import EDITS, EXTENT, edits, record, speakers
 
 
-def goes(how_much, **more):
-    return {"removal": {"means": "So.", "goes": how_much, **more}}
-
-
 def requirement_ids():
     return [requirement.id for requirement in record().plan.functional()]
 
@@ -33,22 +29,38 @@ def refused(planned, planroom):
     return run
 
 
-def test_keep_only_keeps_the_login_that_it_needs(planned, planroom):
-    planned.on(EDITS, edits({"do": "keep only", "ids": ["FR-002"]}))
+@pytest.mark.parametrize(
+    "made",
+    [
+        [{"do": "keep only", "ids": ["FR-002"]}],
+        [{"do": "remove", "ids": ["FR-001", "FR-003"]}, {"do": "add", "text": "Keep FR-002"}],
+    ],
+)
+def test_keep_only_keeps_the_login_that_it_needs(planned, planroom, made):
+    planned.on(EDITS, edits(*made))
     assert planroom("revise", "run", "drop everything except FR-002").code == 0
     assert requirement_ids() == ["FR-001", "FR-002"]
 
 
 def test_removing_a_part_rewords(planned, planroom):
+    planned.always(EDITS, edits({"do": "remove", "ids": ["FR-001"]}))
+    planned.always(EXTENT, {"cut": "and log in", "left": "A user can sign up"})
+    preview = planroom("revise", "run", "remove the last part of FR-001", "--dry-run", "--json").json
+    assert [change["item"] for change in preview["changes"]] == ["FR-001"]
+    assert planroom("revise", "run", "remove the last part of FR-001").code == 0
+    assert record().plan.functional()[0].text == "A user can sign up"
+
+
+def test_a_cut_of_the_whole_sentence_removes_it_whatever_is_said_to_be_left(planned, planroom):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
-    planned.on(EXTENT, goes("part", left="A user can receive notifications in the app"))
-    assert planroom("revise", "run", "remove the email part of FR-003").code == 0
-    assert record().plan.functional()[2].text == "A user can receive notifications in the app"
+    planned.on(EXTENT, {"cut": "A user can receive notifications", "left": "receive"})
+    assert planroom("revise", "run", "drop notifications").code == 0
+    assert requirement_ids() == ["FR-001", "FR-002"]
 
 
 def test_a_removal_that_the_second_reading_doubts_changes_nothing(planned, refused):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-002"]}))
-    planned.on(EXTENT, goes("none"))
+    planned.on(EXTENT, {"left": record().plan.functional()[1].text})
     assert "FR-002 A user can create" in refused("drop the login")
 
 

@@ -11,7 +11,7 @@ from planroom.runs.record import Record
 
 ROOT = Path(__file__).parents[2]
 MAIN = [sys.executable, str(ROOT / "main.py")]
-EDITS, EXTENT = "the fewest edits", "How much of this feature"
+EDITS, EXTENT = "the fewest edits", "which words the request cuts"
 
 
 class Result(NamedTuple):

@@ -45,6 +45,7 @@ FIELDS = {
     "result": "2 * 3",
     "formula": "score = 2 * weight",
     "reason": "It fits.",
+    "left": "nothing",
     "tool": "pytest",
     "modules": [{"path": "calc.py", "purpose": "Adds numbers.", "functions": ["add(a, b)"]}],
     "message": "Go on.",
