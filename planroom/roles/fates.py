@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from planroom.brief.pieces import Piece, split_brief
+from planroom.brief.pieces import Piece, bare, split_brief
 from planroom.llm.budget import Prompt, estimate
 from planroom.llm.forms import Line, Text, choice, either, form, some
 from planroom.plan.conventions import phrase
@@ -34,6 +34,8 @@ def _ask_each(turn: TurnContext, step: str, notes: Sequence[str], answer: Any) -
 def _apply_verdict(ask: Ask, verdict: Any) -> None:
     """Only the user's own words can be ruled out."""
     quoted = [thing for thing in getattr(verdict, "out", []) if thing.casefold() in ask.text.casefold()]
+    if any(bare(thing).casefold() == bare(ask.text).casefold() for thing in quoted):
+        return  # a sentence that is only the thing's name has no word left to rule it out
     if verdict.fate == "optional":
         ask.priority, ask.optional = "could", True
     elif verdict.fate == "later":

@@ -34,6 +34,11 @@ def test_a_sentence_with_no_usable_answer_is_wanted(server, planroom):
     assert [ask["fate"] for ask in planroom("brief", "A blog. No ads", "--json").json["asks"]] == ["wanted"] * 2
 
 
+def test_a_bare_name_cannot_rule_itself_out(server, planroom):
+    server.on(FATES, said({"fate": "wanted"}, {"fate": "excluded", "out": ["wishlist"]}))
+    assert [ask["fate"] for ask in planroom("brief", "A shop\n- Wishlist", "--json").json["asks"]] == ["wanted"] * 2
+
+
 def test_only_a_chosen_technology_enters_the_stack(server, planroom):
     server.on(TECHNOLOGIES, said({"use": "only mentioned"}, {"use": "built with it"}, {"use": "built with it"}))
     idea = "A planner for a Go club. Use MySQL or PostgreSQL.\n\n```bash\nrun\n```\n## Later\n- Pay by Stripe"
