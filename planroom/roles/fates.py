@@ -67,7 +67,10 @@ def read_brief(turn: TurnContext, text: str) -> None:
     plan = turn.plan
     asks = [_add_ask(plan, piece) for piece in split_brief(text)]
     in_doubt = [ask for ask in asks if ask.fate == "wanted"]
-    for ask, verdict in zip(in_doubt, _ask_each(turn, "fates", [a.text for a in in_doubt], _VERDICT), strict=True):
+    verdicts = _ask_each(turn, "fates", [ask.text for ask in in_doubt], _VERDICT)
+    if verdicts and all(verdict and verdict.fate in ("excluded", "later") for verdict in verdicts):
+        verdicts[0] = None  # nobody asks for a plan of nothing, so the opening has been misread
+    for ask, verdict in zip(in_doubt, verdicts, strict=True):
         if verdict:
             _apply_verdict(ask, verdict)
     _choose_technologies(turn, [ask for ask in asks if ask.fate == "wanted" and ask.priority == "must"])

@@ -39,6 +39,11 @@ def test_a_bare_name_cannot_rule_itself_out(server, planroom):
     assert [ask["fate"] for ask in planroom("brief", "A shop\n- Wishlist", "--json").json["asks"]] == ["wanted"] * 2
 
 
+def test_an_idea_is_never_read_as_wanting_nothing(server, planroom):
+    server.on(FATES, said({"fate": "later"}, {"fate": "excluded", "out": ["ads"]}))
+    assert [ask["fate"] for ask in planroom("brief", "A blog. No ads", "--json").json["asks"]] == ["wanted", "excluded"]
+
+
 def test_only_a_chosen_technology_enters_the_stack(server, planroom):
     server.on(TECHNOLOGIES, said({"use": "only mentioned"}, {"use": "built with it"}, {"use": "built with it"}))
     idea = "A planner for a Go club. Use MySQL or PostgreSQL.\n\n```bash\nrun\n```\n## Later\n- Pay by Stripe"
