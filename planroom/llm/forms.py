@@ -33,7 +33,6 @@ def _written(text: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(_written)]
-Line = Annotated[str, AfterValidator(one_line)]  # may be empty
 
 
 def either(*kinds: Type) -> Type:

@@ -25,10 +25,6 @@ from planroom.plan.technologies import named_in
 NARROWED = "scope"  # in Plan.pinned: the user took a part of this item away, so nobody may put it back
 
 
-def _pin(plan: Plan, item_id: str, field: str) -> None:
-    plan.pinned[item_id] = sorted({*plan.pinned.get(item_id, ()), field})
-
-
 def is_narrowed(plan: Plan, item_id: str) -> bool:
     return NARROWED in plan.pinned.get(item_id, ())
 
@@ -90,14 +86,14 @@ def set_aside(plan: Plan, ids: Collection[str], fate: Fate) -> None:
         if operation.id in gone and (narrowed := set(operation.requirements) - gone):
             lost.append((operation.operation, []))
             for key in narrowed:
-                _pin(plan, key, NARROWED)
+                plan.pin(key, NARROWED)
     asks = {ask.id: ask for ask in plan.asks}
     for key in gone & asks.keys():
         asks[key].fate = fate
     for text, sources in lost:
         for key in set(sources) & asks.keys():
             if key in staying:
-                _pin(plan, key, NARROWED)
+                plan.pin(key, NARROWED)
             else:
                 asks[key].fate = fate
         if fate == "excluded":
@@ -160,7 +156,7 @@ def accept(plan: Plan, key: str) -> None:
 def reword(plan: Plan, requirement: Requirement, text: str) -> None:
     requirement.text = text
     for key in requirement.asks:
-        _pin(plan, key, NARROWED)
+        plan.pin(key, NARROWED)
 
 
 def make_public(plan: Plan, requirement_id: str) -> None:
@@ -171,7 +167,7 @@ def make_public(plan: Plan, requirement_id: str) -> None:
                 "To open it to anyone, drop the login."
             )
         operation.access = "public"
-        _pin(plan, operation.id, "access")
+        plan.pin(operation.id, "access")
     if not operations_of(plan, requirement_id):
         raise UsageError(f"{requirement_id} has no operation whose access could change.")
 

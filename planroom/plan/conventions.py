@@ -68,6 +68,10 @@ def conventional_paths(plan: Plan) -> dict[str, str] | None:
     return stack.paths
 
 
+def named_in_exclusions(plan: Plan) -> set[str]:
+    return {known.name for ask in plan.asks for thing in ask.rules_out for known in named_in(thing)}
+
+
 def is_catalogued(library: str) -> bool:
     name = library.lower()
     return name in usual_names().catalogue["libraries"] or any(k.name.lower() == name for k in named_in(library))

@@ -354,6 +354,9 @@ class Plan(Part):
         section.append(item)
         return item
 
+    def pin(self, item_id: str, *fields: str) -> None:
+        self.pinned[item_id] = sorted({*self.pinned.get(item_id, ()), *fields})
+
     def drop(self, ids: set[str]) -> None:
         for section in SECTIONS.values():
             setattr(self, section, [item for item in getattr(self, section) if item.id not in ids])

@@ -37,7 +37,7 @@ def rename_operation(plan: Plan, operation: Endpoint, new: str) -> None:
     if not name or plan.operation(name):
         raise UsageError(f'"{new}" cannot name an operation. Choose an unused name in Latin letters.')
     if operation.origin:
-        plan.pinned[operation.id] = sorted({*plan.pinned.get(operation.id, ()), "operation"})
+        plan.pin(operation.id, "operation")
     for task in plan.tasks:
         task.origin = f"{name}()" if task.origin == f"{old}()" else task.origin
     _swap_calls(plan, lambda text: name if text == old else text, str)

@@ -3,7 +3,6 @@
 import re
 
 from planroom.plan.checks.structure import links
-from planroom.plan.checks.wording import text_fault
 from planroom.plan.model import File, Plan
 from planroom.plan.order import dependencies
 from planroom.plan.technologies import path_problem
@@ -13,11 +12,6 @@ def relative_path(path: str) -> str:
     """A model's path as a plain one inside the project."""
     parts = re.sub(r'^[A-Za-z]:|[<>:"|?*`]', "", path).replace("\\", "/").split("/")
     return "/".join(part.strip()[:100] for part in parts if part.strip().lower() not in ("", ".", "..", "~", ".git"))
-
-
-def usable_lines(lines: list[str]) -> list[str]:
-    """Loose lines, such as assumptions, without repeats and placeholders."""
-    return list({line.lower(): line for line in lines if not text_fault(line) and line.lower() != "none"}.values())
 
 
 def tidy(plan: Plan) -> None:

@@ -77,16 +77,6 @@ def _same_word(one: str, other: str) -> bool:
     return short == long or (len(short) >= 4 and long.startswith(short) and (len(short) > 4 or len(long) > 8))
 
 
-_DENIAL = re.compile(
-    r"\b(no|not|never|without|cannot|instead of|sin|sans|ohne|keine?n?|sem|senza|без|не)\b|n't|不|なし"
-)
-
-
-def affirms(text: str, subject: str) -> bool:
-    """Whether the text mentions the subject other than to deny it."""
-    return any(mentions(_DENIAL.split(clause)[0], subject) for clause in re.split(r"[.;]\s", text.lower()))
-
-
 @lru_cache(maxsize=16)
 def language_of(text: str) -> str:
     """The name of the text's language, or "" where there is too little to go by."""

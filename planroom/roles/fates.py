@@ -5,8 +5,9 @@ from typing import Any
 
 from planroom.brief.pieces import Piece, bare, split_brief
 from planroom.llm.budget import Prompt, estimate
-from planroom.llm.forms import Line, Text, choice, either, form, some
-from planroom.plan.conventions import phrase
+from planroom.llm.forms import Text, choice, either, form, some
+from planroom.plan.contract import Line
+from planroom.plan.conventions import named_in_exclusions, phrase
 from planroom.plan.model import Ask, Decision, Plan
 from planroom.plan.technologies import KNOWN, Known, named_in, rivals
 from planroom.roles.context import Subject, TurnContext
@@ -90,8 +91,8 @@ def note_exclusions(plan: Plan) -> None:
 
 def _choose_technologies(turn: TurnContext, asks: Sequence[Ask], among: Sequence[Known] = KNOWN) -> None:
     plan = turn.plan
-    refused = {known for ask in plan.asks for thing in ask.rules_out for known in named_in(thing)}
-    mentions = [(ask, known) for ask in asks for known in named_in(ask.text) if known in set(among) - refused]
+    allowed = {known.name for known in among} - named_in_exclusions(plan)
+    mentions = [(ask, known) for ask in asks for known in named_in(ask.text) if known.name in allowed]
     answer = form("Use", means=(Line, ""), use=choice([_CHOSEN, _MENTIONED]))
     answers = _ask_each(turn, "technologies", [f'{known.name}, in "{ask.text}"' for ask, known in mentions], answer)
     chosen: dict[Known, Ask] = {}

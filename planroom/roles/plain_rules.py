@@ -9,9 +9,9 @@ from contextlib import suppress
 from pydantic import JsonValue
 
 from planroom.errors import ModelError
-from planroom.llm.forms import Line, choice, form
+from planroom.llm.forms import choice, form
 from planroom.plan import notation
-from planroom.plan.contract import Column, Parameter, Step, Value
+from planroom.plan.contract import Column, Line, Parameter, Step, Value
 from planroom.plan.conventions import phrase
 from planroom.plan.datatypes import NOTHING, REDIRECT, has_type, is_allowed
 from planroom.plan.derive.script import plain_sample

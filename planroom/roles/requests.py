@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from planroom.errors import UsageError
-from planroom.llm.forms import Line, Text, Type, choice, either, form, some
+from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.plan import amend, renaming
+from planroom.plan.contract import Line
 from planroom.plan.model import Endpoint, Plan, Requirement, Rule
 from planroom.plan.switching import switch_technology
 from planroom.plan.technologies import named_in

@@ -47,7 +47,7 @@ def rewrite(turn: TurnContext, notes: Mapping[str, str]) -> None:
         for name, value in values.items():
             setattr(item, name, value)
         if item.origin:
-            plan.pinned[key] = sorted({*plan.pinned.get(key, ()), *values})
+            plan.pin(key, *values)
 
 
 def follow_requirements(turn: TurnContext, items: Iterable[Task | Case]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from planroom.plan.checks.finding import WHOLE_PLAN, error, warning
+from planroom.plan.conventions import named_in_exclusions
 from planroom.plan.model import Ask, Finding, Plan
 from planroom.plan.order import traces
 from planroom.plan.technologies import family, named_in, names
@@ -25,7 +26,7 @@ def chosen_technologies(plan: Plan) -> list[str]:
 
 
 def refused_technologies(plan: Plan) -> set[str]:
-    refused = {known.name for ask in plan.asks for thing in ask.rules_out for known in named_in(thing)}
+    refused = named_in_exclusions(plan)
     return refused - {known.name for text in chosen_technologies(plan) for known in named_in(text)}
 
 

@@ -1,6 +1,6 @@
 """Fills in the stack wherever the user, the existing code and the model left it open."""
 
-from planroom.plan.conventions import phrase, stack_of
+from planroom.plan.conventions import named_in_exclusions, phrase, stack_of
 from planroom.plan.derive.accounts import has_accounts
 from planroom.plan.derive.sync import Fields, sync
 from planroom.plan.model import Plan, Technology
@@ -12,7 +12,7 @@ def derive(plan: Plan) -> None:
     wanted: dict[str, Fields] = {}
     if conventions and plan.operations() and not plan.codebase:
         chosen = [technology.name for technology in plan.stack if not technology.origin]
-        refused = {known.name for ask in plan.asks for thing in ask.rules_out for known in named_in(thing)}
+        refused = named_in_exclusions(plan)
         settled = {known.category for name in chosen for known in named_in(name)}
         if "toolkit" in settled:  # it draws its own screens, and needs no server
             settled |= {"front end", "server"}

@@ -36,6 +36,6 @@ def pin_edits(before: Plan, after: Plan) -> None:
         if type(old.get(item.id)) is type(item):
             changed = [name for name, value in item if value != getattr(old[item.id], name)]
             if changed:
-                after.pinned[item.id] = sorted({*after.pinned.get(item.id, ()), *changed})
+                after.pin(item.id, *changed)
     if after.acceptance != before.acceptance:
         after.pinned["plan"] = ["acceptance"]
