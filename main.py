@@ -3,10 +3,11 @@
 Everything heavy is imported inside a command, so that --help and the idea prompt appear at once.
 """
 
+import gc
 import sys
 from argparse import Namespace
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from planroom.cli.parser import parse
 from planroom.cli.process import guarded, say
@@ -127,5 +128,13 @@ def main(arguments: list[str] | None = None) -> int:
     return guarded(lambda: _run(given), as_json="--json" in given)
 
 
+def run() -> NoReturn:
+    """Runs as a program. The libraries make many lasting objects, and collecting among those only costs time."""
+    gc.set_threshold(100_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

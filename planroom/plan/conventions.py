@@ -33,6 +33,7 @@ class Names(BaseModel):
     timestamp_columns: list[str]
     day_columns: list[str]
     moment_columns: list[str]
+    other_units: list[str]
     connectives: list[str]
     push_verbs: list[str]
     functions: dict[str, list[str]]

@@ -67,6 +67,13 @@ def create_table(plan: Plan, entity: Entity) -> str:
     return f"CREATE TABLE {quoted(entity.table)} (\n  {body}\n);"
 
 
+def visible_rows(entity: Entity, *conditions: str) -> str:
+    """What follows FROM in a query of the records that the caller may see."""
+    owners = [c.name for c in entity.columns if c.filled_by == "caller" and entity.visibility == "owner"]
+    terms = " AND ".join([*(f"{quoted(name)} = :caller" for name in owners), *conditions])
+    return f"{quoted(entity.table)} WHERE {terms}" if terms else quoted(entity.table)
+
+
 def schema(plan: Plan) -> str:
     return "\n".join(create_table(plan, entity) for entity in plan.tables()) + "\n"
 

@@ -59,9 +59,10 @@ def design_missing(turn: TurnContext, again: Collection[str] = ()) -> None:
         if is_open and not plan.stores_data and plan.interface in ("http", "ui"):
             plan.stores_data = _remembers(turn)
         statements = operations.add_operations(turn, waiting)
-    signatures.add_missing(turn, statements)
     derive_design(plan)
     _choose_audiences(turn, known)
+    signatures.add_missing(turn, statements)
+    derive_design(plan)
     if plan.interface == "ui":
         _add_screens(turn)
     derive_design(plan)

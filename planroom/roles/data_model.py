@@ -49,7 +49,7 @@ def add_tables(turn: TurnContext, statements: Sequence[Statement], needs: Sequen
 
 def column_for(entity: Entity, name: str) -> Column | None:
     """The column that a statement means, though a key may since have become a name, or a name a key."""
-    return entity.column(name) or entity.column(_as_name(name)) or entity.column(f"{name}_id")
+    return entity.column(name) or entity.column(_as_name(name)) or entity.column(_as_key(name))
 
 
 def traced_key(plan: Plan, statement: Statement) -> Column | None:
@@ -98,6 +98,10 @@ def _ask(
 
 def _as_name(key: str) -> str:
     return f"{key.removesuffix('_id')}_name" if key.endswith("_id") else key
+
+
+def _as_key(name: str) -> str:
+    return name if name.endswith("_id") else f"{name.removesuffix('_name')}_id"
 
 
 def _prose_columns(entity: Entity) -> list[Column]:
@@ -154,9 +158,11 @@ def _resolve_key(plan: Plan, entity: Entity, column: Column, target: str | None)
     """A key to a table that no operation needs becomes a name, so that nobody has to manage that table."""
     implied = table_name(column.name.removesuffix("_id")) if column.name.endswith("_id") else None
     parent = entity_for(plan, target or implied or table_name(column.name))
-    if parent and parent is not entity and column.name == record_name(parent.table):
-        column.name += "_id"
-    if parent and (parent.table or parent.columns) and (target or column.name.endswith("_id")):
+    if parent is entity and not column.name.endswith("_id"):
+        return  # a model may point a plain column at itself
+    if parent and (target or column.name == record_name(parent.table)):
+        column.name = _as_key(column.name)
+    if parent and (parent.table or parent.columns) and column.name.endswith("_id"):
         column.references, column.type = parent.id, "int"
         column.default = column.above = column.minimum = column.maximum = None
     elif target or (implied and column.type == "int"):

@@ -187,18 +187,30 @@ def _worked(plan: Plan, rule: Rule, operation: Endpoint, reply: Any) -> Rule:
         if is_numeric(operation):
             sums = reply.result.values() if operation.returns == _AMOUNTS else [reply.result]
             worked.working = "; ".join(text for text in sums if float(compute(text)) != _as_number(text))
+    _point_at_files(worked, operation)
     _check(plan, worked, operation)
     return worked
 
 
+def _point_at_files(rule: Rule, operation: Endpoint) -> None:
+    """A model often names a folder, and lists its files bare. The one path is then the folder that holds them."""
+    arguments = rule.steps[-1].arguments
+    names = [each.name for each in operation.inputs if each.type == "path" and each.name in arguments]
+    for name in names:
+        arguments[name] = relative_path(str(arguments[name])) or "."
+    folder = str(arguments[names[0]]) if len(names) == 1 else "."
+    if folder not in _places(rule) and not PurePosixPath(folder).suffix:
+        rule.files = {f"{folder}/{PurePosixPath(path).name}": text for path, text in rule.files.items()}
+
+
+def _places(rule: Rule) -> set[str]:
+    return {str(place) for path in rule.files for place in (path, *PurePosixPath(path).parents)}
+
+
 def _check(plan: Plan, rule: Rule, operation: Endpoint) -> None:
     last = rule.steps[-1]
-    places = {str(folder) for path in rule.files for folder in (path, *PurePosixPath(path).parents)}
-    for parameter in operation.inputs:
-        if parameter.type == "path" and isinstance(path := last.arguments.get(parameter.name), str):
-            last.arguments[parameter.name] = relative_path(path) or "."
     paths = [last.arguments.get(parameter.name) for parameter in operation.inputs if parameter.type == "path"]
-    if rule.files and not last.error and not any(path in places for path in paths):
+    if rule.files and not last.error and not any(path in _places(rule) for path in paths):
         raise Unusable("the path in its arguments is not one of its files, or their folder")
     for _, message in step_faults(plan, rule):
         raise Unusable(message)

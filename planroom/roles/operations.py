@@ -11,7 +11,7 @@ from planroom.plan.contract import ACCOUNT_EFFECTS, Line, Parameter
 from planroom.plan.conventions import usual_names
 from planroom.plan.derive.accounts import has_accounts
 from planroom.plan.model import Endpoint, Plan, Requirement, Rule
-from planroom.plan.names import identifier, record_name
+from planroom.plan.names import identifier, record_name, table_name
 from planroom.roles import briefing, data_model
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.statements import Statement, read_statement
@@ -37,6 +37,8 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
     """Returns the statements that show their function's inputs, by its name."""
     plan = turn.plan
     proposals = _propose(turn, requirements)
+    if tables := _tables_if_one_is_shared(proposals):
+        proposals = _propose(turn, requirements, tables) or proposals
     # An earlier design goes only now, so that it stands if the model gave no new one.
     forget(plan, {proposal.requirement.id for proposal in proposals})
     proposals = _without_invented_tables(plan, _without_echoes(_without_strays(proposals)))
@@ -59,7 +61,19 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
     return {each.name: each.statement for each in proposals if each.name not in ruled}
 
 
-def _propose(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Proposal]:
+def _tables_if_one_is_shared(proposals: Sequence[Proposal]) -> list[str]:
+    """If add_book inserts where add_shelf does, it lacks a table. Returns the tables that the names call for."""
+    creates = [each for each in proposals if each.statement.effect == "create" and not each.requirement.is_rule]
+    named = {each.name: table_name(each.name.rpartition("_")[2]) for each in creates if "_" in each.name}
+    own = {each.statement.table for each in creates if named.get(each.name) == each.statement.table}
+    used = dict.fromkeys(each.statement.table for each in creates)
+    lacking = [
+        named[e.name] for e in creates if e.statement.table in own and named.get(e.name, e.statement.table) not in used
+    ]
+    return list(dict.fromkeys([*used, *lacking])) if lacking else []
+
+
+def _propose(turn: TurnContext, requirements: Sequence[Requirement], tables: Sequence[str] = ()) -> list[Proposal]:
     plan = turn.plan
     function = form("Function", verb=(Line, ""), name=_NAME)
     if plan.stores_data:
@@ -73,7 +87,9 @@ def _propose(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Pro
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         known = [f"Functions so far: {', '.join(names)}" if names else "", ""]
         step = "architect/statements" if plan.stores_data else "architect/functions"
-        return turn.prompt(step, briefing.tables(plan.tables()), known, topic=" ".join(batch), subjects=batch)
+        return turn.prompt(
+            step, briefing.tables(plan.tables()), known, topic=" ".join(batch), subjects=batch, tables=tables
+        )
 
     answers = turn.each("functions", subjects, prompt, _REQUIREMENT_TOKENS)
     by_id = {requirement.id: requirement for requirement in requirements}

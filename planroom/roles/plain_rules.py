@@ -1,6 +1,6 @@
 """Custom operations that are so plain that code writes their rule, signature and example from the statement.
 
-There are three: one sets a record's state, one leaves a trace of an action on a record, and one counts such records.
+One sets a record's state, one leaves a trace of an action on a record, and one counts such records.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,10 +19,12 @@ from planroom.plan.model import Endpoint, Entity, Plan, Rule
 from planroom.plan.names import record_name
 from planroom.roles.context import OPTIONAL, TurnContext, as_is
 from planroom.roles.data_model import column_for, traced_key
+from planroom.roles.plain_queries import maker_of, making, settle_groups, settle_period
 from planroom.roles.statements import Statement
 
 _ADDRESS = "https://example.org/page"
 _ANSWER_TOKENS = 60
+_STAYS, _LEAVES = "stays", "is taken to another address"
 
 
 def _key(entity: Entity) -> Parameter:
@@ -56,16 +58,16 @@ def _counted_key(entity: Entity, statement: Statement) -> Column | None:
 def _redirect_target(turn: TurnContext, operation: Endpoint, parent: Entity) -> str:
     """The column that holds the address to which the caller is sent, if they are sent anywhere."""
     plan = turn.plan
-    texts = {
-        f"302 redirect to its {c.name}": c.name for c in parent.columns if (c.type, c.filled_by) == ("str", "input")
-    }
+    texts = [column.name for column in parent.columns if (column.type, column.filled_by) == ("str", "input")]
     if plan.interface != "http" or not texts or not plan.with_effect("create", parent):
         return ""
-    prompt = turn.prompt("architect/answer", name=operation.operation, options=list(texts))
-    reply_type = form("Answer", usual=(Line, ""), response=choice(["204 No Content", *texts]))
+    which = {"address": (choice(texts), texts[0])} if len(texts) > 1 else {}
+    reply_type = form("Answer", means=(Line, ""), user=choice([_STAYS, _LEAVES]), **which)
+    action = operation.operation.replace("_", " ")
+    prompt = turn.prompt("architect/answer", with_idea=False, action=action, columns=texts)
     with suppress(ModelError):
         said = turn.form(f"answer of {operation.operation}", prompt, reply_type, _ANSWER_TOKENS, as_is, **OPTIONAL)
-        return texts.get(said.response, "")
+        return getattr(said, "address", texts[0]) if said.user == _LEAVES else ""
     return ""
 
 
@@ -85,29 +87,38 @@ def _settle_trace(turn: TurnContext, operation: Endpoint, entity: Entity, parent
     return [Step(call=create.operation, arguments=_plain_arguments(needed) | {target: _ADDRESS}, setup=True), call]
 
 
+def _settle_state(plan: Plan, operation: Endpoint, entity: Entity, state: dict[str, JsonValue]) -> list[Step]:
+    values = ", ".join(f"{name} = {notation.literal(value)}" for name, value in state.items())
+    operation.summary = phrase(plan, "summary.state", entity=entity.name, values=values)
+    operation.inputs, operation.returns = [_key(entity)], entity.name
+    return [Step(call=operation.operation, arguments=_plain_arguments(operation.inputs), result=state)]
+
+
+def _example(turn: TurnContext, operation: Endpoint, entity: Entity, statement: Statement) -> list[Step] | None:
+    """Settles the operation, and returns its example. None if it is not plain."""
+    plan = turn.plan
+    key = _counted_key(entity, statement) or traced_key(plan, statement)
+    parent = plan.entity(key.references) if key else None
+    if state := _new_state(entity, statement):
+        return _settle_state(plan, operation, entity, state)
+    if parent and statement.counts:
+        operation.summary = phrase(plan, "summary.count", entity=entity.name, parent=parent.name)
+        operation.inputs, operation.returns = [_key(parent)], "int"
+        return []
+    if parent:
+        return _settle_trace(turn, operation, entity, parent)
+    return settle_groups(plan, operation, entity, statement) or settle_period(turn, operation, entity, statement)
+
+
 def settle(turn: TurnContext, operation: Endpoint, statement: Statement) -> None:
     """Leaves any other operation as it is."""
     plan = turn.plan
     entity = plan.entity(operation.entity)
     if not entity or any(rule.operation == operation.operation and not rule.assumed for rule in plan.rules):
         return
-    key = _counted_key(entity, statement) or traced_key(plan, statement)
-    parent = plan.entity(key.references) if key else None
-    steps = []
-    if state := _new_state(entity, statement):
-        values = ", ".join(f"{name} = {notation.literal(value)}" for name, value in state.items())
-        operation.summary = phrase(plan, "summary.state", entity=entity.name, values=values)
-        operation.inputs, operation.returns = [_key(entity)], entity.name
-        steps = [Step(call=operation.operation, arguments=_plain_arguments(operation.inputs), result=state)]
-    elif parent and statement.counts:
-        operation.summary = phrase(plan, "summary.count", entity=entity.name, parent=parent.name)
-        operation.inputs, operation.returns = [_key(parent)], "int"
-    elif parent:
-        steps = _settle_trace(turn, operation, entity, parent)
-    else:
-        return
-    rule = assumed_rule(plan, operation, operation.requirements)
-    rule.origin, rule.steps = operation.id, steps
+    if (steps := _example(turn, operation, entity, statement)) is not None:
+        rule = assumed_rule(plan, operation, operation.requirements)
+        rule.origin, rule.steps = operation.id if steps or statement.counts else "", steps
 
 
 def assumed_rule(plan: Plan, operation: Endpoint, requirements: Sequence[str]) -> Rule:
@@ -121,10 +132,8 @@ def assumed_rule(plan: Plan, operation: Endpoint, requirements: Sequence[str]) -
 
 def count_example(plan: Plan, operation: Endpoint) -> list[Step]:
     """One record is made and counted. It waits for the Developer, when the maker's signature is known."""
-    makers = (e for e in plan.operations() if e.entity == operation.entity and (e.effect == "create" or e.creates))
-    maker = next(makers, None)
-    if not maker or operation.changes_data:
+    entity = plan.entity(operation.entity)
+    maker = maker_of(plan, entity) if entity else None
+    if not maker or operation.returns != "int":
         return []
-    needed = [each for each in maker.inputs if each.required or each.references]
-    made = Step(call=maker.operation, arguments=_plain_arguments(needed), setup=True)
-    return [made, Step(call=operation.operation, arguments=_plain_arguments(operation.inputs), result=1)]
+    return [making(maker, {}), Step(call=operation.operation, arguments=_plain_arguments(operation.inputs), result=1)]

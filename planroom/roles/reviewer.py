@@ -27,6 +27,7 @@ from planroom.text import count
 
 REVIEW_RULE = "review"
 _ANSWER_TOKENS, _WORKING_TOKENS = 70, 130
+_SECOND_FORMS = {"covered": "matched", "served": "matched", "gives": "steps"}
 _LISTED_IN_A_QUESTION, _MOST_ACTIONS = 25, 8
 
 
@@ -156,7 +157,8 @@ def _job(turn: TurnContext, question: Question) -> Job:
     }
     prompt = turn.prompt(f"reviewer/{question.step}", with_idea=False, **values)
     label = f"question on {question.item} {question.digest[:4]}"
-    return Job(label, prompt, reply_type, room, fault, {"needs_thought": True, "attempts": ATTEMPTS})
+    options = {"needs_thought": True, "attempts": ATTEMPTS, "shows_example": question.step != "steps"}
+    return Job(label, prompt, reply_type, room, fault, options)
 
 
 def _doubts(turn: TurnContext, asked: Sequence[Question]) -> dict[Question, str]:
@@ -167,12 +169,13 @@ def _doubts(turn: TurnContext, asked: Sequence[Question]) -> dict[Question, str]
 
 
 def doubts_about(turn: TurnContext, asked: Sequence[Question]) -> dict[Question, str]:
-    """A doubt that would reopen a design must survive a second question, in another form.
+    """A doubt must survive a second question, in another form.
 
-    A small model often doubts what is only worded differently, and the new design is then worse than the old.
+    A small model often doubts what is only worded differently, or slips in its own sum. What is then done again is
+    worse than what it replaces.
     """
     doubts = _doubts(turn, asked)
-    again = {q: replace(q, step="matched") for q in doubts if q.step in ("covered", "served")}
+    again = {q: replace(q, step=_SECOND_FORMS[q.step]) for q in doubts if q.step in _SECOND_FORMS}
     upheld = _doubts(turn, list(again.values()))
     return {question: why for question, why in doubts.items() if question not in again or again[question] in upheld}
 

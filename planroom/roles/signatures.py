@@ -15,6 +15,7 @@ from planroom.plan.contract import Parameter
 from planroom.plan.conventions import usual_names
 from planroom.plan.datatypes import NOTHING, REDIRECT, SCALARS, has_type, is_known
 from planroom.plan.derive.accounts import has_accounts
+from planroom.plan.derive.operations import TODAY
 from planroom.plan.model import Endpoint, Plan
 from planroom.plan.names import identifier, record_name
 from planroom.roles import briefing, data_model, plain_rules
@@ -47,7 +48,6 @@ _INPUT_PATTERN = (
 )
 _SENTENCE = r'^[A-Z][a-z]* ([^"\\\n.]|[.][0-9a-z])+[.]$'
 _FORMULA = r'^[a-z_]+ = [^"\\\n]+$'
-TODAY = "today"
 
 
 def read_input(text: str) -> Parameter:
@@ -73,6 +73,11 @@ def read_input(text: str) -> Parameter:
 
 def _result_types(plan: Plan, operation: Endpoint, statement: Statement) -> list[str]:
     records = [entity.name for entity in briefing.neighbours(plan, operation) if not entity.origin]
+    own = plan.entity(operation.entity)
+    if own and statement.selects_all and not statement.many:
+        return [own.name, f"list[{own.name}]"]
+    if own and (operation.changes_data or statement.selects_all):
+        records = [own.name]
     if statement.many == "rows" and records:
         return [f"list[{name}]" for name in records]
     if statement.many == "groups":
@@ -85,13 +90,18 @@ def _result_types(plan: Plan, operation: Endpoint, statement: Statement) -> list
     return results
 
 
-def _reply_type(turn: TurnContext, results: list[str], most_inputs: int, *, with_formula: bool) -> type[Any]:
+def _reply_type(
+    turn: TurnContext, results: list[str], most_inputs: int, *, with_formula: bool, has_rule: bool
+) -> type[Any]:
     parameter = Annotated[steered(_INPUT_PATTERN), AfterValidator(read_input)]  # type: ignore[valid-type]
     # Made to open with a word, a small model writes a sentence and not code. It ends at the first full stop.
     rule = Text if turn.foreign_language else steered(_SENTENCE)
     # A rule that follows a formula says how, where one written at once says only "calculates it".
     first = {"formula": (steered(_FORMULA), "")} if with_formula else {}
-    return form("Signature", **first, rule=rule, inputs=(some(parameter, 0, most_inputs), []), returns=choice(results))
+    inputs: Any = (some(parameter, 0, most_inputs), [])
+    # A rule of the user's may need an input, which a small model forgets once it has written its sentence.
+    fields = {"inputs": inputs, "rule": rule} if has_rule else {"rule": rule, "inputs": inputs}
+    return form("Signature", **first, **fields, returns=choice(results))
 
 
 def _inputs_shown(plan: Plan, operation: Endpoint, statement: Statement) -> list[Parameter] | None:
@@ -114,6 +124,7 @@ def _job(turn: TurnContext, operation: Endpoint, statement: Statement) -> Job:
     needs = [requirement.text for requirement in plan.requirements if requirement.id in operation.requirements]
     notes = [turn.notes[key] for key in (operation.id, *operation.requirements) if key in turn.notes]
     with_formula = bool(plan.tables()) and not operation.changes_data and not shown
+    has_rule = not plan.tables() and any(not r.assumed and r.operation == operation.operation for r in plan.rules)
     prompt = turn.prompt(
         "architect/signature",
         briefing.tables(briefing.neighbours(plan, operation)),
@@ -123,7 +134,7 @@ def _job(turn: TurnContext, operation: Endpoint, statement: Statement) -> Job:
         problem=" ".join(notes),
         stores_data=bool(plan.tables()),
         with_formula=with_formula,
-        has_rule=any(not rule.assumed and rule.operation == operation.operation for rule in plan.rules),
+        has_rule=has_rule,
         is_http=plan.interface == "http",
     )
 
@@ -138,7 +149,8 @@ def _job(turn: TurnContext, operation: Endpoint, statement: Statement) -> Job:
         return signature
 
     results = _result_types(plan, operation, statement)
-    reply_type = _reply_type(turn, results, most_inputs if shown is None else 0, with_formula=with_formula)
+    most_inputs = most_inputs if shown is None else 0
+    reply_type = _reply_type(turn, results, most_inputs, with_formula=with_formula, has_rule=has_rule)
     label = f"signature of {operation.operation}"
     return Job(label, prompt, reply_type, _SIGNATURE_TOKENS, finished, {"needs_thought": True})
 

@@ -17,6 +17,7 @@ from planroom.plan.conventions import usual_names
 from planroom.plan.names import identifier, record_name, table_name
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of all that it passes over
+_COMPARISONS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.EQ)
 
 
 @dataclass
@@ -34,7 +35,10 @@ class Statement:
     computed: list[str] = field(default_factory=list)  # the names that a query gives to what it works out
     counts: bool = False
     many: Literal["rows", "groups", ""] = ""  # what a query gives, unless that may be a single value
-    whole_rows: bool = False  # it selects * from one table, with no grouping
+    selects_all: bool = False  # it selects * from one table
+    whole_rows: bool = False  # and that with no grouping or limit
+    figure: tuple[str, str, str] | None = None  # all that it gives is one function, of one column, by another
+    compared: list[set[str]] = field(default_factory=list)  # the columns in each comparison of a query
 
 
 def parse(sql: str) -> exp.Expression | None:
@@ -102,14 +106,31 @@ def _read_insert(tree: exp.Insert, found: Statement) -> None:
         found.effect, found.matched = "create", found.given
 
 
+def _figure(tree: exp.Select) -> tuple[str, str, str] | None:
+    groups = tree.args["group"].expressions
+    figures = [each.unalias() for each in tree.expressions if not isinstance(each.unalias(), exp.Column)]
+    is_narrowed = _matched_columns(tree) != [] or any(tree.args.get(part) for part in ("joins", "having", "limit"))
+    if (
+        is_narrowed
+        or len(groups) != 1
+        or len(figures) != 1
+        or not isinstance(figures[0], exp.Sum | exp.Avg | exp.Count)
+    ):
+        return None
+    of = figures[0].this
+    return (figures[0].key, _name(of), _name(groups[0])) if isinstance(of, exp.Column | exp.Star) else None
+
+
 def _read_select(tree: exp.Select, found: Statement) -> None:
     found.computed = [identifier(each.alias, "value") for each in tree.expressions if each.find(exp.AggFunc)]
+    found.compared = [set(map(_name, term.find_all(exp.Column))) for term in tree.find_all(*_COMPARISONS)]
     matched = _matched_columns(tree)
     is_plain = not any(tree.args.get(part) for part in ("joins", "group", "distinct", "limit"))
-    found.whole_rows = is_plain and all(isinstance(each, exp.Star) for each in tree.expressions)
+    found.selects_all = not tree.args.get("joins") and all(isinstance(each, exp.Star) for each in tree.expressions)
+    found.whole_rows = is_plain and found.selects_all
     found.counts = is_plain and bool(matched) and [type(each.unalias()) for each in tree.expressions] == [exp.Count]
     if tree.args.get("group"):
-        found.many = "groups"
+        found.many, found.figure = "groups", _figure(tree)
     elif not (found.computed or found.matched or tree.args.get("limit")):
         found.many = "rows"
     if matched is None or not found.whole_rows:

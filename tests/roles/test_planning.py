@@ -12,31 +12,31 @@ from planroom.plan import notation
 from planroom.plan.derive.scenarios import example_calls
 from planroom.runs.events import Called
 from tests.support.command import ROOT, record, rejection, speakers
+from tests.support.replies import (
+    BREAKS,
+    CLAUSES,
+    COLUMNS,
+    EXAMPLE,
+    GIVES,
+    KIND,
+    OUTLINE,
+    SERVED,
+    SIGNATURE,
+    STATE,
+    STATEMENTS,
+    STEPS,
+    feature,
+    functions,
+    in_order,
+)
 from tests.support.server import Act
 
-CLAUSES, STATE, KIND, OUTLINE = "Say what each part", "Answer in the same way", "Does the user ask for", "a short name"
-STATEMENTS, COLUMNS, SIGNATURE = "its SQLite statement", "Write the SQLite columns", "Specify the function"
-EXAMPLE, SERVED = "Give one tiny example", "Can a user do that"
-BREAKS, GIVES = "allows or forbids", "Work out briefly"
 FORBIDDEN = {"reason": "It breaks the rule.", "call": "forbidden"}
 
 
 def brief(size):
     stories = (f"- User can sort the w{n:x}q shelf by its colour code and print the outcome" for n in range(size))
     return "Stockroom\n\nA tool for a warehouse team.\n\n" + "\n".join(stories)
-
-
-def in_order(*values):
-    """A reply that gives these values for the keys that the call asks about."""
-    return lambda call: dict(zip(call.schema["properties"], values, strict=True))
-
-
-def functions(**statements):
-    return [{"name": name, "sql": sql} for name, sql in statements.items()]
-
-
-def feature(text):
-    return {"is": "feature", "text": f"A user can {text}"}
 
 
 def signatures():
@@ -224,6 +224,36 @@ def test_a_doubt_that_a_second_question_does_not_uphold_is_dropped(server, planr
     assert speakers().count("reviewer") == 1
 
 
+def test_a_slip_in_the_reviewers_own_sum_does_not_spoil_a_right_example(server, planroom):
+    server.on(GIVES, {"reason": "It is five.", "result": "5"})
+    server.on(STEPS, {"reason": "Twice three.", "result": "3 + 3"})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 0
+    assert speakers().count("reviewer") == 1
+
+
+def test_a_record_that_is_put_in_anothers_table_gets_its_own(server, planroom):
+    shelf = "INSERT INTO shelves (name) VALUES (?)"
+    wrong = functions(add_shelf=shelf, add_book="INSERT INTO shelves (id, name) VALUES (?, ?)")
+    right = functions(add_shelf=shelf, add_book="INSERT INTO books (shelf_name, title) VALUES (?, ?)")
+    server.on(STATEMENTS, in_order(wrong), in_order(right))
+    books = ["shelf_name TEXT NOT NULL REFERENCES shelves(name)", "title TEXT NOT NULL REFERENCES books(title)"]
+    server.on(COLUMNS, in_order(["name TEXT NOT NULL"], books))
+    assert planroom("plan", "Shelve books", "--out", "run").code == 0
+    assert "these tables: shelves, books" in server.asked(STATEMENTS)[1].prompt
+    assert "add_book(shelf_id: int, title: str) -> Book" in signatures()
+
+
+def test_files_that_an_example_lists_bare_go_into_the_folder_that_it_names(server, planroom):
+    server.on(STATE, "stateless")
+    server.on(KIND, {"kind": "command-line tool"})
+    server.on(SIGNATURE, {"rule": "Counts its files.", "inputs": ["folder: path"], "returns": "int"})
+    files = [{"path": "a.txt", "text": "a"}]
+    server.on(EXAMPLE, {"files": files, "arguments": {"folder": "/my/notes"}, "result": "6"})
+    assert planroom("plan", "Count files", "--out", "run").code == 0
+    rule = record().plan.rules[0]
+    assert (rule.files, rule.steps[0].arguments) == ({"my/notes/a.txt": "a"}, {"folder": "my/notes"})
+
+
 def test_a_row_that_only_points_to_a_record_is_the_trace_of_an_action_on_it(server, planroom):
     statements = functions(
         add_flyer="INSERT INTO flyers (page, code) VALUES (?, ?) RETURNING code",
@@ -232,7 +262,7 @@ def test_a_row_that_only_points_to_a_record_is_the_trace_of_an_action_on_it(serv
     )
     server.on(STATEMENTS, in_order(statements))
     server.on(COLUMNS, in_order(["page TEXT NOT NULL", "code TEXT UNIQUE"], ["flyer_id INTEGER", "user_id INTEGER"]))
-    server.on("server usually do", {"usual": "It sends them on.", "response": "302 redirect to its page"})
+    server.on("what this action means", {"means": "To open its page.", "user": "is taken to another address"})
     assert planroom("plan", "Track flyers", "--out", "run").code == 0
     plan = record().plan
     assert (plan.operation("code_of"), plan.operation("scan").signature()) == (None, "GET /flyers/{code}/scan")
@@ -244,7 +274,8 @@ def test_a_row_that_only_points_to_a_record_is_the_trace_of_an_action_on_it(serv
 
 def test_a_design_that_comes_back_the_same_ends_the_review(server, planroom):
     server.always(SERVED, rejection())
-    server.always(GIVES, {"reason": "It is five.", "result": "5"})
+    for step in (GIVES, STEPS):
+        server.always(step, {"reason": "It is five.", "result": "5"})
     assert planroom("plan", "Weigh things", "--out", "run").code == 3
     assert (speakers().count("reviewer"), record().plan.rules[0].id) == (2, "BR-001")
 

@@ -10,7 +10,7 @@ from planroom.plan.model import Endpoint, Entity, Plan
 from planroom.plan.names import record_name
 
 SHORTEST_PASSWORD = 8
-DAY = "day"
+DAY, TODAY = "day", "today"
 PAGING = (
     Parameter(name="limit", type="int", required=False, default=50, minimum=1, maximum=200),
     Parameter(name="offset", type="int", required=False, default=0, minimum=0),
