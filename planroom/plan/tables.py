@@ -27,7 +27,7 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _literal(value: JsonValue) -> str:
+def literal(value: JsonValue) -> str:
     if isinstance(value, int | float):
         return str(value).upper()
     return "'" + str(value).replace("'", "''") + "'"
@@ -45,9 +45,9 @@ def _column(plan: Plan, column: Column) -> str:
     if column.filled_by == "now":
         words.append("DEFAULT CURRENT_DATE" if column.type == "date" else "DEFAULT CURRENT_TIMESTAMP")
     elif column.default is not None:
-        words.append(f"DEFAULT {_literal(column.default)}")
+        words.append(f"DEFAULT {literal(column.default)}")
     if column.values:
-        words.append(f"CHECK ({name} IN ({', '.join(map(_literal, column.values))}))")
+        words.append(f"CHECK ({name} IN ({', '.join(map(literal, column.values))}))")
     for sign, bound in ((">", column.above), (">=", column.minimum), ("<=", column.maximum)):
         if bound is not None:
             words.append(f"CHECK ({name} {sign} {bound:.15g})")

@@ -89,11 +89,11 @@ def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Claus
 
 
 def _attach_details(sentence: Sequence[Clause]) -> None:
-    """No detail is lost: it joins the rule before it, is quoted in an action, or is asked about again."""
+    """No detail is lost: it joins the rule or background before it, is quoted in an action, or is asked about again."""
     label = "rule" if all(clause.label == "detail" for clause in sentence) else ""
     quoted = {word for clause in sentence for word in words(clause.action)}
     for clause in sentence:
-        if clause.label == "detail" and label in ("rule", "constraint"):
+        if clause.label == "detail" and label in ("rule", "constraint", "background"):
             clause.label = label
         elif clause.label == "detail" and not named_in(clause.text) and not quoted.issuperset(words(clause.text)[1:]):
             clause.label = _LOOSE

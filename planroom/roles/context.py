@@ -27,7 +27,7 @@ FormT = TypeVar("FormT", bound=BaseModel)
 _USUAL_BATCH, _LARGEST_BATCH, _CALLS_FOR_A_STEP = 8, 40, 6
 OPTIONAL: dict[str, Any] = {"optional": True, "attempts": 2}  # the plan goes on without an answer
 # Every example in the prompts is about a post room. These words show that a reply copied one.
-_EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage", "keep_days", "2 + 0.5 * 4")
+_EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage", "keep_days", "2 + 0.5 * 4", "2kg500g")
 _LONGEST_KEY = 200
 
 

@@ -5,30 +5,30 @@ from typing import Any
 
 from planroom.brief.pieces import Piece, bare, split_brief
 from planroom.llm.budget import Prompt, estimate
-from planroom.llm.forms import Text, choice, either, form, some
+from planroom.llm.forms import Text, choice, either, form, lenient, some
 from planroom.plan.contract import Line
 from planroom.plan.conventions import named_in_exclusions, phrase
 from planroom.plan.model import Ask, Decision, Plan
 from planroom.plan.technologies import KNOWN, Known, named_in, rivals
 from planroom.roles.context import Subject, TurnContext
+from planroom.roles.packing import Job, ask_all
 
 _VERDICT_TOKENS, _MOST_RULED_OUT = 35, 6
-_CHOSEN, _MENTIONED = "built with it", "only mentioned"
 _VERDICT = either(
     form("Wish", means=(Line, ""), fate=choice(["wanted", "optional", "later"])),
     form("Refusal", means=(Line, ""), fate=choice(["excluded", "mixed"]), out=(some(Text, 1, _MOST_RULED_OUT), [])),
 )
 
 
-def _ask_each(turn: TurnContext, step: str, notes: Sequence[str], answer: Any) -> list[Any]:
+def _verdicts(turn: TurnContext, texts: Sequence[str]) -> list[Any]:
     """The reply restates each sentence, without which a small model takes every "no" for an exclusion."""
-    subjects = [Subject(str(number), str(number), answer, note) for number, note in enumerate(notes, 1)]
+    subjects = [Subject(str(number), str(number), _VERDICT, text) for number, text in enumerate(texts, 1)]
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt(f"pm/{step}", with_idea=False, subjects=batch)
+        return turn.prompt("pm/fates", with_idea=False, subjects=batch)
 
-    room = _VERDICT_TOKENS + sum(map(estimate, notes)) // max(len(notes), 1)
-    answers = turn.each(step, subjects, prompt, room)
+    room = _VERDICT_TOKENS + sum(map(estimate, texts)) // max(len(texts), 1)
+    answers = turn.each("fates", subjects, prompt, room)
     return [answers.get(subject.id) for subject in subjects]
 
 
@@ -68,7 +68,7 @@ def read_brief(turn: TurnContext, text: str) -> None:
     plan = turn.plan
     asks = [_add_ask(plan, piece) for piece in split_brief(text)]
     in_doubt = [ask for ask in asks if ask.fate == "wanted"]
-    verdicts = _ask_each(turn, "fates", [ask.text for ask in in_doubt], _VERDICT)
+    verdicts = _verdicts(turn, [ask.text for ask in in_doubt])
     if verdicts and all(verdict and verdict.fate in ("excluded", "later") for verdict in verdicts):
         verdicts[0] = None  # nobody asks for a plan of nothing, so the opening has been misread
     for ask, verdict in zip(in_doubt, verdicts, strict=True):
@@ -89,15 +89,30 @@ def note_exclusions(plan: Plan) -> None:
     plan.out_of_scope = list(dict.fromkeys([*plan.out_of_scope, *(t for ask in plan.asks for t in ask.rules_out)]))
 
 
+def _use_job(turn: TurnContext, ask: Ask, mentioned: Sequence[Known]) -> Job:
+    def chosen(said: Any) -> list[Known]:
+        # A small model may name the language in the product, and then leave its list empty.
+        implied = set(named_in(said.product)) - set(named_in(said.about))
+        return [known for known in mentioned if known.name in said.built_with or known in implied]
+
+    listed = some(lenient(choice(known.name for known in mentioned)), 0, len(mentioned))
+    reply_type = form("Use", product=(Line, ""), about=(Line, ""), built_with=listed)
+    prompt = turn.prompt("pm/technologies", with_idea=False, sentence=ask.text)
+    return Job(f"technologies of {ask.id}", prompt, reply_type, _VERDICT_TOKENS + 2 * estimate(ask.text), chosen)
+
+
 def _choose_technologies(turn: TurnContext, asks: Sequence[Ask], among: Sequence[Known] = KNOWN) -> None:
+    """With no usable answer, a technology that a sentence names is chosen."""
     plan = turn.plan
     allowed = {known.name for known in among} - named_in_exclusions(plan)
-    mentions = [(ask, known) for ask in asks for known in named_in(ask.text) if known.name in allowed]
-    answer = form("Use", means=(Line, ""), use=choice([_CHOSEN, _MENTIONED]))
-    answers = _ask_each(turn, "technologies", [f'{known.name}, in "{ask.text}"' for ask, known in mentions], answer)
+    mentions = [(ask, own) for ask in asks if (own := [k for k in named_in(ask.text) if k.name in allowed])]
+    answers = ask_all(turn, [_use_job(turn, ask, own) for ask, own in mentions])
+    uses = [
+        (ask, k) for (ask, own), said in zip(mentions, answers, strict=True) for k in (own if said is None else said)
+    ]
     chosen: dict[Known, Ask] = {}
-    for (ask, known), said in zip(mentions, answers, strict=True):
-        if known in chosen or (said and said.use != _CHOSEN):
+    for ask, known in uses:
+        if known in chosen:
             continue
         # Two that do one job, in one sentence, are offered as a choice.
         if first := next((k for k, source in chosen.items() if source is ask and rivals(k.name, known.name)), None):

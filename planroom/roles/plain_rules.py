@@ -10,13 +10,14 @@ from pydantic import JsonValue
 
 from planroom.errors import ModelError
 from planroom.llm.forms import choice, form
-from planroom.plan import notation
+from planroom.plan import notation, tables
 from planroom.plan.contract import Column, Line, Parameter, Step, Value
 from planroom.plan.conventions import phrase
 from planroom.plan.datatypes import NOTHING, REDIRECT, has_type, is_allowed
 from planroom.plan.derive.script import plain_sample
 from planroom.plan.model import Endpoint, Entity, Plan, Rule
 from planroom.plan.names import record_name
+from planroom.plan.tables import quoted
 from planroom.roles.context import OPTIONAL, TurnContext, as_is
 from planroom.roles.data_model import column_for, traced_key
 from planroom.roles.plain_queries import maker_of, making, settle_groups, settle_period
@@ -32,6 +33,12 @@ def _key(entity: Entity) -> Parameter:
     code = next((column for column in entity.columns if column.filled_by == "random"), None)
     name, kind = (code.name, code.type) if code else (f"{record_name(entity.table)}_id", "int")
     return Parameter(name=name, type=kind, references=entity.id)
+
+
+def _where(entity: Entity) -> str:
+    """The SQL that finds the record which `_key` names."""
+    key = _key(entity).name
+    return f"WHERE {quoted(key) if entity.column(key) else 'id'} = :{key}"
 
 
 def _plain_arguments(inputs: Iterable[Value]) -> dict[str, JsonValue]:
@@ -71,8 +78,13 @@ def _redirect_target(turn: TurnContext, operation: Endpoint, parent: Entity) -> 
     return ""
 
 
-def _settle_trace(turn: TurnContext, operation: Endpoint, entity: Entity, parent: Entity) -> list[Step]:
+def _settle_trace(turn: TurnContext, operation: Endpoint, entity: Entity, key: Column, parent: Entity) -> list[Step]:
     plan = turn.plan
+    values = {quoted(key.name): "id"} | {quoted(c.name): ":caller" for c in entity.columns if c.filled_by == "caller"}
+    found = f"FROM {quoted(parent.table)} {_where(parent)}"
+    operation.how = (
+        f"INSERT INTO {quoted(entity.table)} ({', '.join(values)}) SELECT {', '.join(values.values())} {found}"
+    )
     if not plan.with_effect("create", entity):  # then nothing can fill any other column
         entity.columns = [c for c in entity.columns if c.filled_by != "input" or c.references == parent.id]
     operation.inputs, operation.returns = [_key(parent)], NOTHING
@@ -82,6 +94,7 @@ def _settle_trace(turn: TurnContext, operation: Endpoint, entity: Entity, parent
     if not target or not create:
         return [call]
     operation.summary += " " + phrase(plan, "summary.redirect", parent=parent.name, column=target)
+    operation.how += f"; SELECT {quoted(target)} {found}"
     operation.returns, call.result = REDIRECT, _ADDRESS
     needed = [column for column in parent.columns if column.filled_by == "input" and column.required]
     return [Step(call=create.operation, arguments=_plain_arguments(needed) | {target: _ADDRESS}, setup=True), call]
@@ -91,6 +104,8 @@ def _settle_state(plan: Plan, operation: Endpoint, entity: Entity, state: dict[s
     values = ", ".join(f"{name} = {notation.literal(value)}" for name, value in state.items())
     operation.summary = phrase(plan, "summary.state", entity=entity.name, values=values)
     operation.inputs, operation.returns = [_key(entity)], entity.name
+    changes = ", ".join(f"{quoted(name)} = {tables.literal(value)}" for name, value in state.items())
+    operation.how = f"UPDATE {quoted(entity.table)} SET {changes} {_where(entity)} RETURNING *"
     return [Step(call=operation.operation, arguments=_plain_arguments(operation.inputs), result=state)]
 
 
@@ -101,12 +116,14 @@ def _example(turn: TurnContext, operation: Endpoint, entity: Entity, statement: 
     parent = plan.entity(key.references) if key else None
     if state := _new_state(entity, statement):
         return _settle_state(plan, operation, entity, state)
-    if parent and statement.counts:
+    if key and parent and statement.counts:
+        found = f"(SELECT id FROM {quoted(parent.table)} {_where(parent)})"
+        operation.how = f"SELECT COUNT(*) FROM {quoted(entity.table)} WHERE {quoted(key.name)} = {found}"
         operation.summary = phrase(plan, "summary.count", entity=entity.name, parent=parent.name)
         operation.inputs, operation.returns = [_key(parent)], "int"
         return []
-    if parent:
-        return _settle_trace(turn, operation, entity, parent)
+    if key and parent:
+        return _settle_trace(turn, operation, entity, key, parent)
     return settle_groups(plan, operation, entity, statement) or settle_period(turn, operation, entity, statement)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.support.command import record
 
-FATES, TECHNOLOGIES, RULED_OUT = "and then its fate", "is built with it", "be met without"
+FATES, TECHNOLOGIES, RULED_OUT = "and then its fate", "it is built with", "be met without"
 
 
 def said(*fates):
@@ -45,11 +45,20 @@ def test_an_idea_is_never_read_as_wanting_nothing(server, planroom):
 
 
 def test_only_a_chosen_technology_enters_the_stack(server, planroom):
-    server.on(TECHNOLOGIES, said({"use": "only mentioned"}, {"use": "built with it"}, {"use": "built with it"}))
+    server.on(
+        TECHNOLOGIES,
+        {"product": "A planner for a Go club", "about": "a Go club", "built_with": []},
+        {"built_with": ["MySQL", "PostgreSQL", "Perl"]},
+    )
     idea = "A planner for a Go club. Use MySQL or PostgreSQL.\n\n```bash\nrun\n```\n## Later\n- Pay by Stripe"
     assert planroom("plan", idea, "--out", "run").code == 0
     assert stack() == ["Python", "MySQL", "FastAPI"]
     assert record().plan.assumptions == ["You named both MySQL and PostgreSQL. The plan uses MySQL."]
+
+
+def test_a_language_that_only_the_products_description_holds_is_chosen(server, planroom):
+    server.on(TECHNOLOGIES, {"product": "A Rust library", "about": "dates", "built_with": []})
+    assert planroom("brief", "A Rust library for dates", "--json").json["stack"] == ["Rust"]
 
 
 def test_a_convention_gives_way_to_what_was_ruled_out(server, planroom):

@@ -164,6 +164,14 @@ def answer(prompt, schema):
     if "and then its fate" in prompt:
         sentences = dict(re.findall(r"(?m)^(\d+)\. (.*)", prompt))
         return json.dumps({key: _fate(sentences[key]) for key in schema["properties"]})
+    if "built_with" in schema["properties"]:
+        return json.dumps(
+            {
+                "product": "It",
+                "about": "things",
+                "built_with": schema["properties"]["built_with"]["items"].get("enum", []),
+            }
+        )
     if "the fewest edits" in prompt:
         return json.dumps({"means": "That.", "edits": [_edit(re.findall(r'(?m)^"(.*)":$', prompt)[-1])]})
     if by_key := _lookup(KEYED, prompt, None):
