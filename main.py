@@ -108,6 +108,8 @@ OTHER_COMMANDS = {
     "check": ("reading", "check_run"),
     "export": ("reading", "export"),
     "serve": ("reading", "serve"),
+    "scaffold": ("projects", "scaffold"),
+    "verify": ("projects", "verify"),
     "build": ("building", "build"),
 }
 

@@ -67,6 +67,19 @@ def write_text(path: Path, text: str) -> None:
             draft.unlink(missing_ok=True)
 
 
+def write_new(folder: Path, files: dict[str, str], advice: str) -> list[Path]:
+    """Writes all of the files, or none if any would replace a different one."""
+    texts = {folder / name: text for name, text in files.items()}
+    with writing(folder):
+        present = [path for path in texts if path.exists() or path.is_symlink()]
+        taken = [path for path in present if not (path.is_file() and path.read_bytes() == texts[path].encode())]
+    if taken:
+        raise UsageError(f"Nothing was written, because this would replace {', '.join(map(str, taken))}. {advice}")
+    for path, text in texts.items():
+        write_text(path, text)
+    return list(texts)
+
+
 def new_folder(parent: Path, name: str) -> Path:
     """Creates `name`, or `name-2` and so on. mkdir is the claim, so two processes never get the same one."""
     with writing(parent):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from planroom.cli.process import print_json
 from planroom.cli.sitting import Sitting
-from planroom.crew import sandbox
+from planroom.crew import jobs, sandbox
 from planroom.crew.crew import Crew, Options
 from planroom.crew.report import report, requirement_statuses
 from planroom.crew.state import state_after
@@ -16,11 +16,13 @@ from planroom.files import new_folder
 from planroom.outputs.markdown import to_markdown
 from planroom.outputs.plan_document import status_note
 from planroom.outputs.publish import current_plan, write_derived
+from planroom.plan.checks import require_sound
 from planroom.plan.model import Plan
 from planroom.plan.technologies import named_in
 from planroom.runs.events import Started, Turn
 from planroom.runs.folders import find_run, locate
 from planroom.runs.run import Run
+from planroom.scaffold.project import why_no_code
 from planroom.settings import Settings
 from planroom.text import slug
 from planroom.ui.keyboard import within_limit
@@ -56,15 +58,11 @@ def _plan_to_build(sitting: Sitting, name: str | None) -> Plan:
 
 def _request(text: str) -> str:
     request = within_limit(text, "request")
-    languages = [known.name for known in named_in(request) if known.category == "language"]
-    if (
-        languages
-        and "python" not in request.lower()
-        and re.search(rf"(?i)\bin {re.escape(languages[0])}(?!\w)", request)
-    ):
-        raise UsageError(
-            f"`build` writes Python, and this asks for {languages[0]}. Use `plan`, then `export --to agents`."
-        )
+    for known in named_in(request) if "python" not in request.lower() else ():
+        if known.category == "language" and re.search(rf"(?i)\bin {re.escape(known.name)}(?!\w)", request):
+            raise UsageError(
+                f"`build` writes Python, and this asks for {known.name}. Use `plan`, then `export --to agents`."
+            )
     return request
 
 
@@ -76,11 +74,21 @@ def build(args: argparse.Namespace, settings: Settings) -> int:
         idea = plan.idea if plan else _request(args.run)
         name = slug(plan.title if plan else idea, "project")
         refuse_used(args.out)
+        from_scaffold = bool(plan and not why_no_code(plan))
+        if plan and from_scaffold:
+            require_sound(plan)
+        for call, result in [] if plan else jobs.given_examples(idea):
+            sitting.terminal.say(f"Your example: {call} == {result}")
         kind = _sandbox(sitting)
         _ = sitting.models
         workspace = (args.out or new_folder(Path("builds"), name)).resolve()
         options = Options(
-            workspace=str(workspace), plan=plan, routing=args.routing, attempts=args.attempts, minutes=args.minutes
+            workspace=str(workspace),
+            plan=plan,
+            routing=args.routing,
+            attempts=args.attempts,
+            minutes=args.minutes,
+            from_scaffold=from_scaffold,
         )
         opening = Turn(number=1, agent="user", kind="idea", message=idea)
         run = sitting.hold(

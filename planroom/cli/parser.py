@@ -152,6 +152,15 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
         "--root", metavar="DIR", type=Path, default=Path("plans"), help="the folder of runs (default: plans)"
     )
 
+    sub = command("scaffold", "turn a plan into a project that runs, with no model", run=True, json=True)
+    sub.add_argument("--out", metavar="DIR", type=Path, required=True, help="the project's folder")
+    sub.add_argument("--yes", "-y", action="store_true", help="also install its packages, in DIR/.venv")
+
+    sub = command("verify", "run a plan's scenarios against an implementation", run=True, json=True)
+    sub.add_argument("--url", help="the address of a running service")
+    sub.add_argument("--command", dest="program", metavar="CMD", help="a program and its arguments, in quotes")
+    sub.add_argument("--allow-remote", action="store_true", help="allow a URL on another machine")
+
     sub = command("build", "write tested Python from a plan or a request", model=True)
     sub.add_argument(
         "run", metavar="RUN|REQUEST", nargs="?", help="a plan's run, or a request in quotes (default: the latest plan)"

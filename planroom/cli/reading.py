@@ -2,14 +2,16 @@
 
 import argparse
 import time
+from pathlib import Path
 
 from planroom.cli.process import print_json, say
 from planroom.errors import Exit, UsageError
 from planroom.outputs import exports
 from planroom.outputs.plan_document import history, plan_markdown, status_note
-from planroom.outputs.publish import PLAN_JSON, current_plan, read_plan_file
+from planroom.outputs.publish import PLAN_JSON, bare_plan, current_plan, open_plan, read_plan_file
 from planroom.outputs.transcript import trace, transcript
 from planroom.plan.checks import check
+from planroom.plan.model import Plan
 from planroom.runs.folders import ROOT, all_runs, find_run
 from planroom.runs.record import Record
 from planroom.settings import Settings
@@ -48,7 +50,19 @@ def list_runs(args: argparse.Namespace, settings: Settings) -> int:
     return Exit.DONE
 
 
+def _show_file(args: argparse.Namespace, plan: Plan) -> int:
+    if args.at or args.turns or args.trace:
+        raise UsageError(f"{args.run} is only a plan. Its turns and its trace are in its run's folder.")
+    if args.json:
+        print_json(run=args.run, status=plan.status, plan=plan.model_dump())
+    else:
+        print_markdown(make_console(stderr=False), clean(plan_markdown(plan, [])))
+    return Exit.DONE
+
+
 def show(args: argparse.Namespace, settings: Settings) -> int:
+    if plan := bare_plan(args.run):
+        return _show_file(args, plan)
     record = find_run(args.run)
     if args.at and args.at > len(record.turns):
         raise UsageError(f"{record.folder} has only {count(len(record.turns), 'turn')}.")
@@ -70,34 +84,39 @@ def show(args: argparse.Namespace, settings: Settings) -> int:
 
 
 def check_run(args: argparse.Namespace, settings: Settings) -> int:
-    record = find_run(args.run, "plan")
-    findings = check(read_plan_file(record))
+    if plan := bare_plan(args.run):
+        source = file = Path(args.run)
+        findings = check(plan)
+    else:
+        record = find_run(args.run, "plan")
+        source, file, plan = record.folder, record.folder / PLAN_JSON, record.plan
+        findings = check(read_plan_file(record))
     failed = sum(finding.severity == "error" for finding in findings)
     if args.json:
         print_json(
-            run=record.folder,
+            run=source,
             status="failed" if failed else "passed",
             findings=[finding.model_dump() for finding in findings],
         )
     else:
         for finding in findings:
             print(f"{finding.severity}: {finding.item} ({finding.rule}): {finding.message} Fix: {finding.fix}")
-        print(f"{record.folder / PLAN_JSON}: {count(failed, 'error')}, {count(len(findings) - failed, 'warning')}.")
-    if not failed and record.status != "approved":
-        say(f"The checks pass, but passing them is not approval. {status_note(record.plan)}")
+        print(f"{file}: {count(failed, 'error')}, {count(len(findings) - failed, 'warning')}.")
+    if not failed and plan.status != "approved":
+        say(f"The checks pass, but passing them is not approval. {status_note(plan)}")
     return Exit.FINDINGS if failed else Exit.DONE
 
 
 def export(args: argparse.Namespace, settings: Settings) -> int:
-    record = find_run(args.run, "plan")
-    plan = current_plan(record, say)
+    source, plan = open_plan(args.run, say)
     if not plan.tasks:
-        raise UsageError(f"{record.folder} has no tasks yet. `resume` it first.")
-    written = exports.export(plan, args.to, args.out or record.folder / "exports" / args.to, force=args.force)
+        raise UsageError(f"{source} has no tasks yet. `resume` it first.")
+    usual = (source if source.is_dir() else source.parent) / "exports" / args.to
+    written = exports.export(plan, args.to, args.out or usual, force=args.force)
     if plan.status != "approved":
         say(status_note(plan))
     if args.json:
-        print_json(run=record.folder, status=plan.status, files=written)
+        print_json(run=source, status=plan.status, files=written)
     else:
         print(clean("\n".join(map(str, written))))
     return Exit.DONE

@@ -14,7 +14,7 @@ import sys
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _MAKE_CHAR, _MAKE_BLOCK, _TRUNCATE = 1, 2, 4, 8, 1 << 6, 1 << 11, 1 << 14
-_NO_NEW_PRIVS, _DROP_CAPABILITY, _SECCOMP = 38, 24, 22
+_NO_NEW_PRIVS, _DROP_CAPABILITY, _SECCOMP, _ADOPT_ORPHANS = 38, 24, 22, 36
 # For each processor: its audit number, the calls that fail, the calls that do nothing, and the calls that signal.
 # Failing: socket, setsid, setpgid, truncate, keys, and io_uring. Doing nothing: chmod, chown, utime, xattr.
 _SYSCALLS = {
@@ -93,6 +93,7 @@ def confine(rules: str, command: list[str]) -> None:
         _restrict_calls(signals_are_scoped=version >= 6)
     limits = {resource.RLIMIT_FSIZE: given["file_bytes"], resource.RLIMIT_CORE: 0}
     if sys.platform == "linux":
+        _prctl(_ADOPT_ORPHANS, 1)  # so that every process stays in the tree that is counted
         limits[resource.RLIMIT_AS] = given["memory_bytes"]
     for limit, most in limits.items():
         resource.setrlimit(limit, (most, most))

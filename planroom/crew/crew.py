@@ -1,11 +1,11 @@
 """The coding team's GroupChat."""
 
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from planroom.crew import jobs, members, routing, sandbox
+from planroom.crew import jobs, members, routing, sandbox, stubs
 from planroom.crew.members import Member
 from planroom.crew.packages import Environment
 from planroom.crew.report import PYTEST_FILES, project_files
@@ -22,6 +22,7 @@ from planroom.outputs.markdown import to_markdown
 from planroom.outputs.plan_document import agent_title
 from planroom.plan.model import Plan
 from planroom.runs.events import Ended, Routed
+from planroom.scaffold.project import scaffold
 from planroom.settings import Tier
 
 _MEMBERS: dict[str, tuple[Tier, str]] = {
@@ -42,6 +43,7 @@ class Options(BaseModel):
     routing: str = "planner"
     attempts: int = 4
     minutes: int = 120
+    from_scaffold: bool = False
 
 
 class Crew:
@@ -60,13 +62,21 @@ class Crew:
 
     def _state(self) -> State:
         state = state_after(self._run)
+        plan = self._options.plan
+        if plan and self._options.from_scaffold:
+            return state if state.jobs else self._scaffold.model_copy(deep=True)
         if not state.jobs:
-            plan, profile = self._options.plan, self._member("engineer", state).profile
-            state.jobs = (
-                jobs.from_plan(plan) if plan else jobs.from_request(self._run.start.idea, profile.examples_that_suffice)
-            )
+            enough = self._member("engineer", state).profile.examples_that_suffice
+            state.jobs = jobs.from_plan(plan) if plan else jobs.from_request(self._run.start.idea, enough)
         state.files |= PYTEST_FILES
         return state
+
+    @cached_property
+    def _scaffold(self) -> State:
+        plan = self._options.plan
+        assert plan
+        project = scaffold(plan)
+        return State(jobs=stubs.jobs_for(plan, project), files=project.files, scaffolded=True, untested=True)
 
     def _member(self, name: str, state: State) -> Member:
         return Member(self._agents[name], self._caller, state, self._options.plan, self._advice)
@@ -108,6 +118,8 @@ class Crew:
         if name in ("architect", "refactorer"):
             return (members.architect if name == "architect" else members.refactorer)(self._member(name, state))
         assert job, "the Engineer and the Critic are only allowed while a job is open"
+        if job.function:
+            return members.engineer_on_stub(self._member(name, state), job)
         return (members.engineer if name == "engineer" else members.critic)(self._member(name, state), job)
 
     def _take_turn(self, name: str) -> str:
@@ -121,7 +133,9 @@ class Crew:
     def _mirror(self, message: str) -> None:
         state = self._state()
         ever_written = {path for turn in self._run.turns for path in turn.data.get("files", {})}
-        files = state.files | project_files(state, self._options.plan, self._run.start.idea)
+        files = state.files | (
+            {} if state.scaffolded else project_files(state, self._options.plan, self._run.start.idea)
+        )
         self._workspace.mirror(files, ever_written - files.keys(), message)
 
     def build(self) -> None:

@@ -3,6 +3,7 @@
 import re
 
 from planroom.crew import source
+from planroom.crew.examples import examples_in
 from planroom.crew.state import Job
 from planroom.crew.workspace import refusal
 from planroom.plan.model import Plan
@@ -58,13 +59,13 @@ def from_plan(plan: Plan) -> list[Job]:
 
 def _given_names(request: str) -> list[str]:
     return list(source.definitions(source.requested_code(request))) or [
-        call.partition("(")[0] for call, _ in source.examples(request)
+        call.partition("(")[0] for call, _ in examples_in(request)
     ]
 
 
-def _given_examples(request: str) -> list[tuple[str, str]]:
+def given_examples(request: str) -> list[tuple[str, str]]:
     names = _given_names(request)
-    return [(call, result) for call, result in source.examples(request) if call.partition("(")[0] in names]
+    return [(call, result) for call, result in examples_in(request) if call.partition("(")[0] in names]
 
 
 def from_request(request: str, examples_that_suffice: int) -> list[Job]:
@@ -72,7 +73,7 @@ def from_request(request: str, examples_that_suffice: int) -> list[Job]:
     names = _given_names(request)
     if not names:
         return []
-    examples = len(_given_examples(request))
+    examples = len(given_examples(request))
     return [
         Job(
             id="T001",
@@ -86,7 +87,7 @@ def from_request(request: str, examples_that_suffice: int) -> list[Job]:
 
 def example_tests(request: str, job: Job) -> str:
     """The user's examples as tests. No model wrote them, so they outrank the Engineer's."""
-    examples = _given_examples(request)
+    examples = given_examples(request)
     imported = ", ".join(sorted({call.partition("(")[0] for call, _ in examples}))
     lines = ['"""The examples in the request."""\n', f"from {source.module_name(job.sources[0])} import {imported}"]
     for number, (call, result) in enumerate(examples, 1):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from planroom.crew import jobs, memory, source
+from planroom.crew import jobs, memory, source, stubs
 from planroom.crew.state import Correction, Job, State
 from planroom.errors import ModelError
 from planroom.llm.budget import Prompt, estimate
@@ -148,6 +148,31 @@ def engineer(me: Member, job: Job) -> list[Block]:
     state.started, state.untested = list(dict.fromkeys([*state.started, job.id])), True
     state.last_outputs["engineer"] = f"wrote {', '.join(changed) or 'the same code again'}"
     return blocks + [block for path in changed for block in (Paragraph(code(path)), Code(state.files[path], "python"))]
+
+
+def engineer_on_stub(me: Member, job: Job) -> list[Block]:
+    """Each version starts from the stub. One that has to confirm a doubtful example is told nothing of the first."""
+    state, attempts, path = me.state, me.state.attempts, job.sources[0]
+    attempts.with_stub = attempts.with_stub or state.files[path]
+    is_second_opinion = job.doubtful and attempts.count == 1 and bool(attempts.wrong_results)
+    failure = "" if is_second_opinion or not attempts.count else " ".join(map(memory.gist, attempts.faults[:1]))
+    has_tables = bool(me.plan and me.plan.tables())
+    values = {"stub": stubs.stub_text(attempts.with_stub, job.function), "failure": failure, "has_tables": has_tables}
+    instruction = render("planroom.crew", "crew/function", unavailable=state.unavailable, **values)
+    prompt = Prompt(render("planroom.crew", "crew/system"), [memory.tables(me.plan)], instruction)
+    read = partial(stubs.with_function, state.files, path, attempts.with_stub, job.function)
+    options: dict[str, Any] = {"attempts": 2, "optional": True, "stop": FENCE_END, "needs_thought": True}
+    options["min_temperature"] = _FRESH_START_TEMPERATURE * bool(attempts.count)
+    blocks: list[Block] = [Paragraph([strong(job.id), " ", code(job.function), f", version {attempts.count + 1}"])]
+    try:
+        question = Question(f"writing {job.function}", prompt, me.profile.file_tokens, read, **options)
+        state.files[path] = me.caller.ask(me.agent, question)
+        blocks.append(Code(source.function_text(state.files[path], job.function), "python"))
+    except ModelError as error:
+        blocks.append(Paragraph(str(error)))
+    attempts.count += 1
+    state.started, state.untested = list(dict.fromkeys([*state.started, job.id])), True
+    return blocks
 
 
 def _write_source(me: Member, job: Job, path: str) -> None:

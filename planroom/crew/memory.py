@@ -8,8 +8,9 @@ from planroom.crew.testing import Fault
 from planroom.llm.profile import Profile
 from planroom.outputs.markdown import fence
 from planroom.plan.model import Plan
+from planroom.plan.tables import create_table
 from planroom.plan.words import shared
-from planroom.roles.briefing import line
+from planroom.roles import briefing
 from planroom.text import shorten
 
 
@@ -18,9 +19,16 @@ def goal(request: str, plan: Plan | None, job: Job | None) -> list[str]:
         return [f"REQUEST\n{request}"]
     rules = [r.text for r in plan.requirements if r.kind == "constraint"]
     topic = " ".join([job.title, job.detail, *job.requirements.values()]) if job else ""
-    related = [line(item) for item in (*plan.entities, *plan.endpoints) if shared(item.gist(), topic)][:8]
+    related = [briefing.line(item) for item in (*plan.entities, *plan.endpoints) if shared(item.gist(), topic)][:8]
     head = f"PROJECT\n{plan.title}: {plan.summary}"
     return ["\n".join([head, f"Stack: {', '.join(t.name for t in plan.stack)}", *rules, *related]), head]
+
+
+def tables(plan: Plan | None) -> list[str]:
+    own = [entity for entity in plan.tables() if not entity.origin] if plan else []
+    if not plan or not own:
+        return [""]
+    return ["\n".join(create_table(plan, entity) for entity in own), briefing.tables(own)[0]]
 
 
 def task(job: Job) -> list[str]:

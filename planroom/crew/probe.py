@@ -29,6 +29,14 @@ def _watch_calls(frame: FrameType, event: str, _: object) -> None:
         sys.setprofile(None)
 
 
+def _watch_lines(frame: FrameType, event: str, _: object) -> Any:
+    if not frame.f_code.co_filename.startswith(f"{_ROOT}tests{os.sep}"):
+        return None
+    if event == "line" and frame.f_lineno not in _current["lines"]:
+        _current["lines"].append(frame.f_lineno)
+    return _watch_lines
+
+
 def _watch_processes(event: str, arguments: tuple[Any, ...]) -> None:
     """A test of a command-line program may run it as a child process."""
     if event == "subprocess.Popen" and not isinstance(arguments[1], str | bytes):
@@ -51,19 +59,23 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
         "id": item.nodeid,
         "outcome": "not run",
         "exercises": False,
-        "asserted": False,
+        "asserted": [],
+        "lines": [],
         "detail": "",
     }
     threading.setprofile(_watch_calls)
     sys.setprofile(_watch_calls)
+    sys.settrace(_watch_lines)
     try:
         return (yield)
     finally:
+        sys.settrace(None)
         sys.setprofile(None)
 
 
-def pytest_assertion_pass() -> None:
-    _current["asserted"] = True
+def pytest_assertion_pass(lineno: int) -> None:
+    if lineno not in _current["asserted"]:
+        _current["asserted"].append(lineno)
 
 
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:

@@ -32,6 +32,16 @@ def headline(state: State) -> str:
     return f"{'Tests pass' if state.succeeded else 'Not passing'}: {tally}"
 
 
+def _authors(state: State) -> list[Block]:
+    written = [job for job in state.jobs if job.function and job.id in state.started]
+    if not written:
+        return [Paragraph("All of the code comes from Planroom's templates. No model wrote any.")]
+    return [
+        Paragraph("A model wrote these functions, so read them. All other code and all tests come from templates."),
+        bullets([code(job.function), " in ", code(job.sources[0])] for job in written),
+    ]
+
+
 def report(state: State, plan: Plan | None) -> list[Block]:
     rows = [(job.id, job.title, badge(state.status_of(job)), joined(map(code, job.tests))) for job in state.jobs]
     blocks: list[Block] = [
@@ -54,6 +64,8 @@ def report(state: State, plan: Plan | None) -> list[Block]:
             if not f.path.endswith(".py") and f.path not in ("pyproject.toml", "requirements.txt", "README.md")
         ]:
             blocks.append(Paragraph(["Only Python is built, so these are not: ", *joined(map(code, skipped))]))
+    if state.scaffolded:
+        blocks += _authors(state)
     if state.corrections:
         blocks += [
             Heading("Corrected tests", 3),

@@ -38,16 +38,15 @@ def allowed_moves(state: State, most_attempts: int, *, out_of_time: bool) -> dic
     if state.untested:
         return {"test_runner": "run the tests"}
     if not job:
-        return (
-            {"refactorer": "make a last pass"}
-            if state.succeeded and state.refactored_from is None and not out_of_time
-            else {}
-        )
+        is_due = state.succeeded and state.refactored_from is None and not (out_of_time or state.scaffolded)
+        return {"refactorer": "make a last pass"} if is_due else {}
     if out_of_time or not job.sources:
         return _CLOSE
     if not attempts.count:
         return {"engineer": "write the code"}
     may_try_again = attempts.count < most_attempts and not attempts.stuck
+    if job.function:  # the scenarios are its only judge
+        return {"engineer": "write another version"} if attempts.faults and may_try_again else _CLOSE
     if not attempts.faults:
         if attempts.review and may_try_again:
             return {"engineer": "answer the Critic"}

@@ -7,6 +7,7 @@ from planroom.crew import memory, sandbox, source
 from planroom.crew.packages import Environment, distributions_for
 from planroom.crew.state import Attempts, Job, State, state_after
 from planroom.crew.testing import Fault, run_tests
+from planroom.errors import UsageError
 from planroom.llm.downloads import Asker
 from planroom.llm.profile import LARGE
 from planroom.outputs.document import Block, Code, Paragraph, strong
@@ -26,7 +27,8 @@ class Runner:
     def test(self, state: State) -> list[Block]:
         started = time.monotonic()
         self._install(state)
-        state.verdict, state.untested = run_tests(state.files, self.environment, self.sandbox), False
+        state.verdict = run_tests(state.files, self.environment, self.sandbox, trusted=state.scaffolded)
+        state.untested = False
         state.test_seconds += time.monotonic() - started
         faults = self._score(state, state.job) if state.job else state.verdict.faults
         blocks: list[Block] = [
@@ -57,6 +59,10 @@ class Runner:
         problem = self.environment.install(names) if agreed else ""
         if agreed and not problem:
             state.packages += names
+        elif names and state.scaffolded and not state.started:
+            raise UsageError(
+                problem or f"The project cannot run without {', '.join(names)}. Pass --yes to install them."
+            )
         elif names:
             self.asker.say(problem or "They are not installed (--yes agrees), so the Engineer is told to do without.")
         state.unavailable += [
@@ -85,9 +91,14 @@ class Runner:
             attempts.tried.append(" ".join(memory.gist(fault) for fault in faults[:3]))
             repeats = attempts.tried.count(attempts.tried[-1])
             attempts.stuck = repeats >= _SAME_FAILURE_LIMIT or (repeats > 1 and unchanged and attempts.count > 2)
+        if job.doubtful and len(faults) == 1:
+            _compare_versions(state, job, faults[0])
         regressions = sum(fault.path in guarded or not fault.path for fault in faults)
         own = [verdict.passed.get(path, 0) for path in (job.examples_path, job.test_path)]
         score = [-regressions, not faults, any(path in state.files for path in job.sources), *own]
+        score += (
+            [state.files[job.sources[0]] in attempts.wrong_results.values()] if job.function and job.sources else []
+        )
         if score > attempts.best_score or not faults:
             attempts.best_turn, attempts.best_score = len(self.run.turns) + 1, score
         return faults
@@ -107,6 +118,19 @@ class Runner:
             note = f" Its best version, from turn {attempts.best_turn}, is kept."
         state.current, state.attempts = state.current + 1, Attempts()
         return [Paragraph([strong(job.id), f" is {state.status_of(job)}.{note}"])]
+
+
+def _compare_versions(state: State, job: Job, fault: Fault) -> None:
+    """Two different versions with the same result outweigh an example that a model worked out."""
+    attempts, module = state.attempts, state.files[job.sources[0]]
+    _, is_result, result = memory.gist(fault).partition("AssertionError: got ")
+    result = result.partition(" assert ")[0]
+    if is_result and attempts.wrong_results.setdefault(result, module) != module:
+        attempts.stuck = True
+        state.notes.append(
+            f"Two versions of {job.function}, written apart, both give {result} for the example in "
+            f"{job.examples_path}. The example may be wrong: check it, and correct it with `revise`."
+        )
 
 
 def _first_turn(run: Run, job: int) -> int:

@@ -8,10 +8,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Literal
+
+import psutil
 
 from planroom import keeper
 from planroom.text import clean
@@ -25,6 +28,9 @@ PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 MEMORY_BYTES = 2 * 1024**3
 FILE_BYTES = 64 * 1024**2
 OUTPUT_BYTES = 1024**2
+DISK_BYTES = 256 * 1024**2
+MOST_PROCESSES = 64
+_BYTES_FOR_AN_ENTRY = 4096  # so that a flood of empty files counts too
 _CONFINE = Path(__file__).with_name("confine.py")
 # Not all of /usr or /etc: projects and their .env files live under those too.
 _SYSTEM = """/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/local/lib /usr/share/zoneinfo
@@ -51,6 +57,27 @@ def _bubblewrap(readable: list[str], folder: Path) -> list[str]:
     for path in readable:
         command += ["--ro-bind", path, path]
     return [*command, "--bind", str(folder), str(folder), "--remount-ro", "/", "--remount-ro", "/dev", "--"]
+
+
+def _fills_the_disk(folder: Path) -> bool:
+    used = 0
+    for parent, folders, names in os.walk(folder):
+        for name in (*folders, *names):
+            with suppress(OSError):
+                used += max(os.lstat(os.path.join(parent, name)).st_size, _BYTES_FOR_AN_ENTRY)
+            if used > DISK_BYTES:
+                return True
+    return False
+
+
+def _broken_limit(pid: int, folder: Path, printed: int) -> str:
+    """The system has no limit on these for one tree of processes, so they are watched."""
+    with suppress(psutil.NoSuchProcess):
+        if len(psutil.Process(pid).children(recursive=True)) > MOST_PROCESSES:
+            return f"It ran more than {MOST_PROCESSES} processes."
+    if _fills_the_disk(folder):
+        return f"It wrote more than {DISK_BYTES // 1024**2} MB."
+    return "It printed more than 1 MB." if printed > OUTPUT_BYTES else ""
 
 
 def run(
@@ -101,11 +128,10 @@ def run(
         deadline, stopped = time.monotonic() + seconds, ""
         try:
             while process.poll() is None and not stopped:
-                time.sleep(0.02)
+                time.sleep(0.05)
+                stopped = _broken_limit(process.pid, folder, os.fstat(output.fileno()).st_size)
                 if time.monotonic() > deadline:
                     stopped = f"It ran for more than {seconds:g} s."
-                elif os.fstat(output.fileno()).st_size > OUTPUT_BYTES:
-                    stopped = "It printed more than 1 MB."
         finally:
             process.communicate()  # the keeper ends the command and its children
         output.seek(0)

@@ -8,10 +8,6 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-_EXAMPLE = re.compile(
-    r"(?:>>> *)?(?P<call>[A-Za-z_]\w*\(.*\)) *(?:\n|#? *(?:={1,2}>|==?|-+>|➞|→|(?:should )?returns?"
-    r"|gives)) *(?P<result>.+)"
-)
 
 
 def parse(code: str) -> ast.Module:
@@ -40,6 +36,11 @@ def module_name(path: str) -> str:
 
 def definitions(code: str) -> dict[str, Function | ast.ClassDef]:
     return {node.name: node for node in _tree(code).body if isinstance(node, Function | ast.ClassDef)}
+
+
+def function_text(code: str, name: str) -> str:
+    node = definitions(code).get(name)
+    return (node and ast.get_source_segment(code, node)) or ""
 
 
 def interface(code: str) -> list[str]:
@@ -106,6 +107,21 @@ def test_functions(code: str) -> dict[str, Function]:
     }
 
 
+def test_ids(code: str) -> list[str]:
+    """Each test as pytest would name it within its file, once for each time that it is written."""
+
+    def within(node: ast.AST, prefix: str) -> Iterator[str]:
+        for child in ast.iter_child_nodes(node):
+            is_fixture = any("fixture" in ast.unparse(each) for each in getattr(child, "decorator_list", ()))
+            if isinstance(child, Function) and child.name.startswith("test") and not is_fixture:
+                yield prefix + child.name
+            yield from within(
+                child, f"{prefix}{child.name}::" if isinstance(child, Function | ast.ClassDef) else prefix
+            )
+
+    return list(within(_tree(code), ""))
+
+
 def _can_fail(claim: ast.expr) -> bool:
     if isinstance(claim, ast.BoolOp):
         return (all if isinstance(claim.op, ast.Or) else any)(map(_can_fail, claim.values))
@@ -114,27 +130,27 @@ def _can_fail(claim: ast.expr) -> bool:
     return not isinstance(claim, ast.Tuple) and any(isinstance(node, ast.Name) for node in ast.walk(claim))
 
 
-def assertions(test: Function) -> tuple[bool, bool]:
-    """Whether a test has an assert statement that can fail, and whether it asserts by a call such as pytest.raises."""
-    swallowed = {
-        id(inner)
-        for node in ast.walk(test)
-        if isinstance(node, ast.Try)
-        and any(not h.type or re.search("AssertionError|Exception", ast.unparse(h.type)) for h in node.handlers)
-        if not any(
-            isinstance(each, ast.Raise | ast.Assert) or "fail(" in ast.unparse(each)
-            for h in node.handlers
-            for each in h.body
-        )
-        for statement in node.body
-        for inner in ast.walk(statement)
-    }
-    nodes = [node for node in ast.walk(test) if id(node) not in swallowed]
-    calls = [
-        n for n in nodes if isinstance(n, ast.Call) and re.search(r"\b(raises|warns|assert\w+)$", ast.unparse(n.func))
-    ]
-    by_call = any(not call.args or any(map(_can_fail, call.args)) for call in calls)
-    return any(isinstance(node, ast.Assert) and _can_fail(node.test) for node in nodes), by_call
+def _swallows_failures(node: ast.Try) -> bool:
+    catches = any(not h.type or re.search("AssertionError|Exception", ast.unparse(h.type)) for h in node.handlers)
+    handling = [statement for handler in node.handlers for statement in handler.body]
+    return catches and not any(isinstance(s, ast.Raise | ast.Assert) or "fail(" in ast.unparse(s) for s in handling)
+
+
+def assertions(test: Function) -> tuple[list[int], list[int]]:
+    """The lines of a test's assert statements that can fail, and of its calls that assert, such as pytest.raises.
+
+    What stands in an `except` is left out, since it is meant not to run.
+    """
+    nodes = list(ast.walk(test))
+    idle = [n for n in nodes if isinstance(n, ast.ExceptHandler) or (isinstance(n, ast.Try) and _swallows_failures(n))]
+    skipped = {id(inner) for node in idle for statement in node.body for inner in ast.walk(statement)}
+    by_statement, by_call = [], []
+    for node in (node for node in nodes if id(node) not in skipped):
+        if isinstance(node, ast.Assert) and _can_fail(node.test):
+            by_statement.append(node.lineno)
+        elif isinstance(node, ast.Call) and re.search(r"\b(raises|warns|assert\w+)$", ast.unparse(node.func)):
+            by_call += [node.lineno] * (not node.args or any(map(_can_fail, node.args)))
+    return by_statement, by_call
 
 
 def without_lines(code: str, nodes: list[ast.stmt]) -> str:
@@ -197,27 +213,3 @@ def requested_code(request: str) -> str:
     start = re.search(r"(?m)^(?:def|class|from|import) ", request)
     code = fenced[1] if fenced else request[start.start() :] if start else ""
     return code if definitions(code) else ""
-
-
-def examples(request: str) -> list[tuple[str, str]]:
-    """Calls in a request with their results, such as `add(1, 2) == 3` or a doctest. Only literals count."""
-    found = {}
-    lines = request.splitlines()
-    for place, line in enumerate(lines):
-        line = line.strip().lstrip("-* ").replace("`", "")
-        following = lines[place + 1].strip() if line.startswith(">>>") and place + 1 < len(lines) else ""
-        match = _EXAMPLE.search(line[:500]) or _EXAMPLE.match(f"{line[:500]}\n{following[:500]}")
-        try:
-            call = parse(match["call"]).body[0] if match else None
-            if (
-                match
-                and isinstance(call, ast.Expr)
-                and isinstance(call.value, ast.Call)
-                and isinstance(call.value.func, ast.Name)
-            ):
-                for argument in [*call.value.args, *(keyword.value for keyword in call.value.keywords)]:
-                    ast.literal_eval(argument)
-                found[ast.unparse(call)] = repr(ast.literal_eval(match["result"].strip().rstrip(".")))
-        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            continue
-    return list(found.items())

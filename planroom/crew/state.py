@@ -18,10 +18,12 @@ class Job(BaseModel):
     detail: str = ""
     sources: list[str]
     test_path: str = ""  # the Engineer's tests; empty if it writes none
-    examples_path: str = ""  # the user's own examples, which nobody may change
+    examples_path: str = ""  # the user's own examples or the plan's scenarios, which nobody may change
     cases: list[str] = []
     requirements: dict[str, str] = {}
     needs_tests: bool = True
+    function: str = ""  # in a scaffold, the stub that is all there is to write
+    doubtful: bool = False  # a model worked its example out, and may have been wrong
 
     @property
     def tests(self) -> list[str]:
@@ -41,6 +43,8 @@ class Attempts(BaseModel):
     approved_once: bool = False  # the Critic has seen a passing version
     wrong_test: str = ""
     stuck: bool = False
+    with_stub: str = ""  # the module before any version
+    wrong_results: dict[str, str] = {}  # each result that differs from the example, with the module that gave it
 
 
 class Correction(BaseModel):
@@ -50,6 +54,7 @@ class Correction(BaseModel):
 
 class State(BaseModel):
     jobs: list[Job] = []
+    scaffolded: bool = False
     current: int = 0
     attempts: Attempts = Attempts()
     verdict: Verdict = Verdict()  # of the files as they stand, unless `untested`

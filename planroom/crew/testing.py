@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -20,7 +21,8 @@ class Result(BaseModel):
     id: Line
     outcome: Line
     exercises: bool = False
-    asserted: bool = False
+    asserted: list[int] = []  # the lines of its assert statements that held
+    lines: list[int] = []  # those of its own file that ran
     detail: Block = ""
 
     @property
@@ -48,8 +50,11 @@ class Verdict(BaseModel):
         return bool(self.passed) and not self.faults
 
 
-def run_tests(files: dict[str, str], environment: Environment, kind: sandbox.Kind) -> Verdict:
-    """The tests run on a copy that is then thrown away, so they can change nothing in the workspace."""
+def run_tests(files: dict[str, str], environment: Environment, kind: sandbox.Kind, *, trusted: bool) -> Verdict:
+    """The tests run on a copy that is then thrown away, so they can change nothing in the workspace.
+
+    Tests that are `trusted` were written by code, and show by themselves what is left unwritten.
+    """
     with tempfile.TemporaryDirectory(prefix="planroom-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         for path, text in files.items():
@@ -80,12 +85,12 @@ def run_tests(files: dict[str, str], environment: Environment, kind: sandbox.Kin
         faults=[
             Fault(path=path, text=f"{path}: {name}() has no real body.")
             for path, code in files.items()
-            if path.endswith(".py") and not source.is_test(path)
+            if path.endswith(".py") and not source.is_test(path) and not trusted
             for name in source.placeholders(code)
         ]
     )
     for result in results or []:
-        if fault := _fault(result, files):
+        if not (trusted and result.outcome == "passed") and (fault := _fault(result, files)):
             verdict.faults.append(fault.model_copy(update={"text": local(fault.text)}))
         else:
             verdict.passed[result.path] = verdict.passed.get(result.path, 0) + 1
@@ -112,7 +117,14 @@ def _read_report(path: Path) -> list[Result] | None:
 def _not_collected(files: dict[str, str], results: list[Result]) -> list[Fault]:
     collected = {result.path for result in results}
     missing = [path for path in files if path.startswith("tests/test_") and path not in collected]
-    return [Fault(path=path, text=f"{path} has no test that pytest collects.", in_test=True) for path in missing]
+    faults = [Fault(path=path, text=f"{path} has no test that pytest collects.", in_test=True) for path in missing]
+    ran = {result.id.partition("[")[0] for result in results}
+    for path in sorted((collected & files.keys()) - ran):  # a file's own ID is there only if it could not be imported
+        for name, written in Counter(source.test_ids(files[path])).items():
+            if written > 1 or f"{path}::{name}" not in ran:
+                why = "is hidden by a second test of that name" if written > 1 else "is never run by pytest"
+                faults.append(Fault(path=path, text=f"{path}::{name} {why}.", in_test=True))
+    return faults
 
 
 def _fault(result: Result, files: dict[str, str]) -> Fault | None:
@@ -124,11 +136,15 @@ def _fault(result: Result, files: dict[str, str]) -> Fault | None:
         )
         return Fault(path=result.path, text=f"{result.id} failed:\n{result.detail}", in_test=bool(own_mistake))
     test = source.test_functions(files.get(result.path, "")).get(result.id.partition("[")[0].rpartition("::")[2])
-    by_statement, by_call = source.assertions(test) if test else (False, False)
+    by_statement, by_call = source.assertions(test) if test else ([], [])
+    idle = [line for line in by_statement if line not in result.asserted]
+    idle += [line for line in by_call if line not in result.lines]
     if result.outcome != "passed":
         problem = "was skipped"
-    elif not ((by_statement and result.asserted) or by_call):
+    elif len(idle) == len(by_statement) + len(by_call):
         problem = "asserts nothing"
+    elif idle:
+        problem = f"has an assertion on line {idle[0]} that never ran, or whose failure was swallowed"
     elif not result.exercises:
         problem = "never calls the project's code"
     else:

@@ -7,8 +7,8 @@ from planroom.outputs.document import Block, Bullets, Code, Diagram, Heading, Pa
 from planroom.outputs.mermaid import to_mermaid
 from planroom.text import clean
 
-_MARKUP = re.compile(r"[\\`*\[\]<|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_START = re.compile(r"^(?:(?=[#>+=-])|\d+(?=[.)](?:\s|$)))")
+_MARKUP = re.compile(r"[\\`\[\]|~$]|(?<! )\*|\*(?! )|<(?!=? )|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_START = re.compile(r"^(?:(?=[#>+=-]|\*(?: |$))|\d+(?=[.)](?:\s|$)))")
 # GitHub would notify whoever has the name, and link to an unrelated issue.
 _MENTION = re.compile(r"(?<![\w\\])([@#])(?=\w)")
 

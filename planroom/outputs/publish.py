@@ -1,18 +1,21 @@
 """Writes a run's derived files from its journal, and notices when a user has edited them."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from itertools import count
+from pathlib import Path
 
 from planroom import limits
 from planroom.files import read_text, write_text, writing
 from planroom.outputs.html import plan_html
 from planroom.outputs.plan_document import history, plan_markdown
 from planroom.outputs.transcript import transcript
-from planroom.plan.checks import check
+from planroom.plan.checks import check, errors
 from planroom.plan.model import Plan
 from planroom.plan.reading import parse_plan
 from planroom.runs.events import Wrote
+from planroom.runs.folders import find_run, locate
 from planroom.runs.record import Record
 from planroom.runs.run import Run
 
@@ -66,6 +69,24 @@ def current_plan(record: Record, say: Callable[[str], None]) -> Plan:
     if edited:
         say(f"{record.folder / PLAN_JSON} has edits that nobody has reviewed. `revise {record.folder}` adopts them.")
     return edited or record.plan
+
+
+def bare_plan(name: str | None) -> Plan | None:
+    """A plan file that stands outside any run. It keeps its approval only while it passes the checks."""
+    if not name or locate(name) or not name.lower().endswith(".json") or not os.path.isfile(name):
+        return None
+    plan = parse_plan(read_text(Path(name), limits.PLAN_FILE_BYTES), name)
+    if plan.status == "approved" and errors(plan):
+        plan.status, plan.findings = "needs_attention", check(plan)
+    return plan
+
+
+def open_plan(name: str | None, say: Callable[[str], None]) -> tuple[Path, Plan]:
+    """The plan of a run or of a bare file, and where it is."""
+    if name and (plan := bare_plan(name)):
+        return Path(name), plan
+    record = find_run(name, "plan")
+    return record.folder, current_plan(record, say)
 
 
 def write_derived(run: Run, files: dict[str, str], say: Callable[[str], None]) -> None:

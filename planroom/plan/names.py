@@ -7,6 +7,7 @@ import sys
 import inflection
 
 _LONGEST = 48
+_TAKEN_PACKAGES = "test tests anyio click fastapi httpx pip pydantic pytest starlette uvicorn".split()
 
 
 def identifier(text: str, fallback: str) -> str:
@@ -20,7 +21,7 @@ def identifier(text: str, fallback: str) -> str:
 
 def package_name(title: str) -> str:
     name = identifier(title, "app")
-    return f"{name}_app" if name in sys.stdlib_module_names or name in ("test", "tests") else name
+    return f"{name}_app" if name in sys.stdlib_module_names or name in _TAKEN_PACKAGES else name
 
 
 def record_name(table: str) -> str:

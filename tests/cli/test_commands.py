@@ -121,3 +121,14 @@ def test_help_loads_nothing_heavy(flag):
     assert "planroom" in done.stdout
     assert "argparse" in loaded
     assert not loaded & {"autogen", "pydantic", "rich", "httpx"}
+
+
+def test_a_bare_plan_file_is_checked_shown_and_exported(planned, planroom):
+    Path("run/plan.json").rename("team.json")
+    assert planroom("check", "team.json", "--json").json["status"] == "passed"
+    assert planroom("show", "team.json", "--json").json["status"] == "approved"
+    assert planroom("export", "team.json", "--to", "openapi").out.strip() == "exports/openapi/openapi.json"
+    assert planroom("show", "team.json", "--turns").code == 2
+    Path("team.json").write_text(Path("team.json").read_text().replace('"call": "get_task"', '"call": "gone"'))
+    assert planroom("check", "team.json").code == 3
+    assert planroom("show", "team.json", "--json").json["status"] == "needs_attention"

@@ -18,6 +18,7 @@ WRONG = "def add(a, b):\n    return a - b\n"
 TESTS = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
 SOURCE, TESTING, PLANNER, CRITIC = "the whole of", "Write tests/test_", "You are the Planner", "You are the Critic"
 RUN = "plans/build-add-two-numbers"
+GOOD_TEST = "def test_a():\n    assert add(1, 1) == 2\n"
 
 
 def fenced(code, label="python"):
@@ -134,6 +135,16 @@ def test_a_repeated_failure_ends_the_task_and_keeps_its_best_version(server, bui
         (WRONG, f"import pytest\n{TESTS}".replace("def ", "@pytest.mark.xfail\ndef "), "was skipped"),
         (WRONG, f"{CODE}\n{TESTS.partition(chr(10))[2]}", "assert -1 == 5"),
         (f"{CODE}\ndef sub(a, b):\n    pass\n", TESTS, "sub() has no real body"),
+        (CODE, f"def test_a():\n    assert add(1, 1) == 3\n{GOOD_TEST}", "is hidden by a second test of that name"),
+        (CODE, f"class Sums:\n    def test_b(self):\n        assert add(1, 1) == 3\n{GOOD_TEST}", "is never run"),
+        (CODE, f"{GOOD_TEST}    def test_b():\n        assert add(1, 1) == 3\n", "is never run"),
+        (CODE, f"{GOOD_TEST}    with pytest.raises(Exception):\n        assert add(1, 1) == 3\n", "was swallowed"),
+        (CODE, f"{GOOD_TEST}    if add(0, 0):\n        assert add(1, 1) == 3\n", "never ran"),
+        (
+            CODE,
+            "def test_a():\n    if add(0, 0):\n        with pytest.raises(TypeError):\n            add()\n",
+            "asserts nothing",
+        ),
         (f"import os\nos._exit(0)\n{CODE}", TESTS, "pytest did not finish"),
     ],
 )
@@ -164,6 +175,11 @@ def test_the_users_examples_are_tests_that_no_model_can_change(server, build):
     result = build("--attempts", "1", what=request, code=[WRONG], tests=["def test_a():\n    assert add(1, 0) == 1\n"])
     assert (result.code, server.asked("You are the Architect")) == (3, [])
     assert "assert add(1, 2) == 3" in Path("work/tests/test_examples.py").read_text()
+
+
+def test_the_examples_that_were_found_are_shown(build):
+    result = build(what="A function add(a, b) for sums. add(1, 2) == 3 and add(0, 0) == 0, as usual.")
+    assert "Your example: add(1, 2) == 3\nYour example: add(0, 0) == 0" in result.err
 
 
 @pytest.mark.parametrize(
@@ -232,6 +248,7 @@ def test_what_cannot_be_built_is_refused_before_any_call(server, plan, planroom,
         (["add two numbers", "--out", "used"], "has other files in it"),
         (["run"], "export run --to agents"),
         (["a parser in Rust"], "writes Python"),
+        (["a board for go in Rust"], "asks for Rust"),
         (["add two numbers"], "--no-sandbox"),
     ):
         result = planroom("build", *arguments, "--json")

@@ -83,6 +83,19 @@ def test_time_memory_and_output_are_limited(kind):
     assert (flood.stopped, len(flood.output)) == ("It printed more than 1 MB.", sandbox.OUTPUT_BYTES)
 
 
+@pytest.mark.parametrize("parent", ["time.sleep(50)", "os.fork() and os._exit(0); time.sleep(50)"])
+def test_processes_are_limited_even_as_orphans(kind, parent):
+    code = f"import os, time\nfor _ in range(80):\n    if not os.fork():\n        {parent}\ntime.sleep(50)"
+    assert run(kind, code).stopped == "It ran more than 64 processes."
+
+
+@pytest.mark.parametrize(("files", "size"), [(3, 1024**2), (600, 0)])
+def test_disk_use_is_limited(kind, monkeypatch, files, size):
+    monkeypatch.setattr(sandbox, "DISK_BYTES", 2 * 1024**2)
+    code = f"import time\nfor n in range({files}):\n    open(str(n), 'wb').write(bytes({size}))\ntime.sleep(50)"
+    assert run(kind, code).stopped == "It wrote more than 2 MB."
+
+
 def test_child_processes_end_with_the_command(kind):
     code = """
 import contextlib, fcntl, os, time

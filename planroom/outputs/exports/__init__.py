@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from planroom.errors import UsageError
-from planroom.files import write_text, writing
+from planroom.files import write_new, write_text, writing
 from planroom.outputs.exports import agents_md, github, openapi, speckit, taskmaster
 from planroom.plan.model import Plan
 
@@ -19,19 +18,10 @@ FORMATS: dict[str, Callable[[Plan, Path], dict[str, str]]] = {
 
 
 def export(plan: Plan, format_name: str, folder: Path, *, force: bool) -> list[Path]:
-    """Writes all of the files, or none if any would replace a different one."""
     with writing(folder):
-        files = {folder / name: text for name, text in FORMATS[format_name](plan, folder).items()}
-        taken = [
-            str(p)
-            for p, text in files.items()
-            if (p.exists() or p.is_symlink()) and not (p.is_file() and p.read_bytes() == text.encode())
-        ]
-    if taken and not force:
-        raise UsageError(
-            f"Nothing was written, because this would replace {', '.join(taken)}. "
-            "Pass --force, or choose another --out."
-        )
-    for path, text in files.items():
-        write_text(path, text)
-    return list(files)
+        files = FORMATS[format_name](plan, folder)
+    if not force:
+        return write_new(folder, files, "Pass --force, or choose another --out.")
+    for name, text in files.items():
+        write_text(folder / name, text)
+    return [folder / name for name in files]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from enum import IntEnum
 
+from planroom.errors import UsageError
 from planroom.plan.checks import contract, coverage, scenarios, snippets, structure, wording
 from planroom.plan.model import Finding, Plan
 
@@ -29,6 +30,7 @@ CHECKS: list[tuple[Stage, Callable[[Plan], Iterable[Finding]]]] = [
     (Stage.DESIGN, contract.requirements_have_operations),
     (Stage.DESIGN, contract.tables_are_sound),
     (Stage.DESIGN, contract.operations_are_typed),
+    (Stage.DESIGN, contract.operations_can_be_called),
     (Stage.DESIGN, contract.records_can_be_created),
     (Stage.DESIGN, contract.no_secret_is_returned),
     (Stage.DESIGN, contract.callers_can_log_in),
@@ -56,3 +58,19 @@ def check(plan: Plan, stage: Stage = Stage.TESTS) -> list[Finding]:
 
 def errors(plan: Plan, stage: Stage = Stage.TESTS) -> list[Finding]:
     return [finding for finding in check(plan, stage) if finding.severity == "error"]
+
+
+def require_sound(plan: Plan) -> None:
+    """Refuses a plan from whose contract no code or call can be made. A gap in it, or a review's doubt, is no bar."""
+    rules = (
+        structure.ids_are_unique,
+        contract.tables_are_sound,
+        contract.operations_are_typed,
+        contract.operations_can_be_called,
+        contract.callers_can_log_in,
+        structure.routes_do_not_collide,
+        scenarios.tests_are_sound,
+    )
+    found = [finding for rule in rules for finding in rule(plan) if finding.severity == "error"]
+    if faults := [f"{finding.item}: {finding.message}" for finding in found if finding.rule != "no-test"]:
+        raise UsageError(f"The plan's contract has faults. {' '.join(faults[:5])} `revise` it, or correct plan.json.")

@@ -9,6 +9,7 @@ from planroom.plan.checks.finding import error
 from planroom.plan.contract import ACCOUNT_EFFECTS, RECORD_EFFECTS, Value
 from planroom.plan.conventions import usual_names
 from planroom.plan.datatypes import has_type, is_allowed, is_known, split_type
+from planroom.plan.derive.accounts import SESSIONS, account_entity
 from planroom.plan.derive.given import ROUTE
 from planroom.plan.derive.operations import DAY, PAGING, day_column
 from planroom.plan.derive.routes import route_key
@@ -27,7 +28,7 @@ def _field_faults(plan: Plan, item: Item, fields: list[Value]) -> Iterator[Findi
         if uses > 1:
             yield error("duplicate-field", item.id, f"It has {uses} fields called {name}.", "Rename or remove one.")
     for field in fields:
-        if not is_known(field.type):
+        if not is_known(field.type) or split_type(field.type)[0] == "stream":
             yield error("unknown-type", item.id, f"{field.name} has the unknown type {field.type}.", "Correct it.")
         elif field.default is not None and not (
             has_type(field.default, field.type) and is_allowed(field.default, field)
@@ -77,6 +78,19 @@ def operations_are_typed(plan: Plan) -> Iterator[Finding]:
         yield from _field_faults(plan, operation, list(operation.inputs))
         for field in _unknown_fields(plan, operation, entity):
             yield error("unknown-field", operation.id, f"{name} names {field}, which does not exist.", "Remove it.")
+
+
+def operations_can_be_called(plan: Plan) -> Iterator[Finding]:
+    """Deriving makes these hold, so only an edit of plan.json can break one."""
+    users = account_entity(plan)
+    has_login = users and any(users.column(name) for name in usual_names().login_columns)
+    has_sessions = any(entity.origin == SESSIONS for entity in plan.tables())
+    for operation in plan.operations():
+        if plan.interface == "http" and not (operation.method and operation.name.startswith("/")):
+            yield error("unknown-route", operation.id, f"{operation.operation} has no route.", "Give it one.")
+        if operation.effect in ACCOUNT_EFFECTS and not (has_login and has_sessions):
+            message = f"{operation.operation} needs a table of users with a login column, and one of sessions."
+            yield error("unknown-entity", operation.id, message, "Put them back.")
 
 
 def records_can_be_created(plan: Plan) -> Iterator[Finding]:

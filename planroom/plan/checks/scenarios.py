@@ -10,6 +10,7 @@ from planroom.plan.contract import Step, referred
 from planroom.plan.datatypes import has_type, is_allowed, split_type
 from planroom.plan.derive.script import breaks_ordering
 from planroom.plan.model import Endpoint, Example, Finding, Plan
+from planroom.plan.technologies import path_problem
 
 Fault = tuple[str, str]  # the rule, and what is wrong
 
@@ -70,6 +71,9 @@ def step_faults(plan: Plan, example: Example, *, with_setup: bool = False) -> It
     """A worked example has no set-up, so only a scenario is held to logging in and to the declared refusals."""
     saved: dict[str, str] = {}
     logged_in = set()
+    for path in example.files:
+        if problem := path_problem(path):
+            yield "bad-path", f"Its file {path} {problem}."
     for step in example.steps:
         operation = plan.operation(step.call)
         if not operation:

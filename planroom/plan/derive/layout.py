@@ -12,7 +12,21 @@ from planroom.plan.model import USER, Component, Endpoint, Entity, File, Flow, P
 from planroom.plan.names import class_name, identifier, package_name
 
 ENTRY, DATABASE, ACCOUNTS, EVENTS, CORE = "entry", "database", "auth", "events", "core"
-_RESERVED = (ENTRY, DATABASE, ACCOUNTS, EVENTS, CORE, "main", "index", "lib", "doc", "screens", "manifest", "package")
+_RESERVED: tuple[str, ...] = (
+    ENTRY,
+    DATABASE,
+    ACCOUNTS,
+    EVENTS,
+    CORE,
+    "main",
+    "index",
+    "lib",
+    "doc",
+    "screens",
+    "manifest",
+    "package",
+)
+_RESERVED += ("api", "broadcast", "console", "credentials", "encoding", "errors", "records", "web")  # a scaffold's own
 _EFFECT_ORDER = (*ACCOUNT_EFFECTS, *RECORD_EFFECTS, "custom", "notify", "")
 
 
@@ -42,10 +56,12 @@ def _parents_first(plan: Plan) -> list[Entity]:
 
 def modules(plan: Plan) -> list[Module]:
     """In an order in which each needs only those before it."""
-    by_entity = {}
+    by_entity: dict[str, Module] = {}
     for entity in _parents_first(plan):
         name = identifier(entity.table, "records")
-        by_entity[entity.id] = Module(f"{name}_records" if name in _RESERVED else name, entity)
+        while name in _RESERVED or any(module.name == name for module in by_entity.values()):
+            name += "_records"
+        by_entity[entity.id] = Module(name, entity)
     accounts, core, events = Module(ACCOUNTS), Module(CORE), Module(EVENTS)
     for operation in sorted(plan.operations(), key=lambda operation: _EFFECT_ORDER.index(operation.effect)):
         if operation.effect in ACCOUNT_EFFECTS:

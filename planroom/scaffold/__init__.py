@@ -1,0 +1,1 @@
+"""Turns a plan into a project that runs, with no model."""

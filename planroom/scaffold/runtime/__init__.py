@@ -1,0 +1,1 @@
+"""Modules that a scaffolded project gets as they are. They import nothing of Planroom."""

@@ -1,0 +1,19 @@
+"""Has ruff drop unused imports, sort the rest, and format the code."""
+
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ruff import find_ruff_bin
+
+
+def tidied(files: dict[str, str]) -> dict[str, str]:
+    """`files` include the project's pyproject.toml, whose settings apply."""
+    with TemporaryDirectory(prefix="planroom-") as folder:
+        for path, text in files.items():
+            Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, path).write_bytes(text.encode())
+        for arguments in (["check", "--fix", "--select", "F401,F811,I"], ["format"]):
+            command = [find_ruff_bin(), *arguments, "--quiet", "--no-cache", "--no-respect-gitignore", "."]
+            subprocess.run(command, cwd=folder, capture_output=True, check=False)
+        return {path: Path(folder, path).read_bytes().decode() for path in files}

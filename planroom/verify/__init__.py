@@ -1,0 +1,1 @@
+"""Runs a plan's scenarios against any implementation."""

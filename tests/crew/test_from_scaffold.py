@@ -1,0 +1,105 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from planroom.crew import sandbox
+from tests.support.contracts import booking_plan, converter_plan
+from tests.support.plans import saved
+
+FUNCTION = "Write this one function"
+OVERLAP = """
+import sqlite3
+from errors import Conflict
+
+def check_br_001(db, room_id, start, end):
+    query = 'SELECT 1 FROM bookings WHERE room_id = ? AND start < ? AND "end" > ?'
+    if db.execute(query, (room_id, end, start)).fetchone():
+        raise Conflict("It is taken.")
+"""
+PRICE = """
+import datetime
+
+def nights(row):
+    return (row["end"] - row["start"]) // datetime.timedelta(days=1)
+
+def apply_price(db, booking_id):
+    row = db.execute("SELECT * FROM bookings JOIN rooms ON rooms.id = room_id WHERE bookings.id = ?", [booking_id])
+    row = row.fetchone()
+    return math.floor(row["rate"] * (row["end"] - row["start"]) / datetime.timedelta(days=1))
+
+def book_room():
+    pass
+
+print(apply_price(None, 1))
+"""
+
+
+@pytest.fixture
+def build(server, planroom):
+    def run(plan, *versions, attempts=4):
+        saved(plan.model_copy(update={"status": "approved"}), Path("run"))
+        if versions:
+            server.on(FUNCTION, *(f"```python\n{code}\n```" for code in versions))
+        flags = [] if sandbox.find_sandbox() else ["--no-sandbox"]
+        return planroom("build", "run", "--out", "work", "--json", "--attempts", attempts, *flags)
+
+    return run
+
+
+def to_km(expression):
+    return f"def to_km(miles):\n    return {expression}"
+
+
+def test_the_team_writes_only_the_stubs_and_the_product_passes_verify(server, build, planroom):
+    result = build(booking_plan("cli", accounts=False), OVERLAP, PRICE)
+    assert (result.code, set(result.json["requirements"].values()), len(server.calls)) == (0, {"passing"}, 2)
+    assert "CREATE TABLE rooms" in server.calls[1].prompt
+    report = Path(result.json["run"], "report.md").read_text()
+    assert "- `check_br_001` in `room_desk/bookings.py`\n- `apply_price` in" in report
+    module = Path("work/room_desk/bookings.py").read_text()
+    assert ("print(" in module, "def nights" in module, module.count("def book_room")) == (False, False, 1)
+    command = ["git", "-C", "work", "diff", "--name-only", ":/Start the project"]
+    assert subprocess.check_output(command, text=True).split() == ["room_desk/bookings.py"]
+    Path("main.py").write_text(
+        "import runpy, sys\nsys.path[0] += '/work'\nrunpy.run_module('room_desk', run_name='__main__')"
+    )
+    assert planroom("verify", "run", "--command", "work/.venv/bin/python main.py").code == 0
+
+
+def test_versions_written_apart_that_agree_put_the_example_in_doubt(server, build):
+    plan = converter_plan()
+    plan.rules[0].steps[0].result = plan.tests[0].steps[0].result = 15
+    result = build(plan, to_km("miles * 1.6"), to_km("miles * 8 / 5"))
+    assert (result.code, len(server.calls)) == (3, 2)
+    assert server.calls[0].prompt == server.calls[1].prompt
+    assert "Two versions of to_km, written apart, both give 16.0" in Path(result.json["run"], "report.md").read_text()
+    assert "1.6" in Path("work/room_desk/core.py").read_text().rpartition('"""')[2]
+
+
+def test_the_users_own_example_is_never_in_doubt(server, build):
+    plan = converter_plan()
+    plan.rules[0].assumed = False
+    result = build(plan, to_km("miles * 2"), to_km("miles + miles"), to_km("miles * 1.6"))
+    assert (result.code, "written apart" in result.err) == (0, False)
+    assert "got 20" in server.calls[1].prompt
+
+
+@pytest.mark.parametrize(
+    ("code", "complaint"),
+    [
+        (to_km("16"), "must work from its parameters"),
+        ("def to_km(miles):\n    pass", "must work from its parameters"),
+        ("def to_km(distance):\n    return distance * 1.6", "parameters must be exactly miles"),
+        ("def convert(miles):\n    return miles * 1.6", "no function called to_km"),
+    ],
+)
+def test_a_function_that_does_not_fit_its_stub_goes_back(server, build, code, complaint):
+    assert build(converter_plan(), code, to_km("miles * 1.6")).code == 0
+    assert complaint in server.calls[1].prompt
+
+
+def test_a_service_is_not_built_without_its_packages(server, build):
+    result = build(booking_plan())
+    assert (result.code, server.calls) == (2, [])
+    assert "cannot run without fastapi" in result.err

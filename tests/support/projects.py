@@ -1,0 +1,73 @@
+"""Scaffolds projects, and runs them."""
+
+import os
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+from planroom.plan.derive import derive_tests
+from planroom.scaffold.project import scaffold
+from tests.support.command import wait_until
+from tests.support.contracts import offer, start, table
+
+PACKAGE = Path("app/room_desk")
+
+
+def notes_plan():
+    """Private notes, with every standard operation."""
+    plan = start("Keep private notes", "http")
+    columns = [{"name": "text", "type": "str"}, {"name": "stars", "type": "int", "minimum": 1}]
+    note = table(plan, "Note", *columns, {"name": "slug", "type": "str", "unique": True})
+    for effect in ("create", "list", "read", "update", "delete"):
+        offer(plan, f"A user can {effect} notes", f"{effect}_note", effect, note)
+    offer(plan, "A user can log out", "log_out", "logout")
+    offer(plan, "A user can follow changes", "stream_events", "notify")
+    derive_tests(plan)
+    return plan
+
+
+def write_plan(plan):
+    Path("plan.json").write_text(plan.model_copy(update={"status": "approved"}).model_dump_json(), "utf-8")
+    return "plan.json"
+
+
+def write_project(plan, *changes):
+    """Each change is a file of the package, a text in it, and what replaces that."""
+    for path, text in scaffold(plan).files.items():
+        Path("app", path).parent.mkdir(parents=True, exist_ok=True)
+        Path("app", path).write_text(text.replace("SCRYPT_COST = 2**14", "SCRYPT_COST = 2"), "utf-8")
+    for name, old, new in changes:
+        text = (PACKAGE / name).read_text()
+        assert old in text
+        (PACKAGE / name).write_text(text.replace(old, new))
+    return write_plan(plan)
+
+
+def in_project(*arguments):
+    return subprocess.run([sys.executable, "-m", *arguments], cwd="app", capture_output=True, text=True, check=False)
+
+
+@contextmanager
+def running(*command):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    Path("app").mkdir(exist_ok=True)
+    options = {"cwd": "app", "env": os.environ | {"PORT": str(port)}, "stdout": subprocess.DEVNULL}
+    with subprocess.Popen(command or [sys.executable, "-m", PACKAGE.name], **options) as process:
+
+        def is_ready():
+            assert process.poll() is None, "the service ended"
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                return True
+
+        try:
+            wait_until(is_ready)
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client:
+                yield client
+        finally:
+            process.kill()
