@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
 .PHONY: plan test lint test-browser test-real bench schema
 
@@ -32,7 +33,8 @@ schema: .venv/.run
 	$(BIN)/python -c 'import json; from planroom.plan.model import Plan; print(json.dumps(Plan.model_json_schema(), indent=2))' > docs/plan.schema.json
 
 .venv/.run: requirements.txt
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c '$(NEW_ENOUGH)' || { echo "Planroom needs Python 3.11 or later, and $(PYTHON) is not. Name one, as in: make PYTHON=python3.12" >&2; exit 2; }
+	@$(BIN)/python -c 'import pip; $(NEW_ENOUGH)' 2>/dev/null || $(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet -r $<
 	@touch $@
 

@@ -9,6 +9,9 @@ from argparse import Namespace
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit("Planroom needs Python 3.11 or later. Run it with a newer one.")
+
 from planroom.cli.parser import parse
 from planroom.cli.process import guarded, say
 from planroom.settings import Settings, load_settings

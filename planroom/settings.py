@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +18,8 @@ from planroom.text import did_you_mean, shorten
 
 Tier = Literal["reasoning", "code"]
 DEFAULT_MODEL = "qwen3:latest"
-DEFAULT_URLS = {"ollama": "http://localhost:11434", "lmstudio": "http://localhost:1234/v1"}
+# Not localhost: Windows tries its IPv6 address first, and waits at each call.
+DEFAULT_URLS = {"ollama": "http://127.0.0.1:11434", "lmstudio": "http://127.0.0.1:1234/v1"}
 _PROVIDER_ALIASES = dict.fromkeys(("openaicompatible", "llamacpp", "llamaserver", "vllm", "litellm"), "openai")
 
 
@@ -72,12 +74,13 @@ def _url(value: str, bare_port: int | None = None) -> str:
         parts = urlsplit(value if "://" in value else f"http://{value}")
         port = parts.port or (None if "://" in value else bare_port)
     except ValueError:
-        raise ValueError("write an address such as http://localhost:11434.") from None
+        raise ValueError("write an address such as http://127.0.0.1:11434.") from None
     if parts.username or parts.password or parts.query:
         raise ValueError("leave credentials and queries out of the address, and set LLM_API_KEY.")
     host = {"0.0.0.0": "127.0.0.1", "::": "::1", None: "127.0.0.1" if port else ""}.get(parts.hostname, parts.hostname)
+    host = "127.0.0.1" if host == "localhost" and sys.platform == "win32" else host
     if parts.scheme not in ("http", "https") or not host or not re.fullmatch(r"[\w.:-]+", host) or " " in value:
-        raise ValueError("write an address such as http://localhost:11434.")
+        raise ValueError("write an address such as http://127.0.0.1:11434.")
     address = (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
     path = re.sub(r"/(chat/completions|models|api/chat|api/generate|api/tags|api)$", "", parts.path.rstrip("/"))
     return f"{parts.scheme}://{address}{path}"

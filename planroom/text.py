@@ -3,6 +3,8 @@
 import difflib
 import json
 import re
+import shlex
+import sys
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -51,6 +53,13 @@ def slug(text: str, fallback: str = "plan", *, ascii_only: bool = False) -> str:
 def _is_vowel_sign(char: str) -> bool:
     # Indic and Thai words need their marks; the marks above this range decorate emoji.
     return unicodedata.category(char)[0] == "M" and ord(char) < 0x2000
+
+
+def as_argument(text: str) -> str:
+    """Quoted for the shell that the user is likely to be in."""
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w.:\\/-]+", text) else '"' + text.replace('"', '""') + '"'
 
 
 def count(number: int, noun: str) -> str:

@@ -25,7 +25,7 @@ def test_the_reference_has_every_command_with_exactly_its_flags():
 
 def test_the_reference_has_every_setting():
     listed = re.findall(r"(?m)^\| `([A-Z_]+)`", (ROOT / "docs/settings.md").read_text())
-    assert set(listed) == {*PARSERS, "HF_ENDPOINT", "NO_COLOR"}
+    assert set(listed) == {*PARSERS, "HF_ENDPOINT", "HF_TOKEN", "NO_COLOR"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

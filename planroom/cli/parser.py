@@ -1,14 +1,13 @@
 """The commands and their flags. It imports nothing heavy, so that --help is instant."""
 
 import argparse
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from planroom import __version__
 from planroom.errors import UsageError
-from planroom.text import did_you_mean, shorten
+from planroom.text import as_argument, did_you_mean, shorten
 
 EXPORT_FORMATS = ("speckit", "taskmaster", "agents", "github", "openapi")
 _EXIT_CODES = """exit codes:
@@ -238,11 +237,11 @@ def _unquoted(name: str, args: argparse.Namespace, extra: list[str], typed: list
     if name in ("revise", "chat"):
         return f'Put the words in quotes, as in: {name} RUN "{shorten(" ".join(loose[1:]), 200)}"'
     if name == "brief":
-        return f"Put the idea in quotes: brief {shlex.quote(' '.join(loose))}"
+        return f"Put the idea in quotes: brief {as_argument(' '.join(loose))}"
     if name == "plan":
         hint = "" if "plan" in typed[:1] else did_you_mean(loose[0], commands, cutoff=0.75)
-        return f"Put the idea in quotes: plan {shlex.quote(' '.join(loose))}{hint and '.' + hint}"
-    as_idea = f"To plan an idea, put it in quotes: plan {shlex.quote(' '.join([name, *loose]))}"
+        return f"Put the idea in quotes: plan {as_argument(' '.join(loose))}{hint and '.' + hint}"
+    as_idea = f"To plan an idea, put it in quotes: plan {as_argument(' '.join([name, *loose]))}"
     if name == "build":
-        return f"{as_idea}. To write the code for it: build {shlex.quote(' '.join(loose))}"
-    return f"`{name}` does not take {shlex.quote(' '.join(extra))}. {as_idea}"
+        return f"{as_idea}. To write the code for it: build {as_argument(' '.join(loose))}"
+    return f"`{name}` does not take {as_argument(' '.join(extra))}. {as_idea}"

@@ -3,22 +3,38 @@
 import io
 import json
 import os
-import shlex
 import signal
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from planroom.errors import Exit, PlanroomError
-from planroom.text import clean
+from planroom.text import as_argument, clean
 
 
 def say(text: str) -> None:
     print(clean(text), file=sys.stderr)
 
 
+def _drop_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def print_result(text: str) -> None:
+    """A reader that has left, as in `check | head`, does not change the exit code."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        _drop_output()
+
+
 def print_json(**result: Any) -> None:
-    print(json.dumps(result, default=str))
+    print_result(json.dumps(result, default=str))
+
+
+def command_line(*words: object) -> str:
+    """A command of ours, as the user would type it."""
+    return " ".join(["planroom" if "_app" in sys.argv[0] else "python main.py", *(as_argument(str(w)) for w in words)])
 
 
 def _interrupt(*_: object) -> None:
@@ -27,6 +43,7 @@ def _interrupt(*_: object) -> None:
 
 def guarded(command: Callable[[], int], *, as_json: bool) -> int:
     """Runs a command. An error's notes hold the run that it left, if any."""
+    sys.stdout = sys.stdout or io.StringIO()  # it is None when closed
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a console that is not UTF-8 shows ? for what it lacks
@@ -36,7 +53,7 @@ def guarded(command: Callable[[], int], *, as_json: bool) -> int:
         sys.stdout.flush()
         return code
     except BrokenPipeError:  # as in `show | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return Exit.DONE
     except (PlanroomError, KeyboardInterrupt, OSError) as error:
         code = getattr(error, "exit_code", Exit.FAILED if isinstance(error, OSError) else Exit.INTERRUPTED)
@@ -48,8 +65,7 @@ def guarded(command: Callable[[], int], *, as_json: bool) -> int:
         say(message if code == Exit.INTERRUPTED else f"Error: {message}")
         run = next(iter(getattr(error, "__notes__", ())), None)
         if run:
-            program = "planroom" if "_app" in sys.argv[0] else "python main.py"
-            say(f"Nothing is lost. Continue with: {program} resume {shlex.quote(run)}")
+            say(f"Nothing is lost. Continue with: {command_line('resume', run)}")
         if as_json:
             print_json(run=run, status="incomplete" if run else "error", error=message)
         return code

@@ -1,12 +1,11 @@
 """The commands that turn a plan into a project, and hold an implementation to it: scaffold and verify."""
 
 import argparse
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
-from planroom.cli.process import print_json, say
+from planroom.cli.process import print_json, print_result, say
 from planroom.errors import Exit, PlanroomError, UsageError
 from planroom.files import write_new
 from planroom.outputs.plan_document import status_note
@@ -14,7 +13,7 @@ from planroom.outputs.publish import open_plan
 from planroom.plan.checks import require_sound
 from planroom.plan.model import Plan
 from planroom.settings import Settings
-from planroom.text import clean, count
+from planroom.text import as_argument, clean, count
 from planroom.verify.program import Program
 from planroom.verify.report import Report
 from planroom.verify.scenarios import run_scenarios
@@ -61,7 +60,7 @@ def scaffold(args: argparse.Namespace, settings: Settings) -> int:
             say(f"Still to write: {stub.name} in {stub.path}")
         set_up = "set it up as its README says, and " * (not args.yes)
         shown = str(Path(python).relative_to(args.out.absolute())) if args.yes else "python"
-        say(f"In that folder, {set_up}run: {shlex.quote(shown)} -m {project.package}")
+        say(f"In that folder, {set_up}run: {as_argument(shown)} -m {project.package}")
     else:
         kit = ", ".join(project.files)
         say(f"{why_no_code(plan)}, so no code was written. {args.out} has what any stack needs: {kit}.")
@@ -110,5 +109,5 @@ def verify(args: argparse.Namespace, settings: Settings) -> int:
             scenarios=[{"id": each.case.id} | {name: getattr(each, name) for name in facts} for each in results],
         )
     else:
-        print(clean("\n".join(["", *report.lines()])))
+        print_result(clean("\n".join(["", *report.lines()])))
     return Exit.DONE if report.passes else Exit.FINDINGS

@@ -1,10 +1,9 @@
 """The commands that only read runs: list, show, check and export."""
 
 import argparse
-import time
 from pathlib import Path
 
-from planroom.cli.process import print_json, say
+from planroom.cli.process import print_json, print_result, say
 from planroom.errors import Exit, UsageError
 from planroom.outputs import exports
 from planroom.outputs.plan_document import history, plan_markdown, status_note
@@ -13,29 +12,15 @@ from planroom.outputs.transcript import trace, transcript
 from planroom.plan.checks import check
 from planroom.plan.model import Plan
 from planroom.runs.folders import ROOT, all_runs, find_run
-from planroom.runs.record import Record
+from planroom.runs.journal import is_being_written
+from planroom.runs.listing import summary_of
 from planroom.settings import Settings
 from planroom.text import clean, count, one_line, shorten
 from planroom.ui.terminal import make_console, print_markdown
 
 
 def list_runs(args: argparse.Namespace, settings: Settings) -> int:
-    rows = []
-    for folder in all_runs():
-        try:
-            record = Record.read(folder)
-            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(record.events[-1].at))
-            rows.append(
-                {
-                    "run": str(folder),
-                    "kind": record.start.kind,
-                    "status": record.status,
-                    "updated": when,
-                    "idea": record.start.idea,
-                }
-            )
-        except UsageError as error:
-            rows.append({"run": str(folder), "kind": "?", "status": "unreadable", "updated": "", "idea": str(error)})
+    rows = [{"run": str(folder)} | vars(summary_of(folder)) for folder in all_runs()]
     if args.json:
         print_json(run=None, status="ok", runs=rows)
     elif not rows:
@@ -43,8 +28,9 @@ def list_runs(args: argparse.Namespace, settings: Settings) -> int:
     else:
         width = max(len(row["run"]) for row in rows)
         for row in rows:
+            status = "running" if row["running"] else row["status"]
             print(
-                f"{one_line(row['run']):<{width}}  {row['kind']:<5}  {row['status']:<15}  {row['updated']:<16}  "
+                f"{one_line(row['run']):<{width}}  {row['kind']:<5}  {status:<15}  {row['updated']:<16}  "
                 f"{shorten(row['idea'], 50)}"
             )
     return Exit.DONE
@@ -100,8 +86,8 @@ def check_run(args: argparse.Namespace, settings: Settings) -> int:
         )
     else:
         for finding in findings:
-            print(f"{finding.severity}: {finding.item} ({finding.rule}): {finding.message} Fix: {finding.fix}")
-        print(f"{file}: {count(failed, 'error')}, {count(len(findings) - failed, 'warning')}.")
+            print_result(f"{finding.severity}: {finding.item} ({finding.rule}): {finding.message} Fix: {finding.fix}")
+        print_result(f"{file}: {count(failed, 'error')}, {count(len(findings) - failed, 'warning')}.")
     if not failed and plan.status != "approved":
         say(f"The checks pass, but passing them is not approval. {status_note(plan)}")
     return Exit.FINDINGS if failed else Exit.DONE
@@ -109,6 +95,10 @@ def check_run(args: argparse.Namespace, settings: Settings) -> int:
 
 def export(args: argparse.Namespace, settings: Settings) -> int:
     source, plan = open_plan(args.run, say)
+    if plan.status == "incomplete" and is_being_written(source):
+        if not plan.tasks:
+            raise UsageError(f"{source} is still under way, and has no tasks yet. Wait for it to finish.")
+        say(f"{source} is still under way, so this is the plan as it stands.")
     if not plan.tasks:
         raise UsageError(f"{source} has no tasks yet. `resume` it first.")
     usual = (source if source.is_dir() else source.parent) / "exports" / args.to

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import TracebackType
 
-from planroom.cli.process import print_json
+from planroom.cli.process import command_line, print_json
 from planroom.errors import Exit, PlanroomError
 from planroom.llm.caller import Caller
 from planroom.llm.client import ConversableAgent
@@ -16,16 +16,29 @@ from planroom.llm.connect import connect
 from planroom.llm.wire import Model
 from planroom.outputs.plan_document import STATUS_NAMES, status_note
 from planroom.outputs.publish import publish
+from planroom.outputs.sections import assumptions
 from planroom.plan.model import Plan
 from planroom.roles.context import TurnContext
 from planroom.runs.events import Connected, Ended, Event, Started, Turn
 from planroom.runs.run import Run
 from planroom.settings import Settings, Tier
-from planroom.text import count
+from planroom.text import count, slug
 from planroom.ui.keyboard import has_terminal
 from planroom.ui.terminal import Terminal
 
 _FINDINGS_SHOWN = 12
+
+
+def _next_steps(run: Run) -> Iterator[str]:
+    plan = run.plan
+    to_confirm = [*(f"{r.id} {r.text}" for r in plan.rules if r.assumed), *assumptions(plan), *plan.open_questions]
+    if to_confirm:
+        yield "\nConfirm these, which the team assumed or left open:"
+        yield from (f"  - {line}" for line in to_confirm[:_FINDINGS_SHOWN])
+        yield from ["  - and more, under To Confirm in the plan"] * (len(to_confirm) > _FINDINGS_SHOWN)
+    yield f'\nTo change something: {command_line("revise", run.folder)} "what to change"'
+    if plan.status == "approved":
+        yield f"To start the project: {command_line('scaffold', run.folder, '--out', slug(plan.title, 'project'))}"
 
 
 class Sitting(ExitStack):
@@ -85,6 +98,8 @@ class Sitting(ExitStack):
             terminal.say(f"  {finding.item} ({finding.rule}): {finding.message} {finding.fix}")
         terminal.say(f"{count(len(run.turns), 'message')}, {count(run.revisions, 'revision')}.")
         terminal.say(f"Plan: {run.folder / 'plan.md'}\nPage: {run.folder / 'plan.html'}")
+        for line in _next_steps(run):
+            terminal.say(line)
         if self.args.json:
             total = run.total()
             findings = [finding.model_dump() for finding in plan.findings]

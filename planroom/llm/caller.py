@@ -34,6 +34,7 @@ class Watcher(Protocol):
 
     def calling(self, agent: str, label: str, model: str) -> None: ...
     def streamed(self, label: str, text: str, thinking: str) -> None: ...
+    def expect(self, calls: int) -> None: ...
     def say(self, text: str) -> None: ...
 
 
@@ -127,7 +128,7 @@ class Caller:
 
     def _ask(self, agent: ConversableAgent, question: Question[T], place: tuple[int, str]) -> T:
         habits = self.habits(agent)
-        schema, complaint = question.schema, ""
+        schema, complaint, problem = question.schema, "", ""
         failed = refused = overruns = 0
         while failed < question.attempts:
             level = habits.schema_level
@@ -160,18 +161,21 @@ class Caller:
                         question = replace(question, prompt=replace(question.prompt, example=""))
                     else:
                         question = replace(question, shows_example=False)
-                    complaint = str(unusable)
+                    complaint = problem = str(unusable)
                 continue
             overruns += 1
             answer_began = "{" in call.reply if schema else bool(call.reply.strip())
             if question.splittable and answer_began:
                 raise TooMuch("The reply ran too long.")
-            complaint = "it repeated itself" if call.outcome == "loop" else "it was too long"
-            complaint += ". Write much less"
+            problem = "it repeated itself" if call.outcome == "loop" else "it was too long"
+            if call.thinking and not answer_began:  # the model cannot shorten an answer that it never began
+                problem = "its thinking left no room for an answer"
+                continue
+            complaint = f"{problem}. Write much less"
             schema = schema and (briefer(schema, 320 // 2**overruns) if answer_began else schema)
         raise ModelError(
             f'{habits.model.name} gave no usable reply for "{place[1]}" in {failed} tries; '
-            f"with the last, {complaint.removesuffix('. Write much less')}. "
+            f"with the last, {problem}. "
             "Try again, or set a stronger model in .env."
         )
 
@@ -224,6 +228,7 @@ class Caller:
             max(question.min_temperature, RETRY_TEMPERATURE if complaint else 0),
             stop,
             question.precise,
+            habits.refused_fields,
         )
 
     def _call(self, agent: ConversableAgent, place: tuple[int, str], request: Request) -> Called:

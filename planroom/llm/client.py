@@ -35,6 +35,7 @@ PROVIDERS: dict[str, Provider] = {
     "openai": openai_provider.stream,
 }
 BACK_OFF = (0.5, 2.0, 6.0)
+LONGEST_WAIT = 120  # seconds, when a server sends Retry-After
 # At temperature 0, a new seed would give the same sample again.
 RETRY_TEMPERATURE = 0.4
 
@@ -114,15 +115,16 @@ class LocalModelClient:
             except Failure as failure:
                 if failure.kind != "passing":
                     raise
+                if failure.wait > LONGEST_WAIT:
+                    advice = f"It asks for a wait of {failure.wait / 60:.0f} minutes. {failure.fix}"
+                    raise Failure("fatal", failure.words, advice) from None
                 exchange.on_retry(Reply(self.model.name, "retried", failure.words, seconds=time.monotonic() - started))
                 if pause is None:
+                    fix = failure.fix or "Check that the server is running, and read its log."
                     raise Failure(
-                        "fatal",
-                        failure.words,
-                        f"That was the last of {len(BACK_OFF) + 1} tries. "
-                        "Check that the server is running, and read its log.",
+                        "fatal", failure.words, f"That was the last of {len(BACK_OFF) + 1} tries. {fix}"
                     ) from None
-                time.sleep(pause)
+                time.sleep(max(pause, failure.wait))
                 if "connection" not in failure.words:
                     request = replace(request, min_temperature=RETRY_TEMPERATURE)
                 request = replace(request, seed=None if request.seed is None else (request.seed + 7919) % 2**31)
@@ -170,7 +172,7 @@ class LocalModelClient:
             answer,
             thinking,
             prompt_tokens,
-            reply_tokens or pieces,
+            max(reply_tokens, pieces),  # Ollama's count can leave the thinking out
             time.monotonic() - started,
         )
 

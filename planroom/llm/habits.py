@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from planroom.llm.budget import estimate
 from planroom.llm.schema import SCHEMA_LEVELS
-from planroom.llm.wire import Model, window_in
+from planroom.llm.wire import Model, refused_field, window_in
 from planroom.runs.events import Called, Learned
 from planroom.runs.run import Run
 
-Fact = Literal["schema", "think", "thinks", "window", "density", "roles"]
+Fact = Literal["schema", "think", "thinks", "window", "density", "roles", "refused"]
 HOW_TO_RAISE = {
     "ollama": "Raise LLM_NUM_CTX, or choose a model that was trained for a longer window.",
     "lmstudio": "Load the model in LM Studio with a larger Context Length, and set LLM_NUM_CTX to match.",
@@ -34,7 +34,13 @@ class Habits:
 
     @property
     def schema_level(self) -> str:
-        return str(self._facts.get("schema", "full"))
+        # Under a schema, this pair gives valid JSON with damaged text, which no check could see.
+        is_garbled = self.model.server.provider == "lmstudio" and "gpt-oss" in self.model.name.lower()
+        return "none" if is_garbled else str(self._facts.get("schema", "full"))
+
+    @property
+    def refused_fields(self) -> tuple[str, ...]:
+        return tuple(str(self._facts.get("refused", "")).split())
 
     @property
     def think(self) -> str | None:
@@ -54,7 +60,7 @@ class Habits:
 
     @property
     def thinks(self) -> bool:
-        return bool(self._facts.get("thinks", self.model.thinks and self.think != "off"))
+        return bool(self._facts.get("thinks", self.think != "off" and (self.model.thinks or self.think is not None)))
 
     @property
     def takes_system_message(self) -> bool:
@@ -81,6 +87,8 @@ class Habits:
         """Learns from a call that has just ended."""
         if call.outcome == "schema":
             self.simplify_schema(schema_level)
+        elif call.outcome == "think" and (field := refused_field(call.reply)) and not self.refused_fields:
+            self._learn("refused", field)  # the other field may still switch thinking
         elif call.outcome == "think":
             self._learn("think", None, f"{self.model.name} does not take a thinking level; sending none.")
         elif call.outcome == "roles":

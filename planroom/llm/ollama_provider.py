@@ -25,7 +25,7 @@ def sdk(server: Server, extra_fields: dict[str, Any] | None = None) -> Iterator[
             server.url, timeout=timeout(server), transport=transport, trust_env=False, follow_redirects=False
         )
     except ollama.ResponseError as error:
-        raise classify(server, str(error.error), error.status_code) from None
+        raise classify(server, str(error.error), error.status_code, transport.retry_after) from None
     except (httpx.HTTPError, ConnectionError) as error:
         raise unreachable(server, error) from None
     except (ValueError, TypeError, AttributeError, RecursionError):

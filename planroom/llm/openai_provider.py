@@ -34,10 +34,8 @@ def _options(model: Model, request: Request) -> dict[str, Any]:
     if request.think:
         least = "low" if "gpt-oss" in model.name else "none"  # gpt-oss cannot stop thinking
         level = {"on": "medium", "off": least}.get(request.think, request.think)
-        options["extra_body"] = {
-            "reasoning_effort": level,
-            "chat_template_kwargs": {"enable_thinking": request.think != "off"},
-        }
+        fields = {"reasoning_effort": level, "chat_template_kwargs": {"enable_thinking": request.think != "off"}}
+        options["extra_body"] = {name: value for name, value in fields.items() if name not in request.without}
     return options | {"temperature": model.temperature_for(request), "max_tokens": request.max_tokens}
 
 
@@ -53,7 +51,8 @@ def _chunk(part: ChatCompletionChunk) -> Chunk:
 
 def stream(model: Model, request: Request) -> Generator[Chunk, None, None]:
     server = model.server
-    http = httpx.Client(transport=Transport(server), trust_env=False)
+    transport = Transport(server)
+    http = httpx.Client(transport=transport, trust_env=False)
     # The transport sets the real key. With none given here, the SDK would take OPENAI_API_KEY.
     client = openai.OpenAI(
         base_url=server.url, api_key="unused", http_client=http, timeout=timeout(server), max_retries=0
@@ -70,11 +69,17 @@ def stream(model: Model, request: Request) -> Generator[Chunk, None, None]:
         if "event-stream" not in parts.response.headers.get("content-type", ""):
             parts.response.read()
             raise classify(server, _error_words(parts.response.json()))
-        yield from map(_chunk, parts)
+        is_finished = False
+        for chunk in map(_chunk, parts):
+            is_finished = is_finished or bool(chunk.finish)
+            yield chunk
+        if transport.said_done and not is_finished:  # some servers never give a reason
+            yield Chunk(finish="stop")
     except openai.APIConnectionError as error:
         raise unreachable(server, error.__cause__ or error) from None
     except openai.APIError as error:
-        raise classify(server, _error_words(error.body or error.message), getattr(error, "status_code", None)) from None
+        words, status = _error_words(error.body or error.message), getattr(error, "status_code", None)
+        raise classify(server, words, status, transport.retry_after) from None
     except httpx.HTTPError as error:
         raise unreachable(server, error) from None
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError):

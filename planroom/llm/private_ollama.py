@@ -27,9 +27,7 @@ _START_SECONDS = 60
 async def _install(prefix: Path, asker: Asker) -> None:
     from rattler import VirtualPackage, install, solve
 
-    # Without an NVIDIA driver, the CUDA builds are gigabytes of no use.
-    spec = "ollama" if shutil.which("nvidia-smi") else "ollama * cpu*"
-    records = await solve(["conda-forge"], [spec], virtual_packages=VirtualPackage.detect())
+    records = await solve(["conda-forge"], ["ollama * cpu*"], virtual_packages=VirtualPackage.detect())
     require_consent(asker, f"Ollama from conda-forge ({size_text(sum(r.size or 0 for r in records))}) into {prefix}")
     asker.say(f"Installing {len(records)} packages.")
     await install(records, prefix, cache_dir=cache_folder() / "packages", show_progress=sys.stderr.isatty())
@@ -38,6 +36,11 @@ async def _install(prefix: Path, asker: Asker) -> None:
 def find_ollama(asker: Asker) -> str:
     if found := shutil.which("ollama"):
         return found
+    if shutil.which("nvidia-smi"):
+        asker.say(
+            "Planroom's own Ollama runs on the CPU, and will not use your NVIDIA card. "
+            "To use it, install Ollama from ollama.com; Planroom then takes that one."
+        )
     prefix = cache_folder() / "ollama"
     finished = prefix / ".installed"
     with FileLock(f"{prefix}.lock"):

@@ -90,9 +90,9 @@ def _lm_studio(server: Server, root: str) -> list[Offer] | None:
     if isinstance(models, list) and all("key" in entry for entry in models):
         offers = []
         for entry in models:
-            offer = _offer(
-                entry["key"], entry.get("type"), entry.get("params_string"), window=entry.get("max_context_length")
-            )
+            # Until a model is loaded its window is unknown, since LM Studio seldom loads the maximum.
+            thinks = bool((entry.get("capabilities") or {}).get("reasoning"))
+            offer = _offer(entry["key"], entry.get("type"), entry.get("params_string"), thinks=thinks)
             loaded = [
                 replace(
                     offer,
@@ -110,7 +110,7 @@ def _lm_studio(server: Server, root: str) -> list[Offer] | None:
             e["id"],
             e.get("type"),
             loaded=e.get("state") == "loaded",
-            window=e.get("loaded_context_length") or e.get("max_context_length"),
+            window=e.get("loaded_context_length"),
         )
         for e in older
     ]

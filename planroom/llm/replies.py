@@ -7,10 +7,13 @@ from typing import Any
 from planroom.text import parse_json
 
 _OPENING = re.compile(
-    r"\s*(?:<(?:think|thinking|reasoning|thought)>|\[THINK\]|<\|channel\|>analysis<\|message\|>)", re.IGNORECASE
+    r"\s*(?:<(?:think|thinking|reasoning|thought)>|\[THINK\]|<\|channel\|>analysis<\|message\|>"
+    r"|<\|channel>thought)",
+    re.IGNORECASE,
 )
 _CLOSING = re.compile(
-    r"</(?:think|thinking|reasoning|thought)>|\[/THINK\]|<\|channel\|>final.{0,40}?<\|message\|>", re.IGNORECASE
+    r"</(?:think|thinking|reasoning|thought)>|\[/THINK\]|<channel\|>|<\|channel\|>final.{0,40}?<\|message\|>",
+    re.IGNORECASE,
 )
 _BRACE_OR_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]', re.DOTALL)
 _MOST_STARTS = 50

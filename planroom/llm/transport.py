@@ -3,8 +3,10 @@
 import json
 import os
 import ssl
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -35,16 +37,27 @@ def _proxy_for(server: Server) -> str | None:
     return proxies.get(parts.scheme) or proxies.get("all")
 
 
+def _seconds_until(retry_after: str) -> float:
+    """The header holds a number of seconds, or a date."""
+    try:
+        return (
+            int(retry_after) if retry_after.isdigit() else parsedate_to_datetime(retry_after).timestamp() - time.time()
+        )
+    except ValueError:
+        return 0
+
+
 class _Bounded(httpx.SyncByteStream):
     """Refuses a response without end, which the SDKs would hold in memory while waiting for a newline."""
 
     def __init__(self, response: httpx.Response) -> None:
         self._response = response
+        self.tail = b""
 
     def __iter__(self) -> Iterator[bytes]:
         total = line = 0
         for data in self._response.iter_raw():
-            total += len(data)
+            total, self.tail = total + len(data), (self.tail + data)[-32:]
             line = len(data.rpartition(b"\n")[2]) if b"\n" in data else line + len(data)
             if total > _STREAM_BYTES or line > _LINE_BYTES:
                 raise Failure("fatal", "The server's response has no end", "Check that LLM_BASE_URL is a model server.")
@@ -69,6 +82,13 @@ class Transport(httpx.HTTPTransport):
             ) from None
         self._key = server.key
         self._extra_fields = extra_fields
+        # What the SDKs do not pass on, of the latest response.
+        self.retry_after = 0.0
+        self._body: _Bounded | None = None
+
+    @property
+    def said_done(self) -> bool:
+        return bool(self._body and self._body.tail.rstrip().endswith(b"[DONE]"))
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         kept = (
@@ -92,7 +112,8 @@ class Transport(httpx.HTTPTransport):
         else:
             request.headers = httpx.Headers(headers)
         response = super().handle_request(request)
-        return httpx.Response(response.status_code, headers=response.headers, stream=_Bounded(response))
+        self.retry_after, self._body = _seconds_until(response.headers.get("retry-after", "0")), _Bounded(response)
+        return httpx.Response(response.status_code, headers=response.headers, stream=self._body)
 
 
 def timeout(server: Server) -> httpx.Timeout:

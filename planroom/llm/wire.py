@@ -67,6 +67,7 @@ class Request:
     min_temperature: float = 0
     stop: str | None = None
     precise: bool = False
+    without: tuple[str, ...] = ()  # the fields that this server has refused
 
 
 @dataclass(frozen=True)
@@ -86,16 +87,20 @@ _OVERFLOW = re.compile(
 )
 _WINDOW = re.compile(r"(?:n_ctx\W+|context (?:length|size)(?: of only| of| is)? \(?)(\d{3,})")
 _SCHEMA = re.compile(r"schema|grammar|response_format|invalid format|structured output|guided")
-_MEMORY = re.compile(r"more system memory|out of memory|insufficient (system )?(memory|resources)|unable to allocate")
+_MEMORY = re.compile(
+    r"more system memory|out of memory|insufficient (system )?(memory|resources)|(unable|failed) to allocate"
+)
+THINKING_FIELDS = {"chat_template_kwargs": "chat_template", "reasoning_effort": "reasoning[_ .]effort"}
 
 
 class Failure(ServerError):
     """A call that failed. `kind` says what might help: waiting, a different request, or only the user."""
 
-    def __init__(self, kind: FailureKind, words: str, fix: str = "") -> None:
+    def __init__(self, kind: FailureKind, words: str, fix: str = "", wait: float = 0) -> None:
         super().__init__(f"{words.rstrip('.')}. {fix}".strip())
         self.kind = kind
-        self.words = words
+        self.words, self.fix = words, fix
+        self.wait = wait  # the seconds for which the server asks to be left alone
 
 
 def window_in(words: str) -> int | None:
@@ -104,28 +109,36 @@ def window_in(words: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def classify(server: Server, words: str, status: int | None = None) -> Failure:
+def refused_field(words: str) -> str | None:
+    return next((name for name, pattern in THINKING_FIELDS.items() if re.search(pattern, words.lower())), None)
+
+
+def classify(server: Server, words: str, status: int | None = None, wait: float = 0) -> Failure:
     """Sorts a server's error by its words first, since servers disagree on status codes."""
     words = shorten(server.redact(words), 400)
     lowered = words.lower()
     said = f"{server} answered{f' {status}' if status and status > 0 else ''}: {words or '(nothing)'}"
     if status in (401, 403):
         return Failure("fatal", said, "Set LLM_API_KEY to the server's token.")
+    if status == 429:
+        return Failure(
+            "passing", said, "A usage limit was reached. Wait for it to lift, or raise it, and resume.", wait
+        )
     if _MEMORY.search(lowered):
         return Failure("fatal", said, "Choose a smaller model, lower LLM_NUM_CTX, or close other programs.")
     if "unexpected endpoint" in lowered:
         return Failure("fatal", said, "Check LLM_PROVIDER and LLM_BASE_URL; `doctor` tests them.")
     if _OVERFLOW.search(lowered):
         return Failure("overflow", said)
-    if re.search(r"support thinking|think value|reasoning[_ .]effort|chat_template", lowered):
+    if re.search(r"support thinking|think value", lowered) or refused_field(lowered):
         return Failure("think", said)
     if re.search(r"system role|roles must alternate|system message", lowered):
         return Failure("roles", said)
     if _SCHEMA.search(lowered):
         return Failure("schema", said)
-    if status and 400 <= status < 500 and status not in (408, 409, 429):
+    if status and 400 <= status < 500 and status not in (408, 409):
         return Failure("fatal", said, "Check the model's name and the server's log; `doctor` tests the set-up.")
-    return Failure("passing", said)
+    return Failure("passing", said, wait=wait)
 
 
 def unreachable(server: Server, error: BaseException) -> Failure:

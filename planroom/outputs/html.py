@@ -61,8 +61,7 @@ class _Renderer:
     def block(self, block: Block) -> str:
         match block:
             case Heading():
-                target = f' id="{slug(block.text)}"' if block.level == 2 and isinstance(block.text, str) else ""
-                return f"<h{block.level}{target}>{self.text(block.text)}</h{block.level}>"
+                return f"<h{block.level}>{self.text(block.text)}</h{block.level}>"
             case Paragraph():
                 return f"<p>{self.text(block.text)}</p>"
             case Bullets() if block.entries:
@@ -99,23 +98,26 @@ def to_html(blocks: Sequence[Block]) -> Markup:
     return Markup("\n".join(map(_Renderer(blocks).block, blocks)))
 
 
+def _sections(blocks: Sequence[Block]) -> list[dict[str, str]]:
+    """Each top heading, with all that stands under it."""
+    renderer = _Renderer(blocks)
+    sections: list[dict[str, str]] = []
+    for block in blocks:
+        if isinstance(block, Heading) and block.level == 2 and isinstance(block.text, str):
+            sections.append({"id": slug(block.text), "heading": block.text, "body": Markup()})
+        else:
+            sections[-1]["body"] += Markup(renderer.block(block) + "\n")
+    return sections
+
+
 def plan_html(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = ()) -> str:
-    blocks = plan_document.body(plan, rounds)
-    headings = [
-        block.text
-        for block in blocks
-        if isinstance(block, Heading) and block.level == 2 and isinstance(block.text, str)
-    ]
-    return (
-        templates()
-        .get_template("plan.html")
-        .render(
-            plan=plan,
-            title=plan_document.title(plan),
-            status=plan_document.STATUS_NAMES[plan.status],
-            status_note=plan_document.status_note(plan),
-            size_note=plan_document.size_note(plan, models),
-            navigation={slug(heading): heading for heading in headings},
-            body=to_html(blocks),
-        )
+    page = templates().get_template("plan.html")
+    return page.render(
+        plan=plan,
+        title=plan_document.title(plan),
+        status=plan_document.STATUS_NAMES[plan.status],
+        status_note=plan_document.status_note(plan),
+        size_note=plan_document.size_note(plan, models),
+        overview=plan_document.overview(plan),
+        sections=_sections(plan_document.body(plan, rounds)),
     )

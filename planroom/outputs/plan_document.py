@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from planroom.outputs import contract_sections, diagrams, sections
 from planroom.outputs.document import Block, Code, Heading, Paragraph, badge, bullets, links, strong
 from planroom.outputs.markdown import to_markdown
+from planroom.plan.derive.layout import modules
 from planroom.plan.model import Plan
 from planroom.plan.order import critical_path, mvp_tasks
 from planroom.plan.patch import changes
@@ -37,6 +38,17 @@ def size_note(plan: Plan, models: Sequence[str]) -> str:
     return " · ".join(
         [*sizes, count(len(plan.tests), "test"), *([f"written by {' and '.join(models)}"] if models else [])]
     )
+
+
+def overview(plan: Plan) -> dict[str, list[str]]:
+    """What a colleague needs to judge the plan, by heading."""
+    operations = [each for module in modules(plan) for each in module.operations] or plan.endpoints
+    groups = {
+        "Operations": [operation.signature() for operation in operations],
+        "Assumed": [*(rule.text for rule in plan.rules if rule.assumed), *sections.assumptions(plan)],
+        "Open questions": plan.open_questions,
+    }
+    return {heading: lines for heading, lines in groups.items() if lines}
 
 
 def history(record: Record) -> list[Block]:

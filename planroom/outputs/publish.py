@@ -43,14 +43,20 @@ def read_plan_file(record: Record) -> Plan:
     return parse_plan(read_text(path, limits.PLAN_FILE_BYTES), str(path)) if path.exists() else record.plan
 
 
+def _is_from_a_lost_turn(found: Plan, plan: Plan) -> bool:
+    """Once a journal is cut short, plan.json is ahead of it in what only Planroom counts."""
+    has_later_ids = any(number > plan.last_ids.get(prefix, 0) for prefix, number in found.last_ids.items())
+    return len(found.reviews) > len(plan.reviews) or (has_later_ids and plan.status == "incomplete")
+
+
 def edited_plan(record: Record) -> Plan | None:
     """The user's edit of plan.json, if there is one. The verdict is not theirs to edit."""
     if not _is_edited(record, PLAN_JSON):
         return None
-    plan = record.plan
-    edited = read_plan_file(record).model_copy(
-        update={name: getattr(plan, name) for name in ("status", "reviews", "findings")}
-    )
+    plan, found = record.plan, read_plan_file(record)
+    if _is_from_a_lost_turn(found, plan):
+        return None
+    edited = found.model_copy(update={name: getattr(plan, name) for name in ("status", "reviews", "findings")})
     edited.last_ids = plan.last_ids
     # An edit that was adopted just before a crash is still in the file.
     adopted = [after for turn, _, after in record.steps() if turn.kind == "edit"][-1:]
@@ -100,7 +106,7 @@ def write_derived(run: Run, files: dict[str, str], say: Callable[[str], None]) -
             )
             with writing(copy):
                 path.rename(copy)
-            say(f"You edited {path}; your version is kept as {copy.name}.")
+            say(f"{path} is not what the journal says was written. It is kept as {copy.name}.")
     # Hashes first: after a crash between the two steps, either version of a file is known as ours.
     run.append(Wrote(hashes={name: _digest(text.encode("utf-8", "replace")) for name, text in files.items()}))
     for name, text in files.items():

@@ -26,6 +26,10 @@ class Job:
     options: dict[str, Any] = field(default_factory=dict)
 
 
+def calls_for(jobs: int) -> int:
+    return jobs if jobs <= _MOST_ASKED_ALONE else -(-jobs // batch_size(jobs))
+
+
 def _alone(turn: TurnContext, job: Job) -> Any:
     try:
         return turn.form(job.label, job.prompt, job.reply_type, job.room, job.use, **OPTIONAL | job.options)

@@ -15,6 +15,7 @@ from planroom.plan.model import Decision, Finding, Plan
 from planroom.plan.tidy import tidy
 from planroom.roles import fates, operations, pm, requests, reviewer
 from planroom.roles.context import TurnContext
+from planroom.roles.forecast import calls_left
 from planroom.runs.run import Run
 
 # The checks that the plan should pass after each agent.
@@ -44,6 +45,7 @@ class Planner:
         plan = before.model_copy(deep=True, update={"status": "incomplete"})
         turn = TurnContext(agent, self.caller, plan, self._baseline(), self.concurrency, self.code, self._notes(name))
         last = run.turns[-1]
+        self.caller.watcher.expect(calls_left(plan, name))
         if not plan.asks and not plan.requirements:
             fates.read_brief(turn, plan.idea)
             self.caller.watcher.say(messages.reading(plan))

@@ -15,7 +15,7 @@ Outcome = Literal["stop", "length", "loop", "overflow", "schema", "think", "role
 
 
 class Entry(BaseModel):
-    at: float = Field(default_factory=time.time)
+    at: float = Field(default_factory=time.time, ge=0, lt=2**33)
 
 
 class Started(Entry):
@@ -71,7 +71,7 @@ class Learned(Entry):
 
     type: Literal["learned"] = "learned"
     model: str
-    fact: Literal["schema", "think", "thinks", "window", "density", "roles"]
+    fact: Literal["schema", "think", "thinks", "window", "density", "roles", "refused"]
     value: str | float | bool | None
 
 

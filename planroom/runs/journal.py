@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,7 +12,7 @@ from filelock import FileLock, Timeout
 from planroom.errors import StorageError, UsageError
 from planroom.files import writing
 from planroom.plan.reading import refuse_newer
-from planroom.runs.events import EVENT, Event, Started
+from planroom.runs.events import EVENT, Event, Started, Turn
 from planroom.text import parse_json
 
 JOURNAL = "events.jsonl"
@@ -20,6 +21,7 @@ JOURNAL = "events.jsonl"
 def parse_journal(data: bytes, name: str) -> list[Event]:
     """The events in a journal. A last line with no newline was torn by a crash, and is left out."""
     events: list[Event] = []
+    turns = 0
     for number, line in enumerate(data.split(b"\n")[:-1], 1):
         if not line.strip():
             continue
@@ -32,6 +34,11 @@ def parse_journal(data: bytes, name: str) -> list[Event]:
             raise UsageError(
                 f"{name}: line {number} is damaged. Restore it, or delete it and the lines after it."
             ) from None
+        if isinstance(last := events[-1], Turn) and last.number != (turns := turns + 1):
+            raise UsageError(
+                f"{name}: line {number} holds turn {last.number}, where turn {turns} belongs. "
+                "Restore what is missing, or delete that line and the lines after it."
+            )
     if not events or not isinstance(events[0], Started):
         raise UsageError(f"{name} does not begin with the start of a run. Start a new run.")
     return events
@@ -45,9 +52,13 @@ def read_journal(folder: Path) -> list[Event]:
 
 
 def is_being_written(folder: Path) -> bool:
-    """Whether some process holds the run. It looks without creating or changing anything."""
-    if sys.platform == "win32":
-        return (folder / ".lock").exists()
+    """Whether some process holds the run. It creates nothing."""
+    if sys.platform == "win32":  # a killed run leaves its lock's file behind
+        try:
+            with FileLock(folder / ".lock", timeout=0) if (folder / ".lock").exists() else nullcontext():
+                return False
+        except OSError as error:
+            return isinstance(error, Timeout)
     import fcntl
 
     try:

@@ -55,7 +55,7 @@ class Record:
         for pending in self.turns[len(self._plans) - 1 : turn]:
             try:
                 self._plans.append(apply(self._plans[-1], pending.patch))
-            except (ValidationError, KeyError, TypeError):
+            except (ValidationError, KeyError, TypeError, AttributeError):
                 raise UsageError(
                     f"{self.folder / JOURNAL}: turn {pending.number} is damaged. `rewind` to the turn before it."
                 ) from None

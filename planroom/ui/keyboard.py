@@ -2,7 +2,6 @@
 
 import os
 import select
-import shlex
 import sys
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from planroom import __version__, limits
 from planroom.brief.documents import read_document
 from planroom.errors import UsageError
 from planroom.files import decode_input
-from planroom.text import clean
+from planroom.text import as_argument, clean
 
 DEFAULT_IDEA = "Build a REST API for a task management app with user auth, CRUD operations, and real-time notifications"
 _PASTE_GAP = 0.05  # nobody types a new line this soon after Enter
@@ -22,48 +21,46 @@ def has_terminal() -> bool:
 
 
 def _input_waits(seconds: float) -> bool:
-    if sys.platform == "win32":
-        import msvcrt
-
-        return msvcrt.kbhit() if has_terminal() else True
-    return bool(select.select([sys.stdin], [], [], seconds)[0])
-
-
-def _rest_of_paste() -> bytes:
-    """What came with the first line. Its last line may lack a newline, which a terminal would hold back."""
-    if sys.platform == "win32":
-        return b""
-    import termios
-
-    saved = termios.tcgetattr(0)
-    unbuffered = termios.tcgetattr(0)
-    unbuffered[3] &= ~termios.ICANON
-    unbuffered[6][termios.VMIN], unbuffered[6][termios.VTIME] = 1, 0
-    termios.tcsetattr(0, termios.TCSANOW, unbuffered)
-    data = b""
-    try:
-        while _input_waits(_PASTE_GAP) and (more := os.read(0, 65536)):
-            data += more
-    finally:
-        termios.tcsetattr(0, termios.TCSANOW, saved)
-    return data
+    """Windows cannot tell for a pipe."""
+    return sys.platform == "win32" or bool(select.select([sys.stdin], [], [], seconds)[0])
 
 
 def read_answer(prompt: str) -> str | None:
     """A typed line or a whole paste; None at the end of input."""
-    print(prompt, end=" ", file=sys.stderr, flush=True)
-    if sys.platform == "win32":
-        lines = [sys.stdin.readline()]
-        while _input_waits(0):
-            lines.append(sys.stdin.readline())
-        return clean("".join(lines)).strip() if lines[0] else None
-    first = os.read(0, 65536)
-    rest = _rest_of_paste() if first else b""
-    if not (rest or first).endswith(b"\n"):
-        print(file=sys.stderr)
-    if len(first) >= 4096:  # the terminal drops what follows on a line this long
-        raise UsageError("That line is longer than a terminal takes. Save it to a file, and pass that with --file.")
-    return clean((first + rest).decode(sys.stdin.encoding, "replace")).strip() if first else None
+    import asyncio
+
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+    from prompt_toolkit.output import create_output
+    from prompt_toolkit.output.vt100 import Vt100_Output
+
+    keys = KeyBindings()
+
+    async def accept_once_quiet(event: KeyPressEvent) -> None:
+        # Not every terminal marks a paste, and then only the keys that follow show that a line is not the last.
+        text = event.current_buffer.text
+        await asyncio.sleep(_PASTE_GAP)
+        while event.current_buffer.text != text:
+            text = event.current_buffer.text
+            await asyncio.sleep(_PASTE_GAP)
+        if not event.app.is_done:
+            event.app.exit(result=text)
+
+    @keys.add("enter")
+    @keys.add("c-j")
+    def end_line(event: KeyPressEvent) -> None:
+        event.current_buffer.insert_text("\n")
+        event.app.create_background_task(accept_once_quiet(event))
+
+    output = create_output(sys.stderr)
+    if isinstance(output, Vt100_Output):
+        output.enable_cpr = False  # a terminal that does not report its cursor would cost a wait and a warning
+    session = PromptSession[str](key_bindings=keys, output=output)
+    print(prompt, file=sys.stderr, flush=True)
+    try:
+        return clean(session.prompt("> ")).strip()
+    except EOFError:
+        return None
 
 
 def read_pipe() -> str:
@@ -87,7 +84,7 @@ def within_limit(text: str, what: str) -> str:
 
 def _refuse_file_name(idea: str) -> None:
     if os.path.splitext(idea)[1] and os.path.isfile(idea):  # unlike Path's, these take text of any length
-        raise UsageError(f"{idea} is a file. To read the idea from it, write: --file {shlex.quote(idea)}")
+        raise UsageError(f"{idea} is a file. To read the idea from it, write: --file {as_argument(idea)}")
 
 
 def read_idea(argument: str | None, file: Path | None) -> str:

@@ -1,5 +1,6 @@
 """Shows a run in the terminal, on stderr. Without a terminal, or with NO_COLOR, it prints plain lines."""
 
+import math
 import os
 import sys
 import time
@@ -27,7 +28,7 @@ from planroom.text import clean, one_line
 from planroom.ui.keyboard import has_terminal, read_answer
 
 _COLOURS = {"pm": "cyan", "architect": "magenta", "developer": "green", "reviewer": "yellow", "qa": "blue"}
-_TAIL_LINES = 6
+_TAIL_LINES, _PART_LINES = 6, 12
 
 
 def make_console(*, stderr: bool) -> Console:
@@ -42,27 +43,47 @@ def print_markdown(console: Console, text: str) -> None:
         console.file.write(text.rstrip() + "\n")
 
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
-    elif isinstance(value, str) and value:
-        yield value
+def _labelled(value: object, label: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            # A key that is a whole sentence, or a number, stands for the thing that was asked about.
+            is_subject = isinstance(inner, dict | list) and not key.isidentifier()
+            yield from [f"{key}:"] * is_subject
+            yield from _labelled(inner, "" if is_subject else key.replace("_", " "))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _labelled(inner, label)
+    elif value not in ("", None):
+        yield f"  {label}: {value}" if label else f"  {value}"
 
 
 def readable(text: str) -> str:
-    """The words of a reply so far, without the JSON around them."""
+    """The words of a reply so far, with their labels and without the JSON around them."""
     start = text.find("{")
     if start < 0 or "```" in text[:start].replace("```json", "") or text[start + 1 :].lstrip()[:1] not in ('"', ""):
         return text.replace("```json", "")
     try:
-        return "\n".join(
-            _strings(
-                from_json(text[start:].rstrip("`\n ").encode("utf-8", "replace"), allow_partial="trailing-strings")
-            )
-        )
+        data = text[start:].rstrip("`\n ").encode("utf-8", "replace")
+        return "\n".join(_labelled(from_json(data, allow_partial="trailing-strings")))
     except ValueError:
         return ""
+
+
+@dataclass
+class _Forecast:
+    """Where a plan stands in its calls, and how long the rest will take at the speed so far."""
+
+    done: int = 0
+    expected: int = 0
+    seconds: float = 0
+
+    def __str__(self) -> str:
+        if not self.expected:
+            return ""
+        left = max(self.expected - self.done, 1)
+        step = f"step {self.done + 1} of about {self.done + left}"
+        minutes = math.ceil(self.seconds / self.done * left / 60) if self.done else 0
+        return f"{step}, about {minutes} min left" if minutes else step
 
 
 @dataclass
@@ -96,6 +117,7 @@ class Terminal:
         self._started = time.monotonic()
         self._calls: dict[str, _Call] = {}
         self._last_model = ""
+        self._forecast = _Forecast()
         self._spinner = Spinner("dots" if self.console.encoding.startswith("utf") else "line")
         self._live = Live(console=self.console, get_renderable=self._activity, transient=True, refresh_per_second=4)
 
@@ -132,13 +154,16 @@ class Terminal:
 
         yield tenths
 
+    def expect(self, calls: int) -> None:
+        self._forecast.expected = self._forecast.done + calls
+
     def calling(self, agent: str, label: str, model: str) -> None:
         call = self._calls[label] = _Call(agent, model, loading=model != self._last_model)
         self._last_model = model
         if self.console.is_terminal:
             self._live.start()
         else:
-            self.say(f"{speaker(agent)}: {label} ({call.state()[0]})")
+            self.say(f"{speaker(agent)}: {label} ({', '.join(filter(None, [str(self._forecast), call.state()[0]]))})")
 
     def streamed(self, label: str, text: str, thinking: str) -> None:
         if call := self._calls.get(label):
@@ -162,22 +187,32 @@ class Terminal:
                 self.console, self.console.width - 2
             )
             parts += [head, *list(tail)[-max(1, _TAIL_LINES // len(self._calls or [0])) :]]
-        return Group(*parts)
+        return Group(*parts, Text(str(self._forecast), "dim"))
 
     def pause(self) -> None:
         self._calls.clear()
         self._live.stop()
+
+    def _show_part(self, call: Called) -> None:
+        """A turn can take many minutes, so each of a plan's calls leaves its answer on the screen."""
+        self._forecast.done, self._forecast.seconds = self._forecast.done + 1, self._forecast.seconds + call.seconds
+        is_part = bool(self._forecast.expected) and call.outcome == "stop"
+        if not self.console.is_terminal:
+            speed = call.reply_tokens / max(call.seconds, 0.01)
+            self.say(f"  {call.reply_tokens:,} tokens in {duration(call.seconds)}, {speed:.1f} tokens/s")
+        elif is_part:
+            self.say(f"{speaker(call.agent)}: {call.label} ({duration(call.seconds)})", _COLOURS.get(call.agent, ""))
+        lines = readable(call.reply).splitlines() if is_part else []
+        for line in lines[:_PART_LINES] + ["  …"] * (len(lines) > _PART_LINES):
+            self.say(f"  {line[:200]}", "dim")
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, Called):
             self._calls.pop(event.label, None)
             if event.outcome == "retried":
                 self.say(f"{event.reply.rstrip('.')}. Trying again.", "yellow")
-            elif not self.console.is_terminal:
-                self.say(
-                    f"  {event.reply_tokens:,} tokens in {duration(event.seconds)}, "
-                    f"{event.reply_tokens / max(event.seconds, 0.01):.1f} tokens/s"
-                )
+            else:
+                self._show_part(event)
         elif isinstance(event, Turn) and (event.agent != "user" or event.kind in ("idea", "edit")):
             self.pause()
             title = f"{event.number}. {speaker(event.agent)}"

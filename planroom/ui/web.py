@@ -1,6 +1,5 @@
 """A read-only site on loopback that follows runs from their journals. It serves no file from disk."""
 
-import time
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
@@ -22,6 +21,7 @@ from planroom.outputs.transcript import duration, speaker, turn_markdown, usage_
 from planroom.runs.events import Routed
 from planroom.runs.folders import all_runs
 from planroom.runs.journal import JOURNAL, is_being_written
+from planroom.runs.listing import summary_of
 from planroom.runs.record import Record
 from planroom.text import clean, count, shorten
 
@@ -103,8 +103,7 @@ def _progress(record: Record, after: int) -> dict[str, Any]:
         active=active and speaker(active),
         facts=facts,
         graph=_team_graph(record, active),
-        usage=to_html([usage_table(record)]),
-        address=quote(record.folder.name, safe=""),
+        address=quote(clean(record.folder.name), safe=""),
     )
     turns = [
         _page(
@@ -115,23 +114,21 @@ def _progress(record: Record, after: int) -> dict[str, Any]:
         )
         for turn in record.turns[after:]
     ]
-    return {"summary": summary, "turns": turns, "speaker": active, "status": record.status}
+    usage = to_html([usage_table(record)])
+    return {"summary": summary, "usage": usage, "turns": turns, "speaker": active, "status": record.status}
 
 
 def _listing(folder: Path) -> dict[str, str]:
-    row = {"name": folder.name, "address": quote(folder.name, safe="", errors="replace")}
-    try:
-        record = Record.read(folder)
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(record.events[-1].at))
-        return row | {
-            "kind": record.start.kind,
-            "status": record.status,
-            "words": _standing(record)[0],
-            "when": when,
-            "idea": shorten(record.start.idea, 140),
-        }
-    except UsageError as error:
-        return row | {"kind": "", "status": "error", "words": "unreadable", "when": "", "idea": str(error)}
+    run, name = summary_of(folder), clean(folder.name)
+    return {
+        "name": name,
+        "address": quote(name, safe=""),
+        "kind": run.kind,
+        "status": "error" if run.status == "unreadable" else run.status,
+        "words": "running" if run.running else {"incomplete": "stopped"}.get(run.status, run.status.replace("_", " ")),
+        "when": run.updated,
+        "idea": shorten(run.idea, 140 if run.updated else 400),
+    }
 
 
 def create_app(root: Path) -> Any:
@@ -143,7 +140,7 @@ def create_app(root: Path) -> Any:
     def of_run(view: Callable[[Record], Any]) -> Callable[[str], Any]:
         def route(name: str) -> Any:
             # A name is only ever compared with the runs that exist, and never joined to a path.
-            folder = next((folder for folder in runs() if folder.name == name), None)
+            folder = next((folder for folder in runs() if clean(folder.name) == name), None)
             if not folder:
                 raise bottle.HTTPError(404, "There is no such run.")
             try:

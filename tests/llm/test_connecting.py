@@ -3,11 +3,16 @@ import json
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import httpx
 import pytest
 
 from planroom import settings
+from planroom.llm.downloads import cache_folder
+from planroom.llm.private_ollama import find_ollama
+from planroom.llm.probe import identify
 from planroom.llm.wire import Server
 from tests.support.command import ROOT, in_process_of_its_own, wait_until
 from tests.support.server import Act, ScriptedServer
@@ -148,35 +153,73 @@ def test_a_pull_states_its_size_and_asks_first(serve, env, planroom):
     assert "Pulling starter:8b: 100%" in agreed.err
 
 
-def hub_files(weights, digest=None):
-    lfs = {"oid": digest or hashlib.sha256(weights).hexdigest()}
-    listing = [{"path": "model.safetensors", "size": len(weights), "lfs": lfs}, {"path": "../evil.py", "size": 1}]
-    return {
-        "/api/models/acme/Tiny-1B/tree/main": json.dumps(listing).encode(),
-        "/acme/Tiny-1B/resolve/main/model.safetensors": weights,
-    }
+def hub_files(weights, digest=None, architecture="Llama", template="{{ messages }}"):
+    texts = {"config.json": json.dumps({"architectures": [architecture]}), "tokenizer_config.json": "{}"}
+    texts |= {"chat_template.jinja": template} if template else {}
+    files = {name: text.encode() for name, text in texts.items()} | {"../evil.py": b"x", "model.safetensors": weights}
+    listing = [{"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()]
+    listing[-1]["lfs"] = {"oid": digest or hashlib.sha256(weights).hexdigest(), "size": len(weights), "pointerSize": 1}
+    served = {f"/acme/Tiny-1B/resolve/main/{name}": data for name, data in files.items()}
+    return served | {"/api/models/acme/Tiny-1B/tree/main": json.dumps(listing).encode()}
 
 
-def test_the_fallback_is_named_and_its_download_survives_an_interruption(serve, env, planroom):
-    server = serve(models=[], files=hub_files(b"w" * 400_000), cut_downloads=1)
-    env(STARTER_MODELS="missing:8b,hf:acme/Tiny-1B", HF_ENDPOINT=server.root)
-    broken = planroom("plan", "--yes")
-    assert broken.code == 1
-    assert "continues where it stopped" in broken.err
+@pytest.fixture
+def hub(serve, env, monkeypatch):
+    def start(files, **options):
+        server = serve(models=[], files=files, **options)
+        env(STARTER_MODELS="missing:8b,hf:acme/Tiny-1B", HF_ENDPOINT=server.root, HF_TOKEN="hf_SECRET")
+        # The library reads this once, as it is imported.
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.root)
+        monkeypatch.setattr(
+            "huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE",
+            server.root + "/{repo_id}/resolve/{revision}/{filename}",
+        )
+        return server
+
+    return start
+
+
+def weight_requests(server):
+    return [headers for _, path, headers in server.requests if path.endswith(".safetensors")]
+
+
+def test_the_fallback_is_named_and_its_download_survives_a_dropped_connection(hub, planroom):
+    server = hub(hub_files(b"w" * 400_000), cut_downloads=1)
     result = planroom("plan", "--yes")
-    assert result.code == 0
+    assert (result.code, "hf_SECRET" in result.err, "Tiny-1B: 100%" in result.err) == (0, False, True)
     assert "Falling back to tiny-1b, because missing:8b could not be had" in result.err
-    assert [headers.get("Range") for _, path, headers in server.requests if "resolve" in path] == [
-        None,
-        "bytes=200000-",
-    ]
+    assert [httpx.Headers(each)["authorization"] for each in weight_requests(server)] == ["Bearer hf_SECRET"] * 2
+    assert b'{"chat_template": "{{ messages }}"}' in server.blobs
 
 
-def test_a_damaged_download_is_not_imported(serve, env, planroom):
-    server = serve(models=[], files=hub_files(b"weights", digest="0" * 64))
-    env(STARTER_MODELS="hf:acme/Tiny-1B", HF_ENDPOINT=server.root)
+def test_a_damaged_download_is_not_imported(hub, planroom):
+    server = hub(hub_files(b"weights", digest="0" * 64))
     assert "arrived damaged" in planroom("plan", "--yes").err
     assert server.models == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [({"architecture": "Odd"}, "Ollama cannot import"), ({"template": ""}, "no chat template")]
+)
+def test_a_model_that_ollama_cannot_use_is_refused_before_its_weights_are_fetched(hub, planroom, fault, words):
+    server = hub(hub_files(b"weights", **fault))
+    result = planroom("plan", "--yes")
+    assert (result.code, words in result.err, weight_requests(server)) == (2, True, [])
+
+
+def test_an_unloaded_models_window_is_unknown_and_its_thinking_is_read(serve):
+    server = serve("lmstudio", models=["unloaded-8b"], capabilities=("thinking",))
+    (offer,) = identify(Server("lmstudio", server.url))[1]
+    assert (offer.window, offer.thinks) == (None, True)
+
+
+def test_with_an_nvidia_card_the_cpu_build_is_named(monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name, path=None: name if name == "nvidia-smi" else None)
+    (cache_folder() / "ollama").mkdir(parents=True)
+    (cache_folder() / "ollama/.installed").touch()
+    said = []
+    find_ollama(SimpleNamespace(say=said.append))
+    assert "will not use your NVIDIA card" in said[0]
 
 
 def test_with_no_server_a_private_ollama_starts_and_stops_with_the_program(env, planroom):

@@ -57,6 +57,7 @@ WRAPPINGS = {
     "inline thinking": lambda text: f"<think>{DRAFT}</think>\n{text}",
     "unopened thinking": lambda text: f"Hmm, {DRAFT}</think>{text}",
     "harmony channels": lambda text: f"<|channel|>analysis<|message|>{DRAFT}<|channel|>final<|message|>{text}",
+    "Gemma's channel": lambda text: f"<|channel>thought\n{DRAFT}<channel|>{text}",
     "a fence": lambda text: f"```json\n{text}\n```",
     "prose": lambda text: f"Sure {{thing}}! Here it is: {text} Anything else?",
     "a wrapper object": lambda text: f'{{"result": {text}}}',
@@ -86,6 +87,7 @@ def test_thinking_that_uses_up_the_reply_gets_more_room_and_then_less_thinking(e
     first, second, third = either.asked("Can a user do that")[:3]
     room = "num_predict" if either.dialect == "ollama" else "max_tokens"
     assert second.options[room] > first.options[room]
+    assert "much less" not in second.prompt
     assert third.body.get("think") is False or third.body["reasoning_effort"] == "none"
 
 
@@ -162,8 +164,9 @@ def test_only_silence_times_out(either, env, planroom):
     assert record().plan.title
 
 
-def test_too_little_memory_is_not_retried(either, planroom):
-    either.on("", Act(status=500, error="model requires more system memory (20 GiB) than is available"))
+@pytest.mark.parametrize("words", ["model requires more system memory (20 GiB)", "failed to allocate CPU buffer"])
+def test_too_little_memory_is_not_retried(either, planroom, words):
+    either.on("", Act(status=500, error=words))
     result = planroom("plan")
     assert (result.code, len(either.calls)) == (1, 1)
     assert "Choose a smaller model" in result.err
@@ -178,3 +181,41 @@ def test_strict_templates_work(either, planroom):
     assert planroom("plan").code == 0
     assert [message["role"] for message in either.calls[0].body["messages"]] == ["system", "user"]
     assert "You are the PM" in either.calls[1].prompt
+
+
+def test_gpt_oss_on_lm_studio_gets_no_schema(serve, planroom):
+    server = serve("lmstudio", models=["openai/gpt-oss-20b"])
+    assert planroom("plan").code == 0
+    assert not any(call.schema for call in server.calls)
+
+
+def test_only_the_field_that_is_refused_is_dropped(serve, env, planroom):
+    server = serve("openai")
+    env(LLM_THINK="off")
+    refusal = Act(status=400, error="chat_template is not supported for Mistral tokenizers")
+    server.always("", lambda call: refusal if "chat_template_kwargs" in call.body else None)
+    assert planroom("plan").code == 0
+    assert {call.body["reasoning_effort"] for call in server.calls} == {"none"}
+
+
+def test_a_model_that_is_told_to_think_has_room_from_the_first_call(serve, env, planroom):
+    server = serve("openai")
+    env(LLM_THINK="on")
+    assert planroom("plan").code == 0
+    assert server.calls[0].options["max_tokens"] > 4000
+
+
+def test_a_usage_limit_is_waited_out_within_a_bound(either, planroom, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(client, "time", SimpleNamespace(sleep=pauses.append, monotonic=time.monotonic))
+    either.on(OUTLINE, *(Act(status=429, error="quota", retry_after=seconds) for seconds in ("7", "3600")))
+    result = planroom("plan")
+    assert (result.code, pauses, "server is running" in result.err) == (1, [7], False)
+    assert "a wait of 60 minutes. A usage limit was reached." in result.err
+
+
+def test_a_whole_reply_with_no_finish_reason_is_accepted(serve, planroom):
+    server = serve("openai")
+    server.always("", Act(finish=""))
+    assert planroom("--out", "run").code == 0
+    assert {call.outcome for call in record().all(Called)} == {"stop"}

@@ -47,6 +47,16 @@ def test_taskmaster(plan, export):
     assert second["testStrategy"] == 'TC-002: Search for "milk". Expected: One match comes back.'
 
 
+def test_speckit_keeps_a_name_in_another_script_and_takes_a_second_plan(plan, export):
+    plan.title = "Заметки"
+    assert [export(plan, "speckit").code, export(plan, "speckit").code] == [0, 0]
+    assert json.loads(Path("out/.specify/feature.json").read_text("utf-8")) == {
+        "feature_directory": "specs/002-заметки"
+    }
+    Path("out/.specify/feature.json").write_text('{"feature_directory": "specs/002", "mine": 1}')
+    assert export(plan, "speckit").code == 2
+
+
 def test_agents(plan, export):
     export(plan, "agents")
     guide, tasks = Path("out/AGENTS.md").read_text(), Path("out/TASKS.md").read_text()

@@ -1,6 +1,7 @@
 """A model server on loopback that speaks Ollama's and OpenAI's dialects, and misbehaves on request."""
 
 import contextlib
+import hashlib
 import json
 import socket
 import struct
@@ -20,13 +21,14 @@ class Act:
 
     text: str | None = None
     thinking: str = ""
-    finish: str | None = "stop"  # None: the stream has no final frame
+    finish: str | None = "stop"  # None: the stream has no final frame. "": it has only [DONE]
     status: int | None = None  # with `error`: a plain body, and no stream
     error: str | dict | None = None  # with no status: in mid-stream
     reset: bool = False
     delay: float = 0
     drip: float = 0
     endless: bool = False
+    retry_after: str = ""
 
 
 @dataclass
@@ -82,6 +84,7 @@ class ScriptedServer:
     port: int = 0
     calls: list = field(default_factory=list)
     requests: list = field(default_factory=list)
+    blobs: list = field(default_factory=list)
     rules: list = field(default_factory=list)
     released: threading.Event = field(default_factory=threading.Event)
 
@@ -127,7 +130,13 @@ class ScriptedServer:
         kinds = {name: "embedding" if "embed" in name else "llm" for name in self.models}
         ids = {"data": [{"id": name} for name in kinds]}
         loaded = [
-            {"key": n, "type": k, "loaded_instances": [{"id": n, "config": {"context_length": self.window}}]}
+            {
+                "key": n,
+                "type": k,
+                "max_context_length": 131072,
+                "capabilities": {"reasoning": "thinking" in self.capabilities},
+            }
+            | {"loaded_instances": [{"id": n, "config": {"context_length": self.window}}] * ("unloaded" not in n)}
             for n, k in kinds.items()
         ]
         older = [
@@ -158,8 +167,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name.replace("_", "-"), value)
         self.end_headers()
 
-    def send(self, value, status=200):
-        self.start(status)
+    def send(self, value, status=200, **headers):
+        self.start(status, **headers)
         self.wfile.write(json.dumps(value).encode())
 
     def admitted(self):
@@ -175,12 +184,16 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if not self.admitted():
             return
-        if self.path in self.owner.files:
-            self.download(self.owner.files[self.path])
+        if (path := self.path.partition("?")[0]) in self.owner.files:
+            self.download(self.owner.files[path])
         elif (listing := self.owner.listing(self.path)) is not None:
             self.send(listing)
         else:
             self.not_found()
+
+    def do_HEAD(self):
+        data = self.owner.files.get(self.path, b"")
+        self.start(Content_Length=str(len(data)), ETag=hashlib.sha256(data).hexdigest(), X_Repo_Commit="0" * 40)
 
     def download(self, data):
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
@@ -191,7 +204,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         if self.path.startswith("/api/blobs/"):
-            self.rfile.read(int(self.headers["Content-Length"]))
+            self.owner.blobs.append(self.rfile.read(int(self.headers["Content-Length"])))
             self.send({}, 201)
             return
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -207,6 +220,9 @@ class Handler(BaseHTTPRequestHandler):
                     "capabilities": ["embedding"] if "embed" in body["model"] else self.owner.capabilities,
                 }
             )
+        elif self.path == "/api/create" and len(body["files"]) == 2:
+            is_known = any(b"Llama" in blob for blob in self.owner.blobs)
+            self.send({"error": "unknown tokenizer format" if is_known else 'unsupported architecture "Odd"'}, 500)
         elif self.path in ("/api/pull", "/api/create"):
             self.fetch(body["model"])
         else:
@@ -237,7 +253,7 @@ class Handler(BaseHTTPRequestHandler):
     def chat(self, call, act):
         self.owner.released.wait(act.delay)
         if act.status:
-            self.send({"error": act.error}, act.status)
+            self.send({"error": act.error}, act.status, **{"Retry_After": act.retry_after} if act.retry_after else {})
             return
         text = call.answer() if act.text is None else act.text
         self.start(kind="text/event-stream" if self.path.startswith("/v1") else "application/x-ndjson")
@@ -254,6 +270,8 @@ class Handler(BaseHTTPRequestHandler):
             self.connection.close()
         elif act.error:
             self.frame({"error": act.error})
+        elif act.finish == "":
+            self.wfile.write(b"data: [DONE]\n\n")
         elif act.finish and self.path.startswith("/v1"):
             self.frame({"choices": [{"index": 0, "delta": {}, "finish_reason": act.finish}]})
             self.frame({"choices": [], "usage": {"prompt_tokens": call.tokens, "completion_tokens": len(text) // 4}})

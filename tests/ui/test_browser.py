@@ -39,10 +39,14 @@ def page():
 @pytest.mark.parametrize("name", PLANS)
 def test_the_plan_fits_a_phone_and_its_diagrams_stay_readable(page, name):
     page.goto((saved(PLANS[name](), Path("run")) / "plan.html").resolve().as_uri())
-    for width in (1280, 375):
+    page.set_viewport_size({"width": 375, "height": 800})
+    assert page.evaluate("document.documentElement.scrollHeight") < 2400
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+    assert page.evaluate("[...document.querySelectorAll('figure')].every(f => f.scrollWidth <= f.clientWidth)")
+    for width in (375, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate("Math.min(...[...document.querySelectorAll('svg')].map(s => s.getScreenCTM().a))") >= 0.7
+    assert page.evaluate("Math.min(...[...document.querySelectorAll('svg')].map(s => s.getScreenCTM().a))") >= 0.7
     overlaps = """[...document.querySelectorAll('svg')].flatMap(svg => {
         const boxes = [...svg.querySelectorAll('rect')].map(rect => rect.getBBox());
         return boxes.filter((a, n) => boxes.slice(0, n).some(b =>
@@ -53,13 +57,15 @@ def test_the_plan_fits_a_phone_and_its_diagrams_stay_readable(page, name):
 
 def test_dark_mode_print_and_links(page, plan):
     page.goto((saved(plan, Path("run")) / "plan.html").resolve().as_uri())
-    page.locator("#traceability + table").get_by_text("TC-002").click()
+    page.locator("nav").get_by_text("Traceability").click()
+    page.locator("#traceability table").get_by_text("TC-002").click()
     assert page.locator("tr:has(:target)").inner_text().startswith("TC-002")
     background = "getComputedStyle(document.body).backgroundColor"
     page.emulate_media(color_scheme="dark")
     assert page.evaluate(background) == "rgb(18, 22, 29)"
     page.emulate_media(media="print")
     assert (page.evaluate(background), page.locator("nav").is_visible()) == ("rgb(255, 255, 255)", False)
+    assert page.evaluate("document.querySelector('#data-models table').checkVisibility()")
 
 
 def test_the_live_page_follows_a_run_to_its_plan(page, site, server):
@@ -70,6 +76,9 @@ def test_the_live_page_follows_a_run_to_its_plan(page, site, server):
     page.get_by_text("A timer").click()
     page.wait_for_selector(".node.marked[data-node=reviewer]")
     assert page.locator(".turn").count() == 6
+    page.set_viewport_size({"width": 375, "height": 667})
+    active = page.locator(".node.marked").bounding_box()
+    assert (active["x"] + active["width"] < 375, page.locator("#turns").bounding_box()["y"] < 500) == (True, True)
     assert "1 revision" in page.locator("#summary").inner_text()
     assert "<script>alert(1)</script>" in page.locator("#turns").inner_text()
     server.released.set()

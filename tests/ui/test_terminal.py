@@ -5,6 +5,7 @@ import re
 import pexpect
 import pytest
 
+from planroom.outputs.transcript import duration
 from planroom.ui.keyboard import DEFAULT_IDEA
 from planroom.ui.terminal import readable
 from tests.support.command import MAIN, record, speakers
@@ -21,7 +22,7 @@ def terminal(env):
 
     def spawn(*arguments):
         children.append(
-            pexpect.spawn(MAIN[0], [MAIN[1], *arguments], encoding="utf-8", timeout=60, dimensions=(40, 140))
+            pexpect.spawn(MAIN[0], [MAIN[1], *arguments], encoding="utf-8", timeout=30, dimensions=(40, 140))
         )
         children[-1].delaybeforesend = None
         return children[-1]
@@ -141,5 +142,32 @@ def test_choosing_speakers_by_hand(planned, terminal):
     assert speakers("plans/chat-why-sqlite") == ["user", "qa", "architect"]
 
 
-def test_partial_json_is_shown_as_words():
-    assert readable('{"items": [{"ask": "auth", "requirements": ["A user can lo') == "auth\nA user can lo"
+def test_partial_json_is_shown_as_labelled_words():
+    assert (
+        readable('{"Log in": {"is": "feature", "texts": ["A user can lo')
+        == "Log in:\n  is: feature\n  texts: A user can lo"
+    )
+
+
+def test_a_paste_longer_than_a_terminals_line_is_taken_whole(server, terminal):
+    child, idea = terminal("--out", "run"), "A shelf app for " + "many " * 1200 + "books"
+    child.expect_exact("\x1b[?2004h")  # it is ready for a paste
+    child.send(f"\x1b[200~{idea}\x1b[201~\r")
+    assert converse(child) == 0
+    assert record().start.idea == idea
+
+
+def test_the_wait_shows_each_step_and_part_and_ends_with_what_to_do(server, planroom):
+    shown = planroom("plan", "--out", "my run").err
+    steps = [tuple(map(int, found)) for found in re.findall(r"step (\d+) of about (\d+)", shown)]
+    assert [step for step, _ in steps] == list(range(1, len(server.calls) + 1))
+    assert all(abs(total - len(steps)) <= 4 for _, total in steps)
+    assert shown.index("name: Tasker") < shown.index("=== 2. PM")
+    ending = shown.partition("Confirm these")[2]
+    assert "How long is data kept?" in ending
+    assert ending.endswith("scaffold 'my run' --out tasker\n")
+
+
+@pytest.mark.parametrize(("seconds", "shown"), [(1559.7, "26 min 00 s"), (59.97, "1 min 00 s"), (59.7, "59.7 s")])
+def test_a_timer_never_reads_sixty_seconds(seconds, shown):
+    assert duration(seconds) == shown

@@ -20,8 +20,9 @@ FORMATS: dict[str, Callable[[Plan, Path], dict[str, str]]] = {
 def export(plan: Plan, format_name: str, folder: Path, *, force: bool) -> list[Path]:
     with writing(folder):
         files = FORMATS[format_name](plan, folder)
-    if not force:
-        return write_new(folder, files, "Pass --force, or choose another --out.")
-    for name, text in files.items():
-        write_text(folder / name, text)
+    replaced = [n for n in files if force or (n == speckit.CURRENT_FEATURE and speckit.is_only_a_pointer(folder / n))]
+    new = {name: text for name, text in files.items() if name not in replaced}
+    write_new(folder, new, "Pass --force, or choose another --out.")
+    for name in replaced:
+        write_text(folder / name, files[name])
     return [folder / name for name in files]

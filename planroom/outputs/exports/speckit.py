@@ -10,8 +10,9 @@ from planroom.outputs.markdown import inline, to_markdown
 from planroom.outputs.plan_document import title
 from planroom.plan.model import Plan, Requirement
 from planroom.plan.technologies import named_in
-from planroom.text import shorten, slug
+from planroom.text import parse_json, shorten, slug
 
+CURRENT_FEATURE = ".specify/feature.json"
 _RANKS = {"must": 1, "should": 2, "could": 3}
 _PROJECT_TYPES = {
     "http": "web service",
@@ -161,14 +162,24 @@ def _task_line(item: WorkItem, phase: list[WorkItem], story: str) -> str:
     return f"- [ ] {task.id}{' [P]' if others and not clashes else ''}{story} {action}\n"
 
 
+def is_only_a_pointer(path: Path) -> bool:
+    """Spec Kit itself moves this file on to each new feature."""
+    try:
+        return not path.is_symlink() and list(parse_json(path.read_text("utf-8"))) == ["feature_directory"]
+    except (OSError, ValueError, TypeError):
+        return False
+
+
 def files(plan: Plan, folder: Path) -> dict[str, str]:
     taken = [int(found[1]) for path in folder.glob("specs/*") if (found := re.match(r"(\d{3,4})-", path.name))]
-    feature = f"specs/{max(taken, default=0) + 1:03}-{slug(title(plan), 'feature', ascii_only=True)}"
+    feature = (
+        f"specs/{max(taken, default=0) + 1:03}-{slug(title(plan), '', ascii_only=True) or slug(title(plan), 'feature')}"
+    )
     items = work_items(plan)
     stories = _stories(plan, items)
     return {
         f"{feature}/spec.md": _spec(plan, stories),
         f"{feature}/plan.md": _plan(plan),
         f"{feature}/tasks.md": _tasks(plan, items, stories),
-        ".specify/feature.json": as_json({"feature_directory": feature}),
+        CURRENT_FEATURE: as_json({"feature_directory": feature}),
     }

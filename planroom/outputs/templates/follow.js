@@ -7,6 +7,7 @@ async function follow() {
     const response = await fetch(`${location.pathname}/progress?after=${turns.children.length}`);
     const progress = await response.json();
     if (progress.summary !== shown) document.getElementById("summary").innerHTML = shown = progress.summary;
+    document.getElementById("usage").innerHTML = progress.usage;
     for (const turn of progress.turns) turns.insertAdjacentHTML("beforeend", turn);
     document.getElementById("offline").hidden = true;
   } catch {
