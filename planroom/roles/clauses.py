@@ -77,8 +77,10 @@ def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Claus
         by_id[key].label, by_id[key].action = said.given()["is"], said.given().get("text", "")
         if key in stories:
             by_id[key].action = bare(by_id[key].text)
+    before = ""
     for own in found.values():
-        _attach_details(own)
+        _attach_details(own, before)
+        before = own[-1].label
     loose = [Subject(key, bare(c.text), whole) for key, c in by_id.items() if c.label == _LOOSE]
     labels = turn.each("details", loose, prompt, _CLAUSE_TOKENS)
     for subject in loose:
@@ -88,9 +90,11 @@ def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Claus
     return found
 
 
-def _attach_details(sentence: Sequence[Clause]) -> None:
+def _attach_details(sentence: Sequence[Clause], before: str) -> None:
     """No detail is lost: it joins the rule or background before it, is quoted in an action, or is asked about again."""
-    label = "rule" if all(clause.label == "detail" for clause in sentence) else ""
+    label = ""
+    if all(clause.label == "detail" for clause in sentence):  # it goes on from the sentence before
+        label = "background" if before == "background" else "rule"
     quoted = {word for clause in sentence for word in words(clause.action)}
     for clause in sentence:
         if clause.label == "detail" and label in ("rule", "constraint", "background"):

@@ -326,6 +326,14 @@ def test_an_idea_that_is_read_as_only_a_title_is_asked_about_again(server, planr
     assert [requirement.text for requirement in record().plan.functional()] == ["A user can time an egg"]
 
 
+def test_a_detail_of_the_background_is_background(server, planroom):
+    detail = {"is": "detail"}
+    server.on(CLAUSES, in_order({"is": "background"}, detail, detail, feature("time an egg")))
+    assert planroom("plan", "Eggs are old, hens older. People love them. Time an egg.", "--out", "run").code == 0
+    plan = record().plan
+    assert ([r.text for r in plan.requirements], plan.asks[1].fate) == (["A user can time an egg"], "context")
+
+
 def test_a_clause_that_is_called_a_detail_but_left_out_is_still_wanted(server, planroom):
     server.on(CLAUSES, in_order(feature("book a slot"), {"is": "detail"}))
     assert planroom("plan", "Clients book slots, staff see the day", "--out", "run").code == 0
