@@ -106,7 +106,7 @@ def write_derived(run: Run, files: dict[str, str], say: Callable[[str], None]) -
             )
             with writing(copy):
                 path.rename(copy)
-            say(f"{path} is not what the journal says was written. It is kept as {copy.name}.")
+            say(f"{path} was edited, or the journal was cut short; your version is kept as {copy.name}.")
     # Hashes first: after a crash between the two steps, either version of a file is known as ours.
     run.append(Wrote(hashes={name: _digest(text.encode("utf-8", "replace")) for name, text in files.items()}))
     for name, text in files.items():

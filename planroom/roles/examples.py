@@ -105,6 +105,12 @@ def _example_inputs(operation: Endpoint) -> list[Value]:
     return [each for each in operation.inputs if each.required or (is_open and each.default is None)]
 
 
+def _reads_existing_records(plan: Plan, operation: Endpoint) -> bool:
+    return bool(
+        plan.codebase and operation.effect == "custom" and operation.entity and not setup_operations(plan, operation)
+    )
+
+
 def _setup_type(turn: TurnContext, operation: Endpoint) -> Type | None:
     """A custom operation's example fills every table near it, since a small model would fill only the first."""
     makers, most = setup_operations(turn.plan, operation), turn.profile.setup_calls
@@ -133,6 +139,8 @@ def _reply_type(turn: TurnContext, rule: Rule, operation: Endpoint) -> type[Any]
     if any(parameter.type == "path" for parameter in operation.inputs):
         fields["given"] = (Line, "")  # such as the files' ages, which a step cannot state
         fields["files"] = (some(SampleFile, 1, _MOST_FILES), [])
+    if _reads_existing_records(turn.plan, operation):
+        fields["given"] = Text
     if setup := _setup_type(turn, operation):
         fields["before"] = setup
     arguments = arguments_type("Arguments", _example_inputs(operation))
@@ -245,6 +253,7 @@ def _job(turn: TurnContext, rule: Rule, operation: Endpoint) -> Job:
         rule=rule,
         summary=operation.summary if operation.effect == "custom" and not rule.assumed else "",
         has_setup=bool(setup_operations(plan, operation)),
+        has_records=_reads_existing_records(plan, operation),
         is_custom=operation.effect == "custom",
         has_files=any(parameter.type == "path" for parameter in operation.inputs),
         is_number=is_numeric(operation),

@@ -5,6 +5,7 @@ import pytest
 from planroom import limits
 from planroom.llm.budget import estimate
 from tests.support.command import ROOT, record
+from tests.support.replies import EXAMPLE, GIVES, SIGNATURE, STATEMENTS, functions, in_order
 
 FILES = {
     ".gitignore": "dist/\n*.log\n!keep.log\n",
@@ -67,3 +68,15 @@ def test_too_much_context_is_refused(project, server, planroom, monkeypatch):
 
 def test_a_key_file_is_not_read_even_by_name(project, server, planroom):
     assert planroom("plan", "Add a discount", "--context", "project/.env.production").code == 2
+
+
+def test_an_example_may_state_records_that_only_the_existing_code_makes(project, server, planroom):
+    server.on(STATEMENTS, in_order(functions(find="SELECT * FROM invoices WHERE title LIKE ?")))
+    server.on(
+        SIGNATURE, {"rule": "Those whose title holds the word.", "inputs": ["word: str"], "returns": "list[Invoice]"}
+    )
+    found = [{"title": "May rent"}]
+    server.on(EXAMPLE, {"given": "May rent, and Fuel.", "arguments": {"word": "rent"}, "result": found})
+    server.on(GIVES, {"reason": "One has it.", "result": found})
+    assert planroom("plan", "Search invoices", "--context", "project", "--out", "run").code == 0
+    assert "May rent, and Fuel." in server.asked(GIVES)[0].prompt

@@ -17,7 +17,7 @@ from planroom.plan.derive.scenarios import shown_calls
 from planroom.plan.derive.sync import pin_edits
 from planroom.plan.order import mvp_tasks
 from tests.support.command import ROOT
-from tests.support.contracts import booking_plan, converter_plan, offer
+from tests.support.contracts import booking_plan, converter_plan, offer, start, table
 
 LANGUAGES = ["Python", "TypeScript", "JavaScript", "Go", "Rust"]
 
@@ -188,3 +188,12 @@ def test_every_language_has_every_phrase_with_the_same_placeholders():
     shapes = {path.stem: shape(path) for path in folder.iterdir()}
     assert len(shapes) > 1
     assert [language for language in shapes if shapes[language] != shapes["english"]] == []
+
+
+def test_a_grade_with_a_default_can_be_changed_but_a_counter_cannot():
+    plan = start("Keep jobs", "http")
+    starts_at_one = {"type": "int", "default": 1, "filled_by": "default"}
+    job = table(plan, "Job", {"name": "grade", "maximum": 5} | starts_at_one, {"name": "views"} | starts_at_one)
+    update = offer(plan, "A user can change a job", "update_job", "update", job)
+    derive_tests(plan)
+    assert [parameter.name for parameter in update.inputs] == ["job_id", "grade"]

@@ -115,6 +115,8 @@ def invented_record(plan: Plan, example: Example) -> JsonValue:
     operation = plan.operation(example.steps[-1].call) if example.steps else None
     if not operation or not operation.outputs or not isinstance(result := example.steps[-1].result, list):
         return None
+    if plan.codebase and example.given:  # only the existing code can make its records, so they are stated in words
+        return None
     created = [step.arguments for step in example.steps[:-1]]
     for record in result:
         fields = record.items() if isinstance(record, dict) else ()
