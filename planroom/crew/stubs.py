@@ -77,6 +77,17 @@ def _parameters(node: ast.FunctionDef) -> list[str]:
     return [each.arg for each in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)]
 
 
+def _puts_values_in_sql(tree: ast.Module) -> bool:
+    """Whether a query is made by formatting or joining, at the call or in the variable that it is given."""
+    nodes = list(ast.walk(tree))
+    calls = [n for n in nodes if isinstance(n, ast.Call) and getattr(n.func, "attr", "").startswith("execute")]
+    queries = [call.args[0] for call in calls if call.args]
+    names = {query.id for query in queries if isinstance(query, ast.Name)}
+    queries += [n.value for n in nodes if isinstance(n, ast.Assign | ast.AugAssign) and _bound(n) & names]
+    parts = [part for query in queries if not isinstance(query, ast.Name) for part in ast.walk(query)]
+    return any(isinstance(part, ast.Name) for part in parts)
+
+
 def _written(reply: str, stub: ast.FunctionDef) -> tuple[ast.Module, list[ast.stmt]]:
     """The reply's code, and its function's body."""
     codes = [fence.code for fence in read_fences(reply)] or [reply]
@@ -93,6 +104,8 @@ def _written(reply: str, stub: ast.FunctionDef) -> tuple[ast.Module, list[ast.st
         raise Unusable(f"its parameters must be exactly {', '.join(own)}")
     if stub.name in source.placeholders(code) or (own and _names_in(body).isdisjoint(own)):
         raise Unusable("its body must work from its parameters")
+    if _puts_values_in_sql(tree):
+        raise Unusable("a query must be fixed text, with ? for each value")
     return tree, body
 
 

@@ -88,6 +88,8 @@ def test_the_users_own_example_is_never_in_doubt(server, build):
 @pytest.mark.parametrize(
     ("code", "complaint"),
     [
+        (to_km('db.execute(f"SELECT {miles}")'), "must be fixed text"),
+        ("def to_km(miles):\n    query = 'SELECT ' + miles\n    return db.execute(query)", "must be fixed text"),
         (to_km("16"), "must work from its parameters"),
         ("def to_km(miles):\n    pass", "must work from its parameters"),
         ("def to_km(distance):\n    return distance * 1.6", "parameters must be exactly miles"),
