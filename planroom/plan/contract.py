@@ -1,5 +1,6 @@
 """The typed parts of a plan: columns, parameters, refusals and the steps of a scenario."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
@@ -77,6 +78,10 @@ class Step(Part):
     includes: JsonValue = None
     excludes: JsonValue = None
 
+    def references(self) -> Iterator[str]:
+        """Each "task.id" that its arguments and expectations name."""
+        return _references([self.arguments, self.result, self.includes, self.excludes])
+
 
 def reference(saved: str, field: str = "id") -> JsonValue:
     return {REFERENCE: f"{saved}.{field}"}
@@ -87,3 +92,11 @@ def referred(value: JsonValue) -> str | None:
     if isinstance(value, dict) and list(value) == [REFERENCE]:
         return str(value[REFERENCE])
     return None
+
+
+def _references(value: JsonValue) -> Iterator[str]:
+    if target := referred(value):
+        yield target
+    elif isinstance(value, dict | list):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from _references(entry)

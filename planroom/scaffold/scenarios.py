@@ -29,19 +29,11 @@ def calls_directly(names: Names) -> bool:
     return names.plan.interface == "library" and not names.plan.tables()
 
 
-def _saved_names(value: JsonValue) -> Iterator[str]:
-    if target := referred(value):
-        yield target.partition(".")[0]
-    elif isinstance(value, dict | list):
-        for entry in value.values() if isinstance(value, dict) else value:
-            yield from _saved_names(entry)
-
-
 class _Test:
     def __init__(self, names: Names, case: Case) -> None:
         self.names, self.case = names, case
-        used = (_saved_names([step.arguments, step.result, step.includes, step.excludes]) for step in case.steps)
-        self.variables = distinct((name for each in used for name in each), [*_TAKEN, names.package], "saved")
+        used = (target.partition(".")[0] for step in case.steps for target in step.references())
+        self.variables = distinct(used, [*_TAKEN, names.package], "saved")
 
     def _value(self, value: JsonValue) -> str:
         if target := referred(value):

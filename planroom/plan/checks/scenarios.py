@@ -48,17 +48,9 @@ def _result_faults(step: Step, operation: Endpoint) -> Iterator[Fault]:
             yield "wrong-type", f"{step.call} returns {operation.returns}, not {notation.literal(value)}."
 
 
-def _references(value: JsonValue) -> Iterator[str]:
-    if target := referred(value):
-        yield target
-    elif isinstance(value, dict | list):
-        for entry in value.values() if isinstance(value, dict) else value:
-            yield from _references(entry)
-
-
 def _reference_faults(step: Step, operation: Endpoint, saved: dict[str, str]) -> Iterator[Fault]:
     """`saved` has the type of each field that an earlier step saved, as in {"task.id": "int"}."""
-    for target in _references([step.arguments, step.result, step.includes, step.excludes]):
+    for target in step.references():
         if target not in saved:
             yield "unknown-field", f"No earlier step saved {target}."
     for parameter in operation.inputs:
