@@ -75,6 +75,18 @@ def test_a_rejection_has_only_that_requirement_designed_again(either, planroom):
     assert "Changed by Developer" in Path("run/plan.html").read_text()
 
 
+def test_a_stream_that_is_designed_again_under_its_name_stays_a_stream(server, planroom):
+    def sketched(sql):
+        push = [{"name": "stream_changes", "sql": sql}]
+        return lambda call: json.loads(call.answer()) | {"A user can receive notifications": push}
+
+    sketches = "SELECT * FROM changes", "INSERT INTO changes (task_id, kind) VALUES (?, ?)"
+    server.on("its SQLite statement", *map(sketched, sketches))
+    server.on('notifications". Functions', rejection())
+    assert planroom("--out", "run").code == 0
+    assert record().plan.operation("stream_changes").signature() == "GET /events"
+
+
 def test_a_design_stands_if_no_new_one_comes(server, planroom):
     server.on('delete tasks". Functions', rejection())
     server.always("the last design failed", "No.")

@@ -212,7 +212,7 @@ class Caller:
         free = window - TEMPLATE_TOKENS - estimate("".join(message["content"] for message in messages))
         if not habits.takes_system_message:
             messages = [{"role": "user", "content": "\n\n".join(message["content"] for message in messages)}]
-        most = 2 * question.room * (1 + overruns)
+        most = answer_tokens = 2 * question.room * (1 + overruns)
         if think is None:  # the model's own choice, and outside Ollama we cannot know that beforehand
             most += AUTO_THINKING_TOKENS if thinks or question.needs_thought else 0
         elif thinks or habits.thinks_when_told_not_to:
@@ -229,6 +229,7 @@ class Caller:
             stop,
             question.precise,
             habits.refused_fields,
+            answer_tokens if most > answer_tokens else None,
         )
 
     def _call(self, agent: ConversableAgent, place: tuple[int, str], request: Request) -> Called:

@@ -101,6 +101,11 @@ def new_agent(name: str, description: str, system_message: str, config: LLMConfi
     return agent
 
 
+def _answer_overran(text: str, request: Request) -> bool:
+    answer, _ = split_thinking(text)
+    return request.answer_tokens is not None and estimate(answer) > request.answer_tokens
+
+
 class LocalModelClient:
     def __init__(self, config: dict[str, Any]) -> None:
         self.model = _model_in(config)
@@ -153,8 +158,14 @@ class LocalModelClient:
                     if len(text) + len(thinking) > limits.REPLY_CHARS:
                         finish = "length"
                         break
-                    if (pieces % 8 == 0 or len(chunk.text) > 40) and is_looping(text or thinking):
+                    if pieces % 8 and len(chunk.text) <= 40:
+                        continue
+                    if is_looping(text or thinking):
                         finish = "loop"
+                        break
+                    # Unless the server keeps thinking apart, text may yet turn out to be thinking.
+                    if (self.model.thinks or thinking) and _answer_overran(text, request):
+                        finish = "length"
                         break
         if finish is None and len(text) >= 30 and len(set(text[-30:])) <= 2:
             finish = "loop"  # Ollama hangs up on a repeated token

@@ -68,6 +68,7 @@ class Request:
     stop: str | None = None
     precise: bool = False
     without: tuple[str, ...] = ()  # the fields that this server has refused
+    answer_tokens: int | None = None  # the answer's share of a limit that also leaves room to think
 
 
 @dataclass(frozen=True)

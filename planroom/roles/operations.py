@@ -137,7 +137,9 @@ def _without_echoes(proposals: list[Proposal]) -> list[Proposal]:
 
 
 def _statement(plan: Plan, name: str, function: Any) -> Statement:
-    statement = read_statement(name, function.sql)
+    # No SQL can describe a stream, so one that is named again stays a stream, whatever was sketched for it.
+    earlier = plan.operation(name)
+    statement = Statement("notify") if earlier and earlier.effect == "notify" else read_statement(name, function.sql)
     if statement.effect == "notify" and plan.interface != "http":
         statement.effect = "custom"
     return statement

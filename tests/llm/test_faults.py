@@ -205,6 +205,16 @@ def test_a_model_that_is_told_to_think_has_room_from_the_first_call(serve, env, 
     assert server.calls[0].options["max_tokens"] > 4000
 
 
+def test_an_answer_that_runs_on_does_not_get_the_room_that_is_for_thinking(serve, env, planroom):
+    server = serve(capabilities=("completion", "thinking"))
+    env(LLM_THINK="on")
+    numbers = " ".join(map(str, range(3000)))
+    server.on(OUTLINE, numbers, lambda call: f"<think>{numbers}</think>{call.answer()}")
+    assert planroom("--out", "run").code == 0
+    cut, whole = (call for call in record().all(Called) if call.label == "outline")
+    assert (cut.outcome, len(cut.reply) < len(numbers) // 2, whole.outcome) == ("length", True, "stop")
+
+
 def test_a_usage_limit_is_waited_out_within_a_bound(either, planroom, monkeypatch):
     pauses = []
     monkeypatch.setattr(client, "time", SimpleNamespace(sleep=pauses.append, monotonic=time.monotonic))
