@@ -96,8 +96,8 @@ def _let_the_team_work(here: "Sitting", run: "Run", code: "CodeIndex | None") ->
     from planroom.roles import turns, user
 
     settings, interactive = here.settings, here.interactive(run)
-    planner = turns.Planner(run, here.caller(run), settings.llm_concurrency, code, asks_first=interactive == "all")
     prompter = here.terminal if interactive else None
+    planner = turns.Planner(run, here.caller(run), settings.llm_concurrency, code, interactive == "all", prompter)
     run_team(_team(here), planner, lambda: user.take_turn(run, prompter), settings.max_rounds, interactive)
 
 

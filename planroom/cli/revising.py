@@ -19,7 +19,7 @@ from planroom.plan.derive import derive_tests
 from planroom.plan.model import Endpoint, Plan
 from planroom.plan.patch import changes
 from planroom.plan.tidy import tidy
-from planroom.roles import briefing, operations, requests, turns, user
+from planroom.roles import operations, requests, turns, user
 from planroom.runs.events import Called, Ended
 from planroom.runs.folders import find_run, locate
 from planroom.runs.record import Record
@@ -105,12 +105,8 @@ def _by_request(sitting: Sitting, run: Run, start: Plan, request: str, pm: Conve
 
 
 def _confirm_removals(sitting: Sitting, before: Plan, revision: Revision) -> None:
-    kept = revision.plan.by_id()
-    removed = [item for item in (*before.requirements, *before.endpoints) if item.id not in kept and not item.origin]
-    if not removed or not has_terminal() or (sitting.args.yes and not revision.is_unclear):
-        return
-    sitting.terminal.say("\n  ".join(["This removes:", *map(briefing.line, removed)]))
-    if sitting.terminal.ask("Go on? [y/N]").lower() not in ("y", "yes"):
+    is_asked = has_terminal() and (revision.is_unclear or not sitting.args.yes)
+    if is_asked and not user.agrees_to_removals(sitting.terminal, before, revision.plan):
         raise Stopped("Nothing was changed.")
 
 

@@ -1,6 +1,7 @@
 """The plan and its items. This is the format of plan.json."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
@@ -324,6 +325,12 @@ class Plan(Part):
     def operation(self, name: str) -> Endpoint | None:
         return next((endpoint for endpoint in self.endpoints if name and endpoint.operation == name), None)
 
+    def rules_by_operation(self) -> defaultdict[str, list[Rule]]:
+        found = defaultdict(list)
+        for rule in self.rules:
+            found[rule.operation].append(rule)
+        return found
+
     def with_effect(self, effect: Effect, entity: Entity | None = None) -> Endpoint | None:
         fitting = (e for e in self.endpoints if e.effect == effect and (entity is None or e.entity == entity.id))
         return next(fitting, None)
@@ -347,19 +354,27 @@ class Plan(Part):
         section = getattr(self, SECTIONS[item_type])
         prefix = _REQUIREMENT_PREFIXES[fields.get("kind", "functional")] if item_type is Requirement else None
         prefix = prefix or _PREFIXES[item_type]
-        endings = (item.id.removeprefix(prefix) for item in section)
-        taken = [int(ending) for ending in endings if ending.isdigit()]
-        number = self.last_ids[prefix] = max([self.last_ids.get(prefix, 0), *taken]) + 1
+        number = self.last_ids[prefix] = (self.last_ids.get(prefix) or _highest_number(section, prefix)) + 1
         item = item_type(id=f"{prefix}{number:03}", **fields)
         section.append(item)
         return item
+
+    def count_ids(self) -> None:
+        """Takes in the IDs that a user gave out by hand."""
+        for prefix, number in self.last_ids.items():
+            self.last_ids[prefix] = max(number, _highest_number(self.items(), prefix))
 
     def pin(self, item_id: str, *fields: str) -> None:
         self.pinned[item_id] = sorted({*self.pinned.get(item_id, ()), *fields})
 
     def drop(self, ids: set[str]) -> None:
-        for section in SECTIONS.values():
+        for section in SECTIONS.values() if ids else ():
             setattr(self, section, [item for item in getattr(self, section) if item.id not in ids])
+
+
+def _highest_number(items: Iterable[Item], prefix: str) -> int:
+    endings = (item.id.removeprefix(prefix) for item in items)
+    return max((int(ending) for ending in endings if ending.isdigit()), default=0)
 
 
 ItemT = TypeVar("ItemT", bound=Item)

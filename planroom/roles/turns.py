@@ -13,7 +13,7 @@ from planroom.plan.checks.finding import WHOLE_PLAN, error
 from planroom.plan.derive import derive_tests
 from planroom.plan.model import Decision, Finding, Plan
 from planroom.plan.tidy import tidy
-from planroom.roles import fates, operations, pm, requests, reviewer
+from planroom.roles import fates, operations, pm, requests, reviewer, user
 from planroom.roles.context import TurnContext
 from planroom.roles.forecast import calls_left
 from planroom.runs.run import Run
@@ -38,6 +38,7 @@ class Planner:
     concurrency: int = 1
     code: CodeIndex | None = None
     asks_first: bool = False  # the PM opens with questions
+    prompter: user.Prompter | None = None
 
     def take_turn(self, agent: ConversableAgent, reply: Callable[[TurnContext], None]) -> str:
         run, name = self.run, agent.name
@@ -78,11 +79,15 @@ class Planner:
             requests.carry_out(changed, text)
         except requests.WantsUndo:
             self.caller.watcher.say("Nothing was changed. Once the plan is finished, use `revise --undo` or `rewind`.")
+            return turn.plan
         except UsageError as refusal:
-            self.caller.watcher.say(str(refusal))
-        else:
-            return changed.plan
-        return turn.plan
+            if not (self.prompter and isinstance(refusal, requests.Unclear)):
+                self.caller.watcher.say(str(refusal))
+                return turn.plan
+        if self.prompter and not user.agrees_to_removals(self.prompter, turn.plan, changed.plan):
+            self.caller.watcher.say("Nothing was changed.")
+            return turn.plan
+        return changed.plan
 
     def _baseline(self) -> Plan | None:
         steered = [place for place, turn in enumerate(self.run.turns) if turn.kind in _STEERING]

@@ -7,6 +7,7 @@ from planroom.errors import Stopped
 from planroom.outputs import messages
 from planroom.plan.derive.sync import pin_edits
 from planroom.plan.model import Ask, AskKind, Decision, Fate, Plan
+from planroom.roles import briefing
 from planroom.roles.fates import note_exclusions
 from planroom.runs.run import Run
 from planroom.text import one_line
@@ -15,7 +16,17 @@ _CORRECTION = "Press Enter if the reading is right, or correct it, as in: A-002 
 
 
 class Prompter(Protocol):
+    def say(self, text: str) -> None: ...
     def ask(self, question: str) -> str: ...
+
+
+def agrees_to_removals(prompter: Prompter, before: Plan, after: Plan) -> bool:
+    kept = after.by_id()
+    removed = [item for item in (*before.requirements, *before.endpoints) if item.id not in kept and not item.origin]
+    if not removed:
+        return True
+    prompter.say("\n  ".join(["This removes:", *map(briefing.line, removed)]))
+    return prompter.ask("Go on? [y/N]").lower() in ("y", "yes")
 
 
 def _set_fate(plan: Plan, ask: Ask, fate: Fate) -> None:
@@ -74,6 +85,7 @@ def request_change(run: Run, request: str, changed: Plan) -> None:
 
 def with_edit(plan: Plan, edited: Plan) -> Plan:
     adopted = edited.model_copy(update={"status": "incomplete"}, deep=True)
+    adopted.count_ids()
     pin_edits(plan, adopted)
     return adopted
 

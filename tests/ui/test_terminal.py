@@ -8,7 +8,7 @@ import pytest
 from planroom.outputs.transcript import duration
 from planroom.ui.keyboard import DEFAULT_IDEA
 from planroom.ui.terminal import readable
-from tests.support.command import MAIN, record, speakers
+from tests.support.command import EDITS, MAIN, edits, record, speakers
 from tests.support.plans import HOSTILE
 from tests.support.server import Act
 
@@ -119,6 +119,15 @@ def test_removals_are_shown_and_confirmed_first(planned, terminal):
         child = terminal("revise", "run", "--drop", "FR-003")
         child.expect_exact("FR-003 A user can receive notifications")
         assert (converse(child, ("Go on? [y/N]", answer)), len(record().plan.functional())) == (code, left)
+
+
+def test_a_removal_in_a_comment_is_confirmed_too(server, terminal):
+    server.always(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
+    child = terminal("plan", DEFAULT_IDEA, "--interactive=end", "--out", "run")
+    steps = [step for answer in ("n", "y") for step in ((ACCEPT, "drop notifications"), ("Go on? [y/N]", answer))]
+    assert converse(child, *steps, (ACCEPT, "")) == 0
+    sizes = [len(after.functional()) for turn, _, after in record().steps() if turn.agent == "developer"]
+    assert sizes == [3, 3, 2]
 
 
 def test_a_download_can_be_declined(serve, env, terminal):
