@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from planroom.outputs.document import Block, Bullets, Code, Diagram, Heading, Paragraph, Span, Table, Text, parts_of
 from planroom.outputs.mermaid import to_mermaid
@@ -29,6 +30,7 @@ def _ticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
+@lru_cache(maxsize=2**16)  # a plan is rendered again after every turn
 def _span(part: str | Span, in_table: bool) -> str:
     if isinstance(part, str):
         return escape(part)

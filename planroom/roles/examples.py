@@ -93,6 +93,8 @@ def result_type(plan: Plan, operation: Endpoint) -> Type | None:
 
 def setup_operations(plan: Plan, operation: Endpoint) -> list[Endpoint]:
     near = {entity.id for entity in briefing.neighbours(plan, operation)}
+    if not near:
+        return []
     in_order = [each for module in layout.modules(plan) for each in module.operations]  # parents first
     return [
         each for each in in_order if each.entity in near and each.returns and (each.effect == "create" or each.creates)

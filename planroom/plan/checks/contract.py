@@ -132,7 +132,7 @@ def callers_can_log_in(plan: Plan) -> Iterator[Finding]:
 
 
 def unknown_routes(plan: Plan, item: Item, routes: list[tuple[str, str]]) -> Iterator[Finding]:
-    known = {route_key(endpoint) for endpoint in plan.endpoints}
+    known = {route_key(endpoint) for endpoint in plan.endpoints} if routes else set()
     for method, path in routes:
         if route_key(Endpoint.model_validate({"id": "new", "method": method, "name": path})) not in known:
             message = f"It names {method} {path}, which the API lacks."

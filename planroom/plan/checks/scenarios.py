@@ -9,7 +9,7 @@ from planroom.plan.checks.finding import error
 from planroom.plan.contract import Step, referred
 from planroom.plan.datatypes import has_type, is_allowed, split_type
 from planroom.plan.derive.script import breaks_ordering
-from planroom.plan.model import Endpoint, Example, Finding, Plan
+from planroom.plan.model import Endpoint, Example, Finding, Plan, Rule
 from planroom.plan.technologies import path_problem
 
 Fault = tuple[str, str]  # the rule, and what is wrong
@@ -85,7 +85,7 @@ def step_faults(plan: Plan, example: Example, *, with_setup: bool = False) -> It
             saved |= {f"{step.save}.{field.name}": field.type for field in operation.outputs}
 
 
-def contradiction(plan: Plan, example: Example) -> Example | None:
+def contradiction(plan: Plan, example: Rule) -> Rule | None:
     """An earlier worked example that makes the same calls, and expects something else."""
 
     def calls(each: Example) -> object:
@@ -94,7 +94,7 @@ def contradiction(plan: Plan, example: Example) -> Example | None:
     for other in plan.rules:
         if other.id == example.id:
             break
-        if other.steps and calls(other) == calls(example):
+        if other.steps and other.operation == example.operation and calls(other) == calls(example):
             mine, theirs = example.steps[-1], other.steps[-1]
             both_say = mine.result is not None and theirs.result is not None
             if bool(mine.error) != bool(theirs.error) or (both_say and mine.result != theirs.result):

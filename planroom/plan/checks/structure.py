@@ -122,16 +122,20 @@ def _overlap(one: Endpoint, other: Endpoint) -> bool:
 
 
 def routes_do_not_collide(plan: Plan) -> Iterator[Finding]:
-    alike: defaultdict[tuple[str, int], list[Endpoint]] = defaultdict(list)
+    # Two routes can overlap only if they open with the same word, or one opens with a parameter.
+    alike: defaultdict[tuple[str, int], dict[str, list[Endpoint]]] = defaultdict(dict)
     for operation in plan.operations():
         if not operation.method:
             continue
-        earlier = alike[operation.method, operation.name.count("/")]
-        for other in earlier:
-            if _overlap(operation, other) and route_key(operation) != route_key(other):
-                message = f"Some URLs match both {operation.signature()} and {other.signature()}."
-                yield error("colliding-paths", operation.id, message, "Change one of the routes.")
-        earlier.append(operation)
+        by_opening = alike[operation.method, operation.name.count("/")]
+        word = operation.name.removeprefix("/").partition("/")[0]
+        opening = "" if word.startswith("{") else word
+        for key in (opening, "") if opening else by_opening:
+            for other in by_opening.get(key, ()):
+                if _overlap(operation, other) and route_key(operation) != route_key(other):
+                    message = f"Some URLs match both {operation.signature()} and {other.signature()}."
+                    yield error("colliding-paths", operation.id, message, "Change one of the routes.")
+        by_opening.setdefault(opening, []).append(operation)
 
 
 def endpoints_are_sound(plan: Plan) -> Iterator[Finding]:

@@ -28,12 +28,13 @@ def text_fault(text: str) -> tuple[str, str] | None:
 
 
 def _written_by_the_team(plan: Plan) -> Iterator[tuple[str, str, str]]:
-    own_words = "\n".join(ask.text for ask in plan.asks)
+    sentences = {ask.text for ask in plan.asks}
+    own_words = "\n".join(sentences)
     for item in plan.items():
         for field in () if isinstance(item, Ask) or item.origin else item.prose:
             text = getattr(item, field)
             required = field == item.prose[0]
-            if text not in own_words or (required and not text):
+            if not (text in sentences or text in own_words) or (required and not text):
                 yield item.id, field, text
     for field in ("summary", "test_strategy"):
         if text := getattr(plan, field):

@@ -6,7 +6,7 @@ from planroom.plan.datatypes import NOTHING, split_type
 from planroom.plan.derive import accounts
 from planroom.plan.derive.entities import parents
 from planroom.plan.derive.sync import Fields, assign, sync
-from planroom.plan.model import Endpoint, Entity, Plan
+from planroom.plan.model import Endpoint, Entity, Plan, Rule
 from planroom.plan.names import record_name
 
 SHORTEST_PASSWORD = 8
@@ -31,9 +31,10 @@ def drop_unasked(plan: Plan) -> None:
     for operation in plan.operations():
         operation.requirements = [key for key in operation.requirements if key in asked]
     plan.drop({operation.id for operation in plan.operations() if not operation.requirements and not operation.origin})
-    plan.drop({r.id for r in plan.rules if not plan.operation(r.operation) or asked.isdisjoint(r.requirements)})
+    names = {operation.operation for operation in plan.operations()}
+    plan.drop({r.id for r in plan.rules if r.operation not in names or asked.isdisjoint(r.requirements)})
     for screen in plan.screens:
-        screen.operations = [name for name in screen.operations if plan.operation(name)]
+        screen.operations = [name for name in screen.operations if name in names]
     plan.drop({screen.id for screen in plan.screens if not screen.operations})
     written = [operation for operation in plan.operations() if not operation.origin]
     if not any(operation.effect in ACCOUNT_EFFECTS for operation in written):
@@ -100,6 +101,7 @@ def add_needed(plan: Plan) -> None:
 
 
 def complete(plan: Plan) -> None:
+    has_accounts, rules = accounts.has_accounts(plan), plan.rules_by_operation()
     for operation in plan.operations():
         entity = plan.entity(operation.entity)
         if operation.effect == "custom":
@@ -115,8 +117,8 @@ def complete(plan: Plan) -> None:
                 by_day = phrase(plan, "summary.day", day=DAY, column=moment.name)
                 assign(plan, operation, summary=f"{operation.summary} {by_day}")
             operation.changes_data = operation.effect not in ("list", "read")
-        assign(plan, operation, access=_access(plan, operation, entity))
-        assign(plan, operation, errors=_refusals(plan, operation, entity))
+        assign(plan, operation, access=_access(operation, entity) if has_accounts else "public")
+        assign(plan, operation, errors=_refusals(plan, operation, entity, rules[operation.operation]))
 
 
 def public_fields(entity: Entity) -> list[Value]:
@@ -207,8 +209,8 @@ def _link_custom(plan: Plan, operation: Endpoint, entity: Entity | None) -> None
         assign(plan, operation, outputs=public_fields(record))
 
 
-def _access(plan: Plan, operation: Endpoint, entity: Entity | None) -> Access:
-    if not accounts.has_accounts(plan) or operation.effect in ("register", "login"):
+def _access(operation: Endpoint, entity: Entity | None) -> Access:
+    if operation.effect in ("register", "login"):
         return "public"
     if not entity or operation.effect in ("create", "logout"):
         return "user"
@@ -238,7 +240,7 @@ def unique_inputs(operation: Endpoint, entity: Entity | None) -> list[str]:
     return [parameter.name for parameter in operation.inputs if parameter.name in unique]
 
 
-def _refusals(plan: Plan, operation: Endpoint, entity: Entity | None) -> list[Refusal]:
+def _refusals(plan: Plan, operation: Endpoint, entity: Entity | None, rules: list[Rule]) -> list[Refusal]:
     found: list[tuple[ErrorCode, str]] = []
     if operation.inputs:
         found.append(("invalid", phrase(plan, "refusal.invalid")))
@@ -253,7 +255,7 @@ def _refusals(plan: Plan, operation: Endpoint, entity: Entity | None) -> list[Re
             found.append(("not_found", phrase(plan, "refusal.not_found", entity=target.name)))
     if entity and (unique := unique_inputs(operation, entity)):
         found.append(("conflict", phrase(plan, "refusal.conflict", entity=entity.name, fields=", ".join(unique))))
-    for rule in plan.rules:
-        if rule.operation == operation.operation and rule.steps and (code := rule.steps[-1].error):
+    for rule in rules:
+        if rule.steps and (code := rule.steps[-1].error):
             found.append((code, f"{rule.id}: {rule.text}"))
     return [Refusal(code=code, when=when) for code, when in dict.fromkeys(found)]

@@ -15,9 +15,10 @@ from planroom.plan.order import traces
 def derive(plan: Plan) -> None:
     wanted: dict[str, Fields] = {}
     rules = {requirement.id for requirement in plan.requirements if requirement.is_rule}
+    rules_of = plan.rules_by_operation()
     for operation in (operation for module in layout.modules(plan) for operation in module.operations):
-        for rule in plan.rules:
-            if rule.operation == operation.operation and rule.steps:
+        for rule in rules_of[operation.operation]:
+            if rule.steps:
                 wanted[rule.id] = rule.model_dump(include={"requirements", "given", "files"})
                 wanted[rule.id] |= {"title": f"{rule.id}: {rule.text}", "steps": _with_setup(plan, rule)}
         # A standard scenario shows nothing about a rule of the user's, so it does not count for one.
@@ -49,8 +50,12 @@ def context_of(plan: Plan, case: Case) -> list[str]:
 
 
 def shown_calls(plan: Plan, case: Case) -> list[str]:
-    accounts = {operation.operation for operation in plan.endpoints if operation.effect in ("register", "login")}
-    return notation.calls(plan, [step for step in case.steps if not (step.actor and step.call in accounts)])
+    return notation.calls(plan, [step for step in case.steps if not _is_logging_in(plan, step)])
+
+
+def _is_logging_in(plan: Plan, step: Step) -> bool:
+    operation = plan.operation(step.call) if step.actor else None
+    return bool(operation and operation.effect in ("register", "login"))
 
 
 def _calls(plan: Plan, case: Case) -> list[str]:

@@ -28,6 +28,8 @@ class _Schedule:
         self.plan, self.paths = plan, layout.paths(plan)
         self.tasks: dict[str, Fields] = {}
         self.needs: dict[str, list[str]] = {}
+        self.rules = plan.rules_by_operation()
+        self._builders: dict[str, str] = {}
 
     def add(
         self,
@@ -39,6 +41,8 @@ class _Schedule:
         operations: Sequence[Endpoint] = (),
     ) -> None:
         self.needs[origin] = [need for need in dict.fromkeys(needs) if need in self.tasks]
+        for operation in operations:
+            self._builders.setdefault(operation.operation, origin)
         self.tasks[origin] = {
             "title": title,
             "detail": " ".join(filter(None, detail)),
@@ -48,7 +52,7 @@ class _Schedule:
         }
 
     def builder_of(self, operation: str) -> str:
-        return next((origin for origin, task in self.tasks.items() if operation in task["operations"]), "")
+        return self._builders.get(operation, "")
 
 
 def derive(plan: Plan) -> None:
@@ -87,12 +91,11 @@ def _add_foundation(schedule: _Schedule) -> None:
         schedule.add(DATABASE, phrase(plan, "task.database"), [detail], [DATABASE], [SETUP])
 
 
-def _rules(plan: Plan, operations: Sequence[Endpoint]) -> list[str]:
-    names = {operation.operation for operation in operations}
+def _rules(schedule: _Schedule, operations: Sequence[Endpoint]) -> list[str]:
     return [
-        phrase(plan, "task.rule_detail", rule=rule.id, text=rule.text.rstrip(".") + ".")
-        for rule in plan.rules
-        if rule.operation in names
+        phrase(schedule.plan, "task.rule_detail", rule=rule.id, text=rule.text.rstrip(".") + ".")
+        for operation in operations
+        for rule in schedule.rules[operation.operation]
     ]
 
 
@@ -118,7 +121,7 @@ def _add_standard(schedule: _Schedule, module: Module, modules: Sequence[Module]
             elif column.filled_by == "random":
                 detail.append(phrase(plan, "task.random_detail", column=column.name))
         needs += [other.name for other in modules if other.entity in parents(plan, entity)]
-    detail += [*_rules(plan, operations), *(operation.how for operation in operations)]
+    detail += [*_rules(schedule, operations), *(operation.how for operation in operations)]
     schedule.add(module.name, title, detail, [module.name, layout.test_part(module), ENTRY], needs, operations)
 
 
@@ -127,11 +130,11 @@ def _add_custom(schedule: _Schedule, module: Module, modules: Sequence[Module]) 
     for operation in module.operations:
         if operation.effect != "custom":
             continue
-        called = [step.call for rule in plan.rules if rule.operation == operation.operation for step in rule.steps]
+        called = [step.call for rule in schedule.rules[operation.operation] for step in rule.steps]
         named = {parameter.references for parameter in operation.inputs}
         needs = [SETUP, DATABASE, ACCOUNTS, module.name, *map(schedule.builder_of, called)]
         needs += [other.name for other in modules if other.entity and other.entity.id in named]
         title = phrase(plan, "task.module", operations=operation.operation)
-        detail = [*_rules(plan, [operation]), operation.how]
+        detail = [*_rules(schedule, [operation]), operation.how]
         parts = [module.name, layout.test_part(module), ENTRY]
         schedule.add(f"{operation.operation}()", title, detail, parts, needs, [operation])
