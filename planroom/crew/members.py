@@ -150,16 +150,31 @@ def engineer(me: Member, job: Job) -> list[Block]:
     return blocks + [block for path in changed for block in (Paragraph(code(path)), Code(state.files[path], "python"))]
 
 
+def _stub_prompt(me: Member, job: Job, failure: str) -> Prompt:
+    module, has_tables = me.state.attempts.with_stub, bool(me.plan and me.plan.tables())
+    values = {
+        "stub": stubs.stub_text(module, job.function),
+        "returns": stubs.return_type(module, job.function),
+        "changes_data": job.changes_data,
+        "failure": failure,
+        "has_tables": has_tables,
+        "unavailable": me.state.unavailable,
+    }
+    example = render("planroom.crew", "crew/function example", **values) if has_tables else ""
+    instruction = render("planroom.crew", "crew/function", **values)
+    return Prompt(render("planroom.crew", "crew/system"), [memory.tables(me.plan)], instruction, example=example)
+
+
 def engineer_on_stub(me: Member, job: Job) -> list[Block]:
     """Each version starts from the stub. One that has to confirm a doubtful example is told nothing of the first."""
     state, attempts, path = me.state, me.state.attempts, job.sources[0]
     attempts.with_stub = attempts.with_stub or state.files[path]
-    is_second_opinion = job.doubtful and attempts.count == 1 and bool(attempts.wrong_results)
+    has_wrong_result = any(map(stubs.wrong_result, attempts.faults))
+    is_second_opinion = job.doubtful and has_wrong_result and not attempts.had_second_opinion
+    attempts.had_second_opinion |= is_second_opinion
+    attempts.saw_a_result = has_wrong_result and not is_second_opinion
     failure = "" if is_second_opinion or not attempts.count else " ".join(map(memory.gist, attempts.faults[:1]))
-    has_tables = bool(me.plan and me.plan.tables())
-    values = {"stub": stubs.stub_text(attempts.with_stub, job.function), "failure": failure, "has_tables": has_tables}
-    instruction = render("planroom.crew", "crew/function", unavailable=state.unavailable, **values)
-    prompt = Prompt(render("planroom.crew", "crew/system"), [memory.tables(me.plan)], instruction)
+    prompt = _stub_prompt(me, job, failure)
     read = partial(stubs.with_function, state.files, path, attempts.with_stub, job.function)
     options: dict[str, Any] = {"attempts": 2, "optional": True, "stop": FENCE_END, "needs_thought": True}
     options["min_temperature"] = _FRESH_START_TEMPERATURE * bool(attempts.count)

@@ -1,6 +1,7 @@
 """What a build tells its user: the report, and the workspace's own README and settings."""
 
 from planroom.crew.state import JobStatus, State
+from planroom.crew.stubs import is_written
 from planroom.crew.testing import Verdict
 from planroom.outputs.document import Block, Code, Heading, Paragraph, Table, badge, bullets, code, joined, strong
 from planroom.outputs.markdown import to_markdown
@@ -33,7 +34,8 @@ def headline(state: State) -> str:
 
 
 def _authors(state: State) -> list[Block]:
-    written = [job for job in state.jobs if job.function and job.id in state.started]
+    tried = [job for job in state.jobs if job.function and job.id in state.started]
+    written = [job for job in tried if is_written(state.files[job.sources[0]], job.function)]
     if not written:
         return [Paragraph("All of the code comes from Planroom's templates. No model wrote any.")]
     return [

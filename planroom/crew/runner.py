@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from planroom.crew import memory, sandbox, source
+from planroom.crew import memory, sandbox, source, stubs
 from planroom.crew.packages import Environment, distributions_for
 from planroom.crew.state import Attempts, Job, State, state_after
 from planroom.crew.testing import Fault, run_tests
@@ -123,9 +123,8 @@ class Runner:
 def _compare_versions(state: State, job: Job, fault: Fault) -> None:
     """Two different versions with the same result outweigh an example that a model worked out."""
     attempts, module = state.attempts, state.files[job.sources[0]]
-    _, is_result, result = memory.gist(fault).partition("AssertionError: got ")
-    result = result.partition(" assert ")[0]
-    if is_result and attempts.wrong_results.setdefault(result, module) != module:
+    result = "" if attempts.saw_a_result else stubs.wrong_result(fault)
+    if result and attempts.wrong_results.setdefault(result, module) != module:
         attempts.stuck = True
         state.notes.append(
             f"Two versions of {job.function}, written apart, both give {result} for the example in "

@@ -23,6 +23,7 @@ class Job(BaseModel):
     requirements: dict[str, str] = {}
     needs_tests: bool = True
     function: str = ""  # in a scaffold, the stub that is all there is to write
+    changes_data: bool = False
     doubtful: bool = False  # a model worked its example out, and may have been wrong
 
     @property
@@ -45,6 +46,8 @@ class Attempts(BaseModel):
     stuck: bool = False
     with_stub: str = ""  # the module before any version
     wrong_results: dict[str, str] = {}  # each result that differs from the example, with the module that gave it
+    had_second_opinion: bool = False
+    saw_a_result: bool = False  # the latest version was told an earlier one's, so it was not written apart
 
 
 class Correction(BaseModel):

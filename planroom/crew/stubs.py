@@ -3,15 +3,16 @@
 import ast
 import sys
 
-from planroom.crew import source
+from planroom.crew import memory, source
 from planroom.crew.state import Job
+from planroom.crew.testing import Fault
 from planroom.llm.caller import Unusable
 from planroom.llm.fences import read_fences
 from planroom.plan.model import Plan
 from planroom.plan.order import ordered_tasks
 from planroom.scaffold.operations import IMPORTS
 from planroom.scaffold.project import Project
-from planroom.scaffold.stubs import Stub
+from planroom.scaffold.stubs import NOT_ENFORCED, Stub
 from planroom.scaffold.tidying import tidied
 
 
@@ -25,6 +26,7 @@ def _stub_job(plan: Plan, stub: Stub, job_id: str, title: str) -> Job:
         examples_path=stub.test_path,
         requirements={r.id: r.text for r in plan.requirements if r.id in served},
         function=stub.name,
+        changes_data=stub.operation.changes_data,
         doubtful=all(rule.assumed and not rule.origin for rule in stub.rules),
     )
 
@@ -59,6 +61,20 @@ def stub_text(module: str, name: str) -> str:
     """Its signature and its docstring."""
     node = source.definitions(module)[name]
     return "\n".join(module.split("\n")[node.lineno - 1 : node.body[0].end_lineno])
+
+
+def return_type(module: str, name: str) -> str:
+    node = source.definitions(module)[name]
+    return ast.unparse(node.returns) if isinstance(node, ast.FunctionDef) and node.returns else "None"
+
+
+def is_written(module: str, name: str) -> bool:
+    return name not in source.placeholders(module) and NOT_ENFORCED not in source.function_text(module, name)
+
+
+def wrong_result(fault: Fault) -> str:
+    """What a function gave in place of its example's result, as the scenario's test reports it."""
+    return memory.gist(fault).partition("AssertionError: got ")[2].partition(" assert ")[0]
 
 
 def _bound(node: ast.AST) -> set[str]:

@@ -10,6 +10,7 @@ from planroom.plan.model import Endpoint, Plan, Rule
 from planroom.plan.names import identifier
 from planroom.scaffold.python import Names, docstring, function, takes_today
 
+NOT_ENFORCED = "is not enforced yet"
 _RAISED = {"invalid": "Invalid", "conflict": "Conflict", "forbidden": "Forbidden", "not_found": "NotFound"}
 
 
@@ -28,7 +29,7 @@ class Stub:
 
     @property
     def warning(self) -> str:
-        return f"{self.rules[0].id} is not enforced yet"
+        return f"{self.rules[0].id} {NOT_ENFORCED}"
 
 
 def _limits_enforce(plan: Plan, operation: Endpoint, rule: Rule) -> bool:

@@ -88,7 +88,7 @@ def set_apart(plan: Plan, case: Case) -> list[Step]:
 
 
 def own_part(
-    plan: Plan, operation: Endpoint, result: JsonValue, made: dict[str, list[dict[str, JsonValue]]]
+    plan: Plan, operation: Endpoint, result: JsonValue, expected: JsonValue, made: dict[str, list[dict[str, JsonValue]]]
 ) -> JsonValue:
     """`made` has the records that the scenario created, by entity name."""
     container, inner = split_type(operation.returns)
@@ -97,5 +97,6 @@ def own_part(
         return [entry for entry in result if not isinstance(entry, dict) or entry.get("id") in ids]
     if container == "dict" and isinstance(result, dict) and made and plan.tables():
         texts = {str(value) for records in made.values() for record in records for value in record.values()}
+        texts.update(expected if isinstance(expected, dict) else ())  # a group need not be a stored value
         return {key: value for key, value in result.items() if key in texts}
     return result

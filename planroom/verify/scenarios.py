@@ -120,7 +120,7 @@ class _Play:
             return f"a result of type {operation.returns}" + (f" with {fields}" if fields else "")
         value = answer.value
         if self._keeps_data and step.result is not None:
-            value = own_part(self._plan, operation, value, self._made)
+            value = own_part(self._plan, operation, value, step.result, self._made)
         return _leak(self._plan, operation, step, answer) if _is_expected(operation, step, value) else expected
 
     def step(self, written: Step, result: Result) -> bool:

@@ -77,6 +77,18 @@ def test_versions_written_apart_that_agree_put_the_example_in_doubt(server, buil
     assert "1.6" in Path("work/room_desk/core.py").read_text().rpartition('"""')[2]
 
 
+def test_a_version_that_was_told_an_earlier_result_is_no_second_opinion(server, build):
+    versions = [to_km(expression) for expression in ("miles * 2", "miles * 3", "miles + miles", "miles * 1.6")]
+    result = build(converter_plan(), *versions)
+    assert (result.code, "written apart" in result.err) == (0, False)
+    assert ["got " in call.prompt for call in server.calls] == [False, False, True, True]
+
+
+def test_a_function_that_no_model_wrote_is_not_credited_to_one(server, build):
+    result = build(converter_plan(), "pass", "pass", attempts=1)
+    assert (result.code, "No model wrote any" in result.err) == (3, True)
+
+
 def test_the_users_own_example_is_never_in_doubt(server, build):
     plan = converter_plan()
     plan.rules[0].assumed = False
