@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def build_configs(models: "dict[Tier, Model] | None" = None) -> "tuple[LLMConfig, LLMConfig]":
     """The reasoning and code configs: for the models found on a server, or else as .env names them."""
     from planroom.llm.client import llm_config  # AG2 takes a second to import
-    from planroom.llm.connect import TIERS, assumed_model
+    from planroom.servers.connect import TIERS, assumed_model
 
     if models is None:
         settings = load_settings()

@@ -6,7 +6,7 @@ Everything heavy is imported inside a command, so that --help and the idea promp
 import gc
 import sys
 from argparse import Namespace
-from importlib import import_module
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 if sys.version_info < (3, 11):  # noqa: UP036
@@ -19,25 +19,25 @@ from planroom.ui.keyboard import read_idea
 
 if TYPE_CHECKING:
     from agents import Team
-    from planroom.cli.sitting import Sitting
+    from planroom.cli.invocation import Invocation
     from planroom.context.index import CodeIndex
     from planroom.runs.run import Run
 
 
 def plan(args: Namespace, settings: Settings) -> int:
     idea = read_idea(args.idea, args.file)
-    from planroom.cli import plan_runs, sitting
+    from planroom.cli import invocation, plan_runs
 
-    with sitting.Sitting(settings, args) as here:
+    with invocation.Invocation(settings, args) as here:
         run, code = plan_runs.new(here, idea)
         _let_the_team_work(here, run, code)
         return here.report_plan(run)
 
 
 def resume(args: Namespace, settings: Settings) -> int:
-    from planroom.cli import building, plan_runs, sitting
+    from planroom.cli import building, invocation, plan_runs
 
-    with sitting.Sitting(settings, args) as here:
+    with invocation.Invocation(settings, args) as here:
         run = plan_runs.take_up(here)
         if run.start.kind == "build":
             return building.carry_on(here, run)
@@ -47,18 +47,18 @@ def resume(args: Namespace, settings: Settings) -> int:
 
 
 def rewind(args: Namespace, settings: Settings) -> int:
-    from planroom.cli import plan_runs, sitting
+    from planroom.cli import invocation, plan_runs
 
-    with sitting.Sitting(settings, args) as here:
+    with invocation.Invocation(settings, args) as here:
         run = plan_runs.fork(here)
         _let_the_team_work(here, run, plan_runs.code_of(here, run))
         return here.report_plan(run)
 
 
 def revise(args: Namespace, settings: Settings) -> int:
-    from planroom.cli import plan_runs, revising, sitting
+    from planroom.cli import invocation, plan_runs, revising
 
-    with sitting.Sitting(settings, args) as here:
+    with invocation.Invocation(settings, args) as here:
         run, request = revising.open_run(here)
         before = run.plan
         if (code := revising.begin(here, run, request, lambda: _team(here).pm)) is not None:
@@ -71,27 +71,87 @@ def revise(args: Namespace, settings: Settings) -> int:
 
 def brief(args: Namespace, settings: Settings) -> int:
     idea = read_idea(args.idea, args.file)
-    from planroom.cli import briefs, sitting
+    from planroom.cli import briefs, invocation
 
-    with sitting.Sitting(settings, args) as here:
+    with invocation.Invocation(settings, args) as here:
         return briefs.show_reading(here, idea, _team(here).pm)
 
 
 def chat(args: Namespace, settings: Settings) -> int:
-    from planroom.cli import chatting, sitting
+    from planroom.cli import chatting, invocation
 
-    with sitting.Sitting(settings, args) as here:
+    with invocation.Invocation(settings, args) as here:
         return chatting.chat(here, lambda: _team(here))
 
 
-def _team(here: "Sitting") -> "Team":
+def show_config(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import health
+
+    return health.show_config(args, settings)
+
+
+def doctor(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import health
+
+    return health.doctor(args, settings)
+
+
+def list_runs(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import viewing
+
+    return viewing.list_runs(args)
+
+
+def show(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import viewing
+
+    return viewing.show(args)
+
+
+def check(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import viewing
+
+    return viewing.check_run(args)
+
+
+def export(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import viewing
+
+    return viewing.export(args)
+
+
+def serve(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import viewing
+
+    return viewing.serve(args)
+
+
+def scaffold(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import projects
+
+    return projects.scaffold(args)
+
+
+def verify(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import projects
+
+    return projects.verify(args)
+
+
+def build(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import building
+
+    return building.build(args, settings)
+
+
+def _team(here: "Invocation") -> "Team":
     from agents import create_agents
     from config import build_configs
 
     return create_agents(*build_configs(here.models))
 
 
-def _let_the_team_work(here: "Sitting", run: "Run", code: "CodeIndex | None") -> None:
+def _let_the_team_work(here: "Invocation", run: "Run", code: "CodeIndex | None") -> None:
     from orchestrator import run_team
     from planroom.roles import turns, user
 
@@ -101,19 +161,23 @@ def _let_the_team_work(here: "Sitting", run: "Run", code: "CodeIndex | None") ->
     run_team(_team(here), planner, lambda: user.take_turn(run, prompter), settings.max_rounds, interactive)
 
 
-TEAM_COMMANDS = {"plan": plan, "brief": brief, "resume": resume, "rewind": rewind, "revise": revise, "chat": chat}
-# The rest, as a module of planroom.cli and its function.
-OTHER_COMMANDS = {
-    "config": ("health", "show_config"),
-    "doctor": ("health", "doctor"),
-    "list": ("reading", "list_runs"),
-    "show": ("reading", "show"),
-    "check": ("reading", "check_run"),
-    "export": ("reading", "export"),
-    "serve": ("reading", "serve"),
-    "scaffold": ("projects", "scaffold"),
-    "verify": ("projects", "verify"),
-    "build": ("building", "build"),
+COMMANDS: dict[str, Callable[[Namespace, Settings], int]] = {
+    "plan": plan,
+    "brief": brief,
+    "config": show_config,
+    "doctor": doctor,
+    "list": list_runs,
+    "show": show,
+    "check": check,
+    "resume": resume,
+    "rewind": rewind,
+    "revise": revise,
+    "chat": chat,
+    "export": export,
+    "serve": serve,
+    "scaffold": scaffold,
+    "verify": verify,
+    "build": build,
 }
 
 
@@ -122,10 +186,7 @@ def _run(arguments: list[str]) -> int:
     settings = load_settings(args.env_file)
     for warning in settings.warnings:
         say(f"Warning: {warning}")
-    if args.command in TEAM_COMMANDS:
-        return TEAM_COMMANDS[args.command](args, settings)
-    module, function = OTHER_COMMANDS[args.command]
-    return int(getattr(import_module(f"planroom.cli.{module}"), function)(args, settings))
+    return COMMANDS[args.command](args, settings)
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -1,14 +1,12 @@
 """Reads each brief in briefs.jsonl with `brief --json`, and compares the reading with the right one."""
 
-import argparse
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
-from bench.results import ROOT, Results, Row, model_settings, print_table
+from bench.results import ROOT, Results, Row, model_parser, model_settings, print_table
 
 
 def misreadings(case: Row, reading: Row) -> Iterator[str]:
@@ -27,11 +25,7 @@ def misreadings(case: Row, reading: Row) -> Iterator[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--url", default="http://127.0.0.1:8080/v1")
-    parser.add_argument("--model", default="smollm3-3b")
-    parser.add_argument("--out", type=Path, default=Path("bench/results/plans"))
-    args = parser.parse_args()
+    args = model_parser(__doc__).parse_args()
     cases = {row["id"]: row for row in map(json.loads, (ROOT / "bench/briefs.jsonl").read_text("utf-8").splitlines())}
     variables = os.environ | model_settings(args.url, args.model) | {"LLM_THINK": "off"}
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bench.results import ROOT, Results, Row, model_settings, print_table
+from bench.results import ROOT, Results, Row, absolute, model_parser, model_settings, print_table
 from planroom.runs.record import Record
 
 
@@ -74,15 +74,8 @@ def measure(run: Path, args: argparse.Namespace) -> Row:
 
 
 def main() -> None:
-    def path(text: str) -> Path:
-        return Path(text).resolve()
-
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--url", default="http://127.0.0.1:8080/v1")
-    parser.add_argument("--model", default="smollm3-3b")
-    parser.add_argument("--runs", type=path, default="bench/results/runs")
-    parser.add_argument("--work", type=path, default="bench/results/builds")
-    parser.add_argument("--out", type=path, default="bench/results/plans")
+    parser = model_parser(__doc__)
+    parser.add_argument("--work", type=absolute, default="bench/results/builds")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     ideas = [json.loads(line)["id"] for line in (ROOT / "bench/ideas.jsonl").read_text("utf-8").splitlines()]

@@ -1,10 +1,8 @@
 """Plans changes-base.md once, and then tries each request on a copy of that run. A judge reads what changed."""
 
-import argparse
 import shutil
-from pathlib import Path
 
-from bench.results import ROOT, Results, Row, model_settings, planroom, print_table
+from bench.results import ROOT, Results, Row, model_parser, model_settings, planroom, print_table
 from planroom.plan.patch import changes
 from planroom.runs.record import Record
 
@@ -30,12 +28,7 @@ SHOWN = ("A-", "FR-", "CN-", "S-", "E-", "API-", "interface", "language")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--url", default="http://127.0.0.1:8080/v1")
-    parser.add_argument("--model", default="smollm3-3b")
-    parser.add_argument("--out", type=Path, default=Path("bench/results/plans"))
-    parser.add_argument("--runs", type=lambda text: Path(text).resolve(), default="bench/results/runs")
-    args = parser.parse_args()
+    args = model_parser(__doc__).parse_args()
     args.runs.mkdir(parents=True, exist_ok=True)
     base, copy = args.runs / "changes-base", args.runs / "changed"
 

@@ -3,10 +3,9 @@
 import argparse
 import json
 import shutil
-from pathlib import Path
 
 from bench import one_prompt
-from bench.results import Results, Row, model_settings, planroom, print_table
+from bench.results import Results, Row, absolute, model_parser, model_settings, planroom, print_table
 from planroom.runs.record import Record
 
 
@@ -47,18 +46,11 @@ def report(ours: Results, plain: Results) -> None:
 
 
 def main() -> None:
-    def path(text: str) -> Path:
-        return Path(text).resolve()
-
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ideas", type=path, default="bench/ideas.jsonl", help="JSON lines with id and idea")
+    parser = model_parser(__doc__)
+    parser.add_argument("--ideas", type=absolute, default="bench/ideas.jsonl", help="JSON lines with id and idea")
     parser.add_argument("--only", nargs="+", help="the IDs to plan")
     parser.add_argument("--alone", action="store_true", help="leave out the plain prompt")
-    parser.add_argument("--url", default="http://127.0.0.1:8080/v1", help="with --alone, it may be an Ollama")
-    parser.add_argument("--model", default="smollm3-3b")
     parser.add_argument("--think", default="off")
-    parser.add_argument("--out", type=path, default="bench/results/plans")
-    parser.add_argument("--runs", type=path, default="bench/results/runs")
     args = parser.parse_args()
     ideas = {row["id"]: row for row in map(json.loads, args.ideas.read_text("utf-8").splitlines())}
     ours, plain = Results(args.out / "planroom.jsonl"), Results(args.out / "one-prompt.jsonl")

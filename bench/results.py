@@ -1,5 +1,6 @@
 """Saves each result as it comes, so that a benchmark can be stopped and continued."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -43,6 +44,20 @@ class Finished:
     code: int
     seconds: float
     peak_mb: float
+
+
+def absolute(text: str) -> Path:
+    return Path(text).resolve()
+
+
+def model_parser(description: str | None) -> argparse.ArgumentParser:
+    """With the flags that the model benchmarks share."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--url", default="http://127.0.0.1:8080/v1")
+    parser.add_argument("--model", default="smollm3-3b")
+    parser.add_argument("--out", type=absolute, default="bench/results/plans", help="the folder of results")
+    parser.add_argument("--runs", type=absolute, default="bench/results/runs", help="the folder of plans")
+    return parser
 
 
 def model_settings(url: str, model: str) -> dict[str, str]:

@@ -6,13 +6,11 @@ Every faulty plan passes the checks, so only the Reviewer can stop it.
 import argparse
 import shutil
 from collections.abc import Callable
-from pathlib import Path
 
 from agents import create_agents
-from bench.results import WINDOW, Results, Row, print_table
+from bench.results import WINDOW, Results, Row, model_parser, print_table
 from planroom.llm.caller import Caller
 from planroom.llm.client import llm_config
-from planroom.llm.connect import PLANNING_TEMPERATURE
 from planroom.llm.wire import Model, Server
 from planroom.plan.checks import errors
 from planroom.plan.contract import Parameter, Step
@@ -22,6 +20,7 @@ from planroom.roles import reviewer
 from planroom.roles.context import TurnContext
 from planroom.runs.events import Started
 from planroom.runs.run import Run
+from planroom.servers.connect import PLANNING_TEMPERATURE
 from planroom.ui.terminal import Terminal
 from tests.support.contracts import booking_plan, converter_plan, offer, start, table
 
@@ -94,7 +93,7 @@ def built(name: str, spoil: Callable[[Plan], object] = lambda plan: None) -> Pla
     return plan
 
 
-def review(plan: Plan, known: list[reviewer.Question], args: argparse.Namespace) -> Row:
+def review(plan: Plan, known: list[reviewer.ReviewQuestion], args: argparse.Namespace) -> Row:
     """Asks only the questions that are not `known`, so a catch is never a false alarm of the good plan's."""
     model = Model(Server("openai", args.url), args.model, WINDOW, PLANNING_TEMPERATURE, think="off")
     agent = create_agents(llm_config(model), llm_config(model)).reviewer
@@ -110,11 +109,7 @@ def review(plan: Plan, known: list[reviewer.Question], args: argparse.Namespace)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--url", default="http://127.0.0.1:8080/v1")
-    parser.add_argument("--model", default="smollm3-3b")
-    parser.add_argument("--out", type=Path, default=Path("bench/results/plans"))
-    args = parser.parse_args()
+    args = model_parser(__doc__).parse_args()
 
     def measure(key: str) -> Row:
         if key in GOOD:

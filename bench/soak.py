@@ -17,7 +17,8 @@ from planroom.runs.events import Called
 from planroom.runs.journal import JOURNAL
 from planroom.runs.record import Record
 from tests.support.command import rejection
-from tests.support.server import Act, Call, ScriptedServer
+from tests.support.script import Act, Call
+from tests.support.server import ScriptedServer
 
 FAULT_RATE, KILL_RATE, MOST_STARTS, HANG_SECONDS = 0.2, 0.04, 25, 300
 REJECTION_RATE = 0.2

@@ -15,11 +15,11 @@ from bench.results import ROOT, print_table
 from planroom.context.index import CodeIndex
 from planroom.outputs.html import plan_html
 from planroom.outputs.plan_document import plan_markdown
-from planroom.plan import words
 from planroom.plan.checks import check
 from tests.support.command import MAIN, wait_until
 from tests.support.plans import large_plan
-from tests.support.server import Act, ScriptedServer
+from tests.support.script import Act
+from tests.support.server import ScriptedServer
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -37,8 +37,6 @@ def idea_prompt() -> float:
 
 def check_and_render(size: int) -> float:
     plan = large_plan(size)
-    words.terms.cache_clear()
-    words.stems.cache_clear()
     return timed(lambda: (check(plan), plan_markdown(plan), plan_html(plan)))
 
 

@@ -1,6 +1,7 @@
 """Errors that say whose fault it is. Each message names the cause and the fix."""
 
 from enum import IntEnum
+from pathlib import Path
 
 
 class Exit(IntEnum):
@@ -37,3 +38,11 @@ class Stopped(PlanroomError):
     """The user chose to stop at a prompt."""
 
     exit_code = Exit.INTERRUPTED
+
+
+class Unfinished(Exception):
+    """Raised from whatever stopped a run that can be resumed."""
+
+    def __init__(self, folder: Path, cause: BaseException) -> None:
+        super().__init__(folder, cause)
+        self.folder, self.cause = folder, cause

@@ -1,6 +1,7 @@
 """Reads the settings from .env and the environment. It contacts nothing."""
 
 import io
+import ipaddress
 import os
 import re
 import sys
@@ -57,6 +58,13 @@ class Settings:
         if provider not in DEFAULT_URLS:
             raise UsageError("LLM_PROVIDER=openai needs the server's address. Set LLM_BASE_URL=http://HOST:PORT/v1.")
         return (self.ollama_host if provider == "ollama" else None) or DEFAULT_URLS[provider]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _provider(value: str) -> str:
@@ -170,25 +178,32 @@ def _read_env_file(path: Path, warnings: list[str]) -> dict[str, str]:
     return values
 
 
+def _given(name: str, from_file: Mapping[str, str], path: Path) -> tuple[str, str]:
+    """A setting's text without its quotes, and where it is from. The environment wins."""
+    for source, variables in (("environment", os.environ), (str(path), from_file)):
+        if raw := variables.get(name, "").strip().strip("\"'“”‘’").strip():
+            return raw, source
+    return "", ""
+
+
 def load_settings(env_file: Path | None = None) -> Settings:
-    """Settings from `env_file` (default: .env in the working folder). The environment wins."""
+    """Settings from the environment, and from `env_file` (default: .env in the working folder)."""
     warnings: list[str] = []
     path = env_file or Path(".env")
     from_file = _read_env_file(path, warnings) if env_file or path.is_file() else {}
     values: dict[str, Any] = {}
     sources = {}
     for name, parse in PARSERS.items():
-        for source, given in (("environment", os.environ), (str(path), from_file)):
-            if raw := given.get(name, "").strip().strip("\"'“”‘’").strip():
-                try:
-                    values[name.lower()], sources[name] = parse(raw), source
-                except ValueError as error:
-                    secret = name == "LLM_API_KEY" or "@" in raw or "?" in raw
-                    problem = f"{source}: {name}={'(hidden)' if secret else shorten(raw, 80)}: {error}"
-                    # OLLAMA_HOST belongs to another program, so a bad one stops only those who rely on it.
-                    if name != "OLLAMA_HOST" or not (
-                        values.get("llm_base_url") or values.get("llm_provider") == "lmstudio"
-                    ):
-                        raise UsageError(problem) from None
-                break
+        raw, source = _given(name, from_file, path)
+        if not raw:
+            continue
+        try:
+            values[name.lower()], sources[name] = parse(raw), source
+        except ValueError as error:
+            # OLLAMA_HOST belongs to another program, so a bad one stops only those who rely on it.
+            if name == "OLLAMA_HOST" and (values.get("llm_base_url") or values.get("llm_provider") == "lmstudio"):
+                continue
+            may_be_secret = name == "LLM_API_KEY" or "@" in raw or "?" in raw
+            shown = "(hidden)" if may_be_secret else shorten(raw, 80)
+            raise UsageError(f"{source}: {name}={shown}: {error}") from None
     return Settings(**values, sources=sources, warnings=tuple(warnings))

@@ -19,6 +19,8 @@ _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 def clean(text: str) -> str:
     """Text with plain newlines and no terminal escapes, control characters or direction overrides."""
+    if text.isprintable():  # nearly all text, and far quicker to tell
+        return text
     text = re.sub("\r\n?|[\u2028\u2029]", "\n", text)
     return _INVISIBLE.sub("", _TERMINAL_ESCAPE.sub("", text))
 

@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 import socket
 import sys
 
@@ -17,6 +19,7 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+gc.set_threshold(100_000)  # as main.run does
 
 
 @pytest.fixture
@@ -88,9 +91,14 @@ def planroom(capsys):
 
 
 @pytest.fixture
-def planned(server, planroom):
-    """The default idea, approved, in the folder `run`."""
+def planned(server, planroom, tmp_path_factory):
+    """The default idea, approved, in the folder `run`. It is planned once, and then copied."""
+    first = tmp_path_factory.getbasetemp() / f"planned by {type(server).__name__}"
+    if first.exists():
+        shutil.copytree(first, "run")
+        return server
     assert planroom("plan", "--out", "run").code == 0
+    shutil.copytree("run", first)
     server.calls.clear()
     return server
 

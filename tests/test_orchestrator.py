@@ -13,7 +13,7 @@ from planroom.llm.client import model_of
 from planroom.runs.events import Routed
 from planroom.ui.keyboard import DEFAULT_IDEA
 from tests.support.command import ROOT, record, rejection, speakers
-from tests.support.server import Act
+from tests.support.script import Act
 
 SIGN_OFF = "FINAL SIGN-OFF: Project plan is complete."
 STRAIGHT = ["user", "pm", "architect", "developer", "reviewer", "qa"]

@@ -7,8 +7,8 @@ from textwrap import wrap
 
 from sentencex import segment
 
-from planroom.brief.blocks import COLONS, Block, outline
 from planroom.brief.headings import heading_role, label_role, note_role
+from planroom.brief.outline import COLONS, Element, outline
 from planroom.plan.model import AskKind, Fate, Priority
 
 _LONGEST_SENTENCE = 700  # beyond this, text with no full stops is cut so that it fits a prompt
@@ -79,11 +79,11 @@ def _read_text(text: str, place: _Place, *, is_listed: bool) -> Iterator[Piece]:
         yield here.piece(whole.rstrip(".。") or whole, kind if is_listed and not whole.endswith(COLONS) else "unsorted")
 
 
-def _are_fields(entries: Sequence[Block]) -> bool:
+def _are_fields(entries: Sequence[Element]) -> bool:
     return all(e.shape == "entry" and not e.children and len(e.text.split()) <= _FIELD_WORDS for e in entries)
 
 
-def _read_list(lead_in: str, entries: Sequence[Block], place: _Place) -> Iterator[Piece]:
+def _read_list(lead_in: str, entries: Sequence[Element], place: _Place) -> Iterator[Piece]:
     """A list under words that end in a colon. Its entries finish that sentence."""
     label = lead_in.rstrip(":：")
     if (role := heading_role(label)) not in ("", "context"):
@@ -97,7 +97,7 @@ def _read_list(lead_in: str, entries: Sequence[Block], place: _Place) -> Iterato
         yield from _read(entries, place)
 
 
-def _read_heading(heading: Block, place: _Place, *, is_title: bool) -> Iterator[Piece]:
+def _read_heading(heading: Element, place: _Place, *, is_title: bool) -> Iterator[Piece]:
     # Under "Features", a heading such as "Team" names a feature.
     role = "" if place.role == "wanted" and heading.role == "context" else heading.role
     inner = place.within(role)
@@ -112,7 +112,7 @@ def _read_heading(heading: Block, place: _Place, *, is_title: bool) -> Iterator[
     yield from _read(heading.children, inner)
 
 
-def _read(blocks: Sequence[Block], place: _Place, title: Block | None = None) -> Iterator[Piece]:
+def _read(blocks: Sequence[Element], place: _Place, title: Element | None = None) -> Iterator[Piece]:
     position = 0
     while position < len(blocks):
         block = blocks[position]

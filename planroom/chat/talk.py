@@ -6,21 +6,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from planroom.context.index import best_matches
 from planroom.errors import ModelError
+from planroom.llm import briefing
 from planroom.llm.budget import Prompt, newest_that_fit
-from planroom.llm.caller import Caller, Question, Unusable, form_question
-from planroom.llm.client import ConversableAgent, model_of
+from planroom.llm.caller import Caller
+from planroom.llm.client import ConversableAgent
 from planroom.llm.forms import choice, form
 from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, agent_graph, quiet_ag2, reply_with, user_agent
-from planroom.llm.profile import profile_for
 from planroom.llm.prompts import render
+from planroom.llm.replies import Unusable
+from planroom.llm.speaker import Speaker
 from planroom.plan.model import Plan
-from planroom.plan.words import shared
-from planroom.roles import briefing
 from planroom.runs.events import Routed
 from planroom.text import clean, shorten
 
-_RELATED_REQUIREMENTS = 6
+_RELATED_REQUIREMENTS, _CHOICE_TOKENS = 6, 30
 
 
 @dataclass
@@ -47,6 +48,22 @@ def _plain_text(text: str) -> str:
     return clean(text).strip()
 
 
+@dataclass
+class _Participant(Speaker):
+    """Its own role is in the instruction, so that all members share the opening that the server has cached."""
+
+    package = "planroom.chat"
+
+    names: list[str]
+
+    @property
+    def system_message(self) -> str:
+        return render(self.package, "chat/system", names=self.names)
+
+    def say(self, label: str, prompt: Prompt) -> str:
+        return self.ask(label, prompt, self.profile.chat_tokens, _plain_text)
+
+
 class Talk:
     def __init__(self, caller: Caller, agents: dict[str, ConversableAgent], plan: Plan | None) -> None:
         self._caller, self._run, self._agents, self._plan = caller, caller.run, agents, plan
@@ -55,36 +72,33 @@ class Talk:
     def _question(self) -> str:
         return next(turn.message for turn in reversed(self._run.turns) if turn.agent == "user")
 
-    def _prompt(self, agent: ConversableAgent, step: str, *, with_plan: bool = False, **values: Any) -> Prompt:
-        blocks = []
-        if self._plan and with_plan:
-            related = sorted(self._plan.requirements, key=lambda r: -shared(f"{r.id} {r.text}", self._question))
-            blocks = briefing.whole_plan(self._plan, {r.id for r in related[:_RELATED_REQUIREMENTS]})
-        said = [f"{turn.agent}: {turn.message}" for turn in self._run.turns]
-        said = said[:-1] if self._run.turns[-1].agent == "user" else said  # the instruction quotes it
-        # The recent past gets its share of the window before the plan does.
-        window = self._caller.habits(agent).window
-        forms = [newest_that_fit(said, window // share) for share in (2, 4, 16)]
-        blocks.append([f"THE CONVERSATION SO FAR\n{text}" if said else "" for text in forms])
-        instruction = render(
-            "planroom.chat", f"chat/{step}", question=self._question, most_words=self._room(agent) // 2, **values
-        )
-        return Prompt(render("planroom.chat", "chat/system", names=list(self._agents)), blocks, instruction)
+    def _speaker(self, agent: ConversableAgent) -> _Participant:
+        return _Participant(agent, self._caller, list(self._agents))
 
-    def _room(self, agent: ConversableAgent) -> int:
-        return profile_for(model_of(agent).billions).chat_tokens
+    def _plan_blocks(self) -> list[list[str]]:
+        if not self._plan:
+            return []
+        texts = {requirement.id: briefing.line(requirement) for requirement in self._plan.requirements}
+        focus = dict.fromkeys([*best_matches(texts, self._question), *texts])
+        return briefing.whole_plan(self._plan, list(focus)[:_RELATED_REQUIREMENTS])
+
+    def _prompt(self, speaker: _Participant, step: str, *blocks: list[str], **values: Any) -> Prompt:
+        said = [f"{turn.agent}: {turn.message}" for turn in self._run.turns]
+        if self._run.turns[-1].agent == "user":  # the instruction quotes it
+            said.pop()
+        # The recent past gets its share of the window before the plan does.
+        window = self._caller.capabilities(speaker.agent).window
+        forms = [newest_that_fit(said, window // share) for share in (2, 4, 16)]
+        history = [f"THE CONVERSATION SO FAR\n{text}" if said else "" for text in forms]
+        values |= {"question": self._question, "most_words": speaker.profile.chat_tokens // 2}
+        return speaker.prompt(f"chat/{step}", *blocks, history, **values)
 
     def _reply(self, agent: ConversableAgent) -> str:
-        values: dict[str, Any] = {
-            "role": agent.description,
-            "name": agent.name,
-            "from_user": self._run.turns[-1].agent == "user",
-        }
-        text = self._caller.ask(
-            agent,
-            Question("reply", self._prompt(agent, "reply", with_plan=True, **values), self._room(agent), _plain_text),
+        speaker, from_user = self._speaker(agent), self._run.turns[-1].agent == "user"
+        prompt = self._prompt(
+            speaker, "reply", *self._plan_blocks(), role=agent.description, name=agent.name, from_user=from_user
         )
-        return self._run.add_turn(agent.name, text, data={"raw": True})
+        return self._run.add_turn(agent.name, speaker.say("reply", prompt), data={"raw": True})
 
     def with_one(self, next_message: Callable[[], str], most_replies: int) -> None:
         """A two-agent conversation. It ends when the user has nothing more to say."""
@@ -151,19 +165,16 @@ class Talk:
         return self._agents[name] if name else None
 
     def _choose(self, agent: ConversableAgent, names: list[str]) -> str:
-        prompt = self._prompt(
-            agent, "select", candidates={name: shorten(self._agents[name].description, 160) for name in names}
-        )
-        question = form_question("choosing who speaks", prompt, form("Choice", speaker=choice(names)), 30, attempts=1)
+        speaker, reply = self._speaker(agent), form("Choice", speaker=choice(names))
+        candidates = {name: shorten(self._agents[name].description, 160) for name in names}
+        prompt = self._prompt(speaker, "select", candidates=candidates)
         try:
-            return str(self._caller.ask(agent, question).speaker)
+            return str(speaker.form("choosing who speaks", prompt, reply, _CHOICE_TOKENS, attempts=1).speaker)
         except ModelError:
             return "nobody"  # AG2 asks again, and in the end takes the next in line
 
     def summary(self, method: str) -> str:
         if method == "last":
             return self._run.turns[-1].message
-        agent = next(iter(self._agents.values()))
-        return self._caller.ask(
-            agent, Question("summary", self._prompt(agent, "summary"), self._room(agent), _plain_text)
-        )
+        speaker = self._speaker(next(iter(self._agents.values())))
+        return speaker.say("summary", self._prompt(speaker, "summary"))

@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from planroom.errors import UsageError
 from planroom.files import read_text
-from planroom.plan.contract import Block, Part
-from planroom.plan.reading import explain
+from planroom.plan.contract import Multiline, Part
+from planroom.plan.parsing import explain
 from planroom.settings import Tier
 from planroom.text import did_you_mean
 
@@ -32,14 +32,14 @@ def _plain_name(name: str) -> str:
 Name = Annotated[str, BeforeValidator(member_name), AfterValidator(_plain_name)]
 
 
-class Member(Part):
+class TeamMember(Part):
     name: Name
-    prompt: Annotated[Block, Field(pattern=r"\S")]
+    prompt: Annotated[Multiline, Field(pattern=r"\S")]
     tier: Annotated[Tier, BeforeValidator(_tier)] = "reasoning"
 
 
 class TeamFile(Part):
-    members: Annotated[list[Member], Field(min_length=1, max_length=20)]
+    members: Annotated[list[TeamMember], Field(min_length=1, max_length=20)]
     transitions: dict[Name, list[Name]] = {}
 
 

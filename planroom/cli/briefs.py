@@ -1,7 +1,7 @@
 """The `brief` command: shows how an idea is read, and plans nothing."""
 
+from planroom.cli.invocation import Invocation
 from planroom.cli.process import print_json
-from planroom.cli.sitting import Sitting
 from planroom.errors import Exit
 from planroom.llm.client import ConversableAgent
 from planroom.outputs import messages
@@ -10,11 +10,11 @@ from planroom.plan.model import Plan
 from planroom.roles import fates
 
 
-def show_reading(sitting: Sitting, idea: str, pm: ConversableAgent) -> int:
+def show_reading(invocation: Invocation, idea: str, pm: ConversableAgent) -> int:
     plan = Plan(idea=idea)
-    with sitting.scratch_turn(pm, plan) as turn:
+    with invocation.scratch_turn(pm, plan) as turn:
         fates.read_brief(turn, idea)
-    if sitting.args.json:
+    if invocation.args.json:
         fields = {"id", "text", "fate", "priority", "section", "rules_out"}
         asks = [ask.model_dump(include=fields) for ask in plan.asks if ask.kind != "technology"]
         print_json(run=None, status="ok", asks=asks, stack=chosen_technologies(plan))

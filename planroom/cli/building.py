@@ -4,8 +4,8 @@ import argparse
 import re
 from pathlib import Path
 
+from planroom.cli.invocation import Invocation
 from planroom.cli.process import print_json
-from planroom.cli.sitting import Sitting
 from planroom.crew import jobs, sandbox
 from planroom.crew.crew import Crew, Options
 from planroom.crew.report import report, requirement_statuses
@@ -29,9 +29,9 @@ from planroom.ui.keyboard import within_limit
 from planroom.ui.terminal import print_markdown
 
 
-def _sandbox(sitting: Sitting) -> sandbox.Kind:
-    if sitting.args.no_sandbox:
-        sitting.terminal.say(
+def _sandbox(invocation: Invocation) -> sandbox.Kind:
+    if invocation.args.no_sandbox:
+        invocation.terminal.say(
             "There is no sandbox (--no-sandbox): model-written code runs with your rights.", "bold red"
         )
         return "none"
@@ -41,9 +41,9 @@ def _sandbox(sitting: Sitting) -> sandbox.Kind:
     return kind
 
 
-def _plan_to_build(sitting: Sitting, name: str | None) -> Plan:
+def _plan_to_build(invocation: Invocation, name: str | None) -> Plan:
     record = find_run(name, "plan")
-    plan = current_plan(record, sitting.terminal.say)
+    plan = current_plan(record, invocation.terminal.say)
     hand_on = f"Hand it to a coding agent with: export {record.folder} --to agents"
     if plan.status == "incomplete" or not plan.tasks:
         raise UsageError(f"{record.folder} is not finished. `resume` it first.")
@@ -52,7 +52,7 @@ def _plan_to_build(sitting: Sitting, name: str | None) -> Plan:
     if plan.codebase and any(file.change == "changed" for file in plan.files):
         raise UsageError(f"`build` starts a new project, and this plan changes existing code. {hand_on}")
     if plan.status != "approved":
-        sitting.terminal.say(status_note(plan), "yellow")
+        invocation.terminal.say(status_note(plan), "yellow")
     return plan
 
 
@@ -67,10 +67,10 @@ def _request(text: str) -> str:
 
 
 def build(args: argparse.Namespace, settings: Settings) -> int:
-    with Sitting(settings, args) as sitting:
+    with Invocation(settings, args) as invocation:
         # A single word is a mistyped run more often than it is a request.
         is_request = args.run and not locate(args.run) and (len(args.run.split()) > 1 or not args.run.isascii())
-        plan = None if is_request else _plan_to_build(sitting, args.run)
+        plan = None if is_request else _plan_to_build(invocation, args.run)
         idea = plan.idea if plan else _request(args.run)
         name = slug(plan.title if plan else idea, "project")
         refuse_used(args.out)
@@ -78,9 +78,9 @@ def build(args: argparse.Namespace, settings: Settings) -> int:
         if plan and from_scaffold:
             require_sound(plan)
         for call, result in [] if plan else jobs.given_examples(idea):
-            sitting.terminal.say(f"Your example: {call} == {result}")
-        kind = _sandbox(sitting)
-        _ = sitting.models
+            invocation.terminal.say(f"Your example: {call} == {result}")
+        kind = _sandbox(invocation)
+        _ = invocation.models
         workspace = (args.out or new_folder(Path("builds"), name)).resolve()
         options = Options(
             workspace=str(workspace),
@@ -91,24 +91,24 @@ def build(args: argparse.Namespace, settings: Settings) -> int:
             from_scaffold=from_scaffold,
         )
         opening = Turn(number=1, agent="user", kind="idea", message=idea)
-        run = sitting.hold(
+        run = invocation.hold(
             Run.create([Started(kind="build", idea=idea, options=options.model_dump()), opening], f"build-{name}")
         )
-        return carry_on(sitting, run, kind)
+        return carry_on(invocation, run, kind)
 
 
-def carry_on(sitting: Sitting, run: Run, kind: sandbox.Kind | None = None) -> int:
-    terminal, options = sitting.terminal, Options.model_validate(run.start.options)
+def carry_on(invocation: Invocation, run: Run, kind: sandbox.Kind | None = None) -> int:
+    terminal, options = invocation.terminal, Options.model_validate(run.start.options)
     if not run.ending:
-        kind = kind or _sandbox(sitting)
-        Crew(sitting.caller(run), sitting.models, kind, terminal).build()
+        kind = kind or _sandbox(invocation)
+        Crew(invocation.caller(run), invocation.models, kind, terminal).build()
     state = state_after(run)
     text = to_markdown(report(state, options.plan))
     write_derived(run, {"report.md": text}, terminal.say)
     print_markdown(terminal.console, text)
     terminal.show_usage(run)
     terminal.say(f"\nWorkspace: {options.workspace}\nReport: {run.folder / 'report.md'}")
-    if sitting.args.json:
+    if invocation.args.json:
         tasks, total = {job.id: state.status_of(job) for job in state.jobs}, run.total()
         print_json(
             run=run.folder,

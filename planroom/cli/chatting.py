@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from planroom.chat.talk import Talk
 from planroom.chat.team_file import TeamFile, member_name, read_team
+from planroom.cli.invocation import Invocation
 from planroom.cli.process import print_json
-from planroom.cli.sitting import Sitting
 from planroom.errors import Exit, Stopped, UsageError
 from planroom.llm.client import ConversableAgent, llm_config, new_agent
 from planroom.outputs.publish import current_plan
@@ -27,16 +27,16 @@ def _graph(team: TeamFile | None, names: list[str], member: str | None) -> dict[
     return anyone | (team.transitions if team else {})
 
 
-def _follow_up(sitting: Sitting) -> str:
+def _follow_up(invocation: Invocation) -> str:
     try:
-        text = within_limit(sitting.terminal.ask("You (Enter ends the chat):"), "message") if has_terminal() else ""
+        text = within_limit(invocation.terminal.ask("You (Enter ends the chat):"), "message") if has_terminal() else ""
     except Stopped:
         return ""
     return "" if text.lower() in ("exit", "quit", "stop") else text
 
 
-def chat(sitting: Sitting, planners: Callable[[], Sequence[ConversableAgent]]) -> int:
-    args, terminal, settings = sitting.args, sitting.terminal, sitting.settings
+def chat(invocation: Invocation, planners: Callable[[], Sequence[ConversableAgent]]) -> int:
+    args, terminal, settings = invocation.args, invocation.terminal, invocation.settings
     name, question = args.run, args.question
     if name and question is None and not locate(name) and (" " in name.strip() or name.endswith(("?", "？"))):
         name, question = None, name
@@ -50,17 +50,17 @@ def chat(sitting: Sitting, planners: Callable[[], Sequence[ConversableAgent]]) -
         raise UsageError('There is no question. Give one in quotes, as in: chat "What is the riskiest part?"')
 
     members = (
-        [new_agent(m.name, m.prompt, m.prompt, llm_config(sitting.models[m.tier])) for m in team.members]
+        [new_agent(m.name, m.prompt, m.prompt, llm_config(invocation.models[m.tier])) for m in team.members]
         if team
         else planners()
     )
     opening = Turn(number=1, agent="user", kind="idea", message=question)
-    run = sitting.hold(
+    run = invocation.hold(
         Run.create([Started(kind="chat", idea=question, options={"graph": graph}), opening], f"chat-{slug(question)}")
     )
-    talk = Talk(sitting.caller(run), {agent.name: agent for agent in members if agent.name in graph}, plan)
+    talk = Talk(invocation.caller(run), {agent.name: agent for agent in members if agent.name in graph}, plan)
     if len(graph) == 1:
-        talk.with_one(lambda: _follow_up(sitting), min(args.rounds or settings.max_rounds, settings.max_rounds // 2))
+        talk.with_one(lambda: _follow_up(invocation), min(args.rounds or settings.max_rounds, settings.max_rounds // 2))
     else:
         talk.with_team(
             graph,

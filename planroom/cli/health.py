@@ -9,6 +9,7 @@ from planroom.errors import Exit, PlanroomError
 from planroom.settings import DEFAULT_MODEL, PARSERS, Settings
 from planroom.text import one_line
 
+_SMALLEST_GOOD_WINDOW = 4096
 _UNSET = {
     "LLM_PROVIDER": "(whichever is running)",
     "LLM_BASE_URL": "(the provider's)",
@@ -37,7 +38,7 @@ def show_config(args: argparse.Namespace, settings: Settings) -> int:
 
 
 def _model_checks(settings: Settings) -> Iterator[tuple[str, str, str]]:
-    from planroom.llm.connect import TIERS, Connector
+    from planroom.servers.connect import TIERS, Connector, NothingRunning
     from planroom.ui.terminal import Terminal
 
     notes: list[str] = []
@@ -50,22 +51,19 @@ def _model_checks(settings: Settings) -> Iterator[tuple[str, str, str]]:
     for tier in TIERS:
         try:
             model = connector.model(tier)
+        except NothingRunning as error:
+            install = "" if shutil.which("ollama") else ", and offers to install it"
+            yield "fail", f"{tier} model", f"{error} `plan` starts a private Ollama{install}."
         except PlanroomError as error:
-            starts_own = not settings.url(tier) and str(error).startswith("No Ollama")
-            fix = (
-                f" `plan` starts a private Ollama{'' if shutil.which('ollama') else ', and offers to install it'}."
-                if starts_own
-                else ""
-            )
-            yield "fail", f"{tier} model", f"{error}{fix}"
+            yield "fail", f"{tier} model", str(error)
         else:
             yield "ok", f"{tier} model", f"{model.name} on {model.server}"
-            yield (
-                "ok" if model.window >= 4096 else "warn",
-                f"{tier} window",
-                f"{model.window:,} tokens{'' if model.window >= 4096 else '; set LLM_NUM_CTX to 4096 or more'}",
-            )
-    yield from (("warn", "note", note) for note in notes if not note.startswith("Using "))
+            if model.window >= _SMALLEST_GOOD_WINDOW:
+                yield "ok", f"{tier} window", f"{model.window:,} tokens"
+            else:
+                advice = f"set LLM_NUM_CTX to {_SMALLEST_GOOD_WINDOW} or more"
+                yield "warn", f"{tier} window", f"{model.window:,} tokens; {advice}"
+    yield from (("warn", "note", note) for note in notes)
 
 
 def doctor(args: argparse.Namespace, settings: Settings) -> int:

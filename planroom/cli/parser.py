@@ -194,17 +194,18 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
 
 def _with_command_first(arguments: list[str], commands: Sequence[str]) -> list[str]:
     """`plan` is the default command, and --env-file may stand before any."""
-    early = 2 if arguments[:1] == ["--env-file"] else 1 if arguments and arguments[0].startswith("--env-file=") else 0
+    early = 0
+    if arguments[:1] == ["--env-file"]:
+        early = 2
+    elif arguments and arguments[0].startswith("--env-file="):
+        early = 1
     first = arguments[early] if len(arguments) > early else ""
     if first in commands:
         return [first, *arguments[:early], *arguments[early + 1 :]]
     if first in ("-h", "--help", "--version", "help"):
         return ["--help" if first == "help" else first]
-    if (
-        first.isascii()
-        and first.isalpha()
-        and not any(not word.startswith("-") for word in arguments[early + 1 : early + 2])
-    ):
+    stands_alone = len(arguments) <= early + 1 or arguments[early + 1].startswith("-")
+    if first.isascii() and first.isalpha() and stands_alone:
         raise UsageError(f'{first} is not a command.{did_you_mean(first, commands)} To plan it, write: plan "{first}"')
     return ["plan", *arguments]
 

@@ -6,9 +6,10 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from planroom.errors import Exit, PlanroomError
+from planroom.errors import Exit, PlanroomError, Unfinished
 from planroom.text import as_argument, clean
 
 
@@ -42,7 +43,7 @@ def _interrupt(*_: object) -> None:
 
 
 def guarded(command: Callable[[], int], *, as_json: bool) -> int:
-    """Runs a command. An error's notes hold the run that it left, if any."""
+    """Runs a command, and turns what stops it into a message and an exit code."""
     sys.stdout = sys.stdout or io.StringIO()  # it is None when closed
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -55,17 +56,22 @@ def guarded(command: Callable[[], int], *, as_json: bool) -> int:
     except BrokenPipeError:  # as in `show | head`
         _drop_output()
         return Exit.DONE
+    except Unfinished as stop:
+        return _report(stop.cause, stop.folder, as_json=as_json)
     except (PlanroomError, KeyboardInterrupt, OSError) as error:
-        code = getattr(error, "exit_code", Exit.FAILED if isinstance(error, OSError) else Exit.INTERRUPTED)
-        message = (
-            f"{error}. Check the path, its permissions and the free space."
-            if isinstance(error, OSError)
-            else str(error) or "Interrupted."
-        )
-        say(message if code == Exit.INTERRUPTED else f"Error: {message}")
-        run = next(iter(getattr(error, "__notes__", ())), None)
-        if run:
-            say(f"Nothing is lost. Continue with: {command_line('resume', run)}")
-        if as_json:
-            print_json(run=run, status="incomplete" if run else "error", error=message)
-        return code
+        return _report(error, None, as_json=as_json)
+
+
+def _report(error: BaseException, run: Path | None, *, as_json: bool) -> int:
+    if isinstance(error, PlanroomError):
+        code, message = error.exit_code, str(error)
+    elif isinstance(error, OSError):
+        code, message = Exit.FAILED, f"{error}. Check the path, its permissions and the free space."
+    else:
+        code, message = Exit.INTERRUPTED, "Interrupted."
+    say(message if code == Exit.INTERRUPTED else f"Error: {message}")
+    if run:
+        say(f"Nothing is lost. Continue with: {command_line('resume', run)}")
+    if as_json:
+        print_json(run=run, status="incomplete" if run else "error", error=message)
+    return code

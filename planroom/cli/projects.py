@@ -12,7 +12,6 @@ from planroom.outputs.plan_document import status_note
 from planroom.outputs.publish import open_plan
 from planroom.plan.checks import require_sound
 from planroom.plan.model import Plan
-from planroom.settings import Settings
 from planroom.text import as_argument, clean, count
 from planroom.verify.program import Program
 from planroom.verify.report import Report
@@ -44,7 +43,7 @@ def _install(folder: Path) -> str:
     return python
 
 
-def scaffold(args: argparse.Namespace, settings: Settings) -> int:
+def scaffold(args: argparse.Namespace) -> int:
     from planroom.scaffold.project import scaffold, why_no_code
 
     source, plan = _finished_plan(args.run)
@@ -58,7 +57,7 @@ def scaffold(args: argparse.Namespace, settings: Settings) -> int:
         say(f"Wrote {count(len(written), 'file')} in {args.out}.")
         for stub in project.stubs:
             say(f"Still to write: {stub.name} in {stub.path}")
-        set_up = "set it up as its README says, and " * (not args.yes)
+        set_up = "" if args.yes else "set it up as its README says, and "
         shown = str(Path(python).relative_to(args.out.absolute())) if args.yes else "python"
         say(f"In that folder, {set_up}run: {as_argument(shown)} -m {project.package}")
     else:
@@ -90,7 +89,7 @@ def _target(plan: Plan, args: argparse.Namespace) -> Target:
     return Service(args.url, allow_remote=args.allow_remote)
 
 
-def verify(args: argparse.Namespace, settings: Settings) -> int:
+def verify(args: argparse.Namespace) -> int:
     source, plan = _finished_plan(args.run)
     target = _target(plan, args)
     results = run_scenarios(plan, target, lambda result: say(f"{result.case.id} {result.case.title}"))

@@ -4,9 +4,9 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from planroom.cli.invocation import Invocation
 from planroom.cli.plan_runs import adoptable_edit
 from planroom.cli.process import print_json
-from planroom.cli.sitting import Sitting
 from planroom.errors import Exit, Stopped, UsageError
 from planroom.llm.client import ConversableAgent
 from planroom.outputs import messages
@@ -43,16 +43,16 @@ def _has_flags(args: Namespace) -> bool:
     return bool(args.drop or args.later or args.accept or args.undo)
 
 
-def open_run(sitting: Sitting) -> tuple[Run, str]:
+def open_run(invocation: Invocation) -> tuple[Run, str]:
     """The finished run, and the request in words."""
-    args = sitting.args
+    args = invocation.args
     name, change = args.run, args.change
     if name and change is None and not locate(name) and " " in name.strip():
         name, change = None, name
     change = one_line(within_limit(change or "", "change"))
     if (change and _has_flags(args)) or (args.undo and (args.drop or args.later or args.accept)):
         raise UsageError("Give one kind of change at a time: words, or --undo, or --drop, --later and --accept.")
-    run = sitting.hold(Run.open(find_run(name, "plan").folder))
+    run = invocation.hold(Run.open(find_run(name, "plan").folder))
     if run.plan.status == "incomplete":
         raise UsageError(f"{run.folder} is not finished, so it cannot be revised yet.")
     return run, change
@@ -88,8 +88,8 @@ def _by_flags(start: Plan, args: Namespace) -> Revision:
     return Revision(plan, " ".join(f"--{flag} {' '.join(ids)}" for flag, ids in given.items() if ids))
 
 
-def _by_request(sitting: Sitting, run: Run, start: Plan, request: str, pm: ConversableAgent) -> Revision:
-    with sitting.scratch_turn(pm, start.model_copy(deep=True)) as turn:
+def _by_request(invocation: Invocation, run: Run, start: Plan, request: str, pm: ConversableAgent) -> Revision:
+    with invocation.scratch_turn(pm, start.model_copy(deep=True)) as turn:
         operations.forget(turn.plan, operations.reworded(run.plan, start))
         revision = Revision(turn.plan, request, needs_team=True)
         try:
@@ -104,13 +104,13 @@ def _by_request(sitting: Sitting, run: Run, start: Plan, request: str, pm: Conve
     return revision
 
 
-def _confirm_removals(sitting: Sitting, before: Plan, revision: Revision) -> None:
-    is_asked = has_terminal() and (revision.is_unclear or not sitting.args.yes)
-    if is_asked and not user.agrees_to_removals(sitting.terminal, before, revision.plan):
+def _confirm_removals(invocation: Invocation, before: Plan, revision: Revision) -> None:
+    is_asked = has_terminal() and (revision.is_unclear or not invocation.args.yes)
+    if is_asked and not user.agrees_to_removals(invocation.terminal, before, revision.plan):
         raise Stopped("Nothing was changed.")
 
 
-def _preview(sitting: Sitting, run: Run, revision: Revision) -> None:
+def _preview(invocation: Invocation, run: Run, revision: Revision) -> None:
     plan = revision.plan.model_copy(deep=True)
     known = run.plan.by_id()
     for operation in plan.operations():
@@ -118,22 +118,22 @@ def _preview(sitting: Sitting, run: Run, revision: Revision) -> None:
             operation.requirements = operation.requirements or list(old.requirements)
     tidy(plan)
     derive_tests(plan)
-    show_difference(sitting, run.plan, plan, "What would change")
-    sitting.terminal.say(f"Nothing was saved.{' The team would design what is new.' if revision.needs_team else ''}")
-    if sitting.args.json:
+    show_difference(invocation, run.plan, plan, "What would change")
+    invocation.terminal.say(f"Nothing was saved.{' The team would design what is new.' if revision.needs_team else ''}")
+    if invocation.args.json:
         print_json(run=run.folder, status="preview", changes=[vars(change) for change in changes(run.plan, plan)])
 
 
-def begin(sitting: Sitting, run: Run, request: str, pm: Callable[[], ConversableAgent]) -> Exit | None:
+def begin(invocation: Invocation, run: Run, request: str, pm: Callable[[], ConversableAgent]) -> Exit | None:
     """Journals the change. The plan is then incomplete if the team has to work on it. A dry run returns its code."""
-    args, edited = sitting.args, adoptable_edit(run)
+    args, edited = invocation.args, adoptable_edit(run)
     if edited and _has_flags(args):
         raise UsageError(f"{run.folder / 'plan.json'} has your edits. Adopt them first, with: revise {run.folder}")
     if _has_flags(args):
         revision = _undo(run) if args.undo else _by_flags(run.plan, args)
     elif request:
         requests.known_ids(edited or run.plan, requests.ids_in(request))  # before any model is started
-        revision = _by_request(sitting, run, user.with_edit(run.plan, edited) if edited else run.plan, request, pm())
+        revision = _by_request(invocation, run, user.with_edit(run.plan, edited) if edited else run.plan, request, pm())
     elif edited or run.plan.status == "needs_attention":
         revision = Revision(edited or run.plan, "", needs_team=True)
     else:
@@ -145,17 +145,17 @@ def begin(sitting: Sitting, run: Run, request: str, pm: Callable[[], Conversable
     if revision.words and run.plan.functional() and not (revision.plan.functional() or revision.needs_team):
         raise UsageError("That would leave nothing to build, so nothing was changed.")
     if args.dry_run:
-        _preview(sitting, run, revision)
+        _preview(invocation, run, revision)
         return Exit.DONE
     if revision.words and not revision.is_undo:
-        _confirm_removals(sitting, edited or run.plan, revision)
-    _journal(sitting, run, revision, edited)
+        _confirm_removals(invocation, edited or run.plan, revision)
+    _journal(invocation, run, revision, edited)
     return None
 
 
-def _journal(sitting: Sitting, run: Run, revision: Revision, edited: Plan | None) -> None:
+def _journal(invocation: Invocation, run: Run, revision: Revision, edited: Plan | None) -> None:
     if revision.needs_team:
-        _ = sitting.models  # a bad set-up should leave the plan finished
+        _ = invocation.models  # a bad set-up should leave the plan finished
     if edited and revision.needs_team:
         user.adopt_edit(run, edited)
     for call in revision.calls:
@@ -164,15 +164,15 @@ def _journal(sitting: Sitting, run: Run, revision: Revision, edited: Plan | None
         data = {"text": revision.words, "applied": True, "undo": revision.is_undo}
         run.add_turn("user", messages.comment(revision.words), "request", revision.plan, data)
         run.append(Ended(status=run.plan.status))
-        publish(run, sitting.terminal.say)
+        publish(run, invocation.terminal.say)
     elif revision.words:
         user.request_change(run, revision.words, revision.plan)
     elif not edited:
         user.ask_for_review(run)
 
 
-def show_difference(sitting: Sitting, before: Plan, after: Plan, title: str = "What changed") -> None:
+def show_difference(invocation: Invocation, before: Plan, after: Plan, title: str = "What changed") -> None:
     changed = changes(before, after)
     blocks = [Heading(title), changes_table(changed) if changed else Paragraph("Nothing.")]
-    sitting.terminal.pause()
-    print_markdown(sitting.terminal.console, to_markdown(blocks))
+    invocation.terminal.pause()
+    print_markdown(invocation.terminal.console, to_markdown(blocks))

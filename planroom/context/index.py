@@ -4,16 +4,17 @@ import re
 import sqlite3
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path, PurePosixPath
 
 from planroom.context.walk import hide_secrets, read_tree
+from planroom.plan.language import keywords
 from planroom.plan.model import Codebase
 from planroom.plan.technologies import KNOWN, LANGUAGES, language_of_path
-from planroom.plan.words import terms, words
 from planroom.text import clean, one_line
 
-_PASSAGE_CHARS = 900
+_PASSAGE_CHARS, _MOST_KEYWORDS = 900, 60
 _MANIFESTS = {language.manifest for language in LANGUAGES.values()} - {"README.md", "Makefile"} | {
     "requirements.txt",
     "setup.py",
@@ -56,6 +57,20 @@ def _detect_stack(texts: dict[str, str]) -> list[str]:
     return stack
 
 
+def _query(topic: str) -> str:
+    return " OR ".join(f'"{word}"' for word in keywords(topic)[:_MOST_KEYWORDS])
+
+
+def best_matches(texts: Mapping[str, str], topic: str) -> list[str]:
+    """The keys of the texts that a search for the topic finds, the best first."""
+    if not (query := _query(topic)):
+        return []
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE VIRTUAL TABLE texts USING fts5(key UNINDEXED, text, tokenize='porter unicode61')")
+        database.executemany("INSERT INTO texts VALUES (?, ?)", texts.items())
+        return [key for (key,) in database.execute("SELECT key FROM texts WHERE texts MATCH ? ORDER BY rank", [query])]
+
+
 class CodeIndex:
     def __init__(self, paths: Sequence[Path], base: Path) -> None:
         texts = read_tree(paths, base)
@@ -96,7 +111,7 @@ class CodeIndex:
 
     def excerpts(self, topic: str, tokens_of: Callable[[str], int], spare: int, *, most: int) -> str:
         """The best passages for a topic that fit in the tokens to spare."""
-        query = " OR ".join(f'"{word}"' for word in [*dict.fromkeys(word for word in words(topic) if terms(word))][:60])
+        query = _query(topic)
         if not query:
             return ""
         with self._lock:

@@ -99,14 +99,22 @@ def project_root(paths: Sequence[Path]) -> Path:
     return _base([path.resolve() for path in paths])
 
 
+def _files_at(root: Path) -> Iterator[Path]:
+    if root.is_dir():
+        yield from _walk(root, _inherited_rules(root))
+    elif not _ignored(root, False, []):
+        yield root
+
+
 def read_tree(paths: Sequence[Path], base: Path) -> dict[str, str]:
     """The text of each readable file, by its path from `base`. A very large file is listed with no text."""
     found: dict[Path, int] = {}
     total = 0
     for root in (path.resolve() for path in paths):
-        for path in _walk(root, _inherited_rules(root)) if root.is_dir() else [root] * (not _ignored(root, False, [])):
+        for path in _files_at(root):
             size = found[path] = path.stat().st_size
-            total += size * (size <= limits.CONTEXT_FILE_BYTES)
+            if size <= limits.CONTEXT_FILE_BYTES:
+                total += size
             if len(found) > limits.CONTEXT_FILES or total > limits.CONTEXT_BYTES:
                 raise UsageError(
                     f"--context is over the limit of {limits.CONTEXT_FILES:,} files or "

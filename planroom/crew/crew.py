@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from planroom.crew import jobs, members, routing, sandbox, stubs
-from planroom.crew.members import Member
+from planroom.crew.members import CrewTurn
 from planroom.crew.packages import Environment
 from planroom.crew.report import PYTEST_FILES, project_files
 from planroom.crew.runner import Runner
@@ -14,8 +14,8 @@ from planroom.crew.state import State, difference, state_after
 from planroom.crew.workspace import Workspace
 from planroom.llm.caller import Caller
 from planroom.llm.client import ConversableAgent, llm_config, new_agent
-from planroom.llm.downloads import Asker
 from planroom.llm.groupchat import Agent, GroupChat, GroupChatManager, agent_graph, quiet_ag2, reply_with, user_agent
+from planroom.llm.prompts import render
 from planroom.llm.wire import Model
 from planroom.outputs.document import Block
 from planroom.outputs.markdown import to_markdown
@@ -23,6 +23,7 @@ from planroom.outputs.plan_document import agent_title
 from planroom.plan.model import Plan
 from planroom.runs.events import Ended, Routed
 from planroom.scaffold.project import scaffold
+from planroom.servers.downloads import Asker
 from planroom.settings import Tier
 
 _MEMBERS: dict[str, tuple[Tier, str]] = {
@@ -52,8 +53,9 @@ class Crew:
         self._options = Options.model_validate(self._run.start.options)
         self._workspace = Workspace(Path(self._options.workspace))
         self._runner = Runner(self._run, Environment(self._workspace.folder), kind, asker)
+        system = render(CrewTurn.package, "crew/system")
         self._agents = {
-            name: new_agent(name, does, does, llm_config(models[tier])) for name, (tier, does) in _MEMBERS.items()
+            name: new_agent(name, does, system, llm_config(models[tier])) for name, (tier, does) in _MEMBERS.items()
         }
         self._agents["test_runner"] = ConversableAgent(
             "test_runner", description="Runs pytest.", llm_config=False, human_input_mode="NEVER"
@@ -66,7 +68,7 @@ class Crew:
         if plan and self._options.from_scaffold:
             return state if state.jobs else self._scaffold.model_copy(deep=True)
         if not state.jobs:
-            enough = self._member("engineer", state).profile.examples_that_suffice
+            enough = self._turn_of("engineer", state).profile.examples_that_suffice
             state.jobs = jobs.from_plan(plan) if plan else jobs.from_request(self._run.start.idea, enough)
         state.files |= PYTEST_FILES
         return state
@@ -78,8 +80,8 @@ class Crew:
         project = scaffold(plan)
         return State(jobs=stubs.jobs_for(plan, project), files=project.files, scaffolded=True, untested=True)
 
-    def _member(self, name: str, state: State) -> Member:
-        return Member(self._agents[name], self._caller, state, self._options.plan, self._advice)
+    def _turn_of(self, name: str, state: State) -> CrewTurn:
+        return CrewTurn(self._agents[name], self._caller, state, self._options.plan, self._advice)
 
     def _out_of_time(self, state: State) -> bool:
         return self._run.total().seconds + state.test_seconds > 60 * self._options.minutes
@@ -94,11 +96,11 @@ class Crew:
             return first, f"the only allowed move is to {moves[first]}"
         if self._options.routing == "rules" or any(event.reason == _RULES_TAKE_OVER for event in self._run.all(Routed)):
             return first, f"the rules say to {moves[first]}"
-        decision = routing.choose(self._member("planner", state), moves)
-        if not decision:
+        handoff = routing.choose(self._turn_of("planner", state), moves)
+        if not handoff:
             return first, _RULES_TAKE_OVER
-        self._advice = decision.message
-        return decision.next_agent, f"the Planner said: {decision.reason.rstrip('.')}"
+        self._advice = handoff.message
+        return handoff.next_agent, f"the Planner said: {handoff.reason.rstrip('.')}"
 
     def _select(self, last: Agent, chat: GroupChat) -> Agent | None:
         name, reason = self._decide()
@@ -116,11 +118,11 @@ class Crew:
             state.notes += [note] if self._out_of_time(state) and note not in state.notes else []
             return self._runner.close_job(state, job)
         if name in ("architect", "refactorer"):
-            return (members.architect if name == "architect" else members.refactorer)(self._member(name, state))
+            return (members.architect if name == "architect" else members.refactorer)(self._turn_of(name, state))
         assert job, "the Engineer and the Critic are only allowed while a job is open"
         if job.function:
-            return members.engineer_on_stub(self._member(name, state), job)
-        return (members.engineer if name == "engineer" else members.critic)(self._member(name, state), job)
+            return members.engineer_on_stub(self._turn_of(name, state), job)
+        return (members.engineer if name == "engineer" else members.critic)(self._turn_of(name, state), job)
 
     def _take_turn(self, name: str) -> str:
         state = self._state()

@@ -1,9 +1,9 @@
 """The members of the coding team that are models. Each takes the state, changes it, and returns its message."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -11,20 +11,18 @@ from planroom.crew import jobs, memory, source, stubs
 from planroom.crew.state import Correction, Job, State
 from planroom.errors import ModelError
 from planroom.llm.budget import Prompt, estimate
-from planroom.llm.caller import Caller, Question, Unusable, form_question
-from planroom.llm.client import ConversableAgent, model_of
 from planroom.llm.fences import FENCE_END, read_fences
 from planroom.llm.forms import choice, form, some, steered
-from planroom.llm.profile import Profile, profile_for
-from planroom.llm.prompts import render
+from planroom.llm.replies import Unusable
+from planroom.llm.speaker import OPTIONAL, Speaker
 from planroom.outputs.document import Block, Code, Paragraph, bullets, code, strong
 from planroom.plan.contract import Line
 from planroom.plan.model import Plan
 
-FormT = TypeVar("FormT", bound=BaseModel)
 # A second version at the first one's temperature tends to be the first one again.
 _FRESH_START_TEMPERATURE = 0.8
-_MODULE_TOKENS, _PROBLEM_TOKENS = 100, 75
+_FRAME_TOKENS, _MODULE_TOKENS, _PROBLEM_TOKENS = 20, 100, 75
+_CODE_CALL: dict[str, Any] = OPTIONAL | {"stop": FENCE_END, "needs_thought": True}
 
 
 class Problem(BaseModel):
@@ -33,9 +31,9 @@ class Problem(BaseModel):
 
 
 @dataclass
-class Member:
-    agent: ConversableAgent
-    caller: Caller
+class CrewTurn(Speaker):
+    package = "planroom.crew"
+
     state: State
     plan: Plan | None
     advice: str = ""  # from the Planner
@@ -44,32 +42,21 @@ class Member:
     def request(self) -> str:
         return self.caller.run.start.idea
 
-    @property
-    def profile(self) -> Profile:
-        return profile_for(model_of(self.agent).billions)
-
-    def prompt(self, step: str, blocks: Sequence[list[str]], **values: Any) -> Prompt:
+    def job_prompt(self, step: str, blocks: Sequence[list[str]], **values: Any) -> Prompt:
+        """The goal and the open job go before the blocks."""
         job = self.state.job
         shared = [memory.goal(self.request, self.plan, job), memory.task(job) if job else [""]]
         advice = self.advice[: self.profile.advice_chars]
-        instruction = render("planroom.crew", f"crew/{step}", advice=advice, **values)
-        return Prompt(render("planroom.crew", "crew/system"), [*shared, *blocks], instruction.replace(".  ", ". "))
-
-    def form(self, label: str, prompt: Prompt, reply: type[FormT], room: int, **options: Any) -> FormT:
-        return self.caller.ask(self.agent, form_question(label, prompt, reply, room, **options))
+        return self.prompt(f"crew/{step}", *shared, *blocks, advice=advice, **values)
 
     def file(self, path: str, prompt: Prompt, *, afresh: bool = False) -> str:
         """Raises ModelError if no whole file that parses can be had."""
-        room = self.profile.file_tokens + estimate(self.state.files.get(path, ""))
-        options: dict[str, Any] = {
-            "stop": FENCE_END,
-            "needs_thought": True,
-            "min_temperature": _FRESH_START_TEMPERATURE * afresh,
-        }
-        return self.caller.ask(
-            self.agent,
-            Question(f"writing {path}", prompt, room, partial(read_file, path), attempts=2, optional=True, **options),
-        )
+        tokens = self.profile.file_tokens + estimate(self.state.files.get(path, ""))
+        return self.code(f"writing {path}", prompt, tokens, partial(read_file, path), afresh=afresh)
+
+    def code(self, label: str, prompt: Prompt, tokens: int, read: Callable[[str], str], *, afresh: bool) -> str:
+        temperature = _FRESH_START_TEMPERATURE if afresh else 0
+        return self.ask(label, prompt, tokens, read, min_temperature=temperature, **_CODE_CALL)
 
 
 def read_file(path: str, reply: str) -> str:
@@ -96,20 +83,22 @@ def read_file(path: str, reply: str) -> str:
     return text
 
 
-def architect(me: Member) -> list[Block]:
+def architect(turn: CrewTurn) -> list[Block]:
     path = steered("^([a-z_]{1,20}/){0,2}[a-z_]{1,30}[.]py$")
-    module = form("Module", path=path, purpose=Line, functions=some(Line, 1, me.profile.functions))
-    reply = form("Layout", modules=some(module, 1, me.profile.modules))
-    layout = me.form("layout", me.prompt("layout", []), reply, 20 + _MODULE_TOKENS * me.profile.modules)
+    module = form("Module", path=path, purpose=Line, functions=some(Line, 1, turn.profile.functions))
+    reply = form("Layout", modules=some(module, 1, turn.profile.modules))
+    layout = turn.form(
+        "layout", turn.job_prompt("layout", []), reply, _FRAME_TOKENS + _MODULE_TOKENS * turn.profile.modules
+    )
     modules = {jobs.module_path(note.path): note for note in layout.modules if not source.is_test(note.path)}
     modules = modules or {"main.py": module(path="main.py", purpose="Meet the request.", functions=["main()"])}
-    if me.plan:  # its tasks stand; they only lacked files
-        plan = me.plan.model_copy(deep=True)
+    if turn.plan:  # its tasks stand; they only lacked files
+        plan = turn.plan.model_copy(deep=True)
         for task in plan.tasks:
             task.files = list(modules)[:3] if task.requirements else []
-        me.state.jobs = jobs.from_plan(plan)
+        turn.state.jobs = jobs.from_plan(plan)
     else:
-        me.state.jobs = [
+        turn.state.jobs = [
             Job(
                 id=f"T{n:03}",
                 title=f"Write {path}",
@@ -124,23 +113,20 @@ def architect(me: Member) -> list[Block]:
     ]
 
 
-def engineer(me: Member, job: Job) -> list[Block]:
-    state, attempts = me.state, me.state.attempts
+def engineer(turn: CrewTurn, job: Job) -> list[Block]:
+    state, attempts = turn.state, turn.state.attempts
     before = dict(state.files)
-    reason = attempts.wrong_test or " ".join(
-        memory.gist(f) for f in attempts.faults if f.in_test and f.path == job.test_path
-    )
-    only_tests = bool(attempts.wrong_test) or (
-        bool(attempts.faults) and all(f.in_test and f.path == job.test_path for f in attempts.faults)
-    )
+    test_faults = [fault for fault in attempts.faults if fault.in_test and fault.path == job.test_path]
+    reason = attempts.wrong_test or " ".join(map(memory.gist, test_faults))
+    only_tests = bool(attempts.wrong_test or (test_faults and test_faults == attempts.faults))
     blocks: list[Block] = [Paragraph([strong(job.id), f" {job.title}, version {attempts.count + 1}"])]
     try:
         for path in [] if only_tests and all(path in before for path in job.sources) else job.sources:
-            _write_source(me, job, path)
+            _write_source(turn, job, path)
         if job.examples_path:
-            state.files[job.examples_path] = jobs.example_tests(me.request, job)
+            state.files[job.examples_path] = jobs.example_tests(turn.request, job)
         if job.test_path and (job.test_path not in before or reason):
-            blocks += _write_tests(me, job, reason)
+            blocks += _write_tests(turn, job, reason)
     except ModelError as error:
         blocks.append(Paragraph(str(error)))
     changed = [path for path, text in state.files.items() if before.get(path) != text]
@@ -150,38 +136,35 @@ def engineer(me: Member, job: Job) -> list[Block]:
     return blocks + [block for path in changed for block in (Paragraph(code(path)), Code(state.files[path], "python"))]
 
 
-def _stub_prompt(me: Member, job: Job, failure: str) -> Prompt:
-    module, has_tables = me.state.attempts.with_stub, bool(me.plan and me.plan.tables())
-    values = {
-        "stub": stubs.stub_text(module, job.function),
-        "returns": stubs.return_type(module, job.function),
-        "changes_data": job.changes_data,
-        "failure": failure,
-        "has_tables": has_tables,
-        "unavailable": me.state.unavailable,
-    }
-    example = render("planroom.crew", "crew/function example", **values) if has_tables else ""
-    instruction = render("planroom.crew", "crew/function", **values)
-    return Prompt(render("planroom.crew", "crew/system"), [memory.tables(me.plan)], instruction, example=example)
+def _stub_prompt(turn: CrewTurn, job: Job, failure: str) -> Prompt:
+    module = turn.state.attempts.with_stub
+    return turn.prompt(
+        "crew/function",
+        memory.tables(turn.plan),
+        stub=stubs.stub_text(module, job.function),
+        returns=stubs.return_type(module, job.function),
+        changes_data=job.changes_data,
+        failure=failure,
+        has_tables=bool(turn.plan and turn.plan.tables()),
+        unavailable=turn.state.unavailable,
+    )
 
 
-def engineer_on_stub(me: Member, job: Job) -> list[Block]:
+def engineer_on_stub(turn: CrewTurn, job: Job) -> list[Block]:
     """Each version starts from the stub. One that has to confirm a doubtful example is told nothing of the first."""
-    state, attempts, path = me.state, me.state.attempts, job.sources[0]
+    state, attempts, path = turn.state, turn.state.attempts, job.sources[0]
     attempts.with_stub = attempts.with_stub or state.files[path]
     has_wrong_result = any(map(stubs.wrong_result, attempts.faults))
     is_second_opinion = job.doubtful and has_wrong_result and not attempts.had_second_opinion
     attempts.had_second_opinion |= is_second_opinion
     attempts.saw_a_result = has_wrong_result and not is_second_opinion
     failure = "" if is_second_opinion or not attempts.count else " ".join(map(memory.gist, attempts.faults[:1]))
-    prompt = _stub_prompt(me, job, failure)
+    prompt = _stub_prompt(turn, job, failure)
     read = partial(stubs.with_function, state.files, path, attempts.with_stub, job.function)
-    options: dict[str, Any] = {"attempts": 2, "optional": True, "stop": FENCE_END, "needs_thought": True}
-    options["min_temperature"] = _FRESH_START_TEMPERATURE * bool(attempts.count)
     blocks: list[Block] = [Paragraph([strong(job.id), " ", code(job.function), f", version {attempts.count + 1}"])]
     try:
-        question = Question(f"writing {job.function}", prompt, me.profile.file_tokens, read, **options)
-        state.files[path] = me.caller.ask(me.agent, question)
+        label, tokens = f"writing {job.function}", turn.profile.file_tokens
+        state.files[path] = turn.code(label, prompt, tokens, read, afresh=attempts.count > 0)
         blocks.append(Code(source.function_text(state.files[path], job.function), "python"))
     except ModelError as error:
         blocks.append(Paragraph(str(error)))
@@ -190,19 +173,19 @@ def engineer_on_stub(me: Member, job: Job) -> list[Block]:
     return blocks
 
 
-def _write_source(me: Member, job: Job, path: str) -> None:
-    state, attempts = me.state, me.state.attempts
+def _write_source(turn: CrewTurn, job: Job, path: str) -> None:
+    state, attempts = turn.state, turn.state.attempts
     shared_with_earlier = any(path in earlier.sources for earlier in state.jobs[: state.current])
     # A model that keeps copying its failed code starts afresh, unless earlier work is in the file.
-    afresh = bool(attempts.faults) and attempts.count > me.profile.repairs
+    afresh = bool(attempts.faults) and attempts.count > turn.profile.repairs
     shown = [path] if path in state.files and (shared_with_earlier or not afresh) else []
     blocks = [memory.project(state, [path]), memory.files(state, shown, needed=True)]
     if attempts.count and not afresh:
         blocks.append(memory.files(state, job.tests, needed=False))
     if attempts.tried:
         blocks.append(memory.history(state, "engineer"))
-    failure = memory.failure(attempts.faults, me.profile)
-    prompt = me.prompt(
+    failure = memory.failure(attempts.faults, turn.profile)
+    prompt = turn.job_prompt(
         "source",
         blocks,
         path=path,
@@ -211,8 +194,8 @@ def _write_source(me: Member, job: Job, path: str) -> None:
         exists=bool(shown),
         unavailable=state.unavailable,
     )
-    written = me.file(path, prompt, afresh=afresh)
-    state.files[path] = _as_module(written, me.request)
+    written = turn.file(path, prompt, afresh=afresh)
+    state.files[path] = _as_module(written, turn.request)
 
 
 def _as_module(text: str, request: str) -> str:
@@ -222,15 +205,15 @@ def _as_module(text: str, request: str) -> str:
     return source.with_requested_context(source.without_demo(source.without_lines(text, list(tests))), request)
 
 
-def _write_tests(me: Member, job: Job, reason: str) -> list[Block]:
-    state, path = me.state, job.test_path
+def _write_tests(turn: CrewTurn, job: Job, reason: str) -> list[Block]:
+    state, path = turn.state, job.test_path
     old = state.files.get(path)
     blocks = [
         memory.project(state, job.sources),
         memory.files(state, job.sources, needed=False),
         memory.files(state, [path], needed=True),
     ]
-    prompt = me.prompt(
+    prompt = turn.job_prompt(
         "tests",
         blocks,
         path=path,
@@ -240,7 +223,7 @@ def _write_tests(me: Member, job: Job, reason: str) -> list[Block]:
     )
     sources = {name: text for name, text in state.files.items() if name.endswith(".py") and not source.is_test(name)}
     sources |= {name: sources.pop(name) for name in job.sources if name in sources}  # the job's own names win
-    new = source.without_demo(source.aimed_at_project(me.file(path, prompt), sources))
+    new = source.without_demo(source.aimed_at_project(turn.file(path, prompt), sources))
     if old and (lost := source.test_functions(old).keys() - source.test_functions(new).keys()):
         return [Paragraph(f"The corrected tests were refused, because they leave out {', '.join(sorted(lost))}.")]
     state.files[path] = new
@@ -250,23 +233,22 @@ def _write_tests(me: Member, job: Job, reason: str) -> list[Block]:
     return [Paragraph(f"Corrected {path}: {reason}")]
 
 
-def critic(me: Member, job: Job) -> list[Block]:
-    state, attempts = me.state, me.state.attempts
+def critic(turn: CrewTurn, job: Job) -> list[Block]:
+    state, attempts = turn.state, turn.state.attempts
     may_blame_test = any(fault.path == job.test_path for fault in attempts.faults if fault.path)
-    verdicts = (
-        ["code_is_wrong"] + ["test_is_wrong"] * may_blame_test if attempts.faults else ["approve", "code_is_wrong"]
-    )
-    blocks = [
-        memory.files(state, job.sources + [job.test_path] * may_blame_test, needed=False),
-        memory.history(state, "critic"),
-    ]
-    prompt = me.prompt("critic", blocks, failure=memory.failure(attempts.faults, me.profile))
-    problems_type = some(Problem, 1 if attempts.faults else 0, me.profile.problems)
+    verdicts = ["code_is_wrong"] if attempts.faults else ["approve", "code_is_wrong"]
+    shown = list(job.sources)
+    if may_blame_test:
+        verdicts.append("test_is_wrong")
+        shown.append(job.test_path)
+    blocks = [memory.files(state, shown, needed=False), memory.history(state, "critic")]
+    prompt = turn.job_prompt("critic", blocks, failure=memory.failure(attempts.faults, turn.profile))
+    problems_type = some(Problem, 1 if attempts.faults else 0, turn.profile.problems)
     reply = form("Critique", verdict=choice(verdicts), problems=(problems_type, []))
-    room = 20 + _PROBLEM_TOKENS * me.profile.problems
+    reply_tokens = _FRAME_TOKENS + _PROBLEM_TOKENS * turn.profile.problems
     attempts.reviewed, attempts.approved_once = True, attempts.approved_once or not attempts.faults
     try:
-        critique = me.form("critique", prompt, reply, room, attempts=2, optional=True)
+        critique = turn.form("critique", prompt, reply, reply_tokens, **OPTIONAL)
     except ModelError as error:
         return [Paragraph(str(error))]
     said = " ".join(f"{each.problem} {each.fix}" for each in critique.problems)
@@ -281,15 +263,16 @@ def critic(me: Member, job: Job) -> list[Block]:
     return [Paragraph([strong(job.id), f" {critique.verdict.replace('_', ' ')}"]), *problems]
 
 
-def refactorer(me: Member) -> list[Block]:
-    state = me.state
-    state.refactored_from = len(me.caller.run.turns)
+def refactorer(turn: CrewTurn) -> list[Block]:
+    state = turn.state
+    state.refactored_from = len(turn.caller.run.turns)
     blocks: list[Block] = []
     for path in dict.fromkeys(path for job in state.jobs for path in job.sources):
         old = state.files[path]
         try:
             new = _as_module(
-                me.file(path, me.prompt("refactor", [memory.files(state, [path], needed=True)], path=path)), me.request
+                turn.file(path, turn.job_prompt("refactor", [memory.files(state, [path], needed=True)], path=path)),
+                turn.request,
             )
         except ModelError:
             continue

@@ -5,21 +5,25 @@ from collections.abc import Sequence
 from planroom.crew import source
 from planroom.crew.state import Job, State
 from planroom.crew.testing import Fault
+from planroom.llm import briefing
 from planroom.llm.profile import Profile
 from planroom.outputs.markdown import fence
 from planroom.plan.model import Plan
 from planroom.plan.tables import create_table
-from planroom.plan.words import shared
-from planroom.roles import briefing
 from planroom.text import shorten
+
+_MOST_RELATED = 8
 
 
 def goal(request: str, plan: Plan | None, job: Job | None) -> list[str]:
     if not plan:
         return [f"REQUEST\n{request}"]
     rules = [r.text for r in plan.requirements if r.kind == "constraint"]
-    topic = " ".join([job.title, job.detail, *job.requirements.values()]) if job else ""
-    related = [briefing.line(item) for item in (*plan.entities, *plan.endpoints) if shared(item.gist(), topic)][:8]
+    served = set(job.requirements) if job else set()
+    # Format 1 has no links, so any of its entities and endpoints may matter.
+    endpoints = [each for each in plan.endpoints if not each.operation or served.intersection(each.requirements)]
+    entities = [each for each in plan.entities if not each.columns or each.id in {e.entity for e in endpoints}]
+    related = [briefing.line(item) for item in (*entities, *endpoints)][:_MOST_RELATED]
     head = f"PROJECT\n{plan.title}: {plan.summary}"
     return ["\n".join([head, f"Stack: {', '.join(t.name for t in plan.stack)}", *rules, *related]), head]
 

@@ -9,7 +9,7 @@ import venv
 from pathlib import Path
 
 from planroom.files import writing
-from planroom.plan.words import words
+from planroom.plan.language import words
 from planroom.text import shorten
 
 # pytest and what it needs are copied from our own environment, so that a build needs no download.

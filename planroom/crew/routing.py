@@ -4,12 +4,11 @@ from contextlib import suppress
 
 from pydantic import BaseModel, create_model
 
-from planroom.crew.members import Member
-from planroom.crew.state import State
+from planroom.crew.members import CrewTurn
+from planroom.crew.state import Attempts, Job, State
 from planroom.errors import ModelError
-from planroom.llm.budget import Prompt
 from planroom.llm.forms import choice
-from planroom.llm.prompts import render
+from planroom.llm.speaker import OPTIONAL
 from planroom.plan.contract import Line
 from planroom.text import shorten
 
@@ -21,10 +20,11 @@ TRANSITIONS = {
     "critic": ["engineer", "test_runner"],
     "refactorer": ["test_runner"],
 }
+_HANDOFF_TOKENS = 100
 _CLOSE = {"test_runner": "close this task, keeping its best version"}
 
 
-class Decision(BaseModel):
+class Handoff(BaseModel):
     next_agent: str
     message: Line
     reason: Line
@@ -44,6 +44,10 @@ def allowed_moves(state: State, most_attempts: int, *, out_of_time: bool) -> dic
         return _CLOSE
     if not attempts.count:
         return {"engineer": "write the code"}
+    return _moves_after_a_version(job, attempts, most_attempts)
+
+
+def _moves_after_a_version(job: Job, attempts: Attempts, most_attempts: int) -> dict[str, str]:
     may_try_again = attempts.count < most_attempts and not attempts.stuck
     if job.function:  # the scenarios are its only judge
         return {"engineer": "write another version"} if attempts.faults and may_try_again else _CLOSE
@@ -60,20 +64,15 @@ def allowed_moves(state: State, most_attempts: int, *, out_of_time: bool) -> dic
     return fix | explain if attempts.count == 1 else explain | fix
 
 
-def choose(planner: Member, moves: dict[str, str]) -> Decision | None:
+def choose(planner: CrewTurn, moves: dict[str, str]) -> Handoff | None:
     """The Planner's choice, or None if it gave no usable one."""
     state = planner.state
     tried = "\n".join(
         f"Version {n} failed: {shorten(entry, 160)}" for n, entry in list(enumerate(state.attempts.tried, 1))[-3:]
     )
     situation = f"Task: {state.job.title if state.job else ''}\n{tried}"
-    blocks = planner.prompt("system", []).blocks
-    prompt = Prompt(
-        render("planroom.crew", "crew/system"),
-        blocks,
-        render("planroom.crew", "crew/planner", situation=situation, moves=moves),
-    )
-    reply = create_model("Decision", __base__=Decision, next_agent=(choice(moves), ...))
+    prompt = planner.job_prompt("planner", [], situation=situation, moves=moves)
+    reply = create_model("Handoff", __base__=Handoff, next_agent=(choice(moves), ...))
     with suppress(ModelError):
-        return planner.form("choosing who goes next", prompt, reply, 100, attempts=2, optional=True)
+        return planner.form("choosing who goes next", prompt, reply, _HANDOFF_TOKENS, **OPTIONAL)
     return None

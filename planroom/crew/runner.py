@@ -8,10 +8,10 @@ from planroom.crew.packages import Environment, distributions_for
 from planroom.crew.state import Attempts, Job, State, state_after
 from planroom.crew.testing import Fault, run_tests
 from planroom.errors import UsageError
-from planroom.llm.downloads import Asker
 from planroom.llm.profile import LARGE
 from planroom.outputs.document import Block, Code, Paragraph, strong
 from planroom.runs.run import Run
+from planroom.servers.downloads import Asker
 from planroom.text import count
 
 _SAME_FAILURE_LIMIT = 3

@@ -16,7 +16,7 @@ from typing import Literal
 
 import psutil
 
-from planroom import keeper
+from planroom import supervisor
 from planroom.text import clean
 
 Kind = Literal["bubblewrap", "landlock", "none"]
@@ -80,11 +80,9 @@ def _broken_limit(pid: int, folder: Path, printed: int) -> str:
     return "It printed more than 1 MB." if printed > OUTPUT_BYTES else ""
 
 
-def run(
-    kind: Kind, command: Sequence[str], folder: Path, *, readable: Sequence[Path] = (), seconds: float = 60
-) -> Outcome:
-    """Runs a command in `folder`, the only place where it can write."""
-    python = [PYTHON, *(f"{sys.base_prefix}/{name}" for name in ("lib", "lib64"))]
+def _confined(kind: Kind, command: Sequence[str], folder: Path, readable: Sequence[Path]) -> list[str]:
+    """The command inside its supervisor, its limits and its sandbox."""
+    python = [PYTHON, f"{sys.base_prefix}/lib", f"{sys.base_prefix}/lib64"]
     visible = [path for path in dict.fromkeys([*_SYSTEM, *python, *map(str, readable)]) if os.path.exists(path)]
     rules = {
         "landlock": kind == "landlock",
@@ -93,28 +91,35 @@ def run(
         "memory_bytes": MEMORY_BYTES,
         "file_bytes": FILE_BYTES,
     }
-    confined = [PYTHON, "-I", "-S", str(_CONFINE), json.dumps(rules)] if sys.platform != "win32" else []
-    whole = [
-        PYTHON,
-        "-I",
-        "-S",
-        keeper.__file__,
-        *confined,
-        *(_bubblewrap(visible, folder) if kind == "bubblewrap" else []),
-        *command,
-    ]
+    wrappers = [PYTHON, "-I", "-S", supervisor.__file__]
+    if sys.platform != "win32":
+        wrappers += [PYTHON, "-I", "-S", str(_CONFINE), json.dumps(rules)]
+    if kind == "bubblewrap":
+        wrappers += _bubblewrap(visible, folder)
+    return [*wrappers, *command]
+
+
+def _variables(program: str, folder: Path) -> dict[str, str]:
     home = folder / ".home"
     home.mkdir(exist_ok=True)
     variables = {
-        "PATH": f"{Path(command[0]).parent}{os.pathsep}{os.defpath}",
+        "PATH": f"{Path(program).parent}{os.pathsep}{os.defpath}",
         "HOME": str(home),
         "TMPDIR": str(home),
         "LANG": "C.UTF-8",
-    }
-    variables |= {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ} | {
         "PYTHONHASHSEED": "0",
         "OPENBLAS_NUM_THREADS": "1",
     }
+    if "SYSTEMROOT" in os.environ:
+        variables["SYSTEMROOT"] = os.environ["SYSTEMROOT"]
+    return variables
+
+
+def run(
+    kind: Kind, command: Sequence[str], folder: Path, *, readable: Sequence[Path] = (), seconds: float = 60
+) -> Outcome:
+    """Runs a command in `folder`, the only place where it can write."""
+    whole, variables = _confined(kind, command, folder, readable), _variables(command[0], folder)
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
             whole,
@@ -133,7 +138,7 @@ def run(
                 if time.monotonic() > deadline:
                     stopped = f"It ran for more than {seconds:g} s."
         finally:
-            process.communicate()  # the keeper ends the command and its children
+            process.communicate()  # the supervisor ends the command and its children
         output.seek(0)
         return Outcome(process.returncode, clean(output.read(OUTPUT_BYTES).decode("utf-8", "replace")), stopped)
 

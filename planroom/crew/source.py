@@ -149,7 +149,9 @@ def assertions(test: Function) -> tuple[list[int], list[int]]:
         if isinstance(node, ast.Assert) and _can_fail(node.test):
             by_statement.append(node.lineno)
         elif isinstance(node, ast.Call) and re.search(r"\b(raises|warns|assert\w+)$", ast.unparse(node.func)):
-            by_call += [node.lineno] * (not node.args or any(map(_can_fail, node.args)))
+            can_fail = not node.args or any(map(_can_fail, node.args))
+            if can_fail:
+                by_call.append(node.lineno)
     return by_statement, by_call
 
 
@@ -185,9 +187,8 @@ def aimed_at_project(test_code: str, sources: dict[str, str]) -> str:
     nodes = list(ast.walk(_tree(code)))
     bound = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
     used = {node.id for node in nodes if isinstance(node, ast.Name)} - bound
-    missing = ["import pytest"] * ("pytest" in used) + [
-        f"from {homes[name]} import {name}" for name in sorted(used & homes.keys())
-    ]
+    missing = ["import pytest"] if "pytest" in used else []
+    missing += [f"from {homes[name]} import {name}" for name in sorted(used & homes.keys())]
     future = "".join(re.findall(r"(?m)^from __future__ .*\n", code))
     return future + "\n".join([*missing, "", ""] if missing else []) + code.replace(future, "", 1)
 

@@ -6,8 +6,8 @@ import sys
 from planroom.crew import memory, source
 from planroom.crew.state import Job
 from planroom.crew.testing import Fault
-from planroom.llm.caller import Unusable
 from planroom.llm.fences import read_fences
+from planroom.llm.replies import Unusable
 from planroom.plan.model import Plan
 from planroom.plan.order import ordered_tasks
 from planroom.scaffold.operations import IMPORTS
@@ -22,7 +22,7 @@ def _stub_job(plan: Plan, stub: Stub, job_id: str, title: str) -> Job:
     return Job(
         id=job_id,
         title=title,
-        sources=[stub.path] * has_example,  # with nothing to test it by, no model is asked
+        sources=[stub.path] if has_example else [],  # with nothing to test it by, no model is asked
         examples_path=stub.test_path,
         requirements={r.id: r.text for r in plan.requirements if r.id in served},
         function=stub.name,
@@ -137,7 +137,8 @@ def _support(tree: ast.Module, body: list[ast.stmt], ours: set[str]) -> tuple[li
     for node in tree.body:
         if isinstance(node, ast.ImportFrom) and node.module != "__future__":
             node.names = [alias for alias in node.names if (alias.asname or alias.name) not in ours]
-            outside += [node] * bool(node.names)
+            if node.names:
+                outside.append(node)
         elif isinstance(node, ast.Import):  # `import datetime` would replace the module's own `datetime`
             (inside if "datetime" in _bound(node) else outside).append(node)
     forgotten = (_names_in([*body, *helpers]) & sys.stdlib_module_names) - ours
@@ -153,7 +154,9 @@ def with_function(files: dict[str, str], path: str, module: str, name: str, repl
     package = path.partition("/")[0]
     # Our imports come back too, since those that the stub did not use were dropped.
     usual = [line for line in IMPORTS.splitlines() if not line.startswith("from . import")]
-    usual += ["from datetime import timedelta"] + ["from . import database"] * (f"{package}/database.py" in files)
+    usual.append("from datetime import timedelta")
+    if f"{package}/database.py" in files:
+        usual.append("from . import database")
     own = source.parse("\n".join([module, *usual])).body
     ours = {each for node in own for each in _bound(node)} | set(_parameters(stub))
     outside, inside = _support(tree, body, ours)

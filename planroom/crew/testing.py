@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from planroom.crew import sandbox, source
 from planroom.crew.packages import Environment
-from planroom.plan.contract import Block, Line
+from planroom.plan.contract import Line, Multiline
 
 TEST_SECONDS = 60
 _REPORT_BYTES = 5_000_000
@@ -23,7 +23,7 @@ class Result(BaseModel):
     exercises: bool = False
     asserted: list[int] = []  # the lines of its assert statements that held
     lines: list[int] = []  # those of its own file that ran
-    detail: Block = ""
+    detail: Multiline = ""
 
     @property
     def path(self) -> str:
@@ -61,7 +61,7 @@ def run_tests(files: dict[str, str], environment: Environment, kind: sandbox.Kin
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(text, "utf-8")
         (folder / ".probe").mkdir()
-        shutil.copy(Path(__file__).with_name("probe.py"), folder / ".probe" / "planroom_probe.py")
+        shutil.copy(Path(__file__).with_name("pytest_plugin.py"), folder / ".probe" / "planroom_probe.py")
         options = [
             "-q",
             "--tb=short",

@@ -5,19 +5,15 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
-
-from pydantic import BaseModel, ValidationError
 
 from planroom.errors import ModelError
 from planroom.llm.budget import TEMPLATE_TOKENS, Prompt, TooMuch, estimate, fit
+from planroom.llm.capabilities import HOW_TO_RAISE, Capabilities
 from planroom.llm.client import RETRY_TEMPERATURE, ConversableAgent, Exchange, Reply, model_of
-from planroom.llm.habits import HOW_TO_RAISE, Habits
-from planroom.llm.replies import json_objects
-from planroom.llm.schema import at_level, briefer, schema_of, sketch
+from planroom.llm.replies import Copied, NoJson, Unusable, only_json
+from planroom.llm.schema import at_level, briefer, sketch
 from planroom.llm.wire import Failure, Request, Schema
-from planroom.plan.reading import explain
 from planroom.runs.events import Called, GaveUp
 from planroom.runs.run import Run
 
@@ -25,8 +21,8 @@ ATTEMPTS = 4  # unusable replies to one question
 ADJUSTMENTS = 6  # requests that the server refuses, for one question
 MOST_REPLY_TOKENS = 16384
 AUTO_THINKING_TOKENS = 2048  # what LLM_THINK=auto lets a call spend on thinking
+_FIRST_CUT_CHARS = 160  # the longest text in a reply that has run over once; it halves each time
 T = TypeVar("T")
-FormT = TypeVar("FormT", bound=BaseModel)
 
 
 class Watcher(Protocol):
@@ -38,23 +34,11 @@ class Watcher(Protocol):
     def say(self, text: str) -> None: ...
 
 
-class Unusable(Exception):
-    """A reply that cannot be used. The message tells the model why."""
-
-
-class NoJson(Unusable):
-    pass
-
-
-class Copied(Unusable):
-    """The reply repeats the prompt's example, so the next try goes without it."""
-
-
 @dataclass(frozen=True)
 class Question(Generic[T]):
     label: str
     prompt: Prompt
-    room: int  # the tokens that a good answer needs
+    reply_tokens: int  # the tokens that a good answer needs
     read: Callable[[str], T]
     schema: Schema | None = None
     splittable: bool = False  # if the answer runs over, raise TooMuch rather than ask again
@@ -67,27 +51,62 @@ class Question(Generic[T]):
     needs_thought: bool = False  # with LLM_THINK=auto, only these calls think
 
 
-def form_question(label: str, prompt: Prompt, form: type[FormT], room: int, **options: Any) -> Question[FormT]:
-    return Question(label, prompt, room, partial(read_form, form), schema_of(form), **options)
+@dataclass
+class _Tries(Generic[T]):
+    """How a question is put next, given what went wrong so far."""
 
+    question: Question[T]
+    unusable: int = 0
+    refused: int = 0
+    overruns: int = 0
+    complaint: str = ""  # for the model
+    problem: str = ""  # for the user
 
-def read_form(form: type[FormT], text: str) -> FormT:
-    """The last JSON object in a reply that is a valid hand-off."""
-    problem = None
-    for value in reversed(list(json_objects(text))):
-        wrapped = [inner for inner in value.values() if len(value) == 1 and isinstance(inner, dict)]
-        for candidate in (value, *wrapped):
-            try:
-                return form.model_validate(candidate)
-            except ValidationError as error:
-                problem = problem or explain(error)
-    raise Unusable(problem) if problem else NoJson("it held no whole JSON object")
+    def after_refusal(self, call: Called) -> None:
+        self.refused += 1
+        if self.refused > ADJUSTMENTS:
+            fix = "No simpler request was accepted. Read the server's log, or try another model."
+            raise Failure("passing", call.reply, fix)
+
+    def after_unusable(self, unusable: Unusable) -> None:
+        self.unusable += 1
+        self.complaint = self.problem = str(unusable)
+        if isinstance(unusable, Copied):
+            self.question = replace(self.question, prompt=replace(self.question.prompt, example=""))
+        else:
+            self.question = replace(self.question, shows_example=False)
+
+    def after_overrun(self, call: Called) -> None:
+        schema = self.question.schema
+        answer_began = "{" in call.reply if schema else bool(call.reply.strip())
+        if self.question.splittable and answer_began:
+            raise TooMuch("The reply ran too long.")
+        if call.thinking and not answer_began:  # the model cannot shorten an answer that it never began
+            self.problem = "its thinking left no room for an answer"
+        else:
+            self.problem = "it repeated itself" if call.outcome == "loop" else "it was too long"
+            self.complaint = f"{self.problem}. Write much less"
+        if schema and answer_began:
+            self.question = replace(self.question, schema=briefer(schema, _FIRST_CUT_CHARS // 2**self.overruns))
+        self.unusable += 1
+        self.overruns += 1
+
+    def ending(self, schema_level: str) -> str:
+        """What follows the instruction."""
+        schema, text = self.question.schema, ""
+        if schema and self.question.shows_example and schema_level == "full":
+            text = "\nReply with minified JSON on one line."
+        elif schema:
+            text = f"\nReply with minified JSON on one line, in this shape: {sketch(schema)}"
+        if self.complaint:
+            text += f"\nYour last reply could not be used: {self.complaint}."
+        return text
 
 
 class Caller:
     def __init__(self, run: Run, watcher: Watcher, seed: int | None = None) -> None:
         self.run, self.watcher, self._seed = run, watcher, seed
-        self._habits: dict[str, Habits] = {}
+        self._capabilities: dict[str, Capabilities] = {}
         self._asked: Counter[tuple[int, str]] = Counter()
         self._lock = threading.Lock()
         self._finished: defaultdict[tuple[int, str], list[Called]] = defaultdict(list)
@@ -99,11 +118,13 @@ class Caller:
                 self._finished.pop((event.turn, event.label), None)
                 self._fresh_starts[event.turn, event.label] += 1
 
-    def habits(self, agent: ConversableAgent) -> Habits:
+    def capabilities(self, agent: ConversableAgent) -> Capabilities:
         model = model_of(agent)
         with self._lock:
             key = f"{model.server.url} {model.name}"
-            return self._habits.setdefault(key, self._habits.get(key) or Habits(model, self.run, self.watcher.say))
+            if key not in self._capabilities:
+                self._capabilities[key] = Capabilities(model, self.run, self.watcher.say)
+            return self._capabilities[key]
 
     def _place(self, label: str) -> tuple[int, str]:
         """Where a question stands in the journal. The same work gets the same place when a run is resumed."""
@@ -127,110 +148,36 @@ class Caller:
             raise
 
     def _ask(self, agent: ConversableAgent, question: Question[T], place: tuple[int, str]) -> T:
-        habits = self.habits(agent)
-        schema, complaint, problem = question.schema, "", ""
-        failed = refused = overruns = 0
-        while failed < question.attempts:
-            level = habits.schema_level
-            replayed = bool(self._finished[place])
-            if replayed:
+        capabilities, tries = self.capabilities(agent), _Tries(question)
+        while tries.unusable < question.attempts:
+            level = capabilities.schema_level
+            is_replayed = bool(self._finished[place])
+            if is_replayed:
                 call = self._finished[place].pop(0)
             else:
-                seed = self._seed_for(place, failed + refused)
-                request = self._request(habits, question, schema, complaint, seed, overruns)
+                request = _request(capabilities, tries, self._seed_for(place, tries.unusable + tries.refused))
                 call = self._call(agent, place, request)
-                habits.adapt(call, level, request.think)
-            if call.outcome not in ("stop", "length", "loop"):
-                refused += 1
-                if refused > ADJUSTMENTS:
-                    raise Failure(
-                        "passing",
-                        call.reply,
-                        "No simpler request was accepted. Read the server's log, or try another model.",
-                    )
-                continue
-            failed += 1
-            if call.outcome == "stop":
+                capabilities.adapt(call, level, request.think)
+            if call.outcome in ("length", "loop"):
+                tries.after_overrun(call)
+            elif call.outcome != "stop":
+                tries.after_refusal(call)
+            else:
                 try:
-                    # Some servers put a whole JSON answer in the reasoning field.
-                    return question.read(call.reply if call.reply.strip() or not schema else _only_json(call.thinking))
+                    return question.read(_answer(call, question))
                 except Unusable as unusable:
-                    if isinstance(unusable, NoJson) and schema and not replayed:
-                        habits.simplify_schema(level)
-                    if isinstance(unusable, Copied):
-                        question = replace(question, prompt=replace(question.prompt, example=""))
-                    else:
-                        question = replace(question, shows_example=False)
-                    complaint = problem = str(unusable)
-                continue
-            overruns += 1
-            answer_began = "{" in call.reply if schema else bool(call.reply.strip())
-            if question.splittable and answer_began:
-                raise TooMuch("The reply ran too long.")
-            problem = "it repeated itself" if call.outcome == "loop" else "it was too long"
-            if call.thinking and not answer_began:  # the model cannot shorten an answer that it never began
-                problem = "its thinking left no room for an answer"
-                continue
-            complaint = f"{problem}. Write much less"
-            schema = schema and (briefer(schema, 320 // 2**overruns) if answer_began else schema)
+                    if isinstance(unusable, NoJson) and question.schema and not is_replayed:
+                        capabilities.simplify_schema(level)
+                    tries.after_unusable(unusable)
         raise ModelError(
-            f'{habits.model.name} gave no usable reply for "{place[1]}" in {failed} tries; '
-            f"with the last, {problem}. "
-            "Try again, or set a stronger model in .env."
+            f'{capabilities.model.name} gave no usable reply for "{place[1]}" in {tries.unusable} tries; '
+            f"with the last, {tries.problem}. Try again, or set a stronger model in .env."
         )
 
     def _seed_for(self, place: tuple[int, str], attempt: int) -> int | None:
         if self._seed is None:
             return None
         return (self._seed + zlib.crc32(repr((place, attempt, self._fresh_starts[place])).encode())) % 2**31
-
-    def _request(
-        self,
-        habits: Habits,
-        question: Question[Any],
-        schema: Schema | None,
-        complaint: str,
-        seed: int | None,
-        overruns: int,
-    ) -> Request:
-        ending = ""
-        if schema and question.shows_example and habits.schema_level == "full":
-            ending = "\nReply with minified JSON on one line."
-        elif schema:
-            ending = f"\nReply with minified JSON on one line, in this shape: {sketch(schema)}"
-        if complaint:
-            ending += f"\nYour last reply could not be used: {complaint}."
-        think = habits.think_level(helps=question.needs_thought)
-        thinks = habits.thinks and think != "off"
-        window = int(habits.window / habits.density)
-        room = min(question.room, window // 2)
-        messages = fit(question.prompt, window - room - window // 4, ending) if thinks else None
-        messages = messages or fit(question.prompt, window - room, ending)
-        if not messages or (question.splittable and question.room > room):
-            advice = HOW_TO_RAISE[habits.model.server.provider]
-            raise TooMuch(f'"{question.label}" does not fit in the window of {habits.window:,} tokens. {advice}')
-        free = window - TEMPLATE_TOKENS - estimate("".join(message["content"] for message in messages))
-        if not habits.takes_system_message:
-            messages = [{"role": "user", "content": "\n\n".join(message["content"] for message in messages)}]
-        most = answer_tokens = 2 * question.room * (1 + overruns)
-        if think is None:  # the model's own choice, and outside Ollama we cannot know that beforehand
-            most += AUTO_THINKING_TOKENS if thinks or question.needs_thought else 0
-        elif thinks or habits.thinks_when_told_not_to:
-            most = MOST_REPLY_TOKENS
-        sent = schema and at_level(schema, habits.schema_level)
-        stop = None if complaint or thinks or habits.thinks_when_told_not_to else question.stop
-        return Request(
-            messages,
-            min(free, most),
-            sent,
-            seed,
-            think,
-            max(question.min_temperature, RETRY_TEMPERATURE if complaint else 0),
-            stop,
-            question.precise,
-            habits.refused_fields,
-            answer_tokens if most > answer_tokens else None,
-        )
 
     def _call(self, agent: ConversableAgent, place: tuple[int, str], request: Request) -> Called:
         turn, label = place
@@ -268,9 +215,49 @@ class Caller:
             return record(Reply(model, failure.kind, failure.words))
 
 
-def _only_json(thinking: str) -> str:
-    """Reasoning counts as the answer only when it is nothing but JSON. A draft amid thoughts does not."""
-    text = thinking.strip().removeprefix("```json").removesuffix("```").strip()
-    if not (text.startswith("{") and text.endswith("}")):
-        raise Unusable("it held only thinking, and no answer")
-    return text
+def _answer(call: Called, question: Question[Any]) -> str:
+    """Some servers put a whole JSON answer in the reasoning field."""
+    if question.schema and not call.reply.strip():
+        return only_json(call.thinking)
+    return call.reply
+
+
+def _messages(capabilities: Capabilities, tries: _Tries[Any], window: int, *, thinks: bool) -> list[dict[str, str]]:
+    question, ending = tries.question, tries.ending(capabilities.schema_level)
+    for_reply, for_thinking = min(question.reply_tokens, window // 2), window // 4
+    messages = fit(question.prompt, window - for_reply - for_thinking, ending) if thinks else None
+    messages = messages or fit(question.prompt, window - for_reply, ending)
+    if not messages or (question.splittable and question.reply_tokens > for_reply):
+        advice = HOW_TO_RAISE[capabilities.model.server.provider]
+        raise TooMuch(f'"{question.label}" does not fit in the window of {capabilities.window:,} tokens. {advice}')
+    return messages
+
+
+def _request(capabilities: Capabilities, tries: _Tries[Any], seed: int | None) -> Request:
+    question = tries.question
+    think = capabilities.think_level(helps=question.needs_thought)
+    thinks = capabilities.thinks and think != "off"
+    may_think = thinks or capabilities.thinks_when_told_not_to
+    window = int(capabilities.window / capabilities.density)
+    messages = _messages(capabilities, tries, window, thinks=thinks)
+    free = window - TEMPLATE_TOKENS - estimate("".join(message["content"] for message in messages))
+    if not capabilities.takes_system_message:
+        messages = [{"role": "user", "content": "\n\n".join(message["content"] for message in messages)}]
+    most = answer_tokens = 2 * question.reply_tokens * (1 + tries.overruns)
+    # With no level sent, thinking is the model's own choice, and outside Ollama we cannot know that beforehand.
+    if think is None and (thinks or question.needs_thought):
+        most += AUTO_THINKING_TOKENS
+    elif think is not None and may_think:
+        most = MOST_REPLY_TOKENS
+    return Request(
+        messages,
+        max_tokens=min(free, most),
+        schema=question.schema and at_level(question.schema, capabilities.schema_level),
+        seed=seed,
+        think=think,
+        min_temperature=max(question.min_temperature, RETRY_TEMPERATURE if tries.complaint else 0),
+        stop=None if tries.complaint or may_think else question.stop,
+        precise=question.precise,
+        without=capabilities.refused_fields,
+        answer_tokens=answer_tokens if most > answer_tokens else None,
+    )

@@ -12,7 +12,7 @@ from planroom import limits
 from planroom.llm import ollama_provider, openai_provider  # ollama must be imported by us before AG2 imports it
 from planroom.llm.budget import estimate
 from planroom.llm.replies import is_looping, split_thinking
-from planroom.llm.wire import Failure, Model, Provider, Request, Server
+from planroom.llm.wire import Disconnected, Failure, Model, Provider, Request, Server
 from planroom.runs.events import Outcome
 
 # isort: split
@@ -34,6 +34,7 @@ PROVIDERS: dict[str, Provider] = {
     "lmstudio": openai_provider.stream,
     "openai": openai_provider.stream,
 }
+_LEAST_REPLY_TOKENS = 256
 BACK_OFF = (0.5, 2.0, 6.0)
 LONGEST_WAIT = 120  # seconds, when a server sends Retry-After
 # At temperature 0, a new seed would give the same sample again.
@@ -130,7 +131,7 @@ class LocalModelClient:
                         "fatal", failure.words, f"That was the last of {len(BACK_OFF) + 1} tries. {fix}"
                     ) from None
                 time.sleep(max(pause, failure.wait))
-                if "connection" not in failure.words:
+                if not isinstance(failure, Disconnected):
                     request = replace(request, min_temperature=RETRY_TEMPERATURE)
                 request = replace(request, seed=None if request.seed is None else (request.seed + 7919) % 2**31)
         raise AssertionError("the last try returns or raises")
@@ -139,9 +140,9 @@ class LocalModelClient:
         """For a script that chats with an agent directly: AG2's history as one system and one user message."""
         system = "\n\n".join(m["content"] for m in messages if m["role"] == "system")
         said = "\n\n".join(f"{m.get('name', m['role'])}: {m['content']}" for m in messages if m["role"] != "system")
-        room = max(256, self.model.window - estimate(system + said))
+        reply_tokens = max(_LEAST_REPLY_TOKENS, self.model.window - estimate(system + said))
         pair = [{"role": "system", "content": system}, {"role": "user", "content": said}]
-        return Exchange(Request(pair, room, think=self.model.think))
+        return Exchange(Request(pair, reply_tokens, think=self.model.think))
 
     def _stream(self, request: Request, exchange: Exchange) -> Reply:
         started = time.monotonic()

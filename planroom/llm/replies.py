@@ -1,9 +1,13 @@
 """Finds the answer in what a model wrote: apart from its thinking, and amid fences and prose."""
 
+import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
+from pydantic import BaseModel, ValidationError
+
+from planroom.plan.parsing import explain
 from planroom.text import parse_json
 
 _OPENING = re.compile(
@@ -15,8 +19,22 @@ _CLOSING = re.compile(
     r"</(?:think|thinking|reasoning|thought)>|\[/THINK\]|<channel\|>|<\|channel\|>final.{0,40}?<\|message\|>",
     re.IGNORECASE,
 )
-_BRACE_OR_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]', re.DOTALL)
+_OBJECT_START = re.compile(r'\{\s*["}]')
+_DECODER = json.JSONDecoder(strict=False)
 _MOST_STARTS = 50
+FormT = TypeVar("FormT", bound=BaseModel)
+
+
+class Unusable(Exception):
+    """A reply that cannot be used. The message tells the model why."""
+
+
+class NoJson(Unusable):
+    pass
+
+
+class Copied(Unusable):
+    """The reply repeats the prompt's example, so the next try goes without it."""
 
 
 def split_thinking(text: str) -> tuple[str, str]:
@@ -30,32 +48,45 @@ def split_thinking(text: str) -> tuple[str, str]:
     return text, ""
 
 
-def _closing_brace(text: str, start: int) -> int | None:
-    depth = 0
-    for token in _BRACE_OR_STRING.finditer(text, start):
-        depth += (token[0] == "{") - (token[0] == "}")
-        if depth == 0:
-            return token.end()
-    return None
-
-
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
     """Each whole JSON object in the text, in order. A trailing comma is forgiven; a missing end is not."""
     position = 0
     for _ in range(_MOST_STARTS):
-        found = re.compile(r'\{\s*["}]').search(text, position)
+        found = _OBJECT_START.search(text, position)
         if not found:
             return
-        end = _closing_brace(text, found.start())
-        position = end or found.start() + 1
-        if end:
-            source = text[found.start() : end]
-            for attempt in (source, re.sub(r",(?=\s*[\]}])", "", source)):
-                try:
-                    yield parse_json(attempt)
-                    break
-                except ValueError:
-                    continue
+        try:
+            position = _DECODER.raw_decode(text, found.start())[1]
+            yield parse_json(text[found.start() : position])  # which also limits its depth
+        except json.JSONDecodeError as error:
+            before, after = text[: error.pos].rstrip(), text[error.pos :].removeprefix(",").lstrip()
+            if (before.endswith(",") or text.startswith(",", error.pos)) and after.startswith(("]", "}")):
+                text = before.removesuffix(",") + after
+            else:
+                position = max(error.pos, found.end())
+        except (ValueError, RecursionError):
+            return
+
+
+def read_form(form: type[FormT], text: str) -> FormT:
+    """The last JSON object in a reply that is a valid hand-off."""
+    problem = None
+    for value in reversed(list(json_objects(text))):
+        wrapped = [inner for inner in value.values() if len(value) == 1 and isinstance(inner, dict)]
+        for candidate in (value, *wrapped):
+            try:
+                return form.model_validate(candidate)
+            except ValidationError as error:
+                problem = problem or explain(error)
+    raise Unusable(problem) if problem else NoJson("it held no whole JSON object")
+
+
+def only_json(thinking: str) -> str:
+    """Reasoning counts as the answer only when it is nothing but JSON. A draft amid thoughts does not."""
+    text = thinking.strip().removeprefix("```json").removesuffix("```").strip()
+    if not (text.startswith("{") and text.endswith("}")):
+        raise Unusable("it held only thinking, and no answer")
+    return text
 
 
 def is_looping(text: str) -> bool:

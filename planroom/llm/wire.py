@@ -1,6 +1,5 @@
 """What passes between the model client and a provider."""
 
-import ipaddress
 import re
 from collections.abc import Generator
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from typing import Any, Literal, Protocol
 from urllib.parse import urlsplit
 
 from planroom.errors import ServerError
+from planroom.settings import is_loopback
 from planroom.text import shorten
 
 Schema = dict[str, Any]
@@ -27,10 +27,7 @@ class Server:
     @property
     def is_local(self) -> bool:
         host = urlsplit(self.url).hostname or ""
-        try:
-            return ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost" or host.endswith(".localhost")
+        return is_loopback(host) or host.endswith(".localhost")
 
     def redact(self, text: str) -> str:
         # A very short key, like the "ollama" that people use as a dummy, would blot out ordinary words.
@@ -104,6 +101,14 @@ class Failure(ServerError):
         self.wait = wait  # the seconds for which the server asks to be left alone
 
 
+class Disconnected(Failure):
+    """The connection failed, so the request itself may be fine."""
+
+
+class UnknownArchitecture(Failure):
+    """Ollama cannot convert a model's weights."""
+
+
 def window_in(words: str) -> int | None:
     """The window that an overflow error names."""
     found = _WINDOW.search(words.lower())
@@ -112,6 +117,17 @@ def window_in(words: str) -> int | None:
 
 def refused_field(words: str) -> str | None:
     return next((name for name, pattern in THINKING_FIELDS.items() if re.search(pattern, words.lower())), None)
+
+
+def _refusal_kind(words: str) -> FailureKind | None:
+    """What in the request the server objects to, if another request might do."""
+    if _OVERFLOW.search(words):
+        return "overflow"
+    if re.search(r"support thinking|think value", words) or refused_field(words):
+        return "think"
+    if re.search(r"system role|roles must alternate|system message", words):
+        return "roles"
+    return "schema" if _SCHEMA.search(words) else None
 
 
 def classify(server: Server, words: str, status: int | None = None, wait: float = 0) -> Failure:
@@ -127,16 +143,12 @@ def classify(server: Server, words: str, status: int | None = None, wait: float 
         )
     if _MEMORY.search(lowered):
         return Failure("fatal", said, "Choose a smaller model, lower LLM_NUM_CTX, or close other programs.")
+    if "unsupported architecture" in lowered:
+        return UnknownArchitecture("fatal", said, "Choose another model, or upgrade the server.")
     if "unexpected endpoint" in lowered:
         return Failure("fatal", said, "Check LLM_PROVIDER and LLM_BASE_URL; `doctor` tests them.")
-    if _OVERFLOW.search(lowered):
-        return Failure("overflow", said)
-    if re.search(r"support thinking|think value", lowered) or refused_field(lowered):
-        return Failure("think", said)
-    if re.search(r"system role|roles must alternate|system message", lowered):
-        return Failure("roles", said)
-    if _SCHEMA.search(lowered):
-        return Failure("schema", said)
+    if kind := _refusal_kind(lowered):
+        return Failure(kind, said)
     if status and 400 <= status < 500 and status not in (408, 409):
         return Failure("fatal", said, "Check the model's name and the server's log; `doctor` tests the set-up.")
     return Failure("passing", said, wait=wait)
@@ -149,7 +161,7 @@ def unreachable(server: Server, error: BaseException) -> Failure:
         return Failure(
             "fatal", f"{server} sent nothing for {server.timeout:g} s", "If it is just slow, raise LLM_TIMEOUT."
         )
-    return Failure(
+    return Disconnected(
         "passing",
         f"The connection to {server} failed: {shorten(server.redact(str(error)), 200) or type(error).__name__}",
     )

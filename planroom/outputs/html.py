@@ -1,7 +1,7 @@
 """Renders a document as HTML, and a plan as one page that needs no network."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -86,6 +86,7 @@ class _Renderer:
         return '<p class="muted">None.</p>'
 
 
+@lru_cache(maxsize=64)  # a plan is rendered again after every turn
 def _code(block: Code) -> str:
     try:
         lexer = get_lexer_by_name(block.language.lower())

@@ -13,7 +13,7 @@ from planroom.outputs.plan_document import history, plan_markdown
 from planroom.outputs.transcript import transcript
 from planroom.plan.checks import check, errors
 from planroom.plan.model import Plan
-from planroom.plan.reading import parse_plan
+from planroom.plan.parsing import parse_plan
 from planroom.runs.events import Wrote
 from planroom.runs.folders import find_run, locate
 from planroom.runs.record import Record

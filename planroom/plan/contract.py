@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 from planroom.text import clean, one_line
 
 Line = Annotated[str, AfterValidator(one_line)]
-Block = Annotated[str, AfterValidator(clean)]
+Multiline = Annotated[str, AfterValidator(clean)]
 Id = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,23}$")]
 Effect = Literal["create", "list", "read", "update", "delete", "register", "login", "logout", "notify", "custom", ""]
 Access = Literal["public", "user", "owner"]

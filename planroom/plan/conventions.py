@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from planroom.plan.language import language_of
 from planroom.plan.model import Plan
 from planroom.plan.technologies import named_in
-from planroom.plan.words import language_of
 
 DEFAULT_LANGUAGE = "Python"
 _FRAMEWORK_CATEGORIES = ("server", "front end", "toolkit")

@@ -8,11 +8,11 @@ from pydantic import Field, field_validator, model_validator
 
 from planroom.plan.contract import (
     Access,
-    Block,
     Column,
     Effect,
     Id,
     Line,
+    Multiline,
     Ordering,
     Parameter,
     Part,
@@ -157,7 +157,7 @@ class Snippet(Item):
     task: Id
     path: Line
     language: Line
-    code: Block
+    code: Multiline
     operation: Line = ""
 
     def gist(self) -> str:
@@ -199,7 +199,7 @@ class Example(Item):
 
     requirements: list[Id] = []
     given: Line = ""
-    files: dict[Line, Block] = {}
+    files: dict[Line, Multiline] = {}
     steps: list[Step] = []
 
 
@@ -266,7 +266,7 @@ class Codebase(Part):
 
 class Plan(Part):
     format: Literal[1, 2] = 2
-    idea: Block
+    idea: Multiline
     status: Status = "incomplete"
     title: Line = ""
     summary: Line = ""

@@ -2,29 +2,30 @@
 
 import heapq
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
 
 from planroom.plan.model import Case, Plan, Priority, Task
 
 
 def split_by_cycle(plan: Plan) -> tuple[list[Task], list[Task]]:
     """Tasks in dependency order, and those that a cycle keeps from ever starting."""
-    place = {task.id: index for index, task in enumerate(plan.tasks)}
-    waiting = [{d for d in task.depends_on if d in place} for task in plan.tasks]
-    followers = defaultdict(list)
-    for index, needs in enumerate(waiting):
-        for need in needs:
-            followers[need].append(index)
-    ready = [index for index, needs in enumerate(waiting) if not needs]
-    ordered = []
-    while ready:
-        task = plan.tasks[heapq.heappop(ready)]
-        ordered.append(task)
-        for index in followers.pop(task.id, []):
-            waiting[index].discard(task.id)
-            if not waiting[index]:
-                heapq.heappush(ready, index)
-    return ordered, [task for task, needs in zip(plan.tasks, waiting, strict=True) if needs]
+    tasks = plan.tasks
+    place = {task.id: index for index, task in enumerate(tasks)}
+    sorter = TopologicalSorter({at: [place[d] for d in task.depends_on if d in place] for at, task in enumerate(tasks)})
+    with suppress(CycleError):  # it still yields all that the cycle does not block
+        sorter.prepare()
+    ready: list[int] = []  # a heap, so that the listed order holds wherever it can
+    done: dict[int, Task] = {}
+    while True:
+        for index in sorter.get_ready():
+            heapq.heappush(ready, index)
+        if not ready:
+            return list(done.values()), [task for index, task in enumerate(tasks) if index not in done]
+        index = heapq.heappop(ready)
+        done[index] = tasks[index]
+        sorter.done(index)
 
 
 def ordered_tasks(plan: Plan) -> list[Task]:

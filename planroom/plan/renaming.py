@@ -32,6 +32,17 @@ def _swap_calls(plan: Plan, swap: Swap, swap_input: Swap) -> None:
         snippet.code = snippet.code if snippet.origin else swap(snippet.code)
 
 
+def _swap_words(plan: Plan, swap: Swap) -> None:
+    for item in (*plan.requirements, *plan.rules, *plan.risks, *plan.suggestions, *plan.screens):
+        for field in item.prose:
+            setattr(item, field, swap(getattr(item, field)))
+    # Derived items are known by their module's name, and keep their IDs.
+    for derived in (*plan.components, *plan.flows, *plan.files, *plan.tasks):
+        derived.origin = swap(derived.origin)
+    plan.layout = {swap(part): path for part, path in plan.layout.items()}
+    plan.summary = swap(plan.summary)
+
+
 def rename_operation(plan: Plan, operation: Endpoint, new: str) -> None:
     old, name = operation.operation, identifier(new, "")
     if not name or plan.operation(name):
@@ -71,12 +82,5 @@ def rename_entity(plan: Plan, entity: Entity, new: str) -> None:
             operation.returns = swap(operation.returns) if entity.name in operation.returns else operation.returns
         for parameter in operation.inputs:
             parameter.name = swap_key(parameter.name)
-    for item in (*plan.requirements, *plan.rules, *plan.risks, *plan.suggestions, *plan.screens):
-        for field in item.prose:
-            setattr(item, field, swap(getattr(item, field)))
-    # Derived items are known by their module's name, and keep their IDs.
-    for derived in (*plan.components, *plan.flows, *plan.files, *plan.tasks):
-        derived.origin = swap(derived.origin)
-    plan.layout = {swap(part): path for part, path in plan.layout.items()}
-    plan.summary = swap(plan.summary)
+    _swap_words(plan, swap)
     entity.name, entity.table = class_name(record), entity.table and table

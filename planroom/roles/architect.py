@@ -5,9 +5,11 @@ from collections.abc import Collection, Mapping
 from pydantic import BaseModel
 
 from planroom.errors import ModelError
+from planroom.llm import briefing
 from planroom.llm.budget import Prompt
-from planroom.llm.caller import Unusable
 from planroom.llm.forms import Text, choice, form, some
+from planroom.llm.replies import Unusable
+from planroom.llm.speaker import OPTIONAL
 from planroom.plan import notation
 from planroom.plan.checks.coverage import chosen_technologies, foreign_technologies, refused_technologies
 from planroom.plan.contract import Visibility
@@ -16,8 +18,8 @@ from planroom.plan.derive import derive_design
 from planroom.plan.derive.accounts import owned_entities
 from planroom.plan.model import Interface, Plan, Screen, Technology
 from planroom.plan.technologies import named_in, names, rivals
-from planroom.roles import briefing, operations, signatures
-from planroom.roles.context import OPTIONAL, Subject, TurnContext, as_is, batches
+from planroom.roles import operations, signatures
+from planroom.roles.context import Subject, TurnContext, batches
 
 KINDS: dict[str, Interface] = {
     "HTTP API": "http",
@@ -120,7 +122,7 @@ def _remembers(turn: TurnContext) -> bool:
     reply_type = form("Memory", reason=Text, answer=choice(["yes", "no"]))
     prompt = turn.prompt("architect/memory", with_idea=False, needs=needs)
     try:
-        return bool(turn.form("memory", prompt, reply_type, _STATE_TOKENS, as_is, **OPTIONAL).answer == "yes")
+        return bool(turn.form("memory", prompt, reply_type, _STATE_TOKENS, **OPTIONAL).answer == "yes")
     except ModelError:
         return True
 
@@ -135,7 +137,7 @@ def _settle_kind(turn: TurnContext) -> None:
     )
     topic = " ".join(requirement.text for requirement in plan.functional())
     prompt = turn.prompt("architect/kind", topic=topic, libraries=most, programming_language=plan.language)
-    settled = turn.form("kind of product", prompt, reply_type, _ENTRY_TOKENS * (1 + most), as_is)
+    settled = turn.form("kind of product", prompt, reply_type, _ENTRY_TOKENS * (1 + most))
     plan.interface = KINDS[settled.kind]
     for library in settled.libraries:
         add_library(plan, library.name, library.reason)
@@ -173,7 +175,7 @@ def _add_screens(turn: TurnContext) -> None:
         reply_type = form("Screens", screens=some(screen_type, 1, min(len(own), _MOST_SCREENS)))
         functions = briefing.block("Functions:", map(notation.signature, batch))
         prompt = turn.prompt("architect/screens", [functions, f"Functions: {', '.join(own)}"])
-        notes = turn.form(f"screens for {own[0]}", prompt, reply_type, 2 * _ENTRY_TOKENS * _MOST_SCREENS, as_is).screens
+        notes = turn.form(f"screens for {own[0]}", prompt, reply_type, 2 * _ENTRY_TOKENS * _MOST_SCREENS).screens
         # An operation that the model left out still needs a place.
         notes[0].calls += [name for name in own if not any(name in note.calls for note in notes)]
         for note in notes:

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 from planroom.brief.pieces import bare, clauses
 from planroom.errors import ModelError
+from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, keyed, steered
+from planroom.llm.speaker import OPTIONAL
 from planroom.plan.conventions import usual_names
+from planroom.plan.language import words
 from planroom.plan.model import Ask
 from planroom.plan.technologies import named_in
-from planroom.plan.words import words
-from planroom.roles import briefing
-from planroom.roles.context import OPTIONAL, Subject, TurnContext, as_is
+from planroom.roles.context import Subject, TurnContext
 
 _LATER_LABELS = ("detail", "rule", "constraint", "background")
 _OPENING_LABELS = (*_LATER_LABELS, "title")
@@ -110,8 +111,6 @@ def missing_action(turn: TurnContext, ask: Ask) -> str:
     prompt = turn.prompt("pm/missing", [known, ""], with_idea=False, text=ask.text, problem=turn.notes.get(ask.id, ""))
     reply_type = form("Action", text=_action_type(turn))
     with suppress(ModelError):
-        said = turn.form(
-            f"action for {ask.id}", prompt, reply_type, _CLAUSE_TOKENS, as_is, shows_example=False, **OPTIONAL
-        )
+        said = turn.form(f"action for {ask.id}", prompt, reply_type, _CLAUSE_TOKENS, **OPTIONAL)
         return str(said.text)
     return ""

@@ -2,30 +2,23 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
-
 from planroom.context.index import CodeIndex
 from planroom.errors import ModelError
+from planroom.llm import briefing
 from planroom.llm.budget import Prompt, TooMuch, estimate
-from planroom.llm.caller import Caller, Copied, Question, read_form
-from planroom.llm.client import ConversableAgent, model_of
-from planroom.llm.forms import Keyed, Type, keyed
-from planroom.llm.profile import Profile, profile_for
-from planroom.llm.prompts import has_template, render
-from planroom.llm.schema import schema_of
+from planroom.llm.forms import Type, keyed
+from planroom.llm.replies import Copied
+from planroom.llm.speaker import OPTIONAL, Speaker
+from planroom.plan.language import language_of
 from planroom.plan.model import Plan
-from planroom.plan.words import language_of
-from planroom.roles import briefing
 
 T = TypeVar("T")
 R = TypeVar("R")
-FormT = TypeVar("FormT", bound=BaseModel)
 _USUAL_BATCH, _LARGEST_BATCH, _CALLS_FOR_A_STEP = 8, 40, 6
-OPTIONAL: dict[str, Any] = {"optional": True, "attempts": 2}  # the plan goes on without an answer
 # Every example in the prompts is about a post room. These words show that a reply copied one.
 _EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage", "keep_days", "2 + 0.5 * 4", "2kg500g")
 _LONGEST_KEY = 200
@@ -42,18 +35,14 @@ class Subject:
 
 
 @dataclass
-class TurnContext:
-    agent: ConversableAgent
-    caller: Caller
+class TurnContext(Speaker):
+    package = "planroom.roles"
+
     plan: Plan
     baseline: Plan | None = None  # the plan before the user's latest change
     concurrency: int = 1
     code: CodeIndex | None = None
     notes: dict[str, str] = field(default_factory=dict)  # by ID, what is wrong with the items to do again
-
-    @property
-    def profile(self) -> Profile:
-        return profile_for(model_of(self.agent).billions)
 
     @property
     def foreign_language(self) -> str:
@@ -64,25 +53,18 @@ class TurnContext:
     def prompt(
         self, step: str, *blocks: Sequence[str], topic: str = "", with_idea: bool = True, **values: Any
     ) -> Prompt:
-        """The step's example, the idea, the blocks, and last the instruction, which a small model heeds most.
-
-        With a `topic`, passages of the existing code are added.
-        """
+        """The idea goes before the blocks. With a `topic`, passages of the existing code are added."""
         values |= {"language": self.foreign_language, "existing": bool(self.plan.codebase)}
         parts: list[Sequence[str]] = []
-        example = ""
-        if has_template("planroom.roles", f"{step} example"):
-            example = render("planroom.roles", f"{step} example", **values)
         filler = None
         if self.code and topic:
             parts.append(self.code.overview_forms(self.profile.mapped_files))
             filler = partial(self.code.excerpts, topic, estimate, most=self.profile.excerpt_tokens)
         if with_idea:
             parts.append(briefing.idea(self.plan, self.profile.idea_tokens))
-        instruction = render("planroom.roles", step, **values)
-        return Prompt(self.agent.system_message, [*parts, *blocks], instruction, filler, example)
+        return replace(super().prompt(step, *parts, *blocks, **values), filler=filler)
 
-    def ask(self, label: str, prompt: Prompt, room: int, read: Callable[[str], T], **options: Any) -> T:
+    def ask(self, label: str, prompt: Prompt, reply_tokens: int, read: Callable[[str], T], **options: Any) -> T:
         own_text = " ".join([self.plan.idea, prompt.instruction, *(block[0] for block in prompt.blocks)]).lower()
         strange = [word for word in _EXAMPLE_WORDS if word not in own_text]
 
@@ -92,24 +74,16 @@ class TurnContext:
                 raise Copied("it was not about the user's idea")
             return read(text)
 
-        return self.caller.ask(self.agent, Question(label, prompt, room, read_unless_copied, precise=True, **options))
-
-    def form(
-        self, label: str, prompt: Prompt, reply: type[FormT], room: int, use: Callable[[FormT], T], **options: Any
-    ) -> T:
-        """Asks for a reply of the given type. `use` turns it into the result, and may find it Unusable."""
-        options = {"schema": schema_of(reply), "shows_example": True} | options
-        return self.ask(label, prompt, room, lambda text: use(read_form(reply, text)), **options)
+        return super().ask(label, prompt, reply_tokens, read_unless_copied, precise=True, **options)
 
     def each(
         self,
         label: str,
         subjects: Sequence[Subject],
         prompt: Callable[[Mapping[str, Subject]], Prompt],
-        room: int,
-        **options: Any,
+        reply_tokens: int,
     ) -> dict[str, Any]:
-        """By ID, an answer for each subject that the model could answer. `room` is for one answer."""
+        """By ID, an answer for each subject that the model could answer. `reply_tokens` is for one answer."""
 
         def ask(batch: Sequence[Subject]) -> dict[str, Any]:
             by_key: dict[str, Subject] = {}
@@ -117,11 +91,11 @@ class TurnContext:
                 key = subject.text[:_LONGEST_KEY]
                 by_key[f"{key} ({subject.id})" if key in by_key else key] = subject
             reply = keyed("Answers", {key: subject.answer for key, subject in by_key.items()})
-            needed = sum(room + estimate(key) for key in by_key)
+            needed = sum(reply_tokens + estimate(key) for key in by_key)
             ids = [subject.id for subject in batch]
-            limits = OPTIONAL | {"splittable": len(batch) > 1} | options
+            limits = OPTIONAL | {"splittable": len(batch) > 1}
             try:
-                values = self.form(f"{label} for {span(ids)}", prompt(by_key), reply, needed, Keyed.values, **limits)
+                values = self.form(f"{label} for {span(ids)}", prompt(by_key), reply, needed, **limits).values()
             except ModelError as error:
                 if len(batch) > 1:
                     raise TooMuch(str(error)) from None  # fewer at a time may go better
@@ -188,7 +162,3 @@ def in_parts(things: Sequence[T], ask: Callable[[Sequence[T]], R]) -> list[R]:
 
 def span(ids: Sequence[str]) -> str:
     return ", ".join(ids) if len(ids) < 3 else f"{ids[0]} to {ids[-1]}"
-
-
-def as_is(reply: T) -> T:
-    return reply

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 
+from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import steered, steered_length
 from planroom.plan.contract import Column
@@ -10,7 +11,6 @@ from planroom.plan.conventions import usual_names
 from planroom.plan.derive.accounts import ID_COLUMN
 from planroom.plan.model import Entity, Plan
 from planroom.plan.names import class_name, identifier, record_name, table_name
-from planroom.roles import briefing
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.ddl import Table, read_table
 from planroom.roles.statements import Statement

@@ -43,18 +43,22 @@ def _read_schema(schema: exp.Schema, table: Table) -> None:
         if key.expressions and (target := key.find(exp.Table)):
             table.keys[_name(key.expressions[0])] = table_name(target.name)
     for unique in schema.find_all(exp.UniqueColumnConstraint, exp.PrimaryKey):
-        listed = unique.this.expressions if isinstance(unique.this, exp.Schema) else unique.expressions
-        names = [name for name in map(_name, listed) if name in table.columns]
-        if len(names) == 1:
-            table.columns[names[0]].unique = True
-        elif names:
-            table.unique_together.append(names)
+        _read_unique(unique, table)
     for check in schema.find_all(exp.CheckColumnConstraint):
         for term in check.this.flatten() if isinstance(check.this, exp.And) else [check.this]:
             _read_check(term, table)
     for column in table.columns.values():
         if column.default is not None and not is_allowed(column.default, column):
             column.default = None
+
+
+def _read_unique(unique: exp.Expression, table: Table) -> None:
+    listed = unique.this.expressions if isinstance(unique.this, exp.Schema) else unique.expressions
+    names = [name for name in map(_name, listed) if name in table.columns]
+    if len(names) == 1:
+        table.columns[names[0]].unique = True
+    elif names:
+        table.unique_together.append(names)
 
 
 def _name(node: exp.Expression) -> str:
@@ -111,32 +115,38 @@ def _read_check(term: exp.Expr, table: Table) -> None:
     if not column:
         return
     if isinstance(term, exp.In):
-        values = [constant(each) for each in term.expressions]
-        if column.type == "str" and all(isinstance(value, str) for value in values):
-            column.values = [str(value) for value in values]
-        elif column.type == "int" and values in ([0, 1], [1, 0]):
-            column.type, column.default = "bool", None if column.default is None else bool(column.default)
-        elif bounds := [bound for each in term.expressions if (bound := _bound(column, each)) is not None]:
-            column.minimum, column.maximum = min(bounds), max(bounds)
+        _read_allowed(term, column)
     elif isinstance(term, exp.Between):
         column.minimum, column.maximum = _bound(column, term.args["low"]), _bound(column, term.args["high"])
     elif isinstance(term.expression, exp.Column):
-        other = table.columns.get(_name(term.expression))
-        if (
-            other
-            and other is not column
-            and other.type == column.type
-            and isinstance(term, exp.GT | exp.GTE | exp.LT | exp.LTE)
-        ):
-            first, second = (other, column) if isinstance(term, exp.GT | exp.GTE) else (column, other)
-            may_equal = isinstance(term, exp.GTE | exp.LTE)
-            table.orderings.append(Ordering(first=first.name, second=second.name, may_equal=may_equal))
+        _read_ordering(term, column, table)
     elif isinstance(term, exp.GT):
         column.above = _bound(column, term.expression)
     elif isinstance(term, exp.GTE):
         column.minimum = _bound(column, term.expression)
     elif isinstance(term, exp.LTE):
         column.maximum = _bound(column, term.expression)
+
+
+def _read_allowed(term: exp.In, column: Column) -> None:
+    values = [constant(each) for each in term.expressions]
+    if column.type == "str" and all(isinstance(value, str) for value in values):
+        column.values = [str(value) for value in values]
+    elif column.type == "int" and values in ([0, 1], [1, 0]):
+        column.type, column.default = "bool", None if column.default is None else bool(column.default)
+    elif bounds := [bound for each in term.expressions if (bound := _bound(column, each)) is not None]:
+        column.minimum, column.maximum = min(bounds), max(bounds)
+
+
+def _read_ordering(term: exp.Expr, column: Column, table: Table) -> None:
+    other = table.columns.get(_name(term.expression))
+    if not other or other is column or other.type != column.type:
+        return
+    may_equal = isinstance(term, exp.GTE | exp.LTE)
+    if isinstance(term, exp.GT | exp.GTE):
+        table.orderings.append(Ordering(first=other.name, second=column.name, may_equal=may_equal))
+    elif isinstance(term, exp.LT | exp.LTE):
+        table.orderings.append(Ordering(first=column.name, second=other.name, may_equal=may_equal))
 
 
 def _bound(column: Column, node: object) -> float | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, steered
 from planroom.plan.checks.wording import text_fault
@@ -10,7 +11,7 @@ from planroom.plan.derive import derive_work, layout
 from planroom.plan.model import Endpoint, Requirement, Rule, Snippet
 from planroom.plan.technologies import path_problem
 from planroom.plan.tidy import relative_path
-from planroom.roles import architect, briefing, examples, pm, rewriting, snippets
+from planroom.roles import architect, examples, pm, rewriting, snippets
 from planroom.roles.context import Subject, TurnContext
 
 _HOW_TOKENS, _PATH_TOKENS = 70, 25
@@ -93,6 +94,6 @@ def _propose_layout(turn: TurnContext) -> None:
         topic = " ".join(requirement.text for requirement in plan.functional())
         return turn.prompt("developer/layout", topic=topic, subjects=batch, stack=stack)
 
-    for part, said in turn.each("layout", subjects, prompt, _PATH_TOKENS, shows_example=False).items():
+    for part, said in turn.each("layout", subjects, prompt, _PATH_TOKENS).items():
         if not path_problem(relative_path(said)):
             plan.layout[part] = relative_path(said)

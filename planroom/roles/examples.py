@@ -8,19 +8,20 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, JsonValue
 
-from planroom.llm.caller import Unusable
+from planroom.llm import briefing
 from planroom.llm.forms import Keyed, Text, Type, choice, form, keyed, some, steered, steered_length
+from planroom.llm.replies import Unusable
 from planroom.plan import notation
 from planroom.plan.checks.scenarios import contradiction, invented_record, step_faults
-from planroom.plan.contract import Block, Column, Line, Step, Value
+from planroom.plan.contract import Column, Line, Multiline, Step, Value
 from planroom.plan.datatypes import NOTHING, REDIRECT, split_type
 from planroom.plan.derive import layout
 from planroom.plan.model import Endpoint, Entity, Plan, Rule
 from planroom.plan.tidy import relative_path
-from planroom.roles import briefing, plain_rules
+from planroom.roles import plain_rules
 from planroom.roles.arithmetic import compute
 from planroom.roles.context import TurnContext
-from planroom.roles.packing import Job, ask_all
+from planroom.roles.packing import SmallQuestion, ask_all
 
 REFUSED, ACCEPTED = "refused", "accepted"
 _MOST_ENTRIES, _MOST_FILES, _EXAMPLE_TOKENS = 8, 3, 260
@@ -38,7 +39,7 @@ _ARITHMETIC = Annotated[steered("^[-0-9(][-0-9+*/(). ]*$"), BeforeValidator(str)
 
 class SampleFile(BaseModel):
     path: Text
-    text: Block
+    text: Multiline
 
 
 def value_type(kind: str, values: Sequence[str] = ()) -> Type:
@@ -47,7 +48,7 @@ def value_type(kind: str, values: Sequence[str] = ()) -> Type:
         return dict[str, value_type(inner)]  # type: ignore[misc]
     if container:
         return some(value_type(inner), 0, _MOST_ENTRIES)
-    return choice(values) if values else _SCALARS.get(kind, Block)
+    return choice(values) if values else _SCALARS.get(kind, Multiline)
 
 
 def arguments_type(name: str, inputs: Sequence[Value]) -> type[Keyed]:
@@ -240,12 +241,12 @@ def work_out(turn: TurnContext, rules: Sequence[Rule]) -> None:
         if rule.origin and (steps := plain_rules.count_example(plan, operation)):
             worked.append(rule.model_copy(update={"steps": steps}))
         else:
-            jobs.append(_job(turn, rule, operation))
+            jobs.append(_small_question(turn, rule, operation))
     by_id = {rule.id: rule for rule in (*worked, *filter(None, ask_all(turn, jobs)))}
     plan.rules = [by_id.get(rule.id, rule) for rule in plan.rules]
 
 
-def _job(turn: TurnContext, rule: Rule, operation: Endpoint) -> Job:
+def _small_question(turn: TurnContext, rule: Rule, operation: Endpoint) -> SmallQuestion:
     plan = turn.plan
     functions = [each for each in setup_operations(plan, operation) if each is not operation]
     prompt = turn.prompt(
@@ -263,4 +264,4 @@ def _job(turn: TurnContext, rule: Rule, operation: Endpoint) -> Job:
         problem=turn.notes.get(rule.id, ""),
     )
     reply_type, use = _reply_type(turn, rule, operation), partial(_worked, plan, rule, operation)
-    return Job(f"example of {rule.id}", prompt, reply_type, _EXAMPLE_TOKENS, use, {"needs_thought": True})
+    return SmallQuestion(f"example of {rule.id}", prompt, reply_type, _EXAMPLE_TOKENS, use, {"needs_thought": True})

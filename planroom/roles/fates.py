@@ -11,7 +11,7 @@ from planroom.plan.conventions import named_in_exclusions, phrase
 from planroom.plan.model import Ask, Decision, Plan
 from planroom.plan.technologies import KNOWN, Known, named_in, rivals
 from planroom.roles.context import Subject, TurnContext
-from planroom.roles.packing import Job, ask_all
+from planroom.roles.packing import SmallQuestion, ask_all
 
 _VERDICT_TOKENS, _MOST_RULED_OUT = 35, 6
 _VERDICT = either(
@@ -27,8 +27,8 @@ def _verdicts(turn: TurnContext, texts: Sequence[str]) -> list[Any]:
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.prompt("pm/fates", with_idea=False, subjects=batch)
 
-    room = _VERDICT_TOKENS + sum(map(estimate, texts)) // max(len(texts), 1)
-    answers = turn.each("fates", subjects, prompt, room)
+    reply_tokens = _VERDICT_TOKENS + sum(map(estimate, texts)) // max(len(texts), 1)
+    answers = turn.each("fates", subjects, prompt, reply_tokens)
     return [answers.get(subject.id) for subject in subjects]
 
 
@@ -89,7 +89,7 @@ def note_exclusions(plan: Plan) -> None:
     plan.out_of_scope = list(dict.fromkeys([*plan.out_of_scope, *(t for ask in plan.asks for t in ask.rules_out)]))
 
 
-def _use_job(turn: TurnContext, ask: Ask, mentioned: Sequence[Known]) -> Job:
+def _use_question(turn: TurnContext, ask: Ask, mentioned: Sequence[Known]) -> SmallQuestion:
     def chosen(said: Any) -> list[Known]:
         # A small model may name the language in the product, and then leave its list empty.
         implied = set(named_in(said.product)) - set(named_in(said.about))
@@ -98,7 +98,9 @@ def _use_job(turn: TurnContext, ask: Ask, mentioned: Sequence[Known]) -> Job:
     listed = some(lenient(choice(known.name for known in mentioned)), 0, len(mentioned))
     reply_type = form("Use", product=(Line, ""), about=(Line, ""), built_with=listed)
     prompt = turn.prompt("pm/technologies", with_idea=False, sentence=ask.text)
-    return Job(f"technologies of {ask.id}", prompt, reply_type, _VERDICT_TOKENS + 2 * estimate(ask.text), chosen)
+    return SmallQuestion(
+        f"technologies of {ask.id}", prompt, reply_type, _VERDICT_TOKENS + 2 * estimate(ask.text), chosen
+    )
 
 
 def _choose_technologies(turn: TurnContext, asks: Sequence[Ask], among: Sequence[Known] = KNOWN) -> None:
@@ -106,7 +108,7 @@ def _choose_technologies(turn: TurnContext, asks: Sequence[Ask], among: Sequence
     plan = turn.plan
     allowed = {known.name for known in among} - named_in_exclusions(plan)
     mentions = [(ask, own) for ask in asks if (own := [k for k in named_in(ask.text) if k.name in allowed])]
-    answers = ask_all(turn, [_use_job(turn, ask, own) for ask, own in mentions])
+    answers = ask_all(turn, [_use_question(turn, ask, own) for ask, own in mentions])
     uses = [
         (ask, k) for (ask, own), said in zip(mentions, answers, strict=True) for k in (own if said is None else said)
     ]

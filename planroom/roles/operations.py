@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import form, some, steered
 from planroom.plan.contract import ACCOUNT_EFFECTS, Line, Parameter
@@ -12,7 +13,7 @@ from planroom.plan.conventions import usual_names
 from planroom.plan.derive.accounts import has_accounts
 from planroom.plan.model import Endpoint, Plan, Requirement, Rule
 from planroom.plan.names import identifier, record_name, table_name
-from planroom.roles import briefing, data_model
+from planroom.roles import data_model
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.statements import Statement, read_statement
 

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from planroom.errors import ModelError
 from planroom.llm.forms import choice, form
+from planroom.llm.speaker import OPTIONAL
 from planroom.plan.contract import Column, Parameter, Step
 from planroom.plan.conventions import phrase, usual_names
 from planroom.plan.datatypes import is_allowed
@@ -17,7 +18,7 @@ from planroom.plan.derive.operations import TODAY
 from planroom.plan.derive.script import plain_sample
 from planroom.plan.model import Endpoint, Entity, Plan
 from planroom.plan.tables import quoted, visible_rows
-from planroom.roles.context import OPTIONAL, TurnContext, as_is
+from planroom.roles.context import TurnContext
 from planroom.roles.data_model import column_for
 from planroom.roles.statements import Statement
 
@@ -112,7 +113,7 @@ def _has_run_out(turn: TurnContext, operation: Endpoint, entity: Entity, period:
     prompt = turn.prompt("architect/period", needs=needs, options=list(options))
     reply_type, label = form("Period", shown=choice(options)), f"period of {operation.operation}"
     with suppress(ModelError):
-        said = turn.form(label, prompt, reply_type, _ANSWER_TOKENS, as_is, shows_example=False, **OPTIONAL)
+        said = turn.form(label, prompt, reply_type, _ANSWER_TOKENS, **OPTIONAL)
         return options[said.shown]
     return None
 

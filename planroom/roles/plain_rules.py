@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from planroom.errors import ModelError
 from planroom.llm.forms import choice, form
+from planroom.llm.speaker import OPTIONAL
 from planroom.plan import notation, tables
 from planroom.plan.contract import Column, Line, Parameter, Step, Value
 from planroom.plan.conventions import phrase
@@ -18,7 +19,7 @@ from planroom.plan.derive.script import plain_sample
 from planroom.plan.model import Endpoint, Entity, Plan, Rule
 from planroom.plan.names import record_name
 from planroom.plan.tables import quoted
-from planroom.roles.context import OPTIONAL, TurnContext, as_is
+from planroom.roles.context import TurnContext
 from planroom.roles.data_model import column_for, traced_key
 from planroom.roles.plain_queries import maker_of, making, settle_groups, settle_period
 from planroom.roles.statements import Statement
@@ -73,7 +74,7 @@ def _redirect_target(turn: TurnContext, operation: Endpoint, parent: Entity) -> 
     action = operation.operation.replace("_", " ")
     prompt = turn.prompt("architect/answer", with_idea=False, action=action, columns=texts)
     with suppress(ModelError):
-        said = turn.form(f"answer of {operation.operation}", prompt, reply_type, _ANSWER_TOKENS, as_is, **OPTIONAL)
+        said = turn.form(f"answer of {operation.operation}", prompt, reply_type, _ANSWER_TOKENS, **OPTIONAL)
         return getattr(said, "address", texts[0]) if said.user == _LEAVES else ""
     return ""
 

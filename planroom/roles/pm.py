@@ -12,13 +12,13 @@ from planroom.plan.checks.coverage import wanted_asks
 from planroom.plan.checks.wording import text_fault
 from planroom.plan.model import Ask, Decision, Plan, Requirement, Risk, Suggestion
 from planroom.roles.clauses import Clause, missing_action, read_clauses
-from planroom.roles.context import TurnContext, as_is
+from planroom.roles.context import TurnContext
 
 _NOTE_TOKENS, _SUMMARY_TOKENS = 55, 80
 _OPENING_QUESTIONS = 3
 
 
-class Question(BaseModel):
+class OpeningQuestion(BaseModel):
     question: Text
     assumed: Text
 
@@ -30,9 +30,9 @@ class RiskNote(BaseModel):
 
 def questions(turn: TurnContext) -> list[Decision]:
     """For --interactive: a few questions, each with its suggested answer."""
-    reply = form("Questions", questions=some(Question, 1, _OPENING_QUESTIONS))
-    room = _NOTE_TOKENS * _OPENING_QUESTIONS
-    asked = turn.form("opening questions", turn.prompt("pm/questions"), reply, room, as_is, shows_example=False)
+    reply = form("Questions", questions=some(OpeningQuestion, 1, _OPENING_QUESTIONS))
+    reply_tokens = _NOTE_TOKENS * _OPENING_QUESTIONS
+    asked = turn.form("opening questions", turn.prompt("pm/questions"), reply, reply_tokens)
     answers = {each.question: each.assumed for each in asked.questions if not text_fault(each.question)}
     return [Decision(question=question, answer=answer) for question, answer in answers.items()]
 
@@ -106,8 +106,8 @@ def _outline(turn: TurnContext) -> None:
         risks=(some(RiskNote, 1, profile.risks), []),
         suggestions=(some(Text, 0, profile.suggestions), []),
     )
-    room = _SUMMARY_TOKENS + _NOTE_TOKENS * (profile.questions + profile.risks + profile.suggestions)
-    outline = turn.form("outline", turn.prompt("pm/outline"), reply_type, room, as_is)
+    reply_tokens = _SUMMARY_TOKENS + _NOTE_TOKENS * (profile.questions + profile.risks + profile.suggestions)
+    outline = turn.form("outline", turn.prompt("pm/outline"), reply_type, reply_tokens)
     plan.title, plan.summary = outline.name, outline.summary
 
     def is_usable(text: str) -> bool:

@@ -5,9 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from planroom.errors import ModelError
+from planroom.llm import briefing
 from planroom.llm.budget import Prompt
-from planroom.llm.caller import Unusable
 from planroom.llm.forms import Text, form
+from planroom.llm.replies import Unusable
+from planroom.llm.speaker import OPTIONAL
 from planroom.plan import notation
 from planroom.plan.checks.scenarios import contradiction, step_faults
 from planroom.plan.checks.wording import text_fault
@@ -18,10 +20,10 @@ from planroom.plan.derive import derive_tests
 from planroom.plan.derive.script import breaks_ordering
 from planroom.plan.model import Case, Endpoint, Entity, Plan, Rule
 from planroom.plan.order import traces
-from planroom.roles import briefing, rewriting
-from planroom.roles.context import OPTIONAL, Subject, TurnContext, as_is
+from planroom.roles import rewriting
+from planroom.roles.context import Subject, TurnContext
 from planroom.roles.examples import arguments_type
-from planroom.roles.packing import Job, ask_all
+from planroom.roles.packing import SmallQuestion, ask_all
 
 _RECORD_TOKENS, _CASE_TOKENS = 70, 80
 
@@ -79,7 +81,7 @@ def _choose_samples(turn: TurnContext) -> None:
                 column.sample = value
 
 
-def _edge_case(turn: TurnContext, operation: Endpoint) -> Job | None:
+def _edge_case(turn: TurnContext, operation: Endpoint) -> SmallQuestion | None:
     """An input that must be refused. Any flag is valid, and a key or a column has its limits in the contract."""
     plan = turn.plan
     inputs = [parameter for parameter in operation.inputs if parameter.required]
@@ -99,7 +101,7 @@ def _edge_case(turn: TurnContext, operation: Endpoint) -> Job | None:
 
     prompt = turn.prompt("qa/edge", with_idea=False, signature=notation.signature(operation), rule=operation.summary)
     reply_type = form("EdgeCase", rule=Text, arguments=arguments_type("Arguments", inputs))
-    return Job(f"edge case of {operation.operation}", prompt, reply_type, _CASE_TOKENS, as_rule)
+    return SmallQuestion(f"edge case of {operation.operation}", prompt, reply_type, _CASE_TOKENS, as_rule)
 
 
 def _test_prose(turn: TurnContext) -> None:
@@ -112,7 +114,7 @@ def _test_prose(turn: TurnContext) -> None:
     def prompt(_: Mapping[str, Subject]) -> Prompt:
         return turn.prompt("qa/prose", [briefing.block("The interface:", map(briefing.line, plan.endpoints)), ""])
 
-    for key, said in turn.each("written tests", subjects, prompt, _CASE_TOKENS, shows_example=False).items():
+    for key, said in turn.each("written tests", subjects, prompt, _CASE_TOKENS).items():
         plan.add(Case, requirements=[key], action=said.action, expected=said.expected)
 
 
@@ -120,7 +122,5 @@ def _choose_tool(turn: TurnContext) -> None:
     stack = ", ".join(technology.name for technology in turn.plan.stack)
     prompt = turn.prompt("qa/tool", with_idea=False, topic="test", stack=stack)
     with suppress(ModelError):
-        said = turn.form(
-            "test tool", prompt, form("Tool", tool=Text), _CASE_TOKENS, as_is, shows_example=False, **OPTIONAL
-        )
+        said = turn.form("test tool", prompt, form("Tool", tool=Text), _CASE_TOKENS, **OPTIONAL)
         turn.plan.test_tools = [said.tool]

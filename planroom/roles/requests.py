@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from planroom.errors import UsageError
+from planroom.llm import briefing
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.plan import amend, renaming
 from planroom.plan.contract import Line
 from planroom.plan.model import Endpoint, Plan, Requirement, Rule
 from planroom.plan.switching import switch_technology
 from planroom.plan.technologies import named_in
-from planroom.roles import briefing, operations
+from planroom.roles import operations
 from planroom.roles.architect import KINDS
-from planroom.roles.context import TurnContext, as_is
+from planroom.roles.context import TurnContext
 from planroom.roles.rewriting import rewrite
 from planroom.text import did_you_mean
 
@@ -77,7 +78,7 @@ def _read(turn: TurnContext, request: str, named: Sequence[str]) -> list[Any]:
         "pm/edits", [listing, *filter(None, [only_named])], with_idea=False, request=request, stack=stack
     )
     reply_type = form("Edits", means=(Line, ""), edits=some(_edit_type(plan, request, ids), 1, _MOST_EDITS))
-    return list(turn.form("edits", prompt, reply_type, _REQUEST_TOKENS, as_is).edits)
+    return list(turn.form("edits", prompt, reply_type, _REQUEST_TOKENS).edits)
 
 
 def _remainder(turn: TurnContext, request: str, requirement: Requirement) -> str | None:
@@ -88,7 +89,7 @@ def _remainder(turn: TurnContext, request: str, requirement: Requirement) -> str
     request = request.replace(requirement.id, "this sentence")
     prompt = turn.prompt("pm/extent", with_idea=False, request=request, text=requirement.text)
     reply_type = form("Removal", cut=(Line, ""), left=Line)
-    said = turn.form(f"removal of {requirement.id}", prompt, reply_type, _VERDICT_TOKENS, as_is)
+    said = turn.form(f"removal of {requirement.id}", prompt, reply_type, _VERDICT_TOKENS)
     whole, cut, left = (text.strip(".").casefold() for text in (requirement.text, said.cut, said.left))
     if cut == whole or left == _NOTHING:
         return ""
@@ -152,6 +153,21 @@ def _reword(turn: TurnContext, request: str, key: str, text: str) -> None:
         rewrite(turn, {key: f"The user asks: {request}"})
 
 
+def _change(turn: TurnContext, request: str, edit: Any) -> None:
+    """An edit that neither adds nor removes."""
+    plan = turn.plan
+    if edit.do == "reword":
+        _reword(turn, request, edit.id, edit.text)
+    elif edit.do == "allow without login":
+        amend.make_public(plan, edit.id)
+    elif edit.do == "rename":
+        _rename(plan, edit.old, edit.new)
+    elif edit.do == "switch stack":
+        switch_technology(plan, edit.to)
+    elif edit.do == "switch interface" and KINDS[edit.to] != plan.interface:
+        operations.forget(plan, amend.switch_interface(plan, KINDS[edit.to]))
+
+
 def carry_out(turn: TurnContext, request: str) -> None:
     """Raises UsageError if the request cannot be carried out, or changes nothing."""
     plan = turn.plan
@@ -165,16 +181,8 @@ def carry_out(turn: TurnContext, request: str) -> None:
             amend.add_feature(plan, request if len(edits) == 1 else edit.text)
         elif edit.do in ("remove", "keep only", "postpone"):
             unclear += _set_aside(turn, request, edit, named)
-        elif edit.do == "reword":
-            _reword(turn, request, edit.id, edit.text)
-        elif edit.do == "allow without login":
-            amend.make_public(plan, edit.id)
-        elif edit.do == "rename":
-            _rename(plan, edit.old, edit.new)
-        elif edit.do == "switch stack":
-            switch_technology(plan, edit.to)
-        elif edit.do == "switch interface" and KINDS[edit.to] != plan.interface:
-            operations.forget(plan, amend.switch_interface(plan, KINDS[edit.to]))
+        else:
+            _change(turn, request, edit)
     if plan.model_copy(update={"pinned": before.pinned}) == before:
         raise UsageError(f'"{request}" changes nothing in the plan. Name the item by its ID, or say it in other words.')
     plan.requests.append(request)

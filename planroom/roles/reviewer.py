@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from planroom.llm import briefing
 from planroom.llm.caller import ATTEMPTS
 from planroom.llm.forms import Text, choice, form, keyed, some
 from planroom.plan.amend import is_narrowed
@@ -20,9 +21,9 @@ from planroom.plan.checks.coverage import refused_technologies
 from planroom.plan.checks.finding import error
 from planroom.plan.contract import Step
 from planroom.plan.model import Endpoint, Plan, Review, Rule
-from planroom.roles import briefing, examples
+from planroom.roles import examples
 from planroom.roles.context import TurnContext
-from planroom.roles.packing import Job, ask_all
+from planroom.roles.packing import SmallQuestion, ask_all
 from planroom.text import count
 
 REVIEW_RULE = "review"
@@ -32,7 +33,7 @@ _LISTED_IN_A_QUESTION, _MOST_ACTIONS = 25, 8
 
 
 @dataclass(frozen=True)
-class Question:
+class ReviewQuestion:
     item: str
     step: str  # its template in prompts/reviewer.md
     subject: str
@@ -74,47 +75,51 @@ def _with_names(plan: Plan, rule: Rule) -> list[Step]:
     return steps
 
 
-def _example_questions(plan: Plan, rule: Rule) -> Iterator[Question]:
+def _example_questions(plan: Plan, rule: Rule) -> Iterator[ReviewQuestion]:
     """The Reviewer works the outcome out unseen, and code compares. Shown an outcome, a small model agrees with it."""
     last, operation, fix = rule.steps[-1], plan.operation(rule.operation), "Work the example out again."
     calls = briefing.bare_calls(rule, _with_names(plan, rule))
     if operation and last.result is not None and examples.result_type(plan, operation):
         rules = dict.fromkeys([rule.text, operation.summary, briefing.starting_values(plan, operation)])
         subject = " ".join(text.rstrip(".") + "." for text in rules if text)
-        yield Question(rule.id, "gives", subject, (calls,), fix, _comparable(last.result), operation.operation)
+        yield ReviewQuestion(rule.id, "gives", subject, (calls,), fix, _comparable(last.result), operation.operation)
     elif not rule.assumed:
         subject = rule.text.rstrip(".") + "."
-        yield Question(rule.id, "breaks", subject, (calls,), fix, "forbidden" if last.error else "allowed")
+        yield ReviewQuestion(rule.id, "breaks", subject, (calls,), fix, "forbidden" if last.error else "allowed")
 
 
-def questions(plan: Plan) -> Iterator[Question]:
+def questions(plan: Plan) -> Iterator[ReviewQuestion]:
     in_prose = plan.in_prose()
     for ask in plan.asks:
         texts = [r.text for r in plan.requirements if ask.id in r.asks]
         if ask.kind == "feature" and texts and ask.text not in texts and not is_narrowed(plan, ask.id):
-            yield Question(ask.id, "covered", ask.text, tuple(texts), "Add the missing requirement.")
+            yield ReviewQuestion(ask.id, "covered", ask.text, tuple(texts), "Add the missing requirement.")
     for requirement in plan.functional():
         work = [_described(each) for each in plan.operations() if requirement.id in each.requirements]
         if requirement.id in in_prose:
             work = [task.gist() for task in plan.tasks if requirement.id in task.requirements]
         if work and not requirement.is_rule and not is_narrowed(plan, requirement.id):
-            yield Question(requirement.id, "served", requirement.text, tuple(work), "Design it again.")
+            yield ReviewQuestion(requirement.id, "served", requirement.text, tuple(work), "Design it again.")
     for rule in plan.rules:
         if rule.steps and not rule.edge_case and not rule.origin:
             yield from _example_questions(plan, rule)
+    yield from _exclusion_questions(plan)
+
+
+def _exclusion_questions(plan: Plan) -> Iterator[ReviewQuestion]:
     stack_names = refused_technologies(plan)  # a check enforces these
     built = [requirement.text for requirement in plan.functional()]
     for ask in plan.asks:
         for thing in ask.ruled_out():
             for start in range(0, len(built), _LISTED_IN_A_QUESTION) if thing not in stack_names else ():
                 part = tuple(built[start : start + _LISTED_IN_A_QUESTION])
-                yield Question(ask.id, "ruled out", thing, part, "Drop the requirement that needs it.")
+                yield ReviewQuestion(ask.id, "ruled out", thing, part, "Drop the requirement that needs it.")
 
 
 Form = tuple[type[Any], Callable[[Any], str]]  # a reply's type, and what that reply finds wrong, if anything
 
 
-def _result_form(plan: Plan, question: Question, operation: Endpoint) -> Form:
+def _result_form(plan: Plan, question: ReviewQuestion, operation: Endpoint) -> Form:
     def difference(said: Any) -> str:
         result = _comparable(examples.result_value(operation, said.result))
         return "" if result == question.expected else f"{said.reason} That gives {result}, not {question.expected}."
@@ -122,7 +127,7 @@ def _result_form(plan: Plan, question: Question, operation: Endpoint) -> Form:
     return form("Outcome", reason=Text, result=examples.result_type(plan, operation)), difference
 
 
-def _matching_form(question: Question) -> Form:
+def _matching_form(question: ReviewQuestion) -> Form:
     numbers = [str(number) for number, _ in enumerate(question.evidence, 1)]
     match = keyed("Match", {"action": Text, "in": choice([*numbers, "none"])})
 
@@ -133,7 +138,7 @@ def _matching_form(question: Question) -> Form:
     return form("Actions", actions=some(match, 1, _MOST_ACTIONS)), missing
 
 
-def _verdict_form(question: Question) -> Form:
+def _verdict_form(question: ReviewQuestion) -> Form:
     """The reason comes first, so that the answer can follow from it."""
     options = ["allowed", "forbidden"] if question.step == "breaks" else ["yes", "no"]
     name = "call" if question.step == "breaks" else "answer"
@@ -141,14 +146,14 @@ def _verdict_form(question: Question) -> Form:
     return reply_type, lambda said: "" if getattr(said, name) == question.expected else said.reason
 
 
-def _job(turn: TurnContext, question: Question) -> Job:
+def _small_question(turn: TurnContext, question: ReviewQuestion) -> SmallQuestion:
     operation = turn.plan.operation(question.operation)
     if operation:
-        (reply_type, fault), room = _result_form(turn.plan, question, operation), _WORKING_TOKENS
+        (reply_type, fault), reply_tokens = _result_form(turn.plan, question, operation), _WORKING_TOKENS
     elif question.step == "matched":
-        (reply_type, fault), room = _matching_form(question), _WORKING_TOKENS
+        (reply_type, fault), reply_tokens = _matching_form(question), _WORKING_TOKENS
     else:
-        (reply_type, fault), room = _verdict_form(question), _ANSWER_TOKENS
+        (reply_type, fault), reply_tokens = _verdict_form(question), _ANSWER_TOKENS
     is_number = bool(operation and examples.is_numeric(operation))
     values: dict[str, Any] = {
         "question": question,
@@ -157,18 +162,18 @@ def _job(turn: TurnContext, question: Question) -> Job:
     }
     prompt = turn.prompt(f"reviewer/{question.step}", with_idea=False, **values)
     label = f"question on {question.item} {question.digest[:4]}"
-    options = {"needs_thought": True, "attempts": ATTEMPTS, "shows_example": question.step != "steps"}
-    return Job(label, prompt, reply_type, room, fault, options)
+    options = {"needs_thought": True, "attempts": ATTEMPTS}
+    return SmallQuestion(label, prompt, reply_type, reply_tokens, fault, options)
 
 
-def _doubts(turn: TurnContext, asked: Sequence[Question]) -> dict[Question, str]:
+def _doubts(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[ReviewQuestion, str]:
     """What nobody has judged is not approved."""
-    answers = ask_all(turn, [_job(turn, question) for question in asked])
+    answers = ask_all(turn, [_small_question(turn, question) for question in asked])
     reasons = ["The Reviewer gave no usable answer about it." if said is None else said for said in answers]
     return {question: reason for question, reason in zip(asked, reasons, strict=True) if reason}
 
 
-def doubts_about(turn: TurnContext, asked: Sequence[Question]) -> dict[Question, str]:
+def doubts_about(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[ReviewQuestion, str]:
     """A doubt must survive a second question, in another form.
 
     A small model often doubts what is only worded differently, or slips in its own sum. What is then done again is

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
+from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, form
 from planroom.plan.checks.wording import text_fault
 from planroom.plan.model import Ask, Case, File, Item, Requirement, Task
 from planroom.plan.tidy import relative_path
-from planroom.roles import briefing
 from planroom.roles.context import Subject, TurnContext
 
 _ITEM_TOKENS = 120
@@ -34,7 +34,7 @@ def rewrite(turn: TurnContext, notes: Mapping[str, str]) -> None:
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.prompt("team/rewrite", subjects=batch)
 
-    for key, answer in turn.each("new words", subjects, prompt, _ITEM_TOKENS, shows_example=False).items():
+    for key, answer in turn.each("new words", subjects, prompt, _ITEM_TOKENS).items():
         item, values = items[key], answer.model_dump()
         if any(map(text_fault, values.values())):
             continue

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, JsonValue
 
-from planroom.llm.caller import Unusable
+from planroom.llm import briefing
 from planroom.llm.forms import Text, choice, form, some, steered
+from planroom.llm.replies import Unusable
 from planroom.plan.checks.wording import text_fault
 from planroom.plan.contract import Parameter
 from planroom.plan.conventions import usual_names
@@ -18,9 +19,9 @@ from planroom.plan.derive.accounts import has_accounts
 from planroom.plan.derive.operations import TODAY
 from planroom.plan.model import Endpoint, Plan
 from planroom.plan.names import identifier, record_name
-from planroom.roles import briefing, data_model, plain_rules
+from planroom.roles import data_model, plain_rules
 from planroom.roles.context import TurnContext
-from planroom.roles.packing import Job, ask_all
+from planroom.roles.packing import SmallQuestion, ask_all
 from planroom.roles.statements import Statement
 
 _MOST_INPUTS, _SIGNATURE_TOKENS = 6, 160
@@ -117,7 +118,7 @@ def _inputs_shown(plan: Plan, operation: Endpoint, statement: Statement) -> list
     return [Parameter(name=column.name, type=column.type, values=column.values) for column in columns if column]
 
 
-def _job(turn: TurnContext, operation: Endpoint, statement: Statement) -> Job:
+def _small_question(turn: TurnContext, operation: Endpoint, statement: Statement) -> SmallQuestion:
     plan = turn.plan
     shown = _inputs_shown(plan, operation, statement)
     most_inputs = _MOST_INPUTS if statement.inputs is None else statement.inputs
@@ -152,7 +153,7 @@ def _job(turn: TurnContext, operation: Endpoint, statement: Statement) -> Job:
     most_inputs = most_inputs if shown is None else 0
     reply_type = _reply_type(turn, results, most_inputs, with_formula=with_formula, has_rule=has_rule)
     label = f"signature of {operation.operation}"
-    return Job(label, prompt, reply_type, _SIGNATURE_TOKENS, finished, {"needs_thought": True})
+    return SmallQuestion(label, prompt, reply_type, _SIGNATURE_TOKENS, finished, {"needs_thought": True})
 
 
 def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
@@ -163,7 +164,9 @@ def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
         if not operation.returns and not was_faulted and operation.operation in statements:
             plain_rules.settle(turn, operation, statements[operation.operation])
     waiting = [each for each in custom if not each.returns]
-    signatures = ask_all(turn, [_job(turn, each, statements.get(each.operation, Statement())) for each in waiting])
+    signatures = ask_all(
+        turn, [_small_question(turn, each, statements.get(each.operation, Statement())) for each in waiting]
+    )
     for operation, signature in zip(waiting, signatures, strict=True):
         if not signature:
             continue

@@ -6,13 +6,15 @@ import textwrap
 from functools import partial
 
 from planroom.errors import ModelError
-from planroom.llm.caller import Unusable
+from planroom.llm import briefing
 from planroom.llm.fences import FENCE_END, read_fences
+from planroom.llm.replies import Unusable
+from planroom.llm.speaker import OPTIONAL
 from planroom.plan import notation
 from planroom.plan.checks.snippets import snippet_faults
 from planroom.plan.model import Endpoint, Snippet, Task
-from planroom.roles import architect, briefing
-from planroom.roles.context import OPTIONAL, TurnContext
+from planroom.roles import architect
+from planroom.roles.context import TurnContext
 
 _LINES, _SNIPPET_TOKENS = 30, 450
 

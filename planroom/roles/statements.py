@@ -176,6 +176,10 @@ def read_statement(function: str, sql: str) -> Statement:
         found.effect = "delete"
     elif isinstance(tree, exp.Update):
         _read_update(tree, found)
+    return _with_passwords_kept_safe(found)
+
+
+def _with_passwords_kept_safe(found: Statement) -> Statement:
     names = usual_names()
     if found.table in names.account_tables and set(found.columns) & set(names.password_columns):
         if found.inserts or not found.changes_data:

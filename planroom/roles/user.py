@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Protocol, cast, get_args
 
 from planroom.errors import Stopped
+from planroom.llm import briefing
 from planroom.outputs import messages
 from planroom.plan.derive.sync import pin_edits
 from planroom.plan.model import Ask, AskKind, Decision, Fate, Plan
-from planroom.roles import briefing
 from planroom.roles.fates import note_exclusions
 from planroom.runs.run import Run
 from planroom.text import one_line

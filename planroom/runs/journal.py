@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from planroom.errors import StorageError, UsageError
 from planroom.files import writing
-from planroom.plan.reading import refuse_newer
+from planroom.plan.parsing import refuse_newer
 from planroom.runs.events import EVENT, Event, Started, Turn
 from planroom.text import parse_json
 

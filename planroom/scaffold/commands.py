@@ -38,12 +38,17 @@ def _help(text: str) -> str:
 
 def _option(name: str, parameter: Parameter) -> str:
     container, inner = split_type(parameter.type)
-    settings = [repr(f"--{dashed(parameter.name)}")] + [f"dest={name!r}"] * (name != parameter.name)
+    settings = [repr(f"--{dashed(parameter.name)}")]
+    if name != parameter.name:
+        settings.append(f"dest={name!r}")
     if parameter.type == "bool":
         settings.append("action=argparse.BooleanOptionalAction")
     elif reader := "json.loads" if container == "dict" or inner == "bool" else _READERS.get(inner):
         settings.append(f"type={reader}")
-    settings += ["action='append'"] * (container == "list") + ["required=True"] * parameter.required
+    if container == "list":
+        settings.append("action='append'")
+    if parameter.required:
+        settings.append("required=True")
     hint = " or ".join(parameter.values)
     if parameter.default is not None:
         hint += f" (default: {parameter.default})"

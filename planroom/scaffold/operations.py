@@ -38,9 +38,12 @@ def _sessions(plan: Plan) -> str:
 
 def context_of(plan: Plan, operation: Endpoint) -> list[str]:
     """The arguments that come before an operation's own inputs."""
-    who = "token" if operation.effect == "logout" else "caller"
-    has_database = bool(plan.tables()) and operation.effect != "notify"
-    return ["db"] * has_database + [who] * (operation.access != "public")
+    context = []
+    if plan.tables() and operation.effect != "notify":
+        context.append("db")
+    if operation.access != "public":
+        context.append("token" if operation.effect == "logout" else "caller")
+    return context
 
 
 class _Writer:
@@ -55,7 +58,8 @@ class _Writer:
         for each in in_order(self.operation):
             field = each.model_copy(update={"required": True}) if for_stub else each
             may_lack = for_stub and not each.required and each.default is None and each.name != TODAY
-            declared.append(self.names.declaration(self.own[each.name], field) + " | None" * may_lack)
+            declaration = self.names.declaration(self.own[each.name], field)
+            declared.append(f"{declaration} | None" if may_lack else declaration)
         return ", ".join(declared)
 
     def forwarded(self, name: str) -> str:
@@ -224,6 +228,11 @@ def module_source(names: Names, module: Module) -> str:
     return "\n\n".join([title, IMPORTS + records, *functions])
 
 
+def _column_type(names: Names, column: Column) -> str:
+    kind = names.type(column.type)
+    return kind if column.required else f"{kind} | None"
+
+
 def records_source(names: Names) -> str:
     parts = [
         '"""The records, as the operations return them."""',
@@ -231,7 +240,7 @@ def records_source(names: Names) -> str:
     ]
     for entity in (entity for entity in names.plan.tables() if not entity.origin):
         name = names.records[entity.name]
-        fields = {c.name: names.type(c.type) + " | None" * (not c.required) for c in entity.columns if not c.secret}
+        fields = {c.name: _column_type(names, c) for c in entity.columns if not c.secret}
         if all(is_plain(field) for field in fields):
             parts.append(
                 f"class {name}(TypedDict):\n" + "".join(f"    {key}: {kind}\n" for key, kind in fields.items())

@@ -108,7 +108,7 @@ def _readme(names: Names, stubs: list[Stub]) -> str:
     is_http = plan.interface == "http"
     blocks: list[Block] = [Heading(title(plan), 1), Paragraph(plan.summary), *caution_blocks(plan)]
     blocks += [Paragraph("Set it up once, with Python 3.11 or later:"), Code(_SET_UP, "sh")]
-    blocks += [Paragraph("Run it:"), Code(f"python -m {package}" + " --help" * (not is_http), "sh")]
+    blocks += [Paragraph("Run it:"), Code(f"python -m {package}" if is_http else f"python -m {package} --help", "sh")]
     blocks += [Paragraph("Test it:"), Code("python -m pytest", "sh")]
     if is_http:
         blocks.append(

@@ -66,6 +66,7 @@ class _Test:
         claims = [f'assert {claim}, f"got {{{subject}!r}}"' for claim in self._claims(operation, step, subject)]
         arguments = f"{step.call!r}, {self._value(step.arguments)}" + (f", actor={step.actor!r}" if step.actor else "")
         is_used = bool(claims) or step.save in self.variables
+        saving = f"{subject} = " if is_used else ""
         if calls_directly(self.names):
             call = self._direct_call(operation, step)
             if step.error:
@@ -73,18 +74,20 @@ class _Test:
             else:
                 yield from (f"{subject} = public({call})", *claims) if is_used else [call]
         elif split_type(operation.returns)[0] == "stream" and not step.error:
-            yield from (f"{subject} = " * is_used + f"product.events({step.actor!r})", *claims)
+            yield from (f"{saving}product.events({step.actor!r})", *claims)
         elif step.error or not (is_used or step.setup):
             yield f"assert product.refusal({arguments}) {f'== {step.error!r}' if step.error else 'is None'}"
         else:
-            yield from (f"{subject} = " * is_used + f"product.call({arguments})", *claims)
+            yield from (f"{saving}product.call({arguments})", *claims)
 
     def source(self, stub: Stub | None) -> str:
         case = self.case
         body = [docstring(case.title, case.given and f"Given: {case.given}")]
-        body += [f"files({case.files!r})"] * bool(case.files)
+        fixtures = [] if calls_directly(self.names) else ["product"]
+        if case.files:
+            body.append(f"files({case.files!r})")
+            fixtures.append("files")
         body += [line for step in case.steps for line in self._lines(step)]
-        fixtures = ["product"] * (not calls_directly(self.names)) + ["files"] * bool(case.files)
         name = f"test_{identifier(case.id, 'case')}_{identifier(case.title, 'scenario')}"
         # While its check is a stub, the test fails, whatever the example expects.
         marks = [f"pytest.mark.filterwarnings({f'error:{stub.warning}'!r})"] if stub and stub.is_check else []

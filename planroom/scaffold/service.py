@@ -39,8 +39,9 @@ def _declaration(names: Names, name: str, parameter: Parameter) -> str:
     kind = _IN_JSON.get(kind, kind) if parameter.place == "body" else kind
     if parameter.place == "path":
         return f"{name}: {kind}"
-    kind += " | None" * (not parameter.required and parameter.default is None)
-    alias = [f"alias={parameter.name!r}"] * (name != parameter.name)
+    if not parameter.required and parameter.default is None:
+        kind += " | None"
+    alias = [] if name == parameter.name else [f"alias={parameter.name!r}"]
     if parameter.place == "body":
         kind = f"Annotated[{kind}, Body({', '.join(['embed=True', *alias])})]"
     elif alias or split_type(parameter.type)[0]:
@@ -65,7 +66,9 @@ def _route(names: Names, operation: Endpoint) -> str:
     own, context, path = names.parameters(operation), context_of(names.plan, operation), operation.name
     for parameter in operation.inputs:
         path = path.replace(f"{{{parameter.name}}}", f"{{{own[parameter.name]}}}")
-    declared = ["caller: Caller"] * (operation.access != "public") + ["token: BearerToken"] * ("token" in context)
+    declared = [] if operation.access == "public" else ["caller: Caller"]
+    if "token" in context:
+        declared.append("token: BearerToken")
     inputs = sorted(in_order(operation), key=lambda parameter: parameter.place != "path")
     declared += [_declaration(names, own[parameter.name], parameter) for parameter in inputs]
     arguments = [*context, *(own[parameter.name] for parameter in in_order(operation))]

@@ -48,7 +48,8 @@ def _labelled(value: object, label: str = "") -> Iterator[str]:
         for key, inner in value.items():
             # A key that is a whole sentence, or a number, stands for the thing that was asked about.
             is_subject = isinstance(inner, dict | list) and not key.isidentifier()
-            yield from [f"{key}:"] * is_subject
+            if is_subject:
+                yield f"{key}:"
             yield from _labelled(inner, "" if is_subject else key.replace("_", " "))
     elif isinstance(value, list):
         for inner in value:
@@ -203,8 +204,10 @@ class Terminal:
         elif is_part:
             self.say(f"{speaker(call.agent)}: {call.label} ({duration(call.seconds)})", _COLOURS.get(call.agent, ""))
         lines = readable(call.reply).splitlines() if is_part else []
-        for line in lines[:_PART_LINES] + ["  …"] * (len(lines) > _PART_LINES):
+        for line in lines[:_PART_LINES]:
             self.say(f"  {line[:200]}", "dim")
+        if len(lines) > _PART_LINES:
+            self.say("    …", "dim")
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, Called):

@@ -131,6 +131,30 @@ def _listing(folder: Path) -> dict[str, str]:
     }
 
 
+def _refuse_foreign_hosts() -> None:
+    """A web page can point its own name at 127.0.0.1; the Host header gives that away."""
+    host = bottle.request.environ.get("HTTP_HOST", "").lower()
+    name, _, port = host.rpartition(":") if not host.endswith("]") and ":" in host else (host, "", "80")
+    if name not in ("localhost", "127.0.0.1", "[::1]") or not port.isdigit():
+        raise bottle.HTTPError(403, "Open this page as http://localhost.")
+
+
+def _progress_view(record: Record) -> dict[str, Any]:
+    after = bottle.request.query.get("after", "0")
+    return _progress(record, int(after) if after.isascii() and after.isdigit() and len(after) < 9 else 0)
+
+
+def _plan_view(record: Record) -> str:
+    if record.start.kind != "plan":
+        raise bottle.HTTPError(404, "This run has no plan.")
+    return plan_html(record.plan, record.models(), history(record))
+
+
+def _script() -> str:
+    bottle.response.content_type = "text/javascript"
+    return _page("follow.js")
+
+
 def create_app(root: Path) -> Any:
     app = bottle.Bottle()
 
@@ -150,33 +174,13 @@ def create_app(root: Path) -> Any:
 
         return route
 
-    def refuse_foreign_hosts() -> None:
-        """A web page can point its own name at 127.0.0.1; the Host header gives that away."""
-        host = bottle.request.environ.get("HTTP_HOST", "").lower()
-        name, _, port = host.rpartition(":") if not host.endswith("]") and ":" in host else (host, "", "80")
-        if name not in ("localhost", "127.0.0.1", "[::1]") or not port.isdigit():
-            raise bottle.HTTPError(403, "Open this page as http://localhost.")
-
-    def progress(record: Record) -> dict[str, Any]:
-        after = bottle.request.query.get("after", "0")
-        return _progress(record, int(after) if after.isascii() and after.isdigit() and len(after) < 9 else 0)
-
-    def plan(record: Record) -> str:
-        if record.start.kind != "plan":
-            raise bottle.HTTPError(404, "This run has no plan.")
-        return plan_html(record.plan, record.models(), history(record))
-
-    def script() -> str:
-        bottle.response.content_type = "text/javascript"
-        return _page("follow.js")
-
-    app.add_hook("before_request", refuse_foreign_hosts)
+    app.add_hook("before_request", _refuse_foreign_hosts)
     app.add_hook("after_request", lambda: bottle.response.headers.update(_HEADERS))
     app.get("/")(lambda: _page("runs.html", runs=[_listing(folder) for folder in runs()]))
-    app.get("/follow.js")(script)
+    app.get("/follow.js")(_script)
     app.get("/runs/<name>")(of_run(lambda record: _page("run.html", idea=shorten(record.start.idea, 120))))
-    app.get("/runs/<name>/progress")(of_run(progress))
-    app.get("/runs/<name>/plan")(of_run(plan))
+    app.get("/runs/<name>/progress")(of_run(_progress_view))
+    app.get("/runs/<name>/plan")(of_run(_plan_view))
     return app
 
 

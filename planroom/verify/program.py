@@ -15,7 +15,7 @@ from typing import IO
 
 from pydantic import JsonValue
 
-from planroom import keeper
+from planroom import supervisor
 from planroom.errors import UsageError
 from planroom.files import write_text
 from planroom.plan.datatypes import NOTHING
@@ -77,11 +77,11 @@ class _Session:
 
     def _run(self, arguments: list[str], token: str = "") -> tuple[int | None, str, str]:
         """The exit code, which is None if it had to be stopped, and both outputs."""
-        command = [sys.executable, "-I", "-S", keeper.__file__, *self._words, *arguments]
+        command = [sys.executable, "-I", "-S", supervisor.__file__, *self._words, *arguments]
         variables = self._variables | ({TOKEN_VARIABLE: token} if token else {})
         deadline = time.monotonic() + target.CALL_SECONDS
         with TemporaryFile() as out, TemporaryFile() as err:
-            # Leaving the block closes the keeper's input, and it then ends the program and its children.
+            # Leaving the block closes the supervisor's input, and it then ends the program and its children.
             with subprocess.Popen(
                 command, cwd=self._folder, env=variables, stdin=subprocess.PIPE, stdout=out, stderr=err
             ) as process:

@@ -1,6 +1,5 @@
 """Calls a running service over HTTP."""
 
-import ipaddress
 import json
 import threading
 import time
@@ -15,6 +14,7 @@ from planroom.errors import UsageError
 from planroom.plan.contract import HTTP_STATUS
 from planroom.plan.datatypes import NOTHING, REDIRECT, split_type
 from planroom.plan.model import Case, Endpoint
+from planroom.settings import is_loopback
 from planroom.text import parse_json, shorten
 from planroom.verify import target
 from planroom.verify.matching import includes
@@ -24,13 +24,6 @@ _REFUSALS = {status: code for code, status in HTTP_STATUS.items()}
 _QUIET_SECONDS = 0.3  # how long an event that must not come is waited for
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def checked_url(url: str, *, allow_remote: bool) -> httpx.URL:
     try:
         address = httpx.URL(url if "://" in url else f"http://{url}")
@@ -38,7 +31,7 @@ def checked_url(url: str, *, allow_remote: bool) -> httpx.URL:
         address = httpx.URL()
     if address.scheme not in ("http", "https") or not address.host or address.query:
         raise UsageError("--url needs the address of a service, such as http://127.0.0.1:8000.")
-    if not allow_remote and not _is_loopback(address.host):
+    if not allow_remote and not is_loopback(address.host):
         raise UsageError(
             f"{address.host} is not this machine, and the scenarios create and delete data. "
             "Pass --allow-remote if that is safe there."

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from planroom.llm.budget import estimate
 from tests.support.command import ROOT, record, speakers
 
 EXAMPLE = ROOT / "examples/research-team.toml"
@@ -57,7 +56,7 @@ def test_a_long_chat_is_bounded_and_fits_the_window(planned, env, planroom):
     planned.always("", lambda call: " ".join(f"point {call.number}.{n}" for n in range(150)))
     result = planroom("chat", "run", "Why SQLite?", "--rounds", "99", "--json")
     assert len(speakers(result.json["run"])) == 15
-    assert max(estimate(call.prompt) + call.options["num_predict"] for call in planned.calls) <= 2048
+    assert max(call.tokens + call.options["num_predict"] for call in planned.calls) <= 2048
     assert "earlier messages are left out" in planned.calls[-1].prompt
 
 

@@ -11,7 +11,7 @@ from planroom.llm.budget import estimate
 from planroom.runs.events import Routed
 from tests.support.command import record, speakers
 from tests.support.plans import saved
-from tests.support.server import Act
+from tests.support.script import Act
 
 CODE = "def add(a, b):\n    return a + b\n"
 WRONG = "def add(a, b):\n    return a - b\n"

@@ -10,7 +10,7 @@ import pytest
 from planroom.llm import client
 from planroom.runs.events import Called, Learned
 from tests.support.command import record
-from tests.support.server import Act
+from tests.support.script import Act
 
 OUTLINE, FUNCTIONS = "give a short name", "its SQLite statement"
 PASSING_FAULTS = {
@@ -186,7 +186,7 @@ def test_strict_templates_work(either, planroom):
 def test_gpt_oss_on_lm_studio_gets_no_schema(serve, planroom):
     server = serve("lmstudio", models=["openai/gpt-oss-20b"])
     assert planroom("plan").code == 0
-    assert not any(call.schema for call in server.calls)
+    assert {call.schema for call in server.calls} == {None}
 
 
 def test_only_the_field_that_is_refused_is_dropped(serve, env, planroom):

@@ -3,8 +3,8 @@ import json
 import jsonschema
 import pytest
 
-from planroom.llm.caller import Unusable, read_form
 from planroom.llm.forms import Text, choice, form, keyed, some, steered
+from planroom.llm.replies import Unusable, read_form
 from planroom.llm.schema import schema_of, sketch
 
 ROW = form("Row", kind=choice(["HTTP API", "yes"]), names=some(steered("^[a-z]+$"), 1, 2), never=(some(Text, 0, 0), []))

@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planroom.llm.budget import Prompt, estimate, fit
-from planroom.llm.caller import Unusable, read_form
+from planroom.llm.budget import Prompt, fit
 from planroom.llm.fences import read_fences
 from planroom.llm.forms import form
-from planroom.llm.replies import is_looping, json_objects, split_thinking
+from planroom.llm.replies import Unusable, is_looping, json_objects, read_form, split_thinking
 from planroom.outputs.markdown import fence
 
 Summary = form("Summary", summary=str)
@@ -43,6 +42,10 @@ def test_any_reply_gives_a_hand_off_or_our_own_error(text):
 @given(st.dictionaries(st.text(), st.text() | st.lists(st.text())), st.text("ab .\n`"))
 def test_an_object_amid_prose_is_found_whole(value, prose):
     assert list(json_objects(f"{prose}{json.dumps(value)}{prose}")) == [value]
+
+
+def test_only_a_trailing_comma_is_mended():
+    assert list(json_objects('{"a": [1, 2, ], "b": ",}",\n} {"c": 1,, "e": 2} {"d": [')) == [{"a": [1, 2], "b": ",}"}]
 
 
 def test_deep_nesting_is_refused():
@@ -87,7 +90,8 @@ def test_a_loop_is_told_from_a_long_list():
 @given(st.lists(st.lists(st.text("ab 語", max_size=300), min_size=1, max_size=3), max_size=4), st.integers(0, 600))
 def test_a_prompt_fits_or_is_refused_and_no_block_is_cut(blocks, tokens):
     if messages := fit(Prompt("system", blocks, "Do it."), tokens):
-        assert estimate(messages[0]["content"] + messages[1]["content"]) <= tokens
+        text = messages[0]["content"] + messages[1]["content"]
+        assert text.count("語") + (len(text) - text.count("語")) / 4 <= tokens  # as real tokenizers count, or more
         assert all(any(form in messages[1]["content"] for form in block) for block in blocks)
     else:
-        assert sum(estimate(block[-1]) for block in blocks) > tokens - 60
+        assert sum(len(block[-1].encode()) for block in blocks) > tokens - 60

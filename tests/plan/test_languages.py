@@ -1,6 +1,6 @@
 import pytest
 
-from planroom.plan.words import language_of
+from planroom.plan.language import language_of
 
 
 @pytest.mark.parametrize(

@@ -67,11 +67,17 @@ def llama_server(weights):
             process.kill()
 
 
-def test_through_llama_server(env, planroom):
-    manifests = list(MODELS.glob("manifests/*/*/smollm2-135m-instruct/latest"))
-    assert manifests, "This uses the weights that the Ollama test imports. Run that first."
-    digest = re.search(r'image\.model","digest":"sha256:(\w+)', manifests[0].read_text())[1]
-    with llama_server(MODELS / "blobs" / f"sha256-{digest}") as url:
+@pytest.fixture
+def weights(planroom):
+    """Ollama converts the model as it imports it, and llama-server can read that file."""
+    assert planroom("brief", "A timer", "--yes").code == 0
+    (manifest,) = MODELS.glob("manifests/*/*/smollm2-135m-instruct/latest")
+    digest = re.search(r'image\.model","digest":"sha256:(\w+)', manifest.read_text())[1]
+    return MODELS / "blobs" / f"sha256-{digest}"
+
+
+def test_through_llama_server(env, planroom, weights):
+    with llama_server(weights) as url:
         env(LLM_PROVIDER="openai", LLM_BASE_URL=url, LLM_NUM_CTX=60000)
         result = planroom("plan", IDEA, "--out", "run")
     assert "has only 4,096" in result.err

@@ -13,7 +13,7 @@ from planroom.runs.events import Called, Turn
 from planroom.runs.journal import parse_journal
 from planroom.runs.record import Record
 from tests.support.command import record, rejection, speakers, start, wait_until
-from tests.support.server import Act
+from tests.support.script import Act
 
 
 def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(server, env, planroom):

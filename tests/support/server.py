@@ -10,86 +10,24 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import jsonschema
-
-from tests.support.model import answer
+from tests.support.script import Script
 
 
 @dataclass
-class Act:
-    """How to answer one call. With no text, the scripted model's own answer is used."""
-
-    text: str | None = None
-    thinking: str = ""
-    finish: str | None = "stop"  # None: the stream has no final frame. "": it has only [DONE]
-    status: int | None = None  # with `error`: a plain body, and no stream
-    error: str | dict | None = None  # with no status: in mid-stream
-    reset: bool = False
-    delay: float = 0
-    drip: float = 0
-    endless: bool = False
-    retry_after: str = ""
-
-
-@dataclass
-class Call:
-    body: dict
-    headers: dict
-    number: int
-
-    @property
-    def prompt(self):
-        return self.body["messages"][-1]["content"]
-
-    @property
-    def system(self):
-        return self.body["messages"][0]["content"]
-
-    @property
-    def schema(self):
-        return self.body.get("format") or self.body.get("response_format", {}).get("json_schema", {}).get("schema")
-
-    @property
-    def options(self):
-        return self.body.get("options", self.body)
-
-    @property
-    def tokens(self):
-        return sum(len(message["content"].encode()) for message in self.body["messages"]) // 4
-
-    def answer(self):
-        text = answer(self.prompt, self.schema)
-        if self.schema:
-            jsonschema.validate(json.loads(text), self.schema)
-        return text
-
-
-@dataclass
-class Rule:
-    marker: str
-    acts: list
-    always: bool
-
-
-@dataclass
-class ScriptedServer:
+class ScriptedServer(Script):
     dialect: str = "ollama"  # or lmstudio, lmstudio-v0, openai
     models: list = field(default_factory=lambda: ["scripted:8b"])
-    window: int = 32768
     key: str | None = None
     capabilities: tuple = ("completion",)
     pullable: tuple = ()
     files: dict = field(default_factory=dict)  # served by path, as a model hub would
     cut_downloads: int = 0
     port: int = 0
-    calls: list = field(default_factory=list)
     requests: list = field(default_factory=list)
     blobs: list = field(default_factory=list)
-    rules: list = field(default_factory=list)
     released: threading.Event = field(default_factory=threading.Event)
 
     def __enter__(self):
-        self.lock = threading.Lock()
         self.http = ThreadingHTTPServer(("127.0.0.1", self.port), type("Bound", (Handler,), {"owner": self}))
         self.http.socket.listen(64)
         self.root = f"http://127.0.0.1:{self.http.server_port}"
@@ -101,30 +39,6 @@ class ScriptedServer:
         self.released.set()
         self.http.shutdown()
         self.http.server_close()
-
-    def on(self, marker, *acts):
-        """The next calls whose messages hold `marker` get these, in order: text, a dict, an Act, or a function."""
-        self.rules.append(Rule(marker, list(acts), always=False))
-
-    def always(self, marker, act):
-        self.rules.append(Rule(marker, [act], always=True))
-
-    def unused(self):
-        return [rule.marker for rule in self.rules if rule.acts and not rule.always]
-
-    def asked(self, marker):
-        return [call for call in self.calls if marker in call.system + call.prompt]
-
-    def act_for(self, body, headers):
-        with self.lock:
-            call = Call(body, headers, len(self.calls) + 1)
-            self.calls.append(call)
-            rule = next((rule for rule in self.rules if rule.acts and rule.marker in call.system + call.prompt), None)
-            act = rule and (rule.acts[0] if rule.always else rule.acts.pop(0))
-        act = act(call) if callable(act) else act
-        if call.tokens > self.window:
-            return call, Act(status=400, error=f"n_keep: {call.tokens} >= n_ctx: {self.window}")
-        return call, act if isinstance(act, Act) else Act(json.dumps(act) if isinstance(act, dict) else act)
 
     def listing(self, path):
         kinds = {name: "embedding" if "embed" in name else "llm" for name in self.models}

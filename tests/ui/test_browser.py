@@ -10,7 +10,7 @@ import pytest
 from planroom.outputs.plan_document import plan_markdown
 from tests.support.command import ROOT, rejection, start, wait_until
 from tests.support.plans import HOSTILE, good_plan, hostile_plan, large_plan, saved
-from tests.support.server import Act
+from tests.support.script import Act
 
 pytestmark = pytest.mark.browser
 MERMAID = ROOT / ".tools/node_modules/mermaid/dist/mermaid.min.js"

@@ -10,7 +10,7 @@ from planroom.ui.keyboard import DEFAULT_IDEA
 from planroom.ui.terminal import readable
 from tests.support.command import EDITS, MAIN, edits, record, speakers
 from tests.support.plans import HOSTILE
-from tests.support.server import Act
+from tests.support.script import Act
 
 ACCEPT = "Press Enter to accept"
 

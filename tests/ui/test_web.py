@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.command import ROOT, start, wait_until
 from tests.support.plans import hostile_plan, saved
-from tests.support.server import Act
+from tests.support.script import Act
 
 
 @pytest.fixture

@@ -115,7 +115,7 @@ def test_a_call_that_hangs_is_given_up(verify, monkeypatch):
 def test_another_machine_needs_a_flag_and_a_silent_port_is_named(planroom, monkeypatch, dead_url):
     write_plan(notes_plan())
     assert "Nothing answers at" in planroom("verify", "plan.json", "--url", dead_url).err
-    monkeypatch.setattr("planroom.verify.service._is_loopback", lambda host: False)
+    monkeypatch.setattr("planroom.verify.service.is_loopback", lambda host: False)
     refused = planroom("verify", "plan.json", "--url", dead_url)
     assert (refused.code, "--allow-remote" in refused.err) == (2, True)
     assert "Nothing answers at" in planroom("verify", "plan.json", "--url", dead_url, "--allow-remote").err

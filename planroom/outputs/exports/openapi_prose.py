@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
+from inflection import pluralize, singularize, underscore
+
 from planroom.outputs.markdown import escape
+from planroom.plan.language import words
 from planroom.plan.model import Endpoint
-from planroom.plan.words import mentions
 
 _TYPES = {
     "int": "integer",
@@ -61,11 +63,17 @@ def _template(route: str) -> tuple[str, list[str]]:
     return "".join([*pieces, quote(route[position:])]), names
 
 
+def _names(text: str, entity: str) -> bool:
+    """Whether the text has the entity's name, in the singular or the plural."""
+    name, said = " ".join(words(underscore(entity))), " ".join(words(underscore(text)))
+    return any(f" {form} " in f" {said} " for form in (name, singularize(name), pluralize(name)))
+
+
 def _operation(endpoint: Endpoint, names: list[str], schemas: dict[str, str]) -> dict[str, Any]:
     def content(text: str) -> dict[str, Any]:
         fields, named = _listed_fields(text), [key for name, key in schemas.items() if text.lower() == name.lower()]
         is_list = re.search(r"(?i)\b(list|array)\b", text)
-        named = named or ([] if fields else [key for name, key in schemas.items() if mentions(text, name)])
+        named = named or ([] if fields else [key for name, key in schemas.items() if _names(text, name)])
         schema = {"$ref": f"#/components/schemas/{named[0]}"} if named else object_of(fields) if fields else {}
         return {"application/json": {"schema": {"type": "array", "items": schema} if is_list and named else schema}}
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from planroom.plan.checks.finding import WHOLE_PLAN, error, warning
+from planroom.plan.language import language_of
 from planroom.plan.model import Ask, Finding, Plan
-from planroom.plan.words import language_of
 
 _PLACEHOLDER = re.compile(
     r"\b(?:TBD|FIXME|XXX)\b|\bTODO:|(?i:lorem ipsum|\bto be (?:determined|decided|defined)\b|[\[<](?:insert|your"

@@ -52,52 +52,59 @@ def drop_unasked(plan: Plan) -> None:
         plan.drop({entity.id for entity in plan.tables() if entity.id not in used and not entity.origin})
 
 
-def add_needed(plan: Plan) -> None:
-    """A record must be created before it is used, and found before it is named. Logging in needs an account."""
-    written = [operation for operation in plan.operations() if not operation.origin]
-    present = {(operation.effect, operation.entity) for operation in written}
-    present |= {("create", operation.entity) for operation in written if operation.creates}
-    taken = {operation.operation for operation in written}
-    users = accounts.account_entity(plan)
-    wanted: dict[str, Fields] = {}
+class _Needs:
+    """The standard operations that the written ones cannot do without, by origin."""
 
-    def need(effect: Effect, entity: Entity, cause: Endpoint) -> None:
-        if (effect, entity.id) in present or (entity is users and effect not in ACCOUNT_EFFECTS):
+    def __init__(self, plan: Plan, written: list[Endpoint]) -> None:
+        self._plan, self._users = plan, accounts.account_entity(plan)
+        self._present = {(operation.effect, operation.entity) for operation in written}
+        self._present |= {("create", operation.entity) for operation in written if operation.creates}
+        self._taken = {operation.operation for operation in written}
+        self.wanted: dict[str, Fields] = {}
+
+    def _need(self, effect: Effect, entity: Entity, cause: Endpoint) -> None:
+        if (effect, entity.id) in self._present or (entity is self._users and effect not in ACCOUNT_EFFECTS):
             return
-        present.add((effect, entity.id))
+        self._present.add((effect, entity.id))
         name = _NAMES[effect].format(record=record_name(entity.table), table=entity.table)
-        wanted[f"{effect} {entity.id}"] = {
-            "operation": f"{name}_record" if name in taken else name,
+        self.wanted[f"{effect} {entity.id}"] = {
+            "operation": f"{name}_record" if name in self._taken else name,
             "name": name,
             "effect": effect,
             "entity": entity.id,
             "requirements": cause.requirements[:1],
         }
         if effect == "create":
-            need_parents(entity, cause)
+            self._need_parents(entity, cause)
 
-    def need_parents(entity: Entity, cause: Endpoint) -> None:
-        for parent in parents(plan, entity):
-            need("create", parent, cause)
-            need("list", parent, cause)
+    def _need_parents(self, entity: Entity, cause: Endpoint) -> None:
+        for parent in parents(self._plan, entity):
+            self._need("create", parent, cause)
+            self._need("list", parent, cause)
 
-    # Existing code may well have what a change needs.
-    for operation in [] if plan.codebase else written:
-        entity = plan.entity(operation.entity)
-        if not entity or not entity.columns:
-            continue
+    def add_those_of(self, operation: Endpoint, entity: Entity) -> None:
+        """A record must be created before it is used, and found before it is named. Logging in needs an account."""
         if operation.effect in ACCOUNT_EFFECTS:
-            need("register", entity, operation)
-            need("login", entity, operation)
-            continue
-        need("create", entity, operation)
+            self._need("register", entity, operation)
+            self._need("login", entity, operation)
+            return
+        self._need("create", entity, operation)
         if operation.effect == "create" or operation.creates:
-            need_parents(entity, operation)
+            self._need_parents(entity, operation)
         if operation.effect in ("read", "update", "delete"):
-            need("list", entity, operation)
+            self._need("list", entity, operation)
         if operation.effect == "update":
-            need("read", entity, operation)
-    sync(plan, Endpoint, wanted)
+            self._need("read", entity, operation)
+
+
+def add_needed(plan: Plan) -> None:
+    written = [operation for operation in plan.operations() if not operation.origin]
+    needs = _Needs(plan, written)
+    for operation in written:
+        entity = plan.entity(operation.entity)
+        if entity and entity.columns and not plan.codebase:  # existing code may well have what a change needs
+            needs.add_those_of(operation, entity)
+    sync(plan, Endpoint, needs.wanted)
 
 
 def complete(plan: Plan) -> None:

@@ -21,9 +21,9 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from planroom.errors import ServerError, UsageError
 from planroom.files import write_text, writing
-from planroom.llm.downloads import Asker, Progress, cache_folder, require_consent, size_text
 from planroom.llm.ollama_provider import sdk
-from planroom.llm.wire import Failure, Server
+from planroom.llm.wire import Failure, Server, UnknownArchitecture
+from planroom.servers.downloads import Asker, Progress, cache_folder, require_consent, size_text
 from planroom.text import parse_json
 
 _CONFIG, _TOKENIZER, _TEMPLATE = "config.json", "tokenizer_config.json", "chat_template.jinja"
@@ -97,11 +97,12 @@ def _require_known_architecture(server: Server, repository: str, folder: Path) -
         with sdk(server) as client:
             blobs = {_CONFIG: client.create_blob(folder / _CONFIG), "model.safetensors": client.create_blob(empty)}
             list(client.create("planroom-trial", files=blobs, stream=True))
-    except Failure as failure:
-        if "unsupported architecture" in failure.words:
-            raise UsageError(
-                f"Ollama cannot import {repository}: {failure.words}. Use a GGUF build of it, as hf.co/OWNER/NAME."
-            ) from None
+    except UnknownArchitecture as failure:
+        raise UsageError(
+            f"Ollama cannot import {repository}: {failure.words}. Use a GGUF build of it, as hf.co/OWNER/NAME."
+        ) from None
+    except Failure:
+        return
 
 
 def import_model(server: Server, repository: str, name: str, asker: Asker) -> None:

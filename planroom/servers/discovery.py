@@ -20,7 +20,7 @@ class NoServer(ServerError):
 
 
 @dataclass(frozen=True)
-class Offer:
+class ListedModel:
     """A model that a server has."""
 
     name: str
@@ -59,18 +59,18 @@ def _billions(*texts: object) -> float | None:
     return None
 
 
-def _offer(name: str, kind: object = "", size_hint: object = "", **facts: Any) -> Offer:
+def _listed(name: str, kind: object = "", size_hint: object = "", **facts: Any) -> ListedModel:
     chat = not _NOT_FOR_CHAT.search(f"{name} {kind}")
-    return Offer(one_line(name), chat=chat, billions=_billions(size_hint, name), **facts)
+    return ListedModel(one_line(name), chat=chat, billions=_billions(size_hint, name), **facts)
 
 
-def _ollama(server: Server, root: str) -> list[Offer] | None:
+def _ollama(server: Server, root: str) -> list[ListedModel] | None:
     models = _fetch(server, f"{root}/api/tags").get("models", False)
     # llama.cpp imitates this route, but not /api/version.
     if models is False or "version" not in _fetch(server, f"{root}/api/version"):
         return None
     return [
-        _offer(
+        _listed(
             entry["name"],
             (entry.get("details") or {}).get("family"),
             (entry.get("details") or {}).get("parameter_size"),
@@ -85,28 +85,28 @@ def is_cloud_tag(name: str) -> bool:
     return bool(re.search(r"[:-]cloud$", name))
 
 
-def _lm_studio(server: Server, root: str) -> list[Offer] | None:
+def _lm_studio(server: Server, root: str) -> list[ListedModel] | None:
     models = _fetch(server, f"{root}/api/v1/models").get("models")
     if isinstance(models, list) and all("key" in entry for entry in models):
-        offers = []
+        listing = []
         for entry in models:
             # Until a model is loaded its window is unknown, since LM Studio seldom loads the maximum.
             thinks = bool((entry.get("capabilities") or {}).get("reasoning"))
-            offer = _offer(entry["key"], entry.get("type"), entry.get("params_string"), thinks=thinks)
+            listed = _listed(entry["key"], entry.get("type"), entry.get("params_string"), thinks=thinks)
             loaded = [
                 replace(
-                    offer,
-                    name=one_line(each.get("id", offer.name)),
+                    listed,
+                    name=one_line(each.get("id", listed.name)),
                     loaded=True,
                     window=each["config"].get("context_length"),
                 )
                 for each in entry.get("loaded_instances") or []
             ]
-            offers += loaded + ([] if any(each.name == offer.name for each in loaded) else [offer])
-        return offers
+            listing += loaded + ([] if any(each.name == listed.name for each in loaded) else [listed])
+        return listing
     older = _fetch(server, f"{root}/api/v0/models").get("data")
     return older and [
-        _offer(
+        _listed(
             e["id"],
             e.get("type"),
             loaded=e.get("state") == "loaded",
@@ -116,11 +116,11 @@ def _lm_studio(server: Server, root: str) -> list[Offer] | None:
     ]
 
 
-def _compatible(server: Server, base: str) -> list[Offer] | None:
+def _compatible(server: Server, base: str) -> list[ListedModel] | None:
     models = _fetch(server, f"{base}/models").get("data")
     if not isinstance(models, list):
         return None
-    offers = []
+    listing = []
     for entry in models:
         window, meta = entry.get("max_model_len"), entry.get("meta") or {}
         if entry.get("owned_by") == "llamacpp":
@@ -128,11 +128,11 @@ def _compatible(server: Server, base: str) -> list[Offer] | None:
                 _fetch(server, f"{base.removesuffix('/v1')}/props").get("default_generation_settings", {}).get("n_ctx")
             )
         size = f"{meta['n_params'] / 1e9:.2f}b" if "n_params" in meta else ""
-        offers.append(_offer(entry["id"], size_hint=size, window=window or None))
-    return offers
+        listing.append(_listed(entry["id"], size_hint=size, window=window or None))
+    return listing
 
 
-def identify(server: Server) -> tuple[Server, list[Offer]]:
+def identify(server: Server) -> tuple[Server, list[ListedModel]]:
     """What really answers at an address, with the URL mended to suit it. `server.provider` is tried first."""
     root = re.sub(r"(/v1)+$", "", server.url)
     attempts = [
@@ -143,23 +143,23 @@ def identify(server: Server) -> tuple[Server, list[Offer]]:
     ]
     for provider, url, list_models, at in sorted(attempts, key=lambda attempt: attempt[0] != server.provider):
         try:
-            offers = list_models(server, at)
+            listing = list_models(server, at)
         except (KeyError, TypeError, AttributeError):  # something else, with a route of the same name
             continue
-        if offers is not None:
-            return replace(server, provider=provider, url=url), offers
+        if listing is not None:
+            return replace(server, provider=provider, url=url), listing
     raise ServerError(
         f"What answers at {server.url} is not Ollama, LM Studio or an OpenAI-compatible server. Check LLM_BASE_URL."
     )
 
 
-def with_details(server: Server, offer: Offer) -> Offer:
+def with_details(server: Server, listed: ListedModel) -> ListedModel:
     """Adds what Ollama tells only about one model at a time."""
     if server.provider != "ollama":
-        return offer
-    shown = _fetch(server, f"{server.url}/api/show", {"model": offer.name})
+        return listed
+    shown = _fetch(server, f"{server.url}/api/show", {"model": listed.name})
     info, can = shown.get("model_info") or {}, shown.get("capabilities")
     window = info.get(f"{info.get('general.architecture')}.context_length")
     return replace(
-        offer, window=window, chat="completion" in can if can else offer.chat, thinks="thinking" in (can or ())
+        listed, window=window, chat="completion" in can if can else listed.chat, thinks="thinking" in (can or ())
     )

@@ -5,20 +5,25 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from planroom.errors import ServerError, UsageError
-from planroom.llm.downloads import Asker
-from planroom.llm.habits import HOW_TO_RAISE
-from planroom.llm.private_ollama import private_ollama
-from planroom.llm.probe import NoServer, Offer, identify, is_cloud_tag, with_details
+from planroom.llm.capabilities import HOW_TO_RAISE
 from planroom.llm.profile import SMALL_BELOW_BILLIONS
-from planroom.llm.starter import fetch_first, fetch_model, local_name
 from planroom.llm.wire import PROVIDER_NAMES, Model, Server
+from planroom.servers.discovery import ListedModel, NoServer, identify, is_cloud_tag, with_details
+from planroom.servers.downloads import Asker
+from planroom.servers.private_ollama import private_ollama
+from planroom.servers.starter import fetch_first, fetch_model, local_name
 from planroom.settings import DEFAULT_MODEL, DEFAULT_URLS, Settings, Tier
 from planroom.text import did_you_mean
 
 TIERS: tuple[Tier, Tier] = ("reasoning", "code")
 # Unless the user sets one. At 0.7, a 3B model took a REST API for an app with screens.
 PLANNING_TEMPERATURE = 0.1
-Found = tuple[Server, list[Offer]]
+_SLOW_ABOVE_BILLIONS = 35
+Found = tuple[Server, list[ListedModel]]
+
+
+class NothingRunning(NoServer):
+    """No server is set, and none is at its usual address."""
 
 
 def assumed_model(settings: Settings, tier: Tier) -> Model:
@@ -37,9 +42,9 @@ def assumed_model(settings: Settings, tier: Tier) -> Model:
     return Model(server, name, settings.llm_num_ctx, temperature, settings.llm_think, planning_temperature=planning)
 
 
-def find_offer(offers: list[Offer], name: str) -> Offer | None:
+def find_model(listing: list[ListedModel], name: str) -> ListedModel | None:
     wanted = local_name(name).lower()
-    return next((o for o in offers if o.name.lower() in (wanted, f"{wanted}:latest")), None)
+    return next((o for o in listing if o.name.lower() in (wanted, f"{wanted}:latest")), None)
 
 
 class Connector:
@@ -68,13 +73,13 @@ class Connector:
     def _at(self, asked: Server) -> Found:
         # With no provider set, the native APIs go first: they tell us the window.
         chosen = self._settings.llm_provider
-        server, offers = identify(asked if chosen else replace(asked, provider="ollama"))
+        server, listing = identify(asked if chosen else replace(asked, provider="ollama"))
         if chosen and server.provider != chosen and (chosen, server.provider) != ("lmstudio", "openai"):
             raise UsageError(
                 f"LLM_PROVIDER is {chosen}, but {asked.url} is {PROVIDER_NAMES[server.provider]}. "
                 f"Set LLM_PROVIDER={server.provider}, or point LLM_BASE_URL at {PROVIDER_NAMES[chosen]}."
             )
-        return replace(server, provider=chosen or server.provider), offers
+        return replace(server, provider=chosen or server.provider), listing
 
     def _discover(self, tier: Tier) -> Found:
         settings = self._settings
@@ -86,31 +91,31 @@ class Connector:
                 if settings.llm_provider == "lmstudio":
                     raise
         wanted = settings.model(tier)
-        for server, offers in running:
-            if find_offer(offers, wanted) if wanted else any(o.chat and not o.cloud for o in offers):
-                return server, offers
+        for server, listing in running:
+            if find_model(listing, wanted) if wanted else any(o.chat and not o.cloud for o in listing):
+                return server, listing
         if running and (settings.llm_provider or wanted or running[0][0].provider == "ollama"):
             return running[0]
         if not self._stack:
-            raise NoServer("No Ollama or LM Studio is running.")
+            raise NothingRunning("No Ollama or LM Studio is running.")
         server = Server(
             "ollama", self._stack.enter_context(private_ollama(settings, self._asker)), None, settings.llm_timeout
         )
         self._say("No model server is running, so a private Ollama was started. It stops with this program.")
         return identify(server)
 
-    def _refresh(self, tier: Tier, name: str) -> Offer:
-        server, offers = self._found[self._settings.url(tier)] = identify(self.server(tier)[0])
-        offer = find_offer(offers, name)
-        if not offer:
+    def _refresh(self, tier: Tier, name: str) -> ListedModel:
+        server, listing = self._found[self._settings.url(tier)] = identify(self.server(tier)[0])
+        listed = find_model(listing, name)
+        if not listed:
             raise ServerError(f"{server} does not list {name} after fetching it. Read the server's log.")
-        return offer
+        return listed
 
-    def _named(self, tier: Tier, name: str) -> Offer:
-        server, offers = self.server(tier)
-        if offer := find_offer(offers, name):
-            return offer
-        names = [offer.name for offer in offers if offer.chat]
+    def _named(self, tier: Tier, name: str) -> ListedModel:
+        server, listing = self.server(tier)
+        if listed := find_model(listing, name):
+            return listed
+        names = [listed.name for listed in listing if listed.chat]
         setting = "CODE_MODEL" if tier == "code" and self._settings.code_model else "REASONING_MODEL"
         hint = did_you_mean(name, names)
         problem = (
@@ -125,67 +130,65 @@ class Connector:
         fetch_model(server, name, self._asker)
         return self._refresh(tier, name)
 
-    def _any(self, tier: Tier) -> Offer:
-        server, offers = self.server(tier)
-        starters = [find_offer(offers, name) for name in (self._chosen, *self._settings.starter_models) if name]
-        # The default model, then what is loaded already, then the largest that is still likely to be quick.
-        ranked = sorted(
-            (offer for offer in offers if offer.chat and not offer.cloud),
-            key=lambda o: (o not in starters[:1], not o.loaded, (o.billions or 0) > 35, -(o.billions or 0)),
-        )
-        offer = next((o for o in (with_details(server, o) for o in ranked) if o.chat), None)
-        if not offer:
+    def _any(self, tier: Tier) -> ListedModel:
+        server, listing = self.server(tier)
+        starters = [find_model(listing, name) for name in (self._chosen, *self._settings.starter_models) if name]
+
+        def rank(listed: ListedModel) -> tuple[bool, bool, bool, float]:
+            """The default model, then what is loaded already, then the largest that is still likely to be quick."""
+            size = listed.billions or 0
+            return listed not in starters[:1], not listed.loaded, size > _SLOW_ABOVE_BILLIONS, -size
+
+        ranked = sorted((listed for listed in listing if listed.chat and not listed.cloud), key=rank)
+        listed = next((o for o in (with_details(server, o) for o in ranked) if o.chat), None)
+        if not listed:
             if server.provider != "ollama" or not self._stack:
                 raise ServerError(
                     f"{server} has no chat model. Download or load one there; on Ollama, `plan` offers to."
                 )
-            offer = self._refresh(tier, fetch_first(server, self._settings.starter_models, self._asker))
-        self._chosen = offer.name
-        return offer
+            listed = self._refresh(tier, fetch_first(server, self._settings.starter_models, self._asker))
+        self._chosen = listed.name
+        return listed
 
     def model(self, tier: Tier) -> Model:
         settings = self._settings
         server, _ = self.server(tier)
         name = settings.model(tier)
-        offer = with_details(server, self._named(tier, name) if name else self._any(tier))
-        if not offer.chat:
-            others = ", ".join(o.name for o in self.server(tier)[1] if o.chat and o.name != offer.name) or "none"
-            raise UsageError(f"{offer.name} is an embedding model, and cannot chat. Chat models on {server}: {others}.")
-        window = min(settings.llm_num_ctx, offer.window or settings.llm_num_ctx)
-        self._say(f"Using {offer.name} on {server}, with a window of {window:,} tokens.")
+        listed = with_details(server, self._named(tier, name) if name else self._any(tier))
+        if not listed.chat:
+            others = ", ".join(o.name for o in self.server(tier)[1] if o.chat and o.name != listed.name) or "none"
+            raise UsageError(
+                f"{listed.name} is an embedding model, and cannot chat. Chat models on {server}: {others}."
+            )
+        window = min(settings.llm_num_ctx, listed.window or settings.llm_num_ctx)
+        if self._stack:
+            self._say(f"Using {listed.name} on {server}, with a window of {window:,} tokens.")
         if window < settings.llm_num_ctx:
             advice = (
                 "It was trained for no more; choose another model to raise it."
                 if server.provider == "ollama"
                 else HOW_TO_RAISE[server.provider]
             )
-            self._say(f"LLM_NUM_CTX is {settings.llm_num_ctx:,}, but {offer.name} has only {window:,}. {advice}")
-        self._warn(server, offer)
-        think = settings.llm_think if offer.thinks or server.provider != "ollama" else None
-        facts = {
-            "server": server,
-            "name": offer.name,
-            "window": window,
-            "think": think,
-            "thinks": offer.thinks,
-            "billions": offer.billions,
-        }
-        return replace(assumed_model(replace(settings, llm_base_url=server.url), tier), **facts)  # type: ignore[arg-type]
+            self._say(f"LLM_NUM_CTX is {settings.llm_num_ctx:,}, but {listed.name} has only {window:,}. {advice}")
+        self._warn(server, listed)
+        think = settings.llm_think if listed.thinks or server.provider != "ollama" else None
+        assumed = assumed_model(replace(settings, llm_base_url=server.url), tier)
+        found = replace(assumed, server=server, name=listed.name, window=window)
+        return replace(found, think=think, thinks=listed.thinks, billions=listed.billions)
 
-    def _warn(self, server: Server, offer: Offer) -> None:
-        if offer.cloud or is_cloud_tag(offer.name):
-            self._say(f"{offer.name} is a cloud model: your idea leaves this machine.")
+    def _warn(self, server: Server, listed: ListedModel) -> None:
+        if listed.cloud or is_cloud_tag(listed.name):
+            self._say(f"{listed.name} is a cloud model: your idea leaves this machine.")
         elif not server.is_local:
             self._say(f"{server.url} is a remote server: your idea leaves this machine.")
-        if offer.billions and offer.billions < SMALL_BELOW_BILLIONS:
-            self._say(
-                f"{offer.name} is a small model. Expect a short, plain plan; one of 8B or more writes a far better one."
-            )
-        if server.is_local and offer.size and hasattr(os, "sysconf"):
+        if listed.billions and listed.billions < SMALL_BELOW_BILLIONS:
+            advice = "Expect a short, plain plan; one of 8B or more writes a far better one."
+            self._say(f"{listed.name} is a small model. {advice}")
+        if server.is_local and listed.size and hasattr(os, "sysconf"):
             memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-            if offer.size > memory:
+            if listed.size > memory:
                 self._say(
-                    f"{offer.name} takes {offer.size / 1e9:.0f} GB and this machine has {memory / 1e9:.0f} GB. "
+                    f"{listed.name} takes {listed.size / 1e9:.0f} GB and this machine has {memory / 1e9:.0f} GB. "
                     "Unless a GPU holds it, choose a smaller model."
                 )
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from planroom.errors import ServerError, UsageError
-from planroom.llm.downloads import Asker, require_consent, size_text
 from planroom.llm.ollama_provider import sdk
 from planroom.llm.wire import Server
+from planroom.servers.downloads import Asker, require_consent, size_text
 
 HUB_PREFIX = "hf:"
 
@@ -23,11 +23,8 @@ def fetch_first(server: Server, starters: Sequence[str], asker: Asker) -> str:
         except (ServerError, UsageError) as error:
             problems.append(str(error))
             if name == starters[-1]:
-                raise (
-                    type(error)(" ".join(problems))
-                    if isinstance(error, UsageError)
-                    else ServerError(" ".join(problems))
-                ) from None
+                kind = UsageError if isinstance(error, UsageError) else ServerError
+                raise kind(" ".join(problems)) from None
             asker.say(f"{name} was not fetched. {error}")
             continue
         if problems:
@@ -41,7 +38,7 @@ def fetch_first(server: Server, starters: Sequence[str], asker: Asker) -> str:
 
 def fetch_model(server: Server, name: str, asker: Asker) -> None:
     if name.startswith(HUB_PREFIX):
-        from planroom.llm.hub import import_model  # its library is slow to load
+        from planroom.servers.hub import import_model  # its library is slow to load
 
         import_model(server, name.removeprefix(HUB_PREFIX), local_name(name), asker)
     else:

@@ -25,14 +25,14 @@ _MAIL_HEADERS = {"from", "to", "subject", "date"}
 
 
 @dataclass
-class Block:
+class Element:
     """An aside is no sentence of the user's: code, a quotation, a bare link, front matter."""
 
     shape: Literal["heading", "text", "entry", "row", "aside", "code"]
     text: str
     level: int = 0
     role: str = ""
-    children: list["Block"] = field(default_factory=list)
+    children: list["Element"] = field(default_factory=list)
 
 
 def _parse(text: str) -> Sequence[SyntaxTreeNode]:
@@ -84,75 +84,74 @@ def _stands_as_heading(line: str, paragraph: SyntaxTreeNode) -> bool:
     return line.endswith(COLONS) or opens_list or label_role(line) == "wanted" or (" " in line and line[-1].isalnum())
 
 
-def _paragraph(node: SyntaxTreeNode) -> Iterator[Block]:
+def _paragraph(node: SyntaxTreeNode) -> Iterator[Element]:
     text = _inline(node)
     if _is_only_links(node, text):
-        yield Block("aside", one_line(text))
+        yield Element("aside", one_line(text))
         return
     bold = {one_line(_inline(part)).rstrip(":：") for part in _parts(node) if part.type == "strong"}
     for line in _unwrapped(text):
         is_bold = line.rstrip(":：") in bold and not line.endswith((".", "!"))
         if is_bold or (label_role(line) and _stands_as_heading(line, node)):
-            yield Block("heading", line.rstrip(":："), _BOLD_LEVEL, heading_role(line))
+            yield Element("heading", line.rstrip(":："), _BOLD_LEVEL, heading_role(line))
         else:
-            yield Block("text", line)
+            yield Element("text", line)
 
 
-def _entry(item: SyntaxTreeNode) -> Iterator[Block]:
+def _entry(item: SyntaxTreeNode) -> Iterator[Element]:
     first, *rest = item.children or [item]
     if first.type != "paragraph":
         yield from _blocks(item.children)
         return
     text = _CHECKBOX.sub("", one_line(_inline(first)))
-    yield Block("aside" if _is_only_links(first, text) else "entry", text, children=list(_blocks(rest)))
+    yield Element("aside" if _is_only_links(first, text) else "entry", text, children=list(_blocks(rest)))
 
 
-def _rows(table: SyntaxTreeNode) -> Iterator[Block]:
+def _rows(table: SyntaxTreeNode) -> Iterator[Element]:
     head, *rows = (
         [one_line(_inline(cell)) for cell in row.children] for part in table.children for row in part.children
     )
-    yield Block("aside", " | ".join(head))
+    yield Element("aside", " | ".join(head))
     ranked = [place for place, name in enumerate(head) if label_role(name) == "priority"]
     for cells in rows:
         role = next((label_role(cells[place]) for place in ranked), "")
-        yield Block("row", " | ".join(filter(None, cells)), role=role)
+        yield Element("row", " | ".join(filter(None, cells)), role=role)
 
 
-def _blocks(nodes: Sequence[SyntaxTreeNode]) -> Iterator[Block]:
+def _blocks(nodes: Sequence[SyntaxTreeNode]) -> Iterator[Element]:
     for node in nodes:
         if node.type == "heading":
             text = one_line(_inline(node))
-            yield Block("heading", text.rstrip(":："), int(node.tag[1]), heading_role(text))
+            yield Element("heading", text.rstrip(":："), int(node.tag[1]), heading_role(text))
         elif node.type == "paragraph":
             yield from _paragraph(node)
         elif node.type in ("bullet_list", "ordered_list"):
-            for item in node.children:
-                yield from _entry(item)
+            yield from (element for item in node.children for element in _entry(item))
         elif node.type == "table":
             yield from _rows(node)
         elif node.type == "blockquote":
-            yield from (Block("aside", inner.text, children=inner.children) for inner in _blocks(node.children))
+            yield from (Element("aside", inner.text, children=inner.children) for inner in _blocks(node.children))
         elif node.type == "code_block":  # people indent prose far more often than code
             yield from _blocks(_parse("\n" + textwrap.dedent(node.content).lstrip()))
         elif node.type == "html_block" and (words := Markup(node.content).striptags()):
-            yield Block("text", one_line(words))
+            yield Element("text", one_line(words))
         elif node.type != "hr":
-            yield Block("code" if node.type == "fence" else "aside", one_line(node.content))
+            yield Element("code" if node.type == "fence" else "aside", one_line(node.content))
 
 
-def _take_mail_headers(text: str) -> tuple[list[Block], str]:
+def _take_mail_headers(text: str) -> tuple[list[Element], str]:
     """A subject may be all that names the product, so it is read like any sentence."""
     head, _, body = text.partition("\n\n")
     message = HeaderParser().parsestr(head)
     if message.get_payload() or len(_MAIL_HEADERS & {name.lower() for name in message}) < 2:
         return [], text
     lines = [(name.lower() == "subject", one_line(f"{name}: {value}")) for name, value in message.items()]
-    return [Block("text" if is_subject else "aside", line) for is_subject, line in lines], body
+    return [Element("text" if is_subject else "aside", line) for is_subject, line in lines], body
 
 
-def outline(text: str) -> list[Block]:
+def outline(text: str) -> list[Element]:
     headers, body = _take_mail_headers(textwrap.dedent(text))
-    top = Block("heading", "", children=headers)
+    top = Element("heading", "", children=headers)
     open_headings = [top]
     for block in _blocks(_parse(_TYPED_BULLET.sub(r"\1- ", body))):
         if not block.children and not any(char.isalnum() for char in block.text):

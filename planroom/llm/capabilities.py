@@ -19,7 +19,7 @@ HOW_TO_RAISE = {
 }
 
 
-class Habits:
+class Capabilities:
     def __init__(self, model: Model, run: Run, tell: Callable[[str], None]) -> None:
         self.model, self._run, self._tell = model, run, tell
         self._facts: dict[Fact, Any] = {e.fact: e.value for e in run.all(Learned) if e.model == model.name}

@@ -10,12 +10,13 @@ import httpx
 import pytest
 
 from planroom import settings
-from planroom.llm.downloads import cache_folder
-from planroom.llm.private_ollama import find_ollama
-from planroom.llm.probe import identify
 from planroom.llm.wire import Server
+from planroom.servers.discovery import identify
+from planroom.servers.downloads import cache_folder
+from planroom.servers.private_ollama import find_ollama
 from tests.support.command import ROOT, in_process_of_its_own, wait_until
-from tests.support.server import Act, ScriptedServer
+from tests.support.script import Act
+from tests.support.server import ScriptedServer
 
 KEY = "sk-secret-0123456789"
 

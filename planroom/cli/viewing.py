@@ -14,12 +14,11 @@ from planroom.plan.model import Plan
 from planroom.runs.folders import ROOT, all_runs, find_run
 from planroom.runs.journal import is_being_written
 from planroom.runs.listing import summary_of
-from planroom.settings import Settings
 from planroom.text import clean, count, one_line, shorten
 from planroom.ui.terminal import make_console, print_markdown
 
 
-def list_runs(args: argparse.Namespace, settings: Settings) -> int:
+def list_runs(args: argparse.Namespace) -> int:
     rows = [{"run": str(folder)} | vars(summary_of(folder)) for folder in all_runs()]
     if args.json:
         print_json(run=None, status="ok", runs=rows)
@@ -46,7 +45,7 @@ def _show_file(args: argparse.Namespace, plan: Plan) -> int:
     return Exit.DONE
 
 
-def show(args: argparse.Namespace, settings: Settings) -> int:
+def show(args: argparse.Namespace) -> int:
     if plan := bare_plan(args.run):
         return _show_file(args, plan)
     record = find_run(args.run)
@@ -69,7 +68,7 @@ def show(args: argparse.Namespace, settings: Settings) -> int:
     return Exit.DONE
 
 
-def check_run(args: argparse.Namespace, settings: Settings) -> int:
+def check_run(args: argparse.Namespace) -> int:
     if plan := bare_plan(args.run):
         source = file = Path(args.run)
         findings = check(plan)
@@ -93,7 +92,7 @@ def check_run(args: argparse.Namespace, settings: Settings) -> int:
     return Exit.FINDINGS if failed else Exit.DONE
 
 
-def export(args: argparse.Namespace, settings: Settings) -> int:
+def export(args: argparse.Namespace) -> int:
     source, plan = open_plan(args.run, say)
     if plan.status == "incomplete" and is_being_written(source):
         if not plan.tasks:
@@ -112,7 +111,7 @@ def export(args: argparse.Namespace, settings: Settings) -> int:
     return Exit.DONE
 
 
-def serve(args: argparse.Namespace, settings: Settings) -> int:
+def serve(args: argparse.Namespace) -> int:
     from planroom.ui import web
 
     web.serve(args.root, args.port, say)

@@ -9,10 +9,9 @@ from tempfile import TemporaryDirectory
 from types import TracebackType
 
 from planroom.cli.process import command_line, print_json
-from planroom.errors import Exit, PlanroomError
+from planroom.errors import Exit, PlanroomError, Unfinished
 from planroom.llm.caller import Caller
 from planroom.llm.client import ConversableAgent
-from planroom.llm.connect import connect
 from planroom.llm.wire import Model
 from planroom.outputs.plan_document import STATUS_NAMES, status_note
 from planroom.outputs.publish import publish
@@ -21,6 +20,7 @@ from planroom.plan.model import Plan
 from planroom.roles.context import TurnContext
 from planroom.runs.events import Connected, Ended, Event, Started, Turn
 from planroom.runs.run import Run
+from planroom.servers.connect import connect
 from planroom.settings import Settings, Tier
 from planroom.text import count, slug
 from planroom.ui.keyboard import has_terminal
@@ -35,13 +35,14 @@ def _next_steps(run: Run) -> Iterator[str]:
     if to_confirm:
         yield "\nConfirm these, which the team assumed or left open:"
         yield from (f"  - {line}" for line in to_confirm[:_FINDINGS_SHOWN])
-        yield from ["  - and more, under To Confirm in the plan"] * (len(to_confirm) > _FINDINGS_SHOWN)
+    if len(to_confirm) > _FINDINGS_SHOWN:
+        yield "  - and more, under To Confirm in the plan"
     yield f'\nTo change something: {command_line("revise", run.folder)} "what to change"'
     if plan.status == "approved":
         yield f"To start the project: {command_line('scaffold', run.folder, '--out', slug(plan.title, 'project'))}"
 
 
-class Sitting(ExitStack):
+class Invocation(ExitStack):
     def __init__(self, settings: Settings, args: argparse.Namespace) -> None:
         super().__init__()
         self.settings, self.args = settings, args
@@ -116,11 +117,11 @@ class Sitting(ExitStack):
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> bool | None:
+    ) -> None:
         with suppress(OSError):
             self.terminal.pause()
+        super().__exit__(kind, error, trace)
         run = self._run
-        resumable = isinstance(error, PlanroomError | KeyboardInterrupt | OSError) and run and run.start.kind != "chat"
-        if error and run and resumable and run.status == "incomplete":
-            error.add_note(str(run.folder))
-        return super().__exit__(kind, error, trace)
+        is_expected = isinstance(error, PlanroomError | KeyboardInterrupt | OSError)
+        if error and is_expected and run and run.start.kind != "chat" and run.status == "incomplete":
+            raise Unfinished(run.folder, error) from error

@@ -1,0 +1,1 @@
+"""Finding, installing and starting a model server, and fetching its models."""

@@ -1,0 +1,178 @@
+import re
+from pathlib import Path
+
+from planroom.plan import notation
+from planroom.plan.derive.scenarios import example_calls
+from tests.support.command import record
+from tests.support.replies import (
+    BREAKS,
+    CLAUSES,
+    COLUMNS,
+    EXAMPLE,
+    KIND,
+    SIGNATURE,
+    STATE,
+    STATEMENTS,
+    feature,
+    functions,
+    in_order,
+)
+
+FORBIDDEN = {"reason": "It breaks the rule.", "call": "forbidden"}
+
+
+def signatures():
+    return sorted(map(notation.signature, record().plan.operations()))
+
+
+def test_the_default_idea_gets_its_whole_api_and_nothing_else(planned):
+    plan = record().plan
+    assert sorted(endpoint.signature() for endpoint in plan.endpoints) == [
+        "DELETE /tasks/{task_id}",
+        "GET /events",
+        "GET /tasks",
+        "GET /tasks/{task_id}",
+        "PATCH /tasks/{task_id}",
+        "POST /auth/login",
+        "POST /auth/register",
+        "POST /tasks",
+    ]
+    assert [technology.name for technology in plan.stack] == ["Python", "FastAPI", "SQLite", "hashlib"]
+    assert [(each.id, each.text) for each in plan.suggestions] == [("SG-001", "Export records as CSV")]
+    assert not any("CSV" in task.gist() for task in plan.tasks)
+    page = Path("run/plan.md").read_text()
+    assert re.findall(r"(?m)^## (.+)", page)[0] == "To Confirm"
+    assert "Each Task belongs to the user who created it" in page
+
+
+def test_a_rule_that_a_model_gives_its_own_query_guards_the_create(server, planroom):
+    server.on(CLAUSES, in_order(feature("book a day"), {"is": "rule"}))
+    check = functions(is_taken="SELECT COUNT(*) FROM bookings WHERE day = ?")
+    server.on(STATEMENTS, in_order(functions(book="INSERT INTO bookings (day) VALUES (?)"), check))
+    server.on(COLUMNS, in_order(["day DATE NOT NULL"]))
+    day = {"day": "2031-05-01"}
+    server.on(EXAMPLE, {"before": [{"call": "book", "arguments": day}], "arguments": day, "result": "refused"})
+    server.on(BREAKS, FORBIDDEN)
+    assert planroom("plan", "Book a day. Days are never booked twice", "--out", "run").code == 0
+    assert signatures() == ["book(day: date) -> Booking"]
+    assert record().plan.tests[0].expected == "409 conflict"
+
+
+def test_code_mends_the_tables_that_a_model_gets_wrong(server, planroom):
+    statements = functions(
+        lend="INSERT INTO loans (book_id, reader_id) VALUES (?, ?)",
+        books="SELECT * FROM books",
+        totals="SELECT * FROM totals",
+    )
+    server.on(STATEMENTS, in_order(statements))
+    loans = ["book_id INTEGER NOT NULL", "reader_id INTEGER NOT NULL REFERENCES readers(id)", "code TEXT UNIQUE"]
+    server.on(COLUMNS, in_order([*loans, "created_at TEXT NOT NULL"], ["title TEXT NOT NULL"]))
+    assert planroom("plan", "Lend books", "--out", "run").code == 0
+    assert signatures() == [
+        "books(limit: int = 50, offset: int = 0) -> list[Book]",
+        "create_book(title: str) -> Book",
+        "lend(book_id: int, reader_name: str) -> Loan",
+        "totals(weight: int) -> int",
+    ]
+    fillings = [column.filled_by for column in record().plan.entities[0].columns]
+    assert fillings == ["id", "input", "input", "random", "now"]
+
+
+def test_code_writes_the_rule_and_example_of_a_change_of_state_and_of_a_count(server, planroom):
+    statements = functions(
+        add_quest="INSERT INTO quests (title) VALUES (?)",
+        add_clue="INSERT INTO clues (quest_id, text) VALUES (?, ?)",
+        finish="UPDATE quests SET done = 1 WHERE id = ?",
+        clue_count="SELECT COUNT(*) AS n FROM clues WHERE quest_id = ?",
+    )
+    server.on(STATEMENTS, in_order(statements))
+    server.on(COLUMNS, in_order(["title TEXT NOT NULL", "done BOOLEAN"], ["quest_id INTEGER NOT NULL", "text TEXT"]))
+    assert planroom("plan", "Run quests", "--out", "run").code == 0
+    plan = record().plan
+    assert [example_calls(plan, rule)[1:] for rule in plan.rules] == [
+        ["finish(quest_id=quest.id) → 200 {done: true}"],
+        ["clue = add_clue(quest_id=quest.id)", "clue_count(quest_id=quest.id) → 200 1"],
+    ]
+    assert plan.rules[0].text == "Sets done = true in one Quest, and returns it."
+    assert not server.asked(SIGNATURE) + server.asked(EXAMPLE)
+
+
+def test_dates_are_typed_by_their_names_and_a_list_can_be_had_for_one_day(server, planroom):
+    insert = "INSERT INTO visits (starts_at, paid_on) VALUES (?, ?)"
+    server.on(STATEMENTS, in_order(functions(add=insert, visits="SELECT * FROM visits WHERE starts_at = ?")))
+    server.on(COLUMNS, in_order(["starts_at TEXT NOT NULL", "paid_on TEXT", "mood TEXT NOT NULL"]))
+    assert planroom("plan", "Note visits", "--out", "run").code == 0
+    assert signatures() == [
+        "add(starts_at: datetime, paid_on?: date, mood?: str) -> Visit",
+        "visits(day?: date, paid_on?: date, limit: int = 50, offset: int = 0) -> list[Visit]",
+    ]
+    assert record().plan.tests[-1].steps[-1].arguments["day"] == "2031-05-01"
+
+
+def test_a_rule_of_a_stateless_tool_gets_no_function_of_its_own(server, planroom):
+    server.on(STATE, "stateless")
+    server.on(KIND, {"kind": "command-line tool"})
+    server.on(CLAUSES, in_order(feature("shrink photos, quietly by default"), {"is": "rule"}))
+    shrink, quiet = {"verb": "shrink", "name": "shrink"}, {"verb": "default", "name": "be_quiet"}
+    server.on("for each of its verbs, in English", in_order([shrink, quiet], [quiet]))
+    assert planroom("plan", "Shrink photos, quiet by default", "--out", "run").code == 0
+    assert [(each.operation, each.requirements) for each in record().plan.operations()] == [
+        ("shrink", ["FR-001", "FR-002"])
+    ]
+
+
+def test_a_service_that_is_called_stateless_is_asked_about_again(server, planroom):
+    server.on(STATE, "It is REST, and so stateless")
+    assert planroom("plan", "CRUD for notes", "--out", "run").code == 0
+    assert [entity.name for entity in record().plan.entities] == ["Task"]
+
+
+def test_a_record_that_is_put_in_anothers_table_gets_its_own(server, planroom):
+    shelf = "INSERT INTO shelves (name) VALUES (?)"
+    wrong = functions(add_shelf=shelf, add_book="INSERT INTO shelves (id, name) VALUES (?, ?)")
+    right = functions(add_shelf=shelf, add_book="INSERT INTO books (shelf_name, title) VALUES (?, ?)")
+    server.on(STATEMENTS, in_order(wrong), in_order(right))
+    books = ["shelf_name TEXT NOT NULL REFERENCES shelves(name)", "title TEXT NOT NULL REFERENCES books(title)"]
+    server.on(COLUMNS, in_order(["name TEXT NOT NULL"], books))
+    assert planroom("plan", "Shelve books", "--out", "run").code == 0
+    assert "these tables: shelves, books" in server.asked(STATEMENTS)[1].prompt
+    assert "add_book(shelf_id: int, title: str) -> Book" in signatures()
+
+
+def test_a_row_that_only_points_to_a_record_is_the_trace_of_an_action_on_it(server, planroom):
+    statements = functions(
+        add_flyer="INSERT INTO flyers (page, code) VALUES (?, ?) RETURNING code",
+        code_of="SELECT code FROM flyers WHERE page = ?",
+        scan="INSERT INTO scans (flyer_id, user_id) VALUES (?, ?)",
+    )
+    server.on(STATEMENTS, in_order(statements))
+    server.on(COLUMNS, in_order(["page TEXT NOT NULL", "code TEXT UNIQUE"], ["flyer_id INTEGER", "user_id INTEGER"]))
+    server.on("what this action means", {"means": "To open its page.", "user": "is taken to another address"})
+    assert planroom("plan", "Track flyers", "--out", "run").code == 0
+    plan = record().plan
+    assert (plan.operation("code_of"), plan.operation("scan").signature()) == (None, "GET /flyers/{code}/scan")
+    assert example_calls(plan, plan.rules[0]) == [
+        'flyer = add_flyer(page="https://example.org/page")',
+        'scan(code=flyer.code) → 302 "https://example.org/page"',
+    ]
+
+
+def test_an_app_has_screens_for_all_of_its_operations(server, planroom):
+    server.on(KIND, {"kind": "app with screens"})
+    server.on("List the fewest screens", {"screens": [{"name": "Board", "shows": "Cards.", "calls": ["get_task"]}]})
+    assert planroom("plan", "CRUD for cards, in TypeScript with React", "--out", "run").code == 0
+    plan = record().plan
+    assert set(plan.screens[0].operations) == {operation.operation for operation in plan.operations()}
+    assert plan.tasks[-1].files == ["src/screens/board.tsx", "src/main.tsx"]
+
+
+def test_a_language_in_lower_case_is_the_plans_language(server, planroom):
+    server.always("fence", "```go\nfunc weigh() int { return 1 }\n```")
+    assert planroom("plan", "cli in go that weighs things", "--out", "run").code == 0
+    assert (record().plan.language, record().plan.files[0].path) == ("Go", "go.mod")
+
+
+def test_a_model_that_names_no_function_ends_honestly(server, planroom):
+    server.always(STATEMENTS, "I would rather not.")
+    assert planroom("plan", "Weigh things", "--out", "run").code == 3
+    assert "no-operation" in [finding.rule for finding in record().plan.errors()]

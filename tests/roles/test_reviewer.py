@@ -1,0 +1,43 @@
+from tests.support.command import record, rejection, speakers
+from tests.support.replies import (
+    EXAMPLE,
+    GIVES,
+    SERVED,
+    STEPS,
+)
+
+
+def test_the_reviewer_works_an_example_out_unseen_and_a_difference_goes_back(server, planroom):
+    server.on(EXAMPLE, {"arguments": {"weight": 2}, "result": "4 + 3"})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 0
+    assert "7" not in server.asked(GIVES)[0].prompt.rpartition("Calls:")[2].partition("(")[2]
+    assert "That gives 6, not 7." in server.asked(EXAMPLE)[1].prompt
+    assert record().plan.rules[0].steps[-1].result == 6
+
+
+def test_a_doubt_that_a_second_question_does_not_uphold_is_dropped(server, planroom):
+    server.on(SERVED, rejection())
+    server.on("Match each action", {"actions": [{"action": "weigh", "in": "1"}]})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 0
+    assert speakers().count("reviewer") == 1
+
+
+def test_a_slip_in_the_reviewers_own_sum_does_not_spoil_a_right_example(server, planroom):
+    server.on(GIVES, {"reason": "It is five.", "result": "5"})
+    server.on(STEPS, {"reason": "Twice three.", "result": "3 + 3"})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 0
+    assert speakers().count("reviewer") == 1
+
+
+def test_a_design_that_comes_back_the_same_ends_the_review(server, planroom):
+    server.always(SERVED, rejection())
+    for step in (GIVES, STEPS):
+        server.always(step, {"reason": "It is five.", "result": "5"})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 3
+    assert (speakers().count("reviewer"), record().plan.rules[0].id) == (2, "BR-001")
+
+
+def test_a_question_with_no_usable_answer_blocks_approval(server, planroom):
+    server.always(SERVED, {"reason": "...", "answer": "yes"})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 3
+    assert "no usable answer" in record().plan.errors()[0].message

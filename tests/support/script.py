@@ -1,0 +1,108 @@
+"""A queue of replies, each for the calls that hold some words. The scripted model answers all others."""
+
+import json
+import threading
+from dataclasses import dataclass, field
+
+import jsonschema
+
+from planroom.llm.wire import Chunk, classify
+from tests.support.model import answer
+
+
+@dataclass
+class Act:
+    """How to answer one call. With no text, the scripted model's own answer is used."""
+
+    text: str | None = None
+    thinking: str = ""
+    finish: str | None = "stop"  # None: the stream has no final frame. "": it has only [DONE]
+    status: int | None = None  # with `error`: a plain body, and no stream
+    error: str | dict | None = None  # with no status: in mid-stream
+    reset: bool = False
+    delay: float = 0
+    drip: float = 0
+    endless: bool = False
+    retry_after: str = ""
+
+
+@dataclass
+class Call:
+    body: dict
+    headers: dict
+    number: int
+
+    @property
+    def prompt(self):
+        return self.body["messages"][-1]["content"]
+
+    @property
+    def system(self):
+        return self.body["messages"][0]["content"]
+
+    @property
+    def schema(self):
+        return self.body.get("format") or self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+
+    @property
+    def options(self):
+        return self.body.get("options", self.body)
+
+    @property
+    def tokens(self):
+        return sum(len(message["content"].encode()) for message in self.body["messages"]) // 4
+
+    def answer(self):
+        text = answer(self.prompt, self.schema)
+        if self.schema:
+            jsonschema.validate(json.loads(text), self.schema)
+        return text
+
+
+@dataclass
+class Rule:
+    marker: str
+    acts: list
+    always: bool
+
+
+@dataclass(kw_only=True)
+class Script:
+    window: int = 32768
+    calls: list = field(default_factory=list)
+    rules: list = field(default_factory=list)
+    lock: object = field(default_factory=threading.Lock)
+
+    def on(self, marker, *acts):
+        """The next calls whose messages hold `marker` get these, in order: text, a dict, an Act, or a function."""
+        self.rules.append(Rule(marker, list(acts), always=False))
+
+    def always(self, marker, act):
+        self.rules.append(Rule(marker, [act], always=True))
+
+    def unused(self):
+        return [rule.marker for rule in self.rules if rule.acts and not rule.always]
+
+    def asked(self, marker):
+        return [call for call in self.calls if marker in call.system + call.prompt]
+
+    def act_for(self, body, headers):
+        with self.lock:
+            call = Call(body, headers, len(self.calls) + 1)
+            self.calls.append(call)
+            rule = next((rule for rule in self.rules if rule.acts and rule.marker in call.system + call.prompt), None)
+            act = rule and (rule.acts[0] if rule.always else rule.acts.pop(0))
+        act = act(call) if callable(act) else act
+        if call.tokens > self.window:
+            return call, Act(status=400, error=f"n_keep: {call.tokens} >= n_ctx: {self.window}")
+        return call, act if isinstance(act, Act) else Act(json.dumps(act) if isinstance(act, dict) else act)
+
+
+class QueuedModel(Script):
+    """A provider that plays the script with no HTTP."""
+
+    def stream(self, model, request):
+        call, act = self.act_for({"messages": request.messages, "format": request.schema}, {})
+        if act.status:
+            raise classify(model.server, act.error, act.status)
+        yield Chunk(call.answer() if act.text is None else act.text, act.thinking, act.finish)
