@@ -14,7 +14,7 @@ from planroom.llm.forms import Type, keyed
 from planroom.llm.replies import Copied
 from planroom.llm.speaker import OPTIONAL, Speaker
 from planroom.plan.language import language_of
-from planroom.plan.model import Plan
+from planroom.plan.model import Finding, Plan
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -43,6 +43,7 @@ class TurnContext(Speaker):
     concurrency: int = 1
     code: CodeIndex | None = None
     notes: dict[str, str] = field(default_factory=dict)  # by ID, what is wrong with the items to do again
+    left_open: dict[str, list[Finding]] = field(default_factory=dict)  # by ID, older faults that a request leaves
 
     @property
     def foreign_language(self) -> str:

@@ -25,7 +25,8 @@ def reply(turn: TurnContext) -> None:
     pm.cover_asks(turn)
     architect.keep_named_stack(plan)
     architect.design_missing(turn, redesign)
-    examples.work_out(turn, [rule for rule in plan.rules if not rule.steps or rule.id in turn.notes])
+    lacking = [rule for rule in plan.rules if not rule.steps or rule.id in turn.notes]
+    examples.work_out(turn, [rule for rule in lacking if rule.id not in turn.left_open])
     ruled = {rule.operation for rule in plan.rules if not rule.origin}
     hard = [operation for operation in plan.operations() if operation.operation in ruled and not operation.how]
     _explain(turn, hard[: turn.profile.hints])

@@ -1,21 +1,26 @@
 """The PM turns asks into requirements, and names what is still open."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 from pydantic import BaseModel
 
 from planroom.brief.pieces import bare
+from planroom.errors import ModelError
+from planroom.llm import briefing
 from planroom.llm.forms import Text, form, some
+from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks.coverage import wanted_asks
 from planroom.plan.checks.wording import text_fault
 from planroom.plan.model import Ask, Decision, Plan, Requirement, Risk, Suggestion
+from planroom.roles.architect import KINDS
 from planroom.roles.clauses import Clause, missing_action, read_clauses
 from planroom.roles.context import TurnContext
 
 _NOTE_TOKENS, _SUMMARY_TOKENS = 55, 80
-_OPENING_QUESTIONS = 3
+_OPENING_QUESTIONS, _FEATURES_SUMMED_UP = 3, 12
 
 
 class OpeningQuestion(BaseModel):
@@ -41,6 +46,8 @@ def reply(turn: TurnContext) -> None:
     cover_asks(turn)
     if not turn.plan.title:
         _outline(turn)
+    elif turn.baseline and _outdates_summary(turn.baseline, turn.plan):
+        _summarise_again(turn)
 
 
 def cover_asks(turn: TurnContext) -> None:
@@ -94,6 +101,23 @@ def _require(plan: Plan, ask: Ask, text: str, **fields: Any) -> None:
         plan.add(Requirement, text=text, priority=ask.priority, asks=[ask.id], **fields)
     elif ask.id not in twin.asks:
         twin.asks.append(ask.id)
+
+
+def _outdates_summary(before: Plan, after: Plan) -> bool:
+    kept = after.by_id()
+    is_lost = any(requirement.id not in kept for requirement in before.functional())
+    return before.summary == after.summary and (is_lost or before.interface != after.interface)
+
+
+def _summarise_again(turn: TurnContext) -> None:
+    """The old summary stays out of view, since a small model copies it."""
+    plan = turn.plan
+    features = briefing.block("Requirements:", (f"- {each.text}" for each in plan.functional()[:_FEATURES_SUMMED_UP]))
+    kind = next((name for name, interface in KINDS.items() if interface == plan.interface), "product")
+    prompt = turn.prompt("pm/summary", [features], with_idea=False, kind=kind)
+    with suppress(ModelError):
+        said = turn.form("summary", prompt, form("Summary", summary=Text), _SUMMARY_TOKENS, **OPTIONAL)
+        plan.summary = plan.summary if text_fault(said.summary) else said.summary
 
 
 def _outline(turn: TurnContext) -> None:

@@ -185,13 +185,25 @@ def doubts_about(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[Rev
     return {question: why for question, why in doubts.items() if question not in again or again[question] in upheld}
 
 
+def _standing_doubts(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[ReviewQuestion, str]:
+    """The answers that were given to the very same questions before the user's request."""
+    earlier = set(questions(turn.baseline)) if turn.baseline and turn.left_open else set()
+    return {
+        question: finding.message
+        for question in asked
+        for finding in turn.left_open.get(question.item, ())
+        if question in earlier and finding.rule == REVIEW_RULE
+    }
+
+
 def reply(turn: TurnContext) -> None:
     plan = turn.plan
     found = errors(plan, Stage.IMPLEMENTATION)
     asked = list(questions(plan))
     settled = set(plan.reviews[-1].passed) if plan.reviews else set()
     fresh = [question for question in asked if question.digest not in settled]
-    doubts = doubts_about(turn, fresh)
+    doubts = _standing_doubts(turn, fresh)
+    doubts |= doubts_about(turn, [question for question in fresh if question not in doubts])
     raised = [error(REVIEW_RULE, question.item, reason, question.fix) for question, reason in doubts.items()]
     summary = (
         f"The Reviewer found {count(len(raised), 'fault')} in {count(len(asked), 'question')} of meaning, "

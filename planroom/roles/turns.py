@@ -44,7 +44,9 @@ class Planner:
         run, name = self.run, agent.name
         before = run.plan
         plan = before.model_copy(deep=True, update={"status": "incomplete"})
-        turn = TurnContext(agent, self.caller, plan, self._baseline(), self.concurrency, self.code, self._notes(name))
+        left_open = self._left_open()
+        notes = {key: note for key, note in self._notes(name).items() if key not in left_open}
+        turn = TurnContext(agent, self.caller, plan, self._baseline(), self.concurrency, self.code, notes, left_open)
         last = run.turns[-1]
         self.caller.watcher.expect(calls_left(plan, name))
         if not plan.asks and not plan.requirements:
@@ -94,6 +96,18 @@ class Planner:
         # An edit and a request that came together are one change.
         steered = [place for place in steered if place - 1 not in steered]
         return self.run.plan_after(steered[-1]) if steered else None
+
+    def _left_open(self) -> dict[str, list[Finding]]:
+        """A request changes only what it is about. Older faults of other items wait for a `revise` without one."""
+        baseline, latest = self._baseline(), [turn for turn in self.run.turns if turn.kind in _STEERING][-1:]
+        if not baseline or not baseline.reviews or latest[0].kind != "request":
+            return {}
+        then, now = baseline.by_id(), self.run.plan.by_id()
+        faults: dict[str, list[Finding]] = {}
+        for finding in baseline.reviews[-1].findings:
+            if finding.severity == "error" and finding.item in then and then[finding.item] == now.get(finding.item):
+                faults.setdefault(finding.item, []).append(finding)
+        return faults
 
     def _notes(self, name: str) -> dict[str, str]:
         """The Developer answers every error of a review that asked for a revision."""

@@ -43,6 +43,25 @@ def test_a_doubt_about_a_sentence_outlasts_an_unrelated_change(server, planroom)
     assert planroom("revise", "run", "use PostgreSQL").code == 3
 
 
+def test_a_request_leaves_the_older_faults_of_other_items_to_a_revise_without_one(server, planroom):
+    server.always('notifications". Functions', rejection())
+    assert planroom("--out", "run").code == 3
+    before = record().plan
+    server.calls.clear()
+    assert planroom("revise", "run", "use PostgreSQL").code == 3
+    assert (len(server.calls), record().plan.errors()) == (1, before.errors())
+    planroom("revise", "run")
+    assert server.asked("the last design failed")
+
+
+def test_the_summary_is_written_again_without_what_was_removed(planned, planroom):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
+    planned.on("Sum up what this HTTP API does", {"summary": "Keeps tasks."})
+    assert planroom("revise", "run", "drop notifications").code == 0
+    assert record().plan.summary == "Keeps tasks."
+    assert "notifications" not in planned.asked("Sum up")[0].prompt
+
+
 def test_earlier_versions_stay_reachable(planned, planroom):
     first = Path("run/plan.json").read_text()
     planroom("revise", "run", "use PostgreSQL")
