@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: plan test lint test-browser test-real bench schema
+.PHONY: plan test lint test-browser test-task-master test-real bench schema
 
 # Agrees to the downloads, so that it also works with no terminal. `python main.py` asks first.
 plan: .venv/.run
@@ -21,6 +21,11 @@ lint: .venv/.dev
 test-browser: .venv/.dev
 	npm install --silent --no-package-lock --no-save --ignore-scripts --prefix .tools mermaid@11
 	$(BIN)/python -m pytest -q -m browser
+
+# Needs npm.
+test-task-master: .venv/.dev
+	npm install --silent --no-package-lock --no-save --ignore-scripts --prefix .tools/task-master task-master-ai@0.43.1
+	$(BIN)/python -m pytest -q -m task_master
 
 # Needs llama-server. Downloads Ollama and a 270 MB model into .tools/.
 test-real: .venv/.dev
