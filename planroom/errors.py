@@ -46,3 +46,12 @@ class Unfinished(Exception):
     def __init__(self, folder: Path, cause: BaseException) -> None:
         super().__init__(folder, cause)
         self.folder, self.cause = folder, cause
+
+
+def expected(error: BaseException | None) -> BaseException | None:
+    """What to report, or None for a bug. A Ctrl-C that lands in an import can come out as another error."""
+    if isinstance(error, PlanroomError | OSError):
+        return error
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error

@@ -10,9 +10,12 @@ from hypothesis import settings as hypothesis_settings
 
 import main
 from planroom import settings
-from planroom.llm import client
+from planroom.cli import invocation
+from planroom.llm import capabilities, client, wire
+from planroom.servers.connect import TIERS
 from tests.support.command import Result
 from tests.support.plans import good_plan
+from tests.support.script import QueuedModel
 from tests.support.server import ScriptedServer
 
 hypothesis_settings.register_profile(
@@ -40,6 +43,7 @@ def own_machine(tmp_path, monkeypatch, dead_url):
     monkeypatch.setitem(settings.DEFAULT_URLS, "ollama", dead_url)
     monkeypatch.setitem(settings.DEFAULT_URLS, "lmstudio", f"{dead_url}/v1")
     monkeypatch.setattr(client, "BACK_OFF", (0, 0, 0))
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # no test cuts the power
     with open(os.devnull) as nothing:
         monkeypatch.setattr(sys, "stdin", nothing)
         yield
@@ -75,9 +79,36 @@ def server(serve):
     return serve()
 
 
+@pytest.fixture
+def pages_at_the_end(monkeypatch):
+    """Writing them after every turn is a quarter of a scripted run's time."""
+    publish = invocation.publish
+    monkeypatch.setattr(invocation, "publish", lambda run, say: run.ending and publish(run, say))
+
+
 @pytest.fixture(params=["ollama", "lmstudio"])
-def either(request, serve):
+def either(request, serve, pages_at_the_end):
     return serve(request.param)
+
+
+@pytest.fixture
+def queue(monkeypatch, pages_at_the_end):
+    """A queue of replies that stands in for the server, unless the test sets an address."""
+    replies, connect = QueuedModel(), invocation.connect
+
+    def connect_to_queue(settings, *rest):
+        if settings.llm_base_url:
+            return connect(settings, *rest)
+        return dict.fromkeys(
+            TIERS, wire.Model(wire.Server("queue", "http://queue.invalid"), "scripted:8b", settings.llm_num_ctx)
+        )
+
+    monkeypatch.setitem(client.PROVIDERS, "queue", replies.stream)
+    monkeypatch.setitem(wire.PROVIDER_NAMES, "queue", "the queue")
+    monkeypatch.setitem(capabilities.HOW_TO_RAISE, "queue", "")
+    monkeypatch.setattr(invocation, "connect", connect_to_queue)
+    yield replies
+    assert replies.unused() == [], "a scripted reply went unused"
 
 
 @pytest.fixture

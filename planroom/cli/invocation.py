@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from types import TracebackType
 
 from planroom.cli.process import command_line, print_json
-from planroom.errors import Exit, PlanroomError, Unfinished
+from planroom.errors import Exit, Unfinished, expected
 from planroom.llm.caller import Caller
 from planroom.llm.client import ConversableAgent
 from planroom.llm.wire import Model
@@ -122,6 +122,5 @@ class Invocation(ExitStack):
             self.terminal.pause()
         super().__exit__(kind, error, trace)
         run = self._run
-        is_expected = isinstance(error, PlanroomError | KeyboardInterrupt | OSError)
-        if error and is_expected and run and run.start.kind != "chat" and run.status == "incomplete":
-            raise Unfinished(run.folder, error) from error
+        if (cause := expected(error)) and run and run.start.kind != "chat" and run.status == "incomplete":
+            raise Unfinished(run.folder, cause) from error

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from planroom.errors import Exit, PlanroomError, Unfinished
+from planroom.errors import Exit, PlanroomError, Unfinished, expected
 from planroom.text import as_argument, clean
 
 
@@ -58,8 +58,10 @@ def guarded(command: Callable[[], int], *, as_json: bool) -> int:
         return Exit.DONE
     except Unfinished as stop:
         return _report(stop.cause, stop.folder, as_json=as_json)
-    except (PlanroomError, KeyboardInterrupt, OSError) as error:
-        return _report(error, None, as_json=as_json)
+    except BaseException as error:
+        if cause := expected(error):
+            return _report(cause, None, as_json=as_json)
+        raise
 
 
 def _report(error: BaseException, run: Path | None, *, as_json: bool) -> int:

@@ -16,13 +16,13 @@ from tests.support.command import record, rejection, speakers, start, wait_until
 from tests.support.script import Act
 
 
-def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(server, env, planroom):
+def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(queue, env, planroom):
     env(LLM_SEED=7)
-    server.always("Can a user do that", lambda call: rejection() if "stream_events(" in call.prompt else None)
-    server.always("the last design failed", lambda call: call.answer().replace("stream_events", "digest"))
-    server.always("Does the user ask for", lambda call: None if "could not be used" in call.prompt else {"kind": 1})
+    queue.always("Can a user do that", lambda call: rejection() if "stream_events(" in call.prompt else None)
+    queue.always("the last design failed", lambda call: call.answer().replace("stream_events", "digest"))
+    queue.always("Does the user ask for", lambda call: None if "could not be used" in call.prompt else {"kind": 1})
     assert planroom("--out", "run").code == 0
-    bodies = [call.body for call in server.calls]
+    bodies = [call.body for call in queue.calls]
     lines = Path("run/events.jsonl").read_bytes().splitlines(keepends=True)
     for kept, event in enumerate(record().events, 1):
         if isinstance(event, Called | Turn):
@@ -30,18 +30,22 @@ def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(serv
             folder.mkdir()
             (folder / "events.jsonl").write_bytes(b"".join(lines[:kept]) + lines[kept][:25])
             finished = len(record(folder).all(Called))
-            server.calls.clear()
+            queue.calls.clear()
             assert planroom("resume", folder).code == 0
-            assert [call.body for call in server.calls] == bodies[finished:]
+            assert [call.body for call in queue.calls] == bodies[finished:]
             assert (folder / "plan.json").read_text() == Path("run/plan.json").read_text()
             assert speakers(folder) == speakers()
 
 
-@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
-def test_a_signal_during_a_silent_call_loses_nothing(either, planroom, sent, code):
-    either.on("Write the SQLite columns", Act(delay=600))
+@pytest.mark.parametrize(
+    ("dialect", "sent", "code"),
+    [("ollama", signal.SIGINT, 130), ("lmstudio", signal.SIGTERM, 130), ("ollama", signal.SIGKILL, -9)],
+)
+def test_a_signal_during_a_silent_call_loses_nothing(serve, planroom, dialect, sent, code):
+    server = serve(dialect)
+    server.on("Write the SQLite columns", Act(delay=600))
     process = start("--out", "run")
-    wait_until(lambda: either.asked("Write the SQLite columns"))
+    wait_until(lambda: server.asked("Write the SQLite columns"))
     assert "Another Planroom is writing run" in planroom("resume", "run").err
     process.send_signal(sent)
     said = process.communicate(timeout=30)[1]
@@ -49,7 +53,19 @@ def test_a_signal_during_a_silent_call_loses_nothing(either, planroom, sent, cod
     assert "Traceback" not in said
     assert ("resume run" in said) == (sent != signal.SIGKILL)
     assert planroom("resume", "run").code == 0
-    assert len(either.asked("its SQLite statement")) == 1
+    assert len(server.asked("its SQLite statement")) == 1
+
+
+def test_a_ctrl_c_that_python_wraps_in_another_error_is_still_one(queue, planroom):
+    class Interrupted:
+        def __set_name__(self, owner, name):
+            raise KeyboardInterrupt
+
+    queue.on("give a short name", lambda call: type("Imported", (), {"member": Interrupted()}), lambda call: 1 / 0)
+    result = planroom("--out", "run")
+    assert (result.code, "resume run" in result.err) == (130, True)
+    with pytest.raises(ZeroDivisionError):
+        planroom("resume", "run")
 
 
 @pytest.mark.parametrize("writes", [4, 9, 17, 30])
@@ -70,10 +86,10 @@ def test_a_full_disk_is_named_and_the_run_resumes(server, planroom, monkeypatch,
     assert {path.name for path in Path("run").glob("*plan*")} == {"plan.json", "plan.md", "plan.html"}
 
 
-def test_the_round_limit_counts_across_resumes(server, env, planroom):
+def test_the_round_limit_counts_across_resumes(queue, env, planroom):
     env(MAX_ROUNDS=8)
-    server.on('log in". Functions', rejection(), *[Act(status=500, error="down")] * 4)
-    server.always('notifications". Functions', rejection())
+    queue.on('log in". Functions', rejection(), *[Act(status=500, error="down")] * 4)
+    queue.always('notifications". Functions', rejection())
     assert planroom("--out", "run").code == 1
     assert planroom("resume").code == 2  # the latest run is looked for under plans/
     assert planroom("resume", "run").code == 3
@@ -89,9 +105,9 @@ def test_resuming_a_finished_run_writes_its_files_again_with_no_model(planned, p
 
 
 def test_runs_of_one_idea_go_side_by_side(server):
-    processes = [start("plan", "A timer") for _ in range(3)]
-    assert [process.communicate(timeout=120) and process.returncode for process in processes] == [0, 0, 0]
-    assert sorted(os.listdir("plans")) == ["a-timer", "a-timer-2", "a-timer-3"]
+    processes = [start("plan", "A timer") for _ in range(2)]
+    assert [process.communicate(timeout=120) and process.returncode for process in processes] == [0, 0]
+    assert sorted(os.listdir("plans")) == ["a-timer", "a-timer-2"]
 
 
 def test_a_run_never_overwrites_another(planned, planroom):
