@@ -8,8 +8,9 @@ NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 plan: .venv/.run
 	@$(BIN)/python main.py --yes
 
+# The tests start Planroom many times, so its bytecode is kept even where the environment says not to.
 test: .venv/.dev
-	$(BIN)/python -m pytest -q -n auto
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -n auto
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -14,7 +14,7 @@ IDEA = "A café menu\n\n- Guests can see today’s dishes and prices"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_an_idea_file_in_any_encoding(server, planroom, encoding):
+def test_an_idea_file_in_any_encoding(queue, planroom, encoding):
     Path("idea.txt").write_bytes(IDEA.replace("\n", "\r\n").encode(encoding))
     assert planroom("plan", "--file", "idea.txt", "--out", "run").code == 0
     assert record().plan.idea == IDEA
@@ -38,7 +38,7 @@ def test_piped_input_is_taken_whole_and_the_output_is_plain(server, typed, idea)
         ("x" * 300, "x" * 48),
     ],
 )
-def test_any_idea_gets_a_safe_folder(server, planroom, idea, folder):
+def test_any_idea_gets_a_safe_folder(queue, planroom, idea, folder):
     assert planroom("plan", idea).code == 0
     assert os.listdir("plans") == [folder]
 

@@ -53,7 +53,6 @@ def test_retries_back_off(server, planroom, monkeypatch):
 
 DRAFT = '{"summary": "PONDERING", "verdict": "revise"}'
 WRAPPINGS = {
-    "thinking in its own field": lambda text: Act(text, thinking=DRAFT),
     "inline thinking": lambda text: f"<think>{DRAFT}</think>\n{text}",
     "unopened thinking": lambda text: f"Hmm, {DRAFT}</think>{text}",
     "harmony channels": lambda text: f"<|channel|>analysis<|message|>{DRAFT}<|channel|>final<|message|>{text}",
@@ -62,23 +61,35 @@ WRAPPINGS = {
     "prose": lambda text: f"Sure {{thing}}! Here it is: {text} Anything else?",
     "a wrapper object": lambda text: f'{{"result": {text}}}',
     "a trailing comma": lambda text: f"{text[:-1]},}}",
-    "the reasoning field": lambda text: Act("", thinking=text),
+}
+FIELDS = {
+    "thinking in its own field": lambda text: Act(text, thinking=DRAFT),
+    "the answer in that field": lambda text: Act("", thinking=text),
 }
 
 
-@pytest.mark.parametrize("name", WRAPPINGS)
-def test_json_is_recovered_and_thinking_stays_out(either, planroom, name):
-    either.always("Reply with minified JSON", lambda call: WRAPPINGS[name](call.answer()))
+def assert_recovered(server, planroom, wrap):
+    server.always("Reply with minified JSON", lambda call: wrap(call.answer()))
     assert planroom("--out", "run").code == 0
     calls = [(call.turn, call.label) for call in record().all(Called)]
     assert len(calls) == len(set(calls))
     assert not any("PONDERING" in Path("run", name).read_text() for name in ("plan.json", "transcript.md"))
 
 
-def test_unclosed_thinking_is_no_answer(either, planroom):
-    either.on(OUTLINE, lambda call: f"<think>Perhaps {call.answer()}")
+@pytest.mark.parametrize("name", WRAPPINGS)
+def test_json_is_recovered_from_its_wrapping(queue, planroom, name):
+    assert_recovered(queue, planroom, WRAPPINGS[name])
+
+
+@pytest.mark.parametrize("name", FIELDS)
+def test_each_dialects_field_for_thinking_is_read(either, planroom, name):
+    assert_recovered(either, planroom, FIELDS[name])
+
+
+def test_unclosed_thinking_is_no_answer(queue, planroom):
+    queue.on(OUTLINE, lambda call: f"<think>Perhaps {call.answer()}")
     assert planroom("--out", "run").code == 0
-    assert "only thinking" in either.asked(OUTLINE)[1].prompt
+    assert "only thinking" in queue.asked(OUTLINE)[1].prompt
 
 
 def test_thinking_that_uses_up_the_reply_gets_more_room_and_then_less_thinking(either, planroom):
@@ -112,12 +123,12 @@ def test_the_schema_steps_down_to_none_and_that_is_remembered(either, planroom, 
     assert learned() == [("schema", "simple"), ("schema", "none")]
 
 
-def test_an_invalid_reply_is_asked_for_again_with_the_reason_a_bounded_number_of_times(either, planroom):
-    either.on(OUTLINE, *[{"name": ["telepathy"]}] * 4)
+def test_an_invalid_reply_is_asked_for_again_with_the_reason_a_bounded_number_of_times(queue, planroom):
+    queue.on(OUTLINE, *[{"name": ["telepathy"]}] * 4)
     result = planroom("--out", "run")
     assert result.code == 1
     assert "no usable reply" in result.err
-    assert "name = ['telepathy']" in either.asked(OUTLINE)[1].prompt
+    assert "name = ['telepathy']" in queue.asked(OUTLINE)[1].prompt
     assert planroom("resume", "run").code == 0
 
 
@@ -129,10 +140,10 @@ def test_a_reply_that_loops_or_runs_over_is_stopped_and_the_batch_is_halved(eith
     assert max(len(call.reply) for call in record().all(Called)) < 3000
 
 
-def test_a_single_answer_that_runs_over_is_asked_for_more_briefly(either, planroom):
-    either.on(OUTLINE, lambda call: Act(call.answer(), finish="length"))
+def test_a_single_answer_that_runs_over_is_asked_for_more_briefly(queue, planroom):
+    queue.on(OUTLINE, lambda call: Act(call.answer(), finish="length"))
     assert planroom("--out", "run").code == 0
-    first, second = (call.schema["properties"]["risks"]["maxItems"] for call in either.asked(OUTLINE))
+    first, second = (call.schema["properties"]["risks"]["maxItems"] for call in queue.asked(OUTLINE))
     assert second == first // 2
 
 

@@ -23,7 +23,7 @@ def holds(now, saved):
 
 
 @pytest.mark.parametrize("folder", ["format-1/plan", "format-2/plan"])
-def test_a_saved_plan_opens_whole_and_can_be_worked_on(server, planroom, folder):
+def test_a_saved_plan_opens_whole_and_can_be_worked_on(queue, planroom, folder):
     shutil.copytree(SAVED / folder, "run")
     shown = planroom("show", "run", "--json").json
     assert holds(shown["plan"], json.loads(Path("run/plan.json").read_text()))
@@ -33,7 +33,7 @@ def test_a_saved_plan_opens_whole_and_can_be_worked_on(server, planroom, folder)
     assert planroom("rewind", "run", "2").code == 0
 
 
-def test_a_feature_added_to_a_format_1_plan_is_typed_and_the_rest_stays(server, planroom):
+def test_a_feature_added_to_a_format_1_plan_is_typed_and_the_rest_stays(queue, planroom):
     shutil.copytree(SAVED / "format-1/plan", "run")
     before = record().plan
     assert planroom("revise", "run", "add CRUD for chores").code == 0
@@ -43,7 +43,7 @@ def test_a_feature_added_to_a_format_1_plan_is_typed_and_the_rest_stays(server, 
     assert planroom("export", "run", "--to", "openapi").code == 0
 
 
-def test_a_format_1_run_that_was_cut_anywhere_resumes_and_keeps_what_it_had(server, planroom):
+def test_a_format_1_run_that_was_cut_anywhere_resumes_and_keeps_what_it_had(queue, planroom):
     lines = (SAVED / "format-1/plan/events.jsonl").read_bytes().splitlines(keepends=True)
     for kept, event in enumerate(record(SAVED / "format-1/plan").events, 1):
         if isinstance(event, Turn) or (isinstance(event, Called) and kept % 3 == 0):

@@ -48,7 +48,9 @@ def write_project(plan, *changes):
 
 
 def in_project(*arguments):
-    return subprocess.run([sys.executable, "-m", *arguments], cwd="app", capture_output=True, text=True, check=False)
+    variables = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}  # ours are not the project's
+    command = [sys.executable, "-m", *arguments]
+    return subprocess.run(command, cwd="app", env=variables, capture_output=True, text=True, check=False)
 
 
 @contextmanager

@@ -86,7 +86,7 @@ def test_ctrl_c_at_the_prompt_and_during_a_call(server, terminal):
         child = terminal(*arguments)
         child.expect_exact(shown)
         child.sendintr()
-        assert converse(child) == 130
+        assert converse(child) == 130, child.before
         assert "Traceback" not in child.before
 
 
