@@ -120,7 +120,7 @@ def measure(key: str) -> Row:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--jobs", type=int, default=8)
     parser.add_argument("--out", type=Path, default=Path("bench/results/soak.jsonl"))
     args = parser.parse_args()

@@ -50,6 +50,17 @@ def ctrl_c(folder: Path) -> float:
         return timed(process.wait)
 
 
+def own_time(bullets: int, folder: Path) -> float:
+    """Planroom's processor time for a whole plan, which leaves out the scripted model's."""
+    brief = folder / "brief.md"
+    brief.write_text("\n".join(f"- The crew can order the w{number:x}q parts" for number in range(bullets)), "utf-8")
+    with ScriptedServer() as server:
+        variables = os.environ | {"LLM_BASE_URL": server.url, "LLM_NUM_CTX": str(server.window)}
+        before = os.times().children_user
+        subprocess.run([*MAIN, "plan", "--file", brief], cwd=folder, env=variables, capture_output=True, check=True)
+        return os.times().children_user - before
+
+
 def repository(folder: Path, files: int) -> Path:
     sources = [path.read_text("utf-8") for path in sorted((ROOT / "planroom").rglob("*.py"))]
     for number in range(files):
@@ -75,6 +86,7 @@ def main() -> None:
             (what, f"{target:g} s", f"{statistics.median(measure() for _ in range(5)):.2f} s")
             for what, target, measure in measures
         ]
+        rows += [(f"A plan of {n:,} bullets, once", "linear", f"{own_time(n, Path(name)):.0f} s") for n in (400, 1600)]
     print_table(["What", "Target", "Measured"], rows)
 
 

@@ -14,6 +14,7 @@ from planroom.plan.model import AskKind, Fate, Priority
 _LONGEST_SENTENCE = 700  # beyond this, text with no full stops is cut so that it fits a prompt
 _FIELD_WORDS, _STORY_WORDS = 3, 5
 _LABELLED = re.compile(r"([^:：]{1,40})[:：]\s*(\S.*)")
+_ABBREVIATION = re.compile(r"[A-Za-z]{1,2}\. *")
 _AFTER_CLAUSE = re.compile(r"(?:(?<=[,;:] )|(?<=[，；：、]))(?![^()]{0,200}\))")
 _FATES: dict[str, Fate] = {"excluded": "excluded", "later": "later", "context": "context", "questions": "context"}
 _PRIORITIES: dict[str, Priority] = {"should": "should", "could": "could"}
@@ -58,9 +59,20 @@ def bare(clause: str) -> str:
     return clause.strip(" ,;:，；：、")
 
 
+def _stops_short(sentence: str) -> bool:
+    """Whether its full stop is inside a dotted name, such as os.path.Join, or ends a lone abbreviation."""
+    is_in_name = sentence.endswith(".") and "." in sentence.split()[-1].rstrip(".")
+    return is_in_name or bool(_ABBREVIATION.fullmatch(sentence))
+
+
 def _sentences(text: str) -> list[str]:
-    found = [sentence.strip() for sentence in segment("en", text)]
-    return [part for sentence in found for part in wrap(sentence, _LONGEST_SENTENCE, break_on_hyphens=False)]
+    found: list[str] = []
+    for sentence in segment("en", text):
+        if found and _stops_short(found[-1]):
+            found[-1] += sentence
+        else:
+            found.append(sentence)
+    return [part for sentence in found for part in wrap(sentence.strip(), _LONGEST_SENTENCE, break_on_hyphens=False)]
 
 
 def _read_text(text: str, place: _Place, *, is_listed: bool) -> Iterator[Piece]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 
 from planroom.brief.pieces import bare, clauses
 from planroom.errors import ModelError
@@ -27,6 +28,7 @@ class Clause:
     text: str
     label: str = "feature"
     action: str = ""
+    section: str = ""
 
 
 def _action_type(turn: TurnContext) -> Type:
@@ -46,6 +48,15 @@ def _wanted_clauses(ask: Ask) -> list[str]:
     return [first, *(text for text in rest if not any(out.casefold() in text.casefold() for out in ask.rules_out))]
 
 
+def _running_text(parts: Sequence[Clause]) -> str:
+    """Under their headings, which may be all that says what "it" is."""
+    passages = []
+    for section, group in groupby(parts, key=lambda clause: clause.section):
+        text = "".join(each.text if each.text != bare(each.text) else f"{each.text}. " for each in group).strip()
+        passages.append(f"(Under {section}) {text}" if section else text)
+    return "\n".join(passages)
+
+
 def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Clause]]:
     """By ask. A clause that gets no answer stands as a feature, as the user wrote it."""
     found = {}
@@ -53,7 +64,7 @@ def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Claus
         texts = [ask.text] if ask.kind == "story" else _wanted_clauses(ask)
         if ask is asks[0] and ask.kind != "story" and not turn.plan.functional():
             texts[:1] = [part for text in texts[:1] for part in _head_and_tail(text)]
-        found[ask.id] = [Clause(text, action=bare(text)) for text in texts]
+        found[ask.id] = [Clause(text, action=bare(text), section=ask.section) for text in texts]
     by_id = {f"{key}.{place}": clause for key, own in found.items() for place, clause in enumerate(own, 1)}
     feature = keyed("Feature", {"is": choice(["feature"]), "text": _action_type(turn)})
     whole = keyed("Whole", {"is": choice(["feature", "rule", "constraint"])})
@@ -69,8 +80,7 @@ def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Claus
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         in_part = len(batch) < len(by_id) or bool(turn.plan.requirements)
-        texts = (by_id[subject.id].text for subject in batch.values())
-        text = "".join(each if each != bare(each) else f"{each}. " for each in texts).strip()
+        text = _running_text([by_id[subject.id] for subject in batch.values()])
         return turn.prompt("pm/actions", with_idea=in_part, in_part=in_part, text=text)
 
     subjects = [Subject(key, bare(clause.text), answer(key)) for key, clause in by_id.items()]

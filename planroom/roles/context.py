@@ -26,7 +26,10 @@ _LONGEST_KEY = 200
 
 @dataclass(frozen=True)
 class Subject:
-    """One thing that a batched call asks about. Its text is its key in the reply, which keeps a small model on it."""
+    """One thing that a batched call asks about. Its text is its key in the reply, which keeps a small model on it.
+
+    With no text, it is numbered from 1 in each call. Given higher numbers, a small model carries on from its example.
+    """
 
     id: str
     text: str
@@ -89,7 +92,7 @@ class TurnContext(Speaker):
         def ask(batch: Sequence[Subject]) -> dict[str, Any]:
             by_key: dict[str, Subject] = {}
             for subject in batch:
-                key = subject.text[:_LONGEST_KEY]
+                key = subject.text[:_LONGEST_KEY] or str(len(by_key) + 1)
                 by_key[f"{key} ({subject.id})" if key in by_key else key] = subject
             reply = keyed("Answers", {key: subject.answer for key, subject in by_key.items()})
             needed = sum(reply_tokens + estimate(key) for key in by_key)

@@ -1,46 +1,83 @@
 """The PM's first reading of a brief: which sentences are wanted, and which technologies were chosen."""
 
 from collections.abc import Mapping, Sequence
+from math import ceil
 from typing import Any
 
+from planroom.brief.outline import COLONS
 from planroom.brief.pieces import Piece, bare, split_brief
 from planroom.llm.budget import Prompt, estimate
-from planroom.llm.forms import Text, choice, either, form, lenient, some
+from planroom.llm.forms import Text, Type, choice, either, form, lenient, some
 from planroom.plan.contract import Line
 from planroom.plan.conventions import named_in_exclusions, phrase
 from planroom.plan.model import Ask, Decision, Plan
 from planroom.plan.technologies import KNOWN, Known, named_in, rivals
-from planroom.roles.context import Subject, TurnContext
+from planroom.roles.context import Subject, TurnContext, batches
 from planroom.roles.packing import SmallQuestion, ask_all
 
 _VERDICT_TOKENS, _MOST_RULED_OUT = 35, 6
-_VERDICT = either(
-    form("Wish", means=(Line, ""), fate=choice(["wanted", "optional", "later"])),
-    form("Refusal", means=(Line, ""), fate=choice(["excluded", "mixed"]), out=(some(Text, 1, _MOST_RULED_OUT), [])),
-)
+_SECOND_READINGS = 16  # calls; beyond that, sentences share them
+_MOST_IN_A_SHORT_BRIEF = 12  # sentences in doubt; a longer brief is a document, which also explains and remarks
 
 
-def _verdicts(turn: TurnContext, texts: Sequence[str]) -> list[Any]:
+def _verdict_type(*, is_long: bool) -> Type:
+    fates = ["wanted", "optional", "later", *(["context"] if is_long else [])]
+    out = (some(Text, 1, _MOST_RULED_OUT), [])
+    return either(
+        form("Wish", means=(Line, ""), fate=choice(fates)),
+        form("Refusal", means=(Line, ""), fate=choice(["excluded", "mixed"]), out=out),
+    )
+
+
+def _ask_fates(turn: TurnContext, label: str, asks: Sequence[Ask], *, is_long: bool) -> dict[str, Any]:
     """The reply restates each sentence, without which a small model takes every "no" for an exclusion."""
-    subjects = [Subject(str(number), str(number), _VERDICT, text) for number, text in enumerate(texts, 1)]
+    verdict_type = _verdict_type(is_long=is_long)
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("pm/fates", with_idea=False, subjects=batch)
+        return turn.prompt("pm/fates", with_idea=False, subjects=batch, is_long=is_long)
 
-    reply_tokens = _VERDICT_TOKENS + sum(map(estimate, texts)) // max(len(texts), 1)
-    answers = turn.each("fates", subjects, prompt, reply_tokens)
-    return [answers.get(subject.id) for subject in subjects]
+    reply_tokens = _VERDICT_TOKENS + sum(estimate(ask.text) for ask in asks) // max(len(asks), 1)
+    return turn.each(label, [Subject(ask.id, "", verdict_type, ask.text) for ask in asks], prompt, reply_tokens)
+
+
+def _quoted(ask: Ask, verdict: Any) -> list[str]:
+    return [thing for thing in getattr(verdict, "out", []) if thing.casefold() in ask.text.casefold()]
+
+
+def _verdicts(turn: TurnContext, asks: Sequence[Ask]) -> list[Any]:
+    """A verdict that could lose a wish stands only if it comes again, away from the sentences around it.
+
+    In a long list, a small model can slip by a line, or give one verdict to all. For words that only lead up to a
+    sample, their place counts as the first reading.
+    """
+    is_long = len(asks) > _MOST_IN_A_SHORT_BRIEF
+    verdicts = _ask_fates(turn, "fates", asks, is_long=is_long)
+    fates = {key: verdict.fate for key, verdict in verdicts.items()}
+    fates |= {ask.id: "context" for ask in asks if is_long and ask.text.endswith(COLONS)}
+
+    def is_unsure(ask: Ask, fate: str) -> bool:
+        return fate != "wanted" if is_long else fate == "excluded" and not _quoted(ask, verdicts[ask.id])
+
+    unsure = [ask for ask in asks if ask.id in fates and is_unsure(ask, fates[ask.id])]
+    for group in batches(unsure, ceil(len(unsure) / _SECOND_READINGS) or 1):
+        again = _ask_fates(turn, "second reading", group, is_long=is_long)
+        for ask in group:
+            is_upheld = ask.id in again and again[ask.id].fate == fates[ask.id]
+            verdicts[ask.id] = again[ask.id] if is_upheld else None
+    return [verdicts.get(ask.id) for ask in asks]
 
 
 def _apply_verdict(ask: Ask, verdict: Any) -> None:
     """Only the user's own words can be ruled out."""
-    quoted = [thing for thing in getattr(verdict, "out", []) if thing.casefold() in ask.text.casefold()]
+    quoted = _quoted(ask, verdict)
     if any(bare(thing).casefold() == bare(ask.text).casefold() for thing in quoted):
         return  # a sentence that is only the thing's name has no word left to rule it out
     if verdict.fate == "optional":
         ask.priority, ask.optional = "could", True
     elif verdict.fate == "later":
         ask.fate = "later"
+    elif verdict.fate == "context":
+        ask.kind, ask.fate = "background", "context"
     elif verdict.fate == "excluded":
         ask.kind, ask.fate, ask.rules_out = "exclusion", "excluded", quoted or [ask.text]
     elif verdict.fate == "mixed":
@@ -68,8 +105,8 @@ def read_brief(turn: TurnContext, text: str) -> None:
     plan = turn.plan
     asks = [_add_ask(plan, piece) for piece in split_brief(text)]
     in_doubt = [ask for ask in asks if ask.fate == "wanted"]
-    verdicts = _verdicts(turn, [ask.text for ask in in_doubt])
-    if verdicts and all(verdict and verdict.fate in ("excluded", "later") for verdict in verdicts):
+    verdicts = _verdicts(turn, in_doubt)
+    if verdicts and all(verdict and verdict.fate in ("excluded", "later", "context") for verdict in verdicts):
         verdicts[0] = None  # nobody asks for a plan of nothing, so the opening has been misread
     for ask, verdict in zip(in_doubt, verdicts, strict=True):
         if verdict:

@@ -48,7 +48,7 @@ _INPUT_PATTERN = (
     + ")( = [A-Za-z0-9_.-]{1,20})?$"
 )
 _SENTENCE = r'^[A-Z][a-z]* ([^"\\\n.]|[.][0-9a-z])+[.]$'
-_FORMULA = r'^[a-z_]+ = [^"\\\n]+$'
+_FORMULA = r'^[a-z_]{1,30} = [^"\\\n]+$'  # with no bound, a small model writes the whole formula as its name
 
 
 def read_input(text: str) -> Parameter:

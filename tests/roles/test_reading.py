@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.support.command import record
 
 FATES, TECHNOLOGIES, RULED_OUT = "and then its fate", "it is built with", "be met without"
@@ -42,6 +44,36 @@ def test_a_bare_name_cannot_rule_itself_out(server, planroom):
 def test_an_idea_is_never_read_as_wanting_nothing(server, planroom):
     server.on(FATES, said({"fate": "later"}, {"fate": "excluded", "out": ["ads"]}))
     assert [ask["fate"] for ask in planroom("brief", "A blog. No ads", "--json").json["asks"]] == ["wanted", "excluded"]
+
+
+@pytest.mark.parametrize(("second", "fate"), [("wanted", "wanted"), ("excluded", "excluded")])
+def test_an_exclusion_that_quotes_nothing_is_read_again_alone(server, planroom, second, fate):
+    stray = {"fate": "excluded", "out": ["2"]}
+    server.on(FATES, said({"fate": "wanted"}, stray), said(stray | {"fate": second}))
+    assert [ask["fate"] for ask in planroom("brief", "A blog. Ohne Ton", "--json").json["asks"]] == ["wanted", fate]
+    assert "A blog" not in server.calls[1].prompt
+
+
+def test_in_a_long_brief_only_two_readings_set_a_sentence_aside(server, planroom):
+    wanted, context = {"fate": "wanted"}, {"fate": "context"}
+    first = said(*[wanted] * 4, context, context, {"fate": "later"})
+    server.on(FATES, said(*[wanted] * 7), first, said(context), said(wanted), said(context))
+    asks = planroom("brief", " ".join(f"Show page {n} in full." for n in range(14)), "--json").json["asks"]
+    assert [ask["fate"] for ask in asks[10:]] == ["wanted", "context", "wanted", "wanted"]
+    assert list(server.calls[1].schema["properties"]) == list("1234567")
+
+
+def test_words_before_a_sample_are_a_caption_only_if_the_pm_agrees(server, planroom):
+    server.on("1. It looks like this:", said({"fate": "context"}))
+    pages = " ".join(f"Show page {n} in full." for n in range(12))
+    idea = f"{pages}\n\nIt looks like this:\n```\na\n```\nImport this format:\n```\nb\n```"
+    asks = planroom("brief", idea, "--json").json["asks"]
+    assert [ask["fate"] for ask in asks[12:]] == ["context", "context", "wanted", "context"]
+
+
+def test_the_pm_sees_the_heading_over_a_sentence(server, planroom):
+    assert planroom("plan", "A list.\n## Counter\nShows what is left.\n## Sound\nIt rings.").code == 0
+    assert server.asked("(Under Counter) Shows what is left.\n(Under Sound) It rings.")
 
 
 def test_only_a_chosen_technology_enters_the_stack(server, planroom):
