@@ -40,36 +40,30 @@ def _ask_fates(turn: TurnContext, label: str, asks: Sequence[Ask], *, is_long: b
     return turn.each(label, [Subject(ask.id, "", verdict_type, ask.text) for ask in asks], prompt, reply_tokens)
 
 
-def _quoted(ask: Ask, verdict: Any) -> list[str]:
-    return [thing for thing in getattr(verdict, "out", []) if thing.casefold() in ask.text.casefold()]
-
-
-def _verdicts(turn: TurnContext, asks: Sequence[Ask]) -> list[Any]:
+def _read_long_brief(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, Any]:
     """A verdict that could lose a wish stands only if it comes again, away from the sentences around it.
 
     In a long list, a small model can slip by a line, or give one verdict to all. For words that only lead up to a
     sample, their place counts as the first reading.
     """
-    is_long = len(asks) > _MOST_IN_A_SHORT_BRIEF
-    verdicts = _ask_fates(turn, "fates", asks, is_long=is_long)
-    fates = {key: verdict.fate for key, verdict in verdicts.items()}
-    fates |= {ask.id: "context" for ask in asks if is_long and ask.text.endswith(COLONS)}
-
-    def is_unsure(ask: Ask, fate: str) -> bool:
-        return fate != "wanted" if is_long else fate == "excluded" and not _quoted(ask, verdicts[ask.id])
-
-    unsure = [ask for ask in asks if ask.id in fates and is_unsure(ask, fates[ask.id])]
+    first = {key: verdict.fate for key, verdict in _ask_fates(turn, "fates", asks, is_long=True).items()}
+    first |= {ask.id: "context" for ask in asks if ask.text.endswith(COLONS)}
+    unsure = [ask for ask in asks if first.get(ask.id, "wanted") != "wanted"]
+    second: dict[str, Any] = {}
     for group in batches(unsure, ceil(len(unsure) / _SECOND_READINGS) or 1):
-        again = _ask_fates(turn, "second reading", group, is_long=is_long)
-        for ask in group:
-            is_upheld = ask.id in again and again[ask.id].fate == fates[ask.id]
-            verdicts[ask.id] = again[ask.id] if is_upheld else None
+        second |= _ask_fates(turn, "second reading", group, is_long=True)
+    return {key: verdict for key, verdict in second.items() if verdict.fate == first[key]}
+
+
+def _verdicts(turn: TurnContext, asks: Sequence[Ask]) -> list[Any]:
+    is_long = len(asks) > _MOST_IN_A_SHORT_BRIEF
+    verdicts = _read_long_brief(turn, asks) if is_long else _ask_fates(turn, "fates", asks, is_long=False)
     return [verdicts.get(ask.id) for ask in asks]
 
 
 def _apply_verdict(ask: Ask, verdict: Any) -> None:
     """Only the user's own words can be ruled out."""
-    quoted = _quoted(ask, verdict)
+    quoted = [thing for thing in getattr(verdict, "out", []) if thing.casefold() in ask.text.casefold()]
     if any(bare(thing).casefold() == bare(ask.text).casefold() for thing in quoted):
         return  # a sentence that is only the thing's name has no word left to rule it out
     if verdict.fate == "optional":

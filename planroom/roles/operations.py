@@ -42,7 +42,7 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
         proposals = _propose(turn, requirements, tables) or proposals
     # An earlier design goes only now, so that it stands if the model gave no new one.
     forget(plan, {proposal.requirement.id for proposal in proposals})
-    proposals = _without_invented_tables(plan, _without_echoes(_without_strays(proposals)))
+    proposals = _without_invented_tables(plan, _without_echoes(_without_strays(plan, proposals)))
     if plan.stores_data and proposals:
         with_accounts = has_accounts(plan) or any(each.statement.effect in ACCOUNT_EFFECTS for each in proposals)
         needs = list(dict.fromkeys(each.requirement.text for each in proposals if each.statement.table))
@@ -117,10 +117,16 @@ def _one_for_each_verb(plan: Plan, functions: Sequence[Any], requirement: Requir
     return list(by_verb.values() or functions[:1])
 
 
-def _without_strays(proposals: list[Proposal]) -> list[Proposal]:
-    """A function that has a requirement to itself does not also belong among another's."""
-    sizes = Counter(each.requirement.id for each in proposals)
-    sole = {each.name for each in proposals if sizes[each.requirement.id] == 1 and not each.requirement.is_rule}
+def _without_strays(plan: Plan, proposals: list[Proposal]) -> list[Proposal]:
+    """A function that has a requirement to itself does not also belong among another's.
+
+    Asked about one requirement, a small model may recite every function so far.
+    """
+    features = {requirement.id for requirement in plan.functional() if not requirement.is_rule}
+    links = [(key, each.operation) for each in plan.operations() if not each.origin for key in each.requirements]
+    links += [(each.requirement.id, each.name) for each in proposals]
+    sizes = Counter(key for key, _ in links)
+    sole = {name for key, name in links if sizes[key] == 1 and key in features}
     with_own = {each.requirement.id for each in proposals if each.name not in sole}
     return [each for each in proposals if each.name not in sole or each.requirement.id not in with_own]
 

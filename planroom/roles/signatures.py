@@ -159,6 +159,7 @@ def _small_question(turn: TurnContext, operation: Endpoint, statement: Statement
 def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
     plan = turn.plan
     custom = [each for each in plan.operations() if each.effect == "custom" and each.requirements]
+    custom = [each for each in custom if each.id not in turn.left_open]
     for operation in custom:
         was_faulted = not turn.notes.keys().isdisjoint(operation.requirements)
         if not operation.returns and not was_faulted and operation.operation in statements:

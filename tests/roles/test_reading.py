@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import pytest
-
 from tests.support.command import record
 
 FATES, TECHNOLOGIES, RULED_OUT = "and then its fate", "it is built with", "be met without"
@@ -44,14 +42,6 @@ def test_a_bare_name_cannot_rule_itself_out(server, planroom):
 def test_an_idea_is_never_read_as_wanting_nothing(server, planroom):
     server.on(FATES, said({"fate": "later"}, {"fate": "excluded", "out": ["ads"]}))
     assert [ask["fate"] for ask in planroom("brief", "A blog. No ads", "--json").json["asks"]] == ["wanted", "excluded"]
-
-
-@pytest.mark.parametrize(("second", "fate"), [("wanted", "wanted"), ("excluded", "excluded")])
-def test_an_exclusion_that_quotes_nothing_is_read_again_alone(server, planroom, second, fate):
-    stray = {"fate": "excluded", "out": ["2"]}
-    server.on(FATES, said({"fate": "wanted"}, stray), said(stray | {"fate": second}))
-    assert [ask["fate"] for ask in planroom("brief", "A blog. Ohne Ton", "--json").json["asks"]] == ["wanted", fate]
-    assert "A blog" not in server.calls[1].prompt
 
 
 def test_in_a_long_brief_only_two_readings_set_a_sentence_aside(server, planroom):

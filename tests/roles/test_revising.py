@@ -5,6 +5,7 @@ import pytest
 
 from planroom.runs.events import Called
 from tests.support.command import EDITS, edits, record, rejection, speakers
+from tests.support.replies import SIGNATURE, STATEMENTS, functions, in_order
 
 
 def edit_plan(change):
@@ -52,6 +53,19 @@ def test_a_request_leaves_the_older_faults_of_other_items_to_a_revise_without_on
     assert (len(server.calls), record().plan.errors()) == (1, before.errors())
     planroom("revise", "run")
     assert server.asked("the last design failed")
+
+
+def test_a_request_leaves_an_unfinished_signature_alone(server, planroom):
+    server.always(SIGNATURE, "I cannot.")
+    assert planroom("plan", "Score things", "--out", "run").code == 3
+    server.calls.clear()
+    assert (planroom("revise", "run", "use PostgreSQL").code, server.asked(SIGNATURE)) == (3, [])
+
+
+def test_a_new_feature_does_not_take_over_the_functions_that_the_model_recites(planned, planroom):
+    planned.on(STATEMENTS, in_order(functions(score_task="", stream_events="")))
+    assert planroom("revise", "run", "add scores").code == 0
+    assert [each.operation for each in record().plan.operations() if "FR-004" in each.requirements] == ["score_task"]
 
 
 def test_the_summary_is_written_again_without_what_was_removed(planned, planroom):
