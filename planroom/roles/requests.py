@@ -1,11 +1,12 @@
 """The PM turns a change request into typed edits. Code checks them, and applies them to the turn's plan."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from planroom.errors import UsageError
 from planroom.llm import briefing
+from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.plan import amend, renaming
 from planroom.plan.contract import Line
@@ -14,13 +15,13 @@ from planroom.plan.switching import switch_technology
 from planroom.plan.technologies import named_in
 from planroom.roles import operations
 from planroom.roles.architect import KINDS
-from planroom.roles.context import TurnContext
+from planroom.roles.context import Subject, TurnContext
 from planroom.roles.rewriting import rewrite
 from planroom.text import did_you_mean
 
 _ID = re.compile(r"\b(?:(?:FR|NFR|CN|SG|RK|API|BR|UI|TC|SN|DF|[ASCERF])-\d{1,6}|T\d{3,6})\b", re.IGNORECASE)
-_MOST_EDITS, _REQUEST_TOKENS, _VERDICT_TOKENS = 5, 200, 90
-_NOTHING = "nothing"
+_MOST_EDITS, _REQUEST_TOKENS, _VERDICT_TOKENS, _TOPIC_TOKENS = 5, 200, 90, 30
+_NOTHING, _OTHER = "nothing", "other"
 
 
 class WantsUndo(Exception):
@@ -28,7 +29,7 @@ class WantsUndo(Exception):
 
 
 class Unclear(UsageError):
-    """Two readings of a removal disagree. The turn's plan has every candidate removed, for the user to confirm."""
+    """The readings of a removal disagree. The turn's plan has every candidate removed, for the user to confirm."""
 
 
 def ids_in(request: str) -> list[str]:
@@ -98,15 +99,36 @@ def _remainder(turn: TurnContext, request: str, requirement: Requirement) -> str
     return str(said.left) if is_shortened else None
 
 
+def _off_topic(turn: TurnContext, request: str, ids: Sequence[str]) -> list[str]:
+    """A third reading. In a list of several to remove, a small model slips in another, and then stands by it.
+
+    Every requirement is asked about. Shown only those listed, it gives them all one answer.
+    """
+    prompt = turn.prompt("pm/topics", with_idea=False, request=request)
+    topics = turn.form("topics", prompt, form("Topics", goes=some(Text, 1, _MOST_EDITS)), _VERDICT_TOKENS).goes
+    answer = form("Belonging", about=(Line, ""), topic=choice([*topics, _OTHER]))
+
+    def belonging(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.prompt("pm/belonging", with_idea=False, subjects=batch, topics=topics)
+
+    subjects = [
+        Subject(requirement.id, "", answer, requirement.text)
+        for requirement in turn.plan.requirements
+        if not requirement.origin
+    ]
+    said = turn.each("topic", subjects, belonging, _TOPIC_TOKENS)
+    return [key for key in ids if key not in said or said[key].topic == _OTHER]
+
+
 def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str]) -> list[str]:
-    """Returns the IDs that the two readings disagree about."""
+    """Returns the IDs that the readings disagree about."""
     plan, known = turn.plan, turn.plan.by_id()
     ids = [key for key in dict.fromkeys(edit.ids) if key in known]
     if edit.do == "keep only":
         others = sorted(amend.all_but(plan, ids))
         amend.set_aside(plan, others, "excluded")
         return [] if set(named) == set(ids) else others
-    unclear = []
+    unclear, whole = [], []
     for item in [known[key] for key in ids]:
         if not isinstance(item, Requirement) or (len(named) > 1 and min(named) <= item.id <= max(named)):
             continue
@@ -116,6 +138,10 @@ def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str])
         elif left:
             amend.reword(plan, item, left)
             ids.remove(item.id)
+        elif item.id not in named:
+            whole.append(item.id)
+    if len(whole) > 1:
+        unclear += _off_topic(turn, request, whole)
     amend.set_aside(plan, ids, "later" if edit.do == "postpone" else "excluded")
     return unclear
 

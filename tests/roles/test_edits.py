@@ -6,6 +6,7 @@ import pytest
 
 from planroom.plan.checks import errors
 from tests.support.command import EDITS, EXTENT, edits, record, speakers
+from tests.support.replies import in_order
 
 
 def requirement_ids():
@@ -62,6 +63,18 @@ def test_a_removal_that_the_second_reading_doubts_changes_nothing(planned, refus
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-002"]}))
     planned.on(EXTENT, {"left": record().plan.functional()[1].text})
     assert "FR-002 A user can create" in refused("drop the login")
+
+
+@pytest.mark.parametrize("topic", ["login", "other"])
+def test_of_several_removals_each_must_be_on_a_topic_of_the_request(planned, planroom, refused, topic):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}))
+    planned.on("takes out of the product", {"goes": ["login", "notifications"]})
+    planned.on("which topic that is", in_order({"topic": topic}, {"topic": "other"}, {"topic": "notifications"}))
+    if topic == "other":
+        assert refused("drop login and notifications").endswith("IDs:\n  FR-001 A user can sign up and log in\n")
+    else:
+        assert planroom("revise", "run", "drop login and notifications").code == 0
+        assert requirement_ids() == ["FR-002"]
 
 
 def test_an_unknown_id_changes_nothing_and_needs_no_model(planned, refused):
