@@ -15,7 +15,7 @@ _LONGEST_SENTENCE = 700  # beyond this, text with no full stops is cut so that i
 _FIELD_WORDS, _STORY_WORDS = 3, 5
 _LABELLED = re.compile(r"([^:：]{1,40})[:：]\s*(\S.*)")
 _ABBREVIATION = re.compile(r"[A-Za-z]{1,2}\. *")
-_AFTER_CLAUSE = re.compile(r"(?:(?<=[,;:] )|(?<=[，；：、]))(?![^()]{0,200}\))")
+_AFTER_CLAUSE = re.compile(r"(?:(?<=[,;:] )|(?<=[，；：、]))(?![^()]{0,200}\)|[^][]{0,200}\])")
 _FATES: dict[str, Fate] = {"excluded": "excluded", "later": "later", "context": "context", "questions": "context"}
 _PRIORITIES: dict[str, Priority] = {"should": "should", "could": "could"}
 
@@ -101,7 +101,7 @@ def _read_list(lead_in: str, entries: Sequence[Element], place: _Place) -> Itera
     if (role := heading_role(label)) not in ("", "context"):
         yield from _read(entries, replace(place.within(role), section=place.section or label))
     elif _are_fields(entries) and place.role not in _FATES and not any(note_role(e.text) for e in entries):
-        yield place.piece(f"{place.lead_in} {lead_in} {', '.join(e.text for e in entries)}".strip(), "feature")
+        yield place.piece(f"{place.lead_in} {lead_in} {', '.join(e.text for e in entries)}".strip(), "story")
     elif any(entry.shape == "entry" for entry in entries):
         yield from _read(entries, replace(place, lead_in=f"{place.lead_in} {lead_in}".strip()))
     else:  # it introduces a sample

@@ -9,6 +9,7 @@ from planroom.plan.model import Endpoint, Entity, Example, File, Item, Plan, Req
 from planroom.text import shorten
 
 _SHORT_IDEA_CHARS, _MOST_SAMPLES = 600, 3
+_OPENING_CHARS, _MOST_OPENINGS = 80, 30
 
 
 def line(item: Item) -> str:
@@ -47,6 +48,13 @@ def idea(plan: Plan, most_tokens: int) -> list[str]:
     added = block("\nThe user added later, and this wins:", later)
     forms = [gist(plan, most_tokens) + added, gist(plan, 0) + added, gist(plan, 0)]
     return [f"The user's idea: {text}" for text in forms]
+
+
+def beyond_the_gist(plan: Plan, most_tokens: int) -> list[str]:
+    """The start of each requirement and constraint, where a summary stands in for the idea."""
+    is_whole = gist(plan, most_tokens) == plan.idea
+    lines = [] if is_whole else [f"- {shorten(each.text, _OPENING_CHARS)}" for each in plan.requirements]
+    return [block("The user also wrote:", lines[:_MOST_OPENINGS]), ""]
 
 
 def samples(plan: Plan) -> list[str]:

@@ -12,7 +12,7 @@ from planroom.llm.replies import Unusable
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan import notation
 from planroom.plan.checks.coverage import chosen_technologies, foreign_technologies, refused_technologies
-from planroom.plan.contract import Visibility
+from planroom.plan.contract import Line, Visibility
 from planroom.plan.conventions import DEFAULT_LANGUAGE, is_catalogued, phrase, stack_of
 from planroom.plan.derive import derive_design
 from planroom.plan.derive.accounts import owned_entities
@@ -130,13 +130,19 @@ def _remembers(turn: TurnContext) -> bool:
 def _settle_kind(turn: TurnContext) -> None:
     plan = turn.plan
     most = turn.profile.libraries if stack_of(plan.language) or plan.codebase else _STACK_WITHOUT_CONVENTIONS
+    details = briefing.beyond_the_gist(plan, turn.profile.idea_tokens)
+    # Unless it first says how the product is used, a small model mistakes an API that it calls for the product.
+    is_long = any(details)
     reply_type = form(
         "Kind",
+        **{"input": (Line, "")} if is_long else {},
         kind=choice(["app with screens"] if _names_a_front_end(plan) else KINDS),
         libraries=(some(Library, 0, most), []),
     )
     topic = " ".join(requirement.text for requirement in plan.functional())
-    prompt = turn.prompt("architect/kind", topic=topic, libraries=most, programming_language=plan.language)
+    prompt = turn.prompt(
+        "architect/kind", details, topic=topic, libraries=most, programming_language=plan.language, is_long=is_long
+    )
     settled = turn.form("kind of product", prompt, reply_type, _ENTRY_TOKENS * (1 + most))
     plan.interface = KINDS[settled.kind]
     for library in settled.libraries:

@@ -17,7 +17,7 @@ from planroom.roles.packing import SmallQuestion, ask_all
 
 _VERDICT_TOKENS, _MOST_RULED_OUT = 35, 6
 _SECOND_READINGS = 16  # calls; beyond that, sentences share them
-_MOST_IN_A_SHORT_BRIEF = 12  # sentences in doubt; a longer brief is a document, which also explains and remarks
+MOST_IN_A_SHORT_BRIEF = 12  # sentences in doubt; a longer brief is a document, which also explains and remarks
 
 
 def _verdict_type(*, is_long: bool) -> Type:
@@ -56,7 +56,7 @@ def _read_long_brief(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, Any]:
 
 
 def _verdicts(turn: TurnContext, asks: Sequence[Ask]) -> list[Any]:
-    is_long = len(asks) > _MOST_IN_A_SHORT_BRIEF
+    is_long = len(asks) > MOST_IN_A_SHORT_BRIEF
     verdicts = _read_long_brief(turn, asks) if is_long else _ask_fates(turn, "fates", asks, is_long=False)
     return [verdicts.get(ask.id) for ask in asks]
 

@@ -18,6 +18,8 @@ from planroom.plan.model import Ask, Decision, Plan, Requirement, Risk, Suggesti
 from planroom.roles.architect import KINDS
 from planroom.roles.clauses import Clause, missing_action, read_clauses
 from planroom.roles.context import TurnContext
+from planroom.roles.fates import MOST_IN_A_SHORT_BRIEF
+from planroom.roles.sentences import read_sentences
 
 _NOTE_TOKENS, _SUMMARY_TOKENS = 55, 80
 _OPENING_QUESTIONS, _FEATURES_SUMMED_UP = 3, 12
@@ -54,7 +56,8 @@ def cover_asks(turn: TurnContext) -> None:
     plan = turn.plan
     reached = {ask for requirement in plan.requirements for ask in requirement.asks}
     waiting = [a for a in wanted_asks(plan) if a.id not in reached and a.kind not in ("goal", "technology")]
-    readings = read_clauses(turn, [ask for ask in waiting if ask.kind != "constraint"])
+    unread = [ask for ask in waiting if ask.kind != "constraint"]
+    readings = (read_sentences if len(unread) > MOST_IN_A_SHORT_BRIEF else read_clauses)(turn, unread)
     for ask in waiting:
         if ask.id in readings:
             _add_reading(plan, ask, readings[ask.id])

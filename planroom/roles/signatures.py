@@ -129,6 +129,7 @@ def _small_question(turn: TurnContext, operation: Endpoint, statement: Statement
     prompt = turn.prompt(
         "architect/signature",
         briefing.tables(briefing.neighbours(plan, operation)),
+        briefing.samples(plan),
         topic=" ".join(needs),
         name=operation.operation if shown is None else f"{operation.operation}({', '.join(p.name for p in shown)})",
         needs=needs,

@@ -28,6 +28,7 @@ def test_a_sentence_stays_whole_however_it_starts():
         "不需要登录",
     ]
     assert clauses("Pay 1,000 (net, or gross), then: stop") == ["Pay 1,000 (net, or gross), ", "then: ", "stop"]
+    assert clauses("Give one of [a, b], or stop") == ["Give one of [a, b], ", "or stop"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from planroom.llm.prompts import render
 from planroom.runs.events import Called
 from tests.support.command import ROOT, record
 from tests.support.replies import (
-    CLAUSES,
     OUTLINE,
     SERVED,
     SIGNATURE,
@@ -89,7 +88,7 @@ def test_prose_longer_than_the_window_is_read_in_parts(server, env, planroom):
     wishes = [f"It should let the night shift reorder w{n:x}q parts before the stock runs low" for n in range(110)]
     server.always(OUTLINE, Act(status=400, error="that is far enough"))
     assert planroom("plan", ". ".join(wishes)).code == 1
-    read = " ".join(call.prompt for call in server.asked(CLAUSES))
+    read = " ".join(call.prompt for call in server.asked("and then what that is"))
     assert all(wish in read for wish in wishes)
 
 

@@ -7,6 +7,7 @@ from tests.support.replies import (
     CLAUSES,
     COLUMNS,
     EXAMPLE,
+    KIND,
     STATEMENTS,
     feature,
     functions,
@@ -36,6 +37,35 @@ def test_rules_and_constraints_keep_the_users_words_and_fields_are_not_features(
     assert (plan.suggestions, plan.rules[0].assumed) == ([], False)
     (case,) = [case for case in plan.tests if case.requirements == ["FR-002"]]
     assert (case.action, case.expected) == ("add_fare(price=0)", "422 invalid")
+
+
+def test_a_list_of_fields_stays_one_requirement(server, planroom):
+    assert planroom("plan", "- The export has:\n  - date\n  - dog", "--out", "run").code == 0
+    assert [requirement.text for requirement in record().plan.requirements] == ["The export has: date, dog"]
+
+
+def test_a_long_brief_keeps_its_sentences_whole_and_only_actions_are_designed(server, planroom):
+    labels = ["goal", "definition", "action", "input", "quality", "internals", "definition"]
+    server.on(
+        "and then what that is", *(in_order(*({"is": each} for each in part)) for part in (labels, ["input"] * 7))
+    )
+    entries = [f"Entry {number} is here, with a comma" for number in range(12)]
+    idea = "\n- ".join(["Make it nice. A tag is a word.\n", *entries])
+    assert planroom("plan", idea, "--out", "run").code == 0
+    plan = record().plan
+    assert [(r.kind, r.text) for r in plan.requirements] == [
+        ("functional", entries[0]),
+        *(("constraint", entry) for entry in entries[1:]),
+    ]
+    assert ([ask.kind for ask in plan.asks[:2]], server.asked(CLAUSES)) == (["goal", "background"], [])
+
+
+def test_the_kind_of_product_is_chosen_from_more_than_a_long_briefs_summary(serve, planroom):
+    server = serve(models=["tiny:1b"])
+    assert planroom("plan", f"Weigh things from a shell.\n\n> {'Some quoted words. ' * 90}").code == 0
+    (call,) = server.asked(KIND)
+    assert "Weigh things from a shell" in call.prompt
+    assert list(call.schema["properties"]) == ["input", "kind"]
 
 
 def test_the_plan_is_in_the_ideas_language(server, planroom):
