@@ -122,6 +122,7 @@ def test_the_reviewer_cannot_approve_past_a_check_error(queue, planroom):
     assert planroom("plan", "Weigh things", "--out", "run").code == 3
     assert "unknown-type" in [finding.rule for finding in record().plan.errors()]
     assert "found 0 faults" in record().plan.reviews[-1].summary
+    assert not any(review.approved for review in record().plan.reviews)
 
 
 def test_keywords_in_anyones_text_never_steer(queue, planroom):

@@ -22,7 +22,7 @@ MOST_IN_A_SHORT_BRIEF = 12  # sentences in doubt; a longer brief is a document, 
 
 def _verdict_type(*, is_long: bool) -> Type:
     fates = ["wanted", "optional", "later", *(["context"] if is_long else [])]
-    out = (some(Text, 1, _MOST_RULED_OUT), [])
+    out: Type = (some(Text, 1, _MOST_RULED_OUT), [])
     return either(
         form("Wish", means=(Line, ""), fate=choice(fates)),
         form("Refusal", means=(Line, ""), fate=choice(["excluded", "mixed"]), out=out),
