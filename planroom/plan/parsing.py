@@ -27,15 +27,13 @@ def explain(error: ValidationError) -> str:
 
 
 def parse_plan(text: str, name: str) -> Plan:
+    # A bare plan.json may be the only copy.
+    fix = "Correct it. Only in a run's folder can you instead delete it, and have `resume` write it again."
     try:
         data = parse_json(text)
         refuse_newer(data.get("format") if isinstance(data, dict) else None, name)
         return Plan.model_validate(data)
     except ValidationError as error:
-        raise UsageError(
-            f"{name}: {explain(error)}. Correct it, or delete the file and `resume` to have it written again."
-        ) from None
+        raise UsageError(f"{name}: {explain(error)}. {fix}") from None
     except ValueError as error:
-        raise UsageError(
-            f"{name} is not valid JSON: {error}. Correct it, or delete the file and `resume` to have it written again."
-        ) from None
+        raise UsageError(f"{name} is not valid JSON: {error}. {fix}") from None

@@ -132,3 +132,5 @@ def test_a_bare_plan_file_is_checked_shown_and_exported(planned, planroom):
     Path("team.json").write_text(Path("team.json").read_text().replace('"call": "get_task"', '"call": "gone"'))
     assert planroom("check", "team.json").code == 3
     assert planroom("show", "team.json", "--json").json["status"] == "needs_attention"
+    Path("team.json").write_text("{")
+    assert "Only in a run's folder can you instead delete it" in planroom("check", "team.json").err
