@@ -132,16 +132,21 @@ def _settle_kind(turn: TurnContext) -> None:
     most = turn.profile.libraries if stack_of(plan.language) or plan.codebase else _STACK_WITHOUT_CONVENTIONS
     details = briefing.beyond_the_gist(plan, turn.profile.idea_tokens)
     # Unless it first says how the product is used, a small model mistakes an API that it calls for the product.
-    is_long = any(details)
+    is_summarised = any(details)
     reply_type = form(
         "Kind",
-        **{"input": (Line, "")} if is_long else {},
+        **{"input": (Line, "")} if is_summarised else {},
         kind=choice(["app with screens"] if _names_a_front_end(plan) else KINDS),
         libraries=(some(Library, 0, most), []),
     )
     topic = " ".join(requirement.text for requirement in plan.functional())
     prompt = turn.prompt(
-        "architect/kind", details, topic=topic, libraries=most, programming_language=plan.language, is_long=is_long
+        "architect/kind",
+        details,
+        topic=topic,
+        libraries=most,
+        programming_language=plan.language,
+        is_summarised=is_summarised,
     )
     settled = turn.form("kind of product", prompt, reply_type, _ENTRY_TOKENS * (1 + most))
     plan.interface = KINDS[settled.kind]

@@ -69,9 +69,13 @@ def _edit_type(plan: Plan, request: str, ids: Sequence[str]) -> Type:
     return either(*kinds, edit("switch interface", to=choice(KINDS)), edit("undo"))
 
 
+def _written(plan: Plan) -> list[Requirement]:
+    return [requirement for requirement in plan.requirements if not requirement.origin]
+
+
 def _read(turn: TurnContext, request: str, named: Sequence[str]) -> list[Any]:
     plan, known = turn.plan, turn.plan.by_id()
-    ids = list(dict.fromkeys([*(r.id for r in plan.requirements if not r.origin), *named]))
+    ids = list(dict.fromkeys([*(r.id for r in _written(plan)), *named]))
     listing = briefing.block("The plan:", (briefing.line(known[key]) for key in ids))
     only_named = briefing.block("The plan:", (briefing.line(known[key]) for key in named))
     stack = ", ".join(technology.name for technology in plan.stack)
@@ -111,11 +115,7 @@ def _off_topic(turn: TurnContext, request: str, ids: Sequence[str]) -> list[str]
     def belonging(batch: Mapping[str, Subject]) -> Prompt:
         return turn.prompt("pm/belonging", with_idea=False, subjects=batch, topics=topics)
 
-    subjects = [
-        Subject(requirement.id, "", answer, requirement.text)
-        for requirement in turn.plan.requirements
-        if not requirement.origin
-    ]
+    subjects = [Subject(requirement.id, "", answer, requirement.text) for requirement in _written(turn.plan)]
     said = turn.each("topic", subjects, belonging, _TOPIC_TOKENS)
     return [key for key in ids if key not in said or said[key].topic == _OTHER]
 

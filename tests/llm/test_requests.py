@@ -28,7 +28,7 @@ def any_size(request, serve):
 
 def test_every_example_reply_in_a_prompt_is_valid_json():
     values = {"rule": {"assumed": True}, "has_result": True, "has_setup": True, "stores_data": True, "is_http": True}
-    values |= {"is_number": True, "with_formula": True, "is_custom": True, "is_long": True}
+    values |= {"is_number": True, "with_formula": True, "is_custom": True, "is_long": True, "is_summarised": True}
     replies = []
     for file in (ROOT / "planroom/roles/prompts").iterdir():
         for name in re.findall(r"(?m)^## (.+ example)$", file.read_text()):
