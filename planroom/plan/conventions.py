@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from planroom.plan.contract import Effect
 from planroom.plan.language import language_of
 from planroom.plan.model import Plan
 from planroom.plan.technologies import named_in
@@ -37,6 +38,7 @@ class Names(BaseModel):
     connectives: list[str]
     push_verbs: list[str]
     functions: dict[str, list[str]]
+    verbs: dict[Effect, list[str]]
     catalogue: dict[str, list[str]]
 
 

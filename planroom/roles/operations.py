@@ -15,7 +15,7 @@ from planroom.plan.model import Endpoint, Plan, Requirement, Rule
 from planroom.plan.names import identifier, record_name, table_name
 from planroom.roles import data_model
 from planroom.roles.context import Subject, TurnContext
-from planroom.roles.statements import Statement, read_statement
+from planroom.roles.statements import Statement, named_statement, read_statement
 
 _MOST_FUNCTIONS = 6  # for one requirement: enough for the five standard effects
 _REQUIREMENT_TOKENS = 90
@@ -40,6 +40,7 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
     proposals = _propose(turn, requirements)
     if tables := _tables_if_one_is_shared(proposals):
         proposals = _propose(turn, requirements, tables) or proposals
+    _trust_standard_names(plan, proposals)
     # An earlier design goes only now, so that it stands if the model gave no new one.
     forget(plan, {proposal.requirement.id for proposal in proposals})
     proposals = _without_invented_tables(plan, _without_echoes(_without_strays(plan, proposals)))
@@ -115,6 +116,22 @@ def _one_for_each_verb(plan: Plan, functions: Sequence[Any], requirement: Requir
         if verb in own_words.casefold() and not (verb and by_verb and verb in rules):
             by_verb.setdefault(verb or function.name, function)
     return list(by_verb.values() or functions[:1])
+
+
+def _trust_standard_names(plan: Plan, proposals: Sequence[Proposal]) -> None:
+    """A standard name outweighs a sketch that names no table, and a filter invented for the R of CRUD."""
+    tables = [*(each.statement.table for each in proposals), *(e.table for e in plan.tables() if not e.origin)]
+    for proposal in proposals:
+        sketch = proposal.statement
+        if sketch.effect != "custom" or proposal.requirement.is_rule:
+            continue
+        siblings = [each.statement for each in proposals if each.requirement is proposal.requirement]
+        is_managed = any(each.table == sketch.table and each.effect in ("update", "delete") for each in siblings)
+        if not sketch.table:
+            named = (named_statement(proposal.name, table) for table in tables if table)
+            proposal.statement = next(filter(None, named), sketch)
+        elif is_managed and not (sketch.changes_data or sketch.computed):
+            proposal.statement = named_statement(proposal.name, sketch.table) or sketch
 
 
 def _without_strays(plan: Plan, proposals: list[Proposal]) -> list[Proposal]:

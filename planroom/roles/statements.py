@@ -150,11 +150,21 @@ def _read_update(tree: exp.Update, found: Statement) -> None:
         found.sets = values
 
 
+def named_statement(function: str, table: str) -> Statement | None:
+    """The standard operation on this table that the name stands for, if it is such a name."""
+    for effect, verbs in usual_names().verbs.items():
+        if effect == "read" and function in (f"{verb}_{table}" for verb in verbs):
+            return Statement("list", table)
+        if function in (f"{verb}_{record_name(table)}" for verb in verbs):
+            return Statement(effect, table, changes_data=effect != "read", inserts=effect == "create")
+    return None
+
+
 def read_statement(function: str, sql: str) -> Statement:
     for effect in ("register", "login", "logout", "notify"):
         if function in usual_names().functions[effect]:
             return Statement(effect)
-    tree = parse(sql)
+    tree = parse(sql.rstrip("{}[], "))  # a model may go on with its JSON before it closes the string
     table = tree.find(exp.Table) if tree else None
     if not tree or not table:
         return Statement()

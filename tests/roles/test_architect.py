@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from planroom.plan import notation
 from planroom.plan.derive.scenarios import example_calls
 from tests.support.command import record
@@ -176,3 +178,41 @@ def test_a_model_that_names_no_function_ends_honestly(server, planroom):
     server.always(STATEMENTS, "I would rather not.")
     assert planroom("plan", "Weigh things", "--out", "run").code == 3
     assert "no-operation" in [finding.rule for finding in record().plan.errors()]
+
+
+@pytest.mark.parametrize(
+    "sketch",
+    [
+        {},
+        {"create_note": "INSERT INTO notes (title) VALUES (?)},{"},
+        {"create_note": "save the note"},
+        {"update_note": ""},
+        {"read_notes": "SELECT * FROM notes WHERE title >= ? ORDER BY title"},
+    ],
+)
+def test_a_spoilt_sketch_does_not_spoil_a_standard_operation(server, planroom, sketch):
+    good = {
+        "create_note": "INSERT INTO notes (title) VALUES (?)",
+        "read_notes": "SELECT * FROM notes",
+        "update_note": "UPDATE notes SET title = ? WHERE id = ?",
+        "delete_note": "DELETE FROM notes WHERE id = ?",
+    }
+    server.on(STATEMENTS, in_order(functions(**good | sketch)))
+    server.on(COLUMNS, in_order(["title TEXT NOT NULL"]))
+    assert planroom("plan", "Manage notes", "--out", "run").code == 0
+    assert signatures() == [
+        "create_note(title: str) -> Note",
+        "delete_note(note_id: int) -> none",
+        "get_note(note_id: int) -> Note",
+        "read_notes(limit: int = 50, offset: int = 0) -> list[Note]",
+        "update_note(note_id: int, title?: str) -> Note",
+    ]
+
+
+def test_a_query_with_a_requirement_of_its_own_keeps_its_filter_whatever_its_name(server, planroom):
+    server.on(CLAUSES, in_order(feature("add notes"), feature("see the long ones")))
+    long_ones = functions(get_notes="SELECT * FROM notes WHERE length(title) > ?")
+    server.on(STATEMENTS, in_order(functions(add_note="INSERT INTO notes (title) VALUES (?)"), long_ones))
+    server.on(COLUMNS, in_order(["title TEXT NOT NULL"]))
+    planroom("plan", "Add notes. See the long ones", "--out", "run")
+    assert record().plan.operation("get_notes").effect == "custom"
