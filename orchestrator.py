@@ -18,6 +18,7 @@ from planroom.runs.events import Ended, Routed
 from planroom.text import last_line
 
 Message = dict[str, Any]
+_REVISIONS_OF_A_FAULT = 2
 
 allowed_transitions = {
     "user": ["pm"],
@@ -81,6 +82,8 @@ def _team_move(messages: Sequence[Message], limit: int) -> Move:
     *earlier, now = (set(verdict.removeprefix(REVISION_NEEDED).split(", ")) for verdict in verdicts)
     if any(faults <= now for faults in earlier):
         return Move("qa", "the last revision made no progress")
+    if all(sum(fault in faults for faults in earlier) >= _REVISIONS_OF_A_FAULT for fault in now):
+        return Move("qa", "each fault that is left has outlasted two revisions")
     return Move("developer", "the Reviewer asked for a revision")
 
 

@@ -117,6 +117,14 @@ def test_a_round_without_progress_ends_the_loop(queue, planroom):
     assert "the last revision made no progress" in [route.reason for route in record().all(Routed)]
 
 
+def test_faults_that_outlast_two_revisions_end_the_loop(queue, planroom):
+    for words, times in (("log in", 1), ("delete tasks", 2), ("notifications", 9)):
+        left = iter(range(times))
+        queue.always(f'{words}". Functions', lambda call, left=left: None if next(left, None) is None else rejection())
+    assert (planroom("--out", "run").code, speakers().count("reviewer")) == (3, 3)
+    assert "each fault that is left has outlasted two revisions" in [route.reason for route in record().all(Routed)]
+
+
 def test_the_reviewer_cannot_approve_past_a_check_error(queue, planroom):
     queue.always("Specify the function", "No.")
     assert planroom("plan", "Weigh things", "--out", "run").code == 3

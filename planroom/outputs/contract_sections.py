@@ -100,9 +100,17 @@ def _operation(plan: Plan, operation: Endpoint) -> list[Text]:
     facts: list[str | Span] = ["For: ", *links(operation.requirements), f" · Access: {_ACCESS[operation.access]}"]
     if refusals:
         facts.append(f" · Refusals: {', '.join(refusals)}")
+    source = f" It reads from a third party ({operation.outside_data}), so its examples fix no result."
     return [
         [*head, ": ", operation.summary],
-        ["Takes ", *joined(inputs, "nothing"), ". Returns ", code(returns), "."],
+        [
+            "Takes ",
+            *joined(inputs, "nothing"),
+            ". Returns ",
+            code(returns),
+            ".",
+            source if operation.outside_data else "",
+        ],
         facts,
     ]
 

@@ -188,6 +188,7 @@ class Endpoint(Item):
     status: int | None = None
     errors: list[Refusal] = []
     how: Line = ""
+    outside_data: Line = Field(default="", description="What it reads from a third party, which no example can know.")
     prose = ("name", "request", "response")
 
     def signature(self) -> str:

@@ -71,13 +71,13 @@ def _telling_columns(entity: Entity, operation: Endpoint) -> list[Column]:
 
 
 def is_numeric(operation: Endpoint) -> bool:
-    return operation.returns in (*_NUMBERS, _AMOUNTS)
+    return operation.returns in (*_NUMBERS, _AMOUNTS) and not operation.outside_data
 
 
 def result_type(plan: Plan, operation: Endpoint) -> Type | None:
     """None if an example can only say that the call is accepted. Numbers are asked for as arithmetic."""
     container, inner = split_type(operation.returns)
-    if operation.effect != "custom" or inner == NOTHING:
+    if operation.effect != "custom" or inner == NOTHING or operation.outside_data:
         return None
     if record := next((entity for entity in plan.tables() if entity.name == inner), None):
         columns = _telling_columns(record, operation)
@@ -257,7 +257,7 @@ def _small_question(turn: TurnContext, rule: Rule, operation: Endpoint) -> Small
         summary=operation.summary if operation.effect == "custom" and not rule.assumed else "",
         has_setup=bool(setup_operations(plan, operation)),
         has_records=_reads_existing_records(plan, operation),
-        is_custom=operation.effect == "custom",
+        is_custom=operation.effect == "custom" and not operation.outside_data,
         has_files=any(parameter.type == "path" for parameter in operation.inputs),
         is_number=is_numeric(operation),
         has_result=bool(result_type(plan, operation)),

@@ -13,7 +13,7 @@ from planroom.plan.conventions import usual_names
 from planroom.plan.derive.accounts import has_accounts
 from planroom.plan.model import Endpoint, Plan, Requirement, Rule
 from planroom.plan.names import identifier, record_name, table_name
-from planroom.roles import data_model
+from planroom.roles import data_model, usage
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.statements import Statement, named_statement, read_statement
 
@@ -77,14 +77,20 @@ def _tables_if_one_is_shared(proposals: Sequence[Proposal]) -> list[str]:
 
 def _propose(turn: TurnContext, requirements: Sequence[Requirement], tables: Sequence[str] = ()) -> list[Proposal]:
     plan = turn.plan
+    requirements = sorted(requirements, key=lambda requirement: requirement.is_rule)
+    if (only := usage.only_function(plan)) and not turn.baseline:
+        if designed := plan.operation(only):  # a fault can only be mended in its signature
+            designed.returns = ""
+        return [Proposal(requirement, only, Statement()) for requirement in requirements]
     function = form("Function", verb=(Line, ""), name=_NAME)
     if plan.stores_data:
         function = form("Function", name=_NAME, sql=(Line, ""))
     subjects = [
         Subject(r.id, r.text, some(function, 1, 1 if r.is_rule else _MOST_FUNCTIONS), turn.notes.get(r.id, ""))
-        for r in sorted(requirements, key=lambda requirement: requirement.is_rule)
+        for r in requirements
     ]
     names = [operation.operation for operation in plan.operations() if operation.requirements]
+    names += [name for name in usage.given_commands(plan) if name not in names]
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         known = [f"Functions so far: {', '.join(names)}" if names else "", ""]

@@ -19,12 +19,13 @@ from planroom.plan.derive.accounts import has_accounts
 from planroom.plan.derive.operations import TODAY
 from planroom.plan.model import Endpoint, Plan
 from planroom.plan.names import identifier, record_name
-from planroom.roles import data_model, plain_rules
+from planroom.roles import data_model, plain_rules, usage
 from planroom.roles.context import TurnContext
 from planroom.roles.packing import SmallQuestion, ask_all
 from planroom.roles.statements import Statement
 
-_MOST_INPUTS, _SIGNATURE_TOKENS = 6, 160
+_MOST_INPUTS, _SIGNATURE_TOKENS, _SOURCE_TOKENS = 6, 160, 40
+_THIRD_PARTY = "a third party"
 _INPUT_TYPES = (*SCALARS, "list[str]", "list[int]", "list[float]")
 _RESULT_TYPES = (
     *SCALARS[:-1],
@@ -120,7 +121,7 @@ def _inputs_shown(plan: Plan, operation: Endpoint, statement: Statement) -> list
 
 def _small_question(turn: TurnContext, operation: Endpoint, statement: Statement) -> SmallQuestion:
     plan = turn.plan
-    shown = _inputs_shown(plan, operation, statement)
+    shown = usage.given_inputs(turn, operation) or _inputs_shown(plan, operation, statement)
     most_inputs = _MOST_INPUTS if statement.inputs is None else statement.inputs
     needs = [requirement.text for requirement in plan.requirements if requirement.id in operation.requirements]
     notes = [turn.notes[key] for key in (operation.id, *operation.requirements) if key in turn.notes]
@@ -182,6 +183,21 @@ def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
         rules = {requirement.id for requirement in plan.requirements if requirement.is_rule}
         if served := [key for key in operation.requirements if key not in rules]:
             plain_rules.assumed_rule(plan, operation, served)
+    tableless = [each for each in waiting if each.returns and not each.entity]
+    for operation, data in zip(tableless, ask_all(turn, [_source(turn, each) for each in tableless]), strict=True):
+        operation.outside_data = data or ""
+
+
+def _source(turn: TurnContext, operation: Endpoint) -> SmallQuestion:
+    """Asked for an example of what another service returns, a model makes one up."""
+    idea = briefing.gist(turn.plan, turn.profile.idea_tokens)
+    prompt = turn.prompt("architect/source", with_idea=False, name=operation.operation, idea=idea)
+    reply_type = form("Source", data=Text, owner=choice(["the user", _THIRD_PARTY]))
+
+    def outside_data(said: Any) -> str:
+        return str(said.data) if said.owner == _THIRD_PARTY else ""
+
+    return SmallQuestion(f"data of {operation.operation}", prompt, reply_type, _SOURCE_TOKENS, outside_data)
 
 
 def _inputs(plan: Plan, operation: Endpoint, proposed: list[Parameter]) -> list[Parameter]:

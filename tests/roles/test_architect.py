@@ -216,3 +216,30 @@ def test_a_query_with_a_requirement_of_its_own_keeps_its_filter_whatever_its_nam
     server.on(COLUMNS, in_order(["title TEXT NOT NULL"]))
     planroom("plan", "Add notes. See the long ones", "--out", "run")
     assert record().plan.operation("get_notes").effect == "custom"
+
+
+@pytest.fixture
+def tool(server):
+    server.on(STATE, "stateless")
+    server.on(KIND, {"kind": "command-line tool"})
+    server.on(CLAUSES, in_order(feature("fetch pages"), feature("save them")))
+
+
+def test_a_synopsis_with_no_subcommand_makes_one_command_with_its_options(tool, server, planroom):
+    required, optional = {"type": "int", "use": "required"}, {"type": "str", "use": "optional"}
+    server.on("Give each option's type", {"days": required, "site": optional, "to": required | {"type": "str"}})
+    idea = "Fetch pages. Save them.\n\n```\nfetch --days N --site SITE [--to FILE] [--quiet]\n```"
+    assert planroom("plan", idea, "--out", "run").code == 0
+    assert signatures() == ["fetch(days: int, site?: str, to?: str, quiet: bool = false) -> int"]
+    assert record().plan.operations()[0].requirements == ["FR-001", "FR-002"]
+
+
+def test_the_example_of_a_function_that_reads_a_third_partys_data_fixes_no_result(tool, server, planroom):
+    server.on("for each of its verbs, in English", in_order([{"name": "fetch"}], [{"name": "save"}]))
+    server.on("a third party has it", {"data": "news sites", "owner": "a third party"})
+    assert planroom("plan", "Fetch pages. Save them", "--out", "run").code == 0
+    assert {rule.operation: rule.steps[-1].result for rule in record().plan.rules if not rule.edge_case} == {
+        "fetch": None,
+        "save": 6,
+    }
+    assert Path("run/plan.md").read_text().count("It reads from a third party (news sites)") == 1
