@@ -28,7 +28,7 @@ KINDS: dict[str, Interface] = {
     "app with screens": "ui",
 }
 _AUDIENCES: dict[str, Visibility] = {"its owner": "owner", "every user": "users", "the public": "anyone"}
-_STACK_WITHOUT_CONVENTIONS, _REQUIREMENTS_SHOWN = 3, 12
+_STACK_WITHOUT_CONVENTIONS, _TABLES_NAMED = 3, 3
 _OPERATIONS_FOR_SCREENS, _MOST_SCREENS = 16, 4
 _ENTRY_TOKENS, _STATE_TOKENS = 50, 120
 
@@ -58,8 +58,8 @@ def design_missing(turn: TurnContext, again: Collection[str] = ()) -> None:
             plan.stores_data = _is_stateful(turn)
         if not plan.components:  # a format 1 plan has its interface and stack already
             _settle_kind(turn)
-        if is_open and not plan.stores_data and plan.interface in ("http", "ui"):
-            plan.stores_data = _remembers(turn)
+        if is_open and not plan.stores_data and plan.interface == "http":
+            plan.stores_data = _needs_tables(turn)
         statements = operations.add_operations(turn, waiting)
     derive_design(plan)
     _choose_audiences(turn, known)
@@ -100,6 +100,10 @@ def keep_named_stack(plan: Plan) -> None:
             plan.add(Technology, name=named_in(name)[0].name if named_in(name) else name)
 
 
+def _idea_with_requests(turn: TurnContext) -> str:
+    return " ".join([briefing.gist(turn.plan, turn.profile.idea_tokens), *turn.plan.requests])
+
+
 def _is_stateful(turn: TurnContext) -> bool:
     """Asked in plain text, because under a schema a small model calls most products stateless."""
 
@@ -108,21 +112,19 @@ def _is_stateful(turn: TurnContext) -> bool:
             raise Unusable("it must hold exactly one of the words stateless and stateful")
         return "stateful" in text.lower()
 
-    idea = " ".join([briefing.gist(turn.plan, turn.profile.idea_tokens), *turn.plan.requests])
-    prompt = turn.prompt("architect/state", with_idea=False, idea=idea)
+    prompt = turn.prompt("architect/state", with_idea=False, idea=_idea_with_requests(turn))
     try:
         return turn.ask("state", prompt, _STATE_TOKENS, read, **OPTIONAL)
     except ModelError:
         return True  # a function that needs no table still gets none
 
 
-def _remembers(turn: TurnContext) -> bool:
+def _needs_tables(turn: TurnContext) -> bool:
     """A second question, since a model may call any web service stateless, as REST does."""
-    needs = [requirement.text for requirement in turn.plan.functional()[:_REQUIREMENTS_SHOWN]]
-    reply_type = form("Memory", reason=Text, answer=choice(["yes", "no"]))
-    prompt = turn.prompt("architect/memory", with_idea=False, needs=needs)
+    reply_type = form("Storage", tables=some(Line, 0, _TABLES_NAMED))
+    prompt = turn.prompt("architect/storage", with_idea=False, idea=_idea_with_requests(turn))
     try:
-        return bool(turn.form("memory", prompt, reply_type, _STATE_TOKENS, **OPTIONAL).answer == "yes")
+        return any(turn.form("storage", prompt, reply_type, _STATE_TOKENS, **OPTIONAL).tables)
     except ModelError:
         return True
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import form, some, steered
+from planroom.llm.forms import Text, form, some, steered, steered_length
 from planroom.plan.contract import ACCOUNT_EFFECTS, Line, Parameter
 from planroom.plan.conventions import usual_names
 from planroom.plan.derive.accounts import has_accounts
@@ -18,7 +18,7 @@ from planroom.roles.context import Subject, TurnContext
 from planroom.roles.statements import Statement, named_statement, read_statement
 
 _MOST_FUNCTIONS = 6  # for one requirement: enough for the five standard effects
-_REQUIREMENT_TOKENS = 90
+_REQUIREMENT_TOKENS, _VERB_TOKENS = 90, 20
 _NAME = steered("^[a-z][a-z0-9_]*$")
 
 
@@ -75,6 +75,18 @@ def _tables_if_one_is_shared(proposals: Sequence[Proposal]) -> list[str]:
     return list(dict.fromkeys([*used, *lacking])) if lacking else []
 
 
+def _verb_counts(turn: TurnContext, requirements: Sequence[Requirement]) -> dict[str, int]:
+    """Left to itself, a small model often stops after a requirement's first verb. Only a quoted verb counts."""
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.prompt("architect/verbs", with_idea=False, subjects=batch)
+
+    subjects = [Subject(r.id, "", some(Text, 1, _MOST_FUNCTIONS), r.text) for r in requirements]
+    said = turn.each("verbs", subjects, prompt, _VERB_TOKENS)
+    verbs = {key: {verb.casefold() for verb in own} for key, own in said.items()}
+    return {r.id: sum(verb in r.text.casefold() for verb in verbs.get(r.id, ())) for r in requirements}
+
+
 def _propose(turn: TurnContext, requirements: Sequence[Requirement], tables: Sequence[str] = ()) -> list[Proposal]:
     plan = turn.plan
     requirements = sorted(requirements, key=lambda requirement: requirement.is_rule)
@@ -85,10 +97,11 @@ def _propose(turn: TurnContext, requirements: Sequence[Requirement], tables: Seq
     function = form("Function", verb=(Line, ""), name=_NAME)
     if plan.stores_data:
         function = form("Function", name=_NAME, sql=(Line, ""))
-    subjects = [
-        Subject(r.id, r.text, some(function, 1, 1 if r.is_rule else _MOST_FUNCTIONS), turn.notes.get(r.id, ""))
-        for r in requirements
-    ]
+    least = {} if plan.stores_data else _verb_counts(turn, [r for r in requirements if not r.is_rule])
+    subjects = []
+    for requirement in requirements:
+        listed = steered_length(function, least.get(requirement.id) or 1, 1 if requirement.is_rule else _MOST_FUNCTIONS)
+        subjects.append(Subject(requirement.id, requirement.text, listed, turn.notes.get(requirement.id, "")))
     names = [operation.operation for operation in plan.operations() if operation.requirements]
     names += [name for name in usage.given_commands(plan) if name not in names]
 

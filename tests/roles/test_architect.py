@@ -125,6 +125,7 @@ def test_a_rule_of_a_stateless_tool_gets_no_function_of_its_own(server, planroom
 
 def test_a_service_that_is_called_stateless_is_asked_about_again(server, planroom):
     server.on(STATE, "It is REST, and so stateless")
+    server.on("Which database tables", {"tables": ["notes"]})
     assert planroom("plan", "CRUD for notes", "--out", "run").code == 0
     assert [entity.name for entity in record().plan.entities] == ["Task"]
 
@@ -243,3 +244,20 @@ def test_the_example_of_a_function_that_reads_a_third_partys_data_fixes_no_resul
         "save": 6,
     }
     assert Path("run/plan.md").read_text().count("It reads from a third party (news sites)") == 1
+
+
+def test_each_verb_that_a_requirement_has_is_to_get_a_function(tool, server, planroom):
+    server.on("Quote the verb", {"1": ["fetch", "Fetch", "download"], "2": ["save", "them"]})
+    padded = [{"verb": "save", "name": "save"}, {"verb": "store", "name": "store"}]
+    server.on("for each of its verbs, in English", in_order([{"verb": "fetch", "name": "fetch"}], padded))
+    assert planroom("plan", "Fetch pages. Save them", "--out", "run").code == 0
+    asked = server.asked("for each of its verbs, in English")[0].schema["properties"]
+    assert [each["minItems"] for each in asked.values()] == [1, 2]
+    assert [each.operation for each in record().plan.operations()] == ["fetch", "save"]
+
+
+def test_a_service_that_needs_no_table_gets_no_database(server, planroom):
+    server.on(STATE, "stateless")
+    server.on("Which database tables", {"tables": []})
+    assert planroom("plan", "Weigh things", "--out", "run").code == 0
+    assert [technology.name for technology in record().plan.stack] == ["Python", "FastAPI"]
