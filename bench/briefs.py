@@ -27,7 +27,7 @@ def misreadings(case: Row, reading: Row) -> Iterator[str]:
 def main() -> None:
     args = model_parser(__doc__).parse_args()
     cases = {row["id"]: row for row in map(json.loads, (ROOT / "bench/briefs.jsonl").read_text("utf-8").splitlines())}
-    variables = os.environ | model_settings(args.url, args.model) | {"LLM_THINK": "off"}
+    variables = os.environ | model_settings(args) | {"LLM_THINK": "off"}
 
     def measure(key: str) -> Row:
         command = [sys.executable, str(ROOT / "main.py"), "brief", "--json", "--", cases[key]["brief"]]

@@ -18,7 +18,7 @@ from bench.results import ROOT, Results, Row, absolute, model_parser, model_sett
 from planroom.runs.record import Record
 
 
-def planroom(*arguments: object, folder: Path, variables: dict[str, str] | None = None) -> Row:
+def result_of(*arguments: object, folder: Path, variables: dict[str, str] | None = None) -> Row:
     command = [sys.executable, str(ROOT / "main.py"), *map(str, arguments), "--json"]
     done = subprocess.run(command, cwd=folder, env=os.environ | (variables or {}), capture_output=True, check=False)
     return {"exit": done.returncode} | json.loads(done.stdout)
@@ -42,9 +42,9 @@ def serving(command: list[str], folder: Path) -> Iterator[str]:
 
 def verified(command: list[str], folder: Path) -> Row:
     if not (folder / "openapi.json").exists():
-        return planroom("verify", "plan.json", "--command", shlex.join(command), folder=folder)
+        return result_of("verify", "plan.json", "--command", shlex.join(command), folder=folder)
     with serving(command, folder) as url:
-        return planroom("verify", "plan.json", "--url", url, folder=folder)
+        return result_of("verify", "plan.json", "--url", url, folder=folder)
 
 
 def measure(run: Path, args: argparse.Namespace) -> Row:
@@ -52,7 +52,7 @@ def measure(run: Path, args: argparse.Namespace) -> Row:
     for folder in (bare, built):
         shutil.rmtree(folder, ignore_errors=True)
     started = time.monotonic()
-    made = planroom("scaffold", run, "--out", bare, folder=args.work)
+    made = result_of("scaffold", run, "--out", bare, folder=args.work)
     row: Row = {"scaffold": made["status"], "scaffold_seconds": round(time.monotonic() - started, 1)}
     if made["status"] != "scaffolded":
         return row
@@ -61,8 +61,8 @@ def measure(run: Path, args: argparse.Namespace) -> Row:
     row["standard_failing"] = [
         each["id"] for each in scenarios if each["id"] in standard and each["status"] != "passing"
     ]
-    variables = model_settings(args.url, args.model) | {"LLM_THINK": "off"}
-    build = planroom("build", run, "--out", built, "--yes", folder=args.work, variables=variables)
+    variables = model_settings(args) | {"LLM_THINK": "off"}
+    build = result_of("build", run, "--out", built, "--yes", folder=args.work, variables=variables)
     command = [str(built / ".venv/bin/python"), *made["run_command"][1:]]
     return row | {
         "stubs": len(made["stubs"]),
@@ -76,11 +76,12 @@ def measure(run: Path, args: argparse.Namespace) -> Row:
 def main() -> None:
     parser = model_parser(__doc__)
     parser.add_argument("--work", type=absolute, default="bench/results/builds")
+    parser.add_argument("--only", nargs="+", help="the IDs to build")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     ideas = [json.loads(line)["id"] for line in (ROOT / "bench/ideas.jsonl").read_text("utf-8").splitlines()]
     results = Results(args.out / "builds.jsonl")
-    results.fill(ideas, lambda key: measure(args.runs / key, args))
+    results.fill(args.only or ideas, lambda key: measure(args.runs / key, args))
     columns = ["id", "scaffold", "scaffold_seconds", "standard_failing", "stubs", "build_exit", "tokens", "verify"]
     print_table(columns, ([row.get(name, "") for name in columns] for row in results.rows.values()))
 

@@ -33,7 +33,7 @@ def main() -> None:
     base, copy = args.runs / "changes-base", args.runs / "changed"
 
     def run(*arguments: object) -> int:
-        variables = model_settings(args.url, args.model) | {"LLM_THINK": "off"}
+        variables = model_settings(args) | {"LLM_THINK": "off"}
         return planroom([*map(str, arguments)], args.runs, base.with_suffix(".log"), variables).code
 
     def measure(request: str) -> Row:

@@ -61,7 +61,7 @@ def build(problem: Row, args: argparse.Namespace) -> Row:
     folder = args.out / problem["task_id"].replace("/", "-")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    variables = model_settings(args.url, args.model)
+    variables = model_settings(args)
     done = planroom(
         ["build", request_for(problem), "--out", "workspace", "--routing", args.routing],
         folder,
@@ -83,6 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", type=Path, help="HumanEval.jsonl.gz")
     parser.add_argument("--count", type=int, default=20, help="how many even-numbered problems")
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1, help="problems worked on at once")
     parser.add_argument("--routing", default="planner")
     parser.add_argument("--url", default="http://localhost:11434", help="an Ollama, or a URL that ends in /v1")

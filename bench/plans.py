@@ -13,7 +13,7 @@ def measure(idea: Row, args: argparse.Namespace) -> Row:
     folder = args.runs / idea["id"]
     shutil.rmtree(folder, ignore_errors=True)  # half a run would spoil the timing
     args.runs.mkdir(parents=True, exist_ok=True)
-    variables = model_settings(args.url, args.model) | {"LLM_THINK": args.think}
+    variables = model_settings(args) | {"LLM_THINK": args.think}
     arguments = ["plan", "--out", str(folder), "--", idea["idea"]]
     done = planroom(arguments, args.runs, folder.with_suffix(".log"), variables)
     record = Record.read(folder)

@@ -1,6 +1,6 @@
 """A proxy that keeps a server's replies by request, so that after a change only the changed calls run again.
 
-It is for tuning. Timings through it mean nothing.
+It is for tuning. Timings through it mean nothing, and its results flatter: they are for the samples that were tuned on.
 """
 
 import argparse

@@ -57,11 +57,17 @@ def model_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--model", default="smollm3-3b")
     parser.add_argument("--out", type=absolute, default="bench/results/plans", help="the folder of results")
     parser.add_argument("--runs", type=absolute, default="bench/results/runs", help="the folder of plans")
+    parser.add_argument("--seed", type=int, default=1)
     return parser
 
 
-def model_settings(url: str, model: str) -> dict[str, str]:
-    return {"LLM_BASE_URL": url, "REASONING_MODEL": model, "LLM_NUM_CTX": str(WINDOW), "LLM_SEED": "1"}
+def model_settings(args: argparse.Namespace) -> dict[str, str]:
+    return {
+        "LLM_BASE_URL": args.url,
+        "REASONING_MODEL": args.model,
+        "LLM_NUM_CTX": str(WINDOW),
+        "LLM_SEED": str(args.seed),
+    }
 
 
 def planroom(arguments: list[str], folder: Path, log: Path, variables: dict[str, str]) -> Finished:

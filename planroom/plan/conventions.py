@@ -31,6 +31,7 @@ class Names(BaseModel):
     password_columns: list[str]
     login_columns: list[str]
     owner_columns: list[str]
+    key_endings: list[str]
     timestamp_columns: list[str]
     day_columns: list[str]
     moment_columns: list[str]

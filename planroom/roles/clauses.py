@@ -1,6 +1,6 @@
 """The PM's reading of a sentence. Asked clause by clause, a small model skips nothing and invents little."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
@@ -59,11 +59,20 @@ def _running_text(parts: Sequence[Clause]) -> str:
 
 def read_clauses(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Clause]]:
     """By ask. A clause that gets no answer stands as a feature, as the user wrote it."""
+    cut = {ask.id for ask in asks[:1] if not turn.plan.functional()}
+    found = _read(turn, asks, cut)
+    # The product may also be introduced after a remark or two.
+    titles = {key for key, own in found.items() if own[0].label == "title" and len(_head_and_tail(own[0].text)) > 1}
+    return _read(turn, asks, cut | titles) if titles else found
+
+
+def _read(turn: TurnContext, asks: Sequence[Ask], cut: Collection[str]) -> dict[str, list[Clause]]:
+    """`cut` has the asks whose opening clause is asked about in two parts."""
     found = {}
     for ask in asks:
         texts = [ask.text] if ask.kind == "story" else _wanted_clauses(ask)
-        if ask is asks[0] and ask.kind != "story" and not turn.plan.functional():
-            texts[:1] = [part for text in texts[:1] for part in _head_and_tail(text)]
+        if ask.id in cut and ask.kind != "story":
+            texts[:1] = _head_and_tail(texts[0])
         found[ask.id] = [Clause(text, action=bare(text), section=ask.section) for text in texts]
     by_id = {f"{key}.{place}": clause for key, own in found.items() for place, clause in enumerate(own, 1)}
     feature = keyed("Feature", {"is": choice(["feature"]), "text": _action_type(turn)})

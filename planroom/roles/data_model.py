@@ -101,7 +101,8 @@ def _as_name(key: str) -> str:
 
 
 def _as_key(name: str) -> str:
-    return name if name.endswith("_id") else f"{name.removesuffix('_name')}_id"
+    ending = next((each for each in ("_id", *usual_names().key_endings) if name.endswith(each)), "")
+    return f"{name.removesuffix(ending)}_id"
 
 
 def _prose_columns(entity: Entity) -> list[Column]:
@@ -156,16 +157,15 @@ def _fill(plan: Plan, entity: Entity, table: Table, statements: Sequence[Stateme
 
 def _resolve_key(plan: Plan, entity: Entity, column: Column, target: str | None) -> None:
     """A key to a table that no operation needs becomes a name, so that nobody has to manage that table."""
-    implied = table_name(column.name.removesuffix("_id")) if column.name.endswith("_id") else None
-    parent = entity_for(plan, target or implied or table_name(column.name))
+    parent = entity_for(plan, target or table_name(_as_key(column.name).removesuffix("_id")))
     if parent is entity and not column.name.endswith("_id"):
         return  # a model may point a plain column at itself
-    if parent and (target or column.name == record_name(parent.table)):
+    if parent and (target or _as_key(column.name) == f"{record_name(parent.table)}_id"):
         column.name = _as_key(column.name)
     if parent and (parent.table or parent.columns) and column.name.endswith("_id"):
         column.references, column.type = parent.id, "int"
         column.default = column.above = column.minimum = column.maximum = None
-    elif target or (implied and column.type == "int"):
+    elif target or (column.name.endswith("_id") and column.type == "int"):
         column.name, column.type = _as_name(column.name), "str"
         column.default = column.above = column.minimum = column.maximum = None
 

@@ -92,7 +92,7 @@ def _read_column(definition: exp.ColumnDef, table: Table) -> None:
             column.unique = column.required = True
             column.filled_by = "id" if column.type == "int" and not definition.find(exp.Reference) else "input"
         elif isinstance(rule, exp.Reference) and (target := rule.find(exp.Table)):
-            table.keys[column.name] = table_name(target.name)
+            table.keys.setdefault(column.name, table_name(target.name))  # any after the first is a stutter
         elif isinstance(rule, exp.DefaultColumnConstraint):
             _read_default(rule.this, column)
     table.columns[column.name] = column

@@ -223,6 +223,8 @@ def _check(plan: Plan, rule: Rule, operation: Endpoint) -> None:
     paths = [last.arguments.get(parameter.name) for parameter in operation.inputs if parameter.type == "path"]
     if rule.files and not last.error and not any(path in _places(rule) for path in paths):
         raise Unusable("the path in its arguments is not one of its files, or their folder")
+    if last.result == {}:
+        raise Unusable("its result is empty, and so shows nothing")
     for _, message in step_faults(plan, rule):
         raise Unusable(message)
     if record := invented_record(plan, rule):

@@ -261,3 +261,21 @@ def test_a_service_that_needs_no_table_gets_no_database(server, planroom):
     server.on("Which database tables", {"tables": []})
     assert planroom("plan", "Weigh things", "--out", "run").code == 0
     assert [technology.name for technology in record().plan.stack] == ["Python", "FastAPI"]
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "flyer_code TEXT",
+        "flyer_code INTEGER REFERENCES flyers(code) REFERENCES scans(flyer_code)",
+        "flyer_slug TEXT REFERENCES flyers(code)",
+        "flyer TEXT",
+    ],
+)
+def test_a_column_that_names_a_record_by_its_code_is_a_key(server, planroom, key):
+    scan = f"INSERT INTO scans ({key.split()[0]}) VALUES (?)"
+    server.on(STATEMENTS, in_order(functions(add_flyer="INSERT INTO flyers (page) VALUES (?)", scan=scan)))
+    server.on(COLUMNS, in_order(["page TEXT NOT NULL", "code TEXT UNIQUE"], [f"{key} NOT NULL"]))
+    assert planroom("plan", "Track flyers", "--out", "run").code == 0
+    assert record().plan.entities[1].fields == ["id: int", "flyer_id: int"]
+    assert record().plan.operation("scan").signature() == "POST /flyers/{code}/scan"

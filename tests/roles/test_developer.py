@@ -85,3 +85,14 @@ def test_a_snippet_with_an_undefined_name_goes_back_and_its_imports_join_the_sta
     assert planroom("plan", "Weigh things", "--out", "run").code == 0
     assert "It uses magic, which it never defines" in server.asked("fence")[1].prompt
     assert [technology.name for technology in record().plan.stack if not technology.verified] == ["magic"]
+
+
+def test_an_example_whose_figures_are_empty_goes_back(server, planroom):
+    server.on(STATE, "stateless")
+    server.on(KIND, {"kind": "library"})
+    server.on(SIGNATURE, {"rule": "Counts each letter.", "inputs": ["text: str"], "returns": "dict[str, int]"})
+    example = {"arguments": {"text": "aa"}, "working": "Two."}
+    server.on(EXAMPLE, example | {"result": {}}, example | {"result": {"a": 2}})
+    server.on(GIVES, {"reason": "Two.", "result": {"a": 2}})
+    assert planroom("plan", "Count letters", "--out", "run").code == 0
+    assert (record().plan.rules[0].steps[-1].result, len(record().plan.reviews)) == ({"a": 2}, 1)

@@ -107,3 +107,14 @@ def test_a_doubted_sentence_gets_the_requirement_that_it_lacked(server, planroom
     assert planroom("--out", "run").code == 0
     assert speakers().count("reviewer") == 2
     assert any(operation.requirements == ["FR-004"] for operation in record().plan.operations())
+
+
+def test_a_title_after_a_remark_keeps_the_feature_in_its_tail(server, planroom):
+    remark, title = {"is": "background"}, {"is": "title"}
+    server.on(
+        CLAUSES,
+        in_order(remark, title, feature("find one")),
+        in_order(remark, title, feature("log a key"), feature("find one")),
+    )
+    assert planroom("plan", "I lose keys. I want a tool where I log a key, and find one", "--out", "run").code == 0
+    assert [each.text for each in record().plan.functional()] == ["A user can log a key", "A user can find one"]
