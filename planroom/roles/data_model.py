@@ -157,7 +157,8 @@ def _fill(plan: Plan, entity: Entity, table: Table, statements: Sequence[Stateme
 
 def _resolve_key(plan: Plan, entity: Entity, column: Column, target: str | None) -> None:
     """A key to a table that no operation needs becomes a name, so that nobody has to manage that table."""
-    parent = entity_for(plan, target or table_name(_as_key(column.name).removesuffix("_id")))
+    implied = table_name(_as_key(column.name).removesuffix("_id"))
+    parent = entity_for(plan, target or implied) or entity_for(plan, implied)
     if parent is entity and not column.name.endswith("_id"):
         return  # a model may point a plain column at itself
     if parent and (target or _as_key(column.name) == f"{record_name(parent.table)}_id"):

@@ -121,6 +121,8 @@ def _propose(turn: TurnContext, requirements: Sequence[Requirement], tables: Seq
             statement = _statement(plan, name, each) if plan.stores_data else Statement()
             if statement.effect in ACCOUNT_EFFECTS:  # its name shows what the convention makes it do
                 name = usual_names().functions[statement.effect][0]
+            elif statement.effect == "read" and name.endswith(f"_{statement.table}"):  # it reads only one
+                name = name.removesuffix(statement.table) + record_name(statement.table)
             proposals.append(Proposal(by_id[key], name, statement))
     return proposals
 

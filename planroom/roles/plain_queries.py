@@ -148,7 +148,7 @@ def _period_example(plan: Plan, operation: Endpoint, period: Column, clock: Cloc
 def settle_period(turn: TurnContext, operation: Endpoint, entity: Entity, statement: Statement) -> list[Step] | None:
     """The example, which may be empty, or None if the statement is about no period."""
     plan = turn.plan
-    found = _period_and_clock(plan, entity, statement) if statement.many == "rows" else None
+    found = None if statement.computed else _period_and_clock(plan, entity, statement)
     if not found or (run_out := _has_run_out(turn, operation, entity, *found)) is None:
         return None
     period, clock = found

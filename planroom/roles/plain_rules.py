@@ -63,6 +63,15 @@ def _counted_key(entity: Entity, statement: Statement) -> Column | None:
     return columns[0] if statement.counts and len(columns) == 1 and columns[0] and columns[0].references else None
 
 
+def _reads_an_unkept_count(plan: Plan, entity: Entity, statement: Statement) -> bool:
+    """A sketch may select a `count` that nothing keeps, where it means the number of rows."""
+    is_kept = entity.column(statement.only_column) and any(
+        each.entity == entity.id and each.changes_data and (each.effect != "custom" or not each.creates)
+        for each in plan.operations()
+    )
+    return statement.only_column.rpartition("_")[2] == "count" and not is_kept
+
+
 def _redirect_target(turn: TurnContext, operation: Endpoint, parent: Entity) -> str:
     """The column that holds the address to which the caller is sent, if they are sent anywhere."""
     plan = turn.plan
@@ -134,6 +143,7 @@ def settle(turn: TurnContext, operation: Endpoint, statement: Statement) -> None
     entity = plan.entity(operation.entity)
     if not entity or any(rule.operation == operation.operation and not rule.assumed for rule in plan.rules):
         return
+    statement.counts |= _reads_an_unkept_count(plan, entity, statement)
     if (steps := _example(turn, operation, entity, statement)) is not None:
         rule = assumed_rule(plan, operation, operation.requirements)
         rule.origin, rule.steps = operation.id if steps or statement.counts else "", steps

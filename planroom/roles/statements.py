@@ -34,6 +34,7 @@ class Statement:
     sets: dict[str, JsonValue] = field(default_factory=dict)  # if an update of one record sets only constants
     computed: list[str] = field(default_factory=list)  # the names that a query gives to what it works out
     counts: bool = False
+    only_column: str = ""  # if a query gives nothing else
     many: Literal["rows", "groups", ""] = ""  # what a query gives, unless that may be a single value
     selects_all: bool = False  # it selects * from one table
     whole_rows: bool = False  # and that with no grouping or limit
@@ -129,6 +130,8 @@ def _read_select(tree: exp.Select, found: Statement) -> None:
     found.selects_all = not tree.args.get("joins") and all(isinstance(each, exp.Star) for each in tree.expressions)
     found.whole_rows = is_plain and found.selects_all
     found.counts = is_plain and bool(matched) and [type(each.unalias()) for each in tree.expressions] == [exp.Count]
+    if is_plain and matched and [type(each) for each in tree.expressions] == [exp.Column]:
+        found.only_column = _name(tree.expressions[0])
     if tree.args.get("group"):
         found.many, found.figure = "groups", _figure(tree)
     elif not (found.computed or found.matched or tree.args.get("limit")):

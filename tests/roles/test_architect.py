@@ -269,6 +269,7 @@ def test_a_service_that_needs_no_table_gets_no_database(server, planroom):
         "flyer_code TEXT",
         "flyer_code INTEGER REFERENCES flyers(code) REFERENCES scans(flyer_code)",
         "flyer_slug TEXT REFERENCES flyers(code)",
+        "flyer_code TEXT REFERENCES flyers.code",
         "flyer TEXT",
     ],
 )
@@ -279,3 +280,26 @@ def test_a_column_that_names_a_record_by_its_code_is_a_key(server, planroom, key
     assert planroom("plan", "Track flyers", "--out", "run").code == 0
     assert record().plan.entities[1].fields == ["id: int", "flyer_id: int"]
     assert record().plan.operation("scan").signature() == "POST /flyers/{code}/scan"
+
+
+@pytest.mark.parametrize(
+    ("insert", "rule"),
+    [
+        ("INSERT INTO scans (flyer_id) VALUES (?)", "Counts the Scan records of one Flyer."),
+        ("INSERT INTO scans (flyer_id, scan_count) VALUES (?, ?)", "Returns what was saved."),
+    ],
+)
+def test_a_count_that_nothing_keeps_is_the_number_of_rows(server, planroom, insert, rule):
+    total = "SELECT scan_count FROM scans WHERE flyer_id = ?"
+    server.on(STATEMENTS, in_order(functions(add="INSERT INTO flyers (page) VALUES (?)", scan=insert, total=total)))
+    server.on(COLUMNS, in_order(["page TEXT NOT NULL"], ["flyer_id INTEGER NOT NULL", "scan_count INTEGER"]))
+    server.always(SIGNATURE, {"rule": "Returns what was saved.", "returns": "int"})
+    planroom("plan", "Track flyers", "--out", "run")
+    assert record().plan.operation("total").summary == rule
+
+
+def test_a_function_that_reads_one_record_is_named_for_one(server, planroom):
+    notes = functions(add="INSERT INTO notes (title) VALUES (?)", read_notes="SELECT * FROM notes WHERE id = ?")
+    server.on(STATEMENTS, in_order(notes))
+    assert planroom("plan", "Keep notes", "--out", "run").code == 0
+    assert "read_note(note_id: int) -> Note" in signatures()

@@ -18,11 +18,11 @@ def rows_of(query, inserts, **parameters):
         return database.execute(query, parameters).fetchall()
 
 
-def plan_filters(server, planroom, period="life_days"):
+def plan_filters(server, planroom, period="life_days", ending=""):
     statements = functions(
         add_filter=f"INSERT INTO filters (name, {period}) VALUES (?, ?)",
         change="INSERT INTO changes (filter_id, date) VALUES (?, ?)",
-        worn=f"SELECT name FROM filters WHERE {period} > (SELECT date FROM changes)",
+        worn=f"SELECT name FROM filters WHERE {period} > (SELECT date FROM changes){ending}",
     )
     server.on(STATEMENTS, in_order(statements))
     filters = ["name TEXT NOT NULL", f"{period} INTEGER NOT NULL"]
@@ -42,6 +42,11 @@ def test_a_number_that_is_compared_with_a_date_is_a_period(server, planroom, sho
     inserts = """INSERT INTO filters VALUES (1, 'A', 2), (2, 'B', 3), (3, 'never changed', 9);
         INSERT INTO changes VALUES (1, 1, '2031-05-01'), (2, 2, '2031-05-01'), (3, 2, '2031-01-01');"""
     assert [row[0] for row in rows_of(plan.operation("worn").how, inserts, today="2031-05-03")] == ids
+
+
+def test_a_limit_in_the_sketch_does_not_hide_the_period(server, planroom):
+    server.on(PERIOD, {"shown": RUN_OUT})
+    assert plan_filters(server, planroom, ending=" LIMIT 1").operation("worn").returns == "list[Filter]"
 
 
 def test_the_model_may_say_that_it_is_no_period(server, planroom):
