@@ -30,7 +30,7 @@ _FILLINGS = {
     "random": "generated at random",
     "hash": "a hash, never returned",
     "caller": "set to the logged-in user",
-    "default": "set by the app",
+    "default": "not given at creation",
 }
 _ACCESS = {"public": "anyone", "user": "any logged-in user", "owner": "the owner"}
 

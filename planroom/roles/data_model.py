@@ -146,6 +146,7 @@ def _fill(plan: Plan, entity: Entity, table: Table, statements: Sequence[Stateme
         is_owner = name in usual_names().owner_columns and any(c.filled_by == "caller" for c in entity.columns)
         if not entity.column(column.name) and not is_owner:
             entity.columns.append(column)
+    _require_both_ends([column for name, column in columns.items() if name in given])
     for column in earlier:
         if not entity.column(column.name):
             entity.columns.append(column)
@@ -153,6 +154,13 @@ def _fill(plan: Plan, entity: Entity, table: Table, statements: Sequence[Stateme
     for names in table.unique_together:
         if all(name in renamed for name in names):
             entity.unique_together.append([renamed[name] for name in names])
+
+
+def _require_both_ends(given: Sequence[Column]) -> None:
+    """Two dates that are saved together, and are both left optional, are a range whose NOT NULL was forgotten."""
+    dates = [column for column in given if column.type in ("date", "datetime") and column.filled_by == "input"]
+    if len(dates) == 2 and not any(column.required for column in dates):
+        dates[0].required = dates[1].required = True
 
 
 def _resolve_key(plan: Plan, entity: Entity, column: Column, target: str | None) -> None:

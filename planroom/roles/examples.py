@@ -199,6 +199,8 @@ def _worked(plan: Plan, rule: Rule, operation: Endpoint, reply: Any) -> Rule:
             sums = reply.result.values() if operation.returns == _AMOUNTS else [reply.result]
             worked.working = "; ".join(text for text in sums if float(compute(text)) != _as_number(text))
     _point_at_files(worked, operation)
+    if len(worked.files) == 1 and any(path in last.arguments.values() for path in worked.files):
+        worked.given = ""  # the file's text says it all, and a small model miscounts it
     _check(plan, worked, operation)
     return worked
 

@@ -20,7 +20,7 @@ from planroom.plan.model import Endpoint, Entity, Plan
 from planroom.plan.tables import quoted, visible_rows
 from planroom.roles.context import TurnContext
 from planroom.roles.data_model import column_for
-from planroom.roles.statements import Statement
+from planroom.roles.statements import CLOCK, Statement
 
 _ANSWER_TOKENS = 60
 _START, _TWO_DAYS_LATER = "2031-05-01", "2031-05-03"
@@ -97,6 +97,7 @@ def _period_and_clock(plan: Plan, entity: Entity, statement: Statement) -> tuple
     """A whole number that is compared with a date can only be a period."""
     for names in statement.compared:
         clocks = [clock for clock in _clocks(plan, entity) if clock.column.name in names]
+        clocks = clocks or (_clocks(plan, entity)[-1:] if CLOCK in names else [])
         for column in entity.columns:
             is_days = column.type == "int" and set(column.name.split("_")).isdisjoint(usual_names().other_units)
             if clocks and column.name in names and is_days and not column.references and column.filled_by != "id":

@@ -13,7 +13,7 @@ from planroom.llm.forms import choice, form
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan import notation, tables
 from planroom.plan.contract import Column, Line, Parameter, Step, Value
-from planroom.plan.conventions import phrase
+from planroom.plan.conventions import phrase, usual_names
 from planroom.plan.datatypes import NOTHING, REDIRECT, has_type, is_allowed
 from planroom.plan.derive.script import plain_sample
 from planroom.plan.model import Endpoint, Entity, Plan, Rule
@@ -76,6 +76,7 @@ def _redirect_target(turn: TurnContext, operation: Endpoint, parent: Entity) -> 
     """The column that holds the address to which the caller is sent, if they are sent anywhere."""
     plan = turn.plan
     texts = [column.name for column in parent.columns if (column.type, column.filled_by) == ("str", "input")]
+    texts = [name for name in texts if not f"_{name}".endswith(tuple(usual_names().key_endings))]
     if plan.interface != "http" or not texts or not plan.with_effect("create", parent):
         return ""
     which = {"address": (choice(texts), texts[0])} if len(texts) > 1 else {}

@@ -17,6 +17,7 @@ from planroom.plan.conventions import usual_names
 from planroom.plan.names import identifier, record_name, table_name
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of all that it passes over
+CLOCK = "now()"  # stands among the columns of a comparison
 _COMPARISONS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.EQ)
 
 
@@ -124,7 +125,10 @@ def _figure(tree: exp.Select) -> tuple[str, str, str] | None:
 
 def _read_select(tree: exp.Select, found: Statement) -> None:
     found.computed = [identifier(each.alias, "value") for each in tree.expressions if each.find(exp.AggFunc)]
-    found.compared = [set(map(_name, term.find_all(exp.Column))) for term in tree.find_all(*_COMPARISONS)]
+    found.compared = [
+        set(map(_name, term.find_all(exp.Column))) | ({CLOCK} if _reads_the_clock(term) else set())
+        for term in tree.find_all(*_COMPARISONS)
+    ]
     matched = _matched_columns(tree)
     is_plain = not any(tree.args.get(part) for part in ("joins", "group", "distinct", "limit"))
     found.selects_all = not tree.args.get("joins") and all(isinstance(each, exp.Star) for each in tree.expressions)

@@ -303,3 +303,22 @@ def test_a_function_that_reads_one_record_is_named_for_one(server, planroom):
     server.on(STATEMENTS, in_order(notes))
     assert planroom("plan", "Keep notes", "--out", "run").code == 0
     assert "read_note(note_id: int) -> Note" in signatures()
+
+
+@pytest.mark.parametrize(
+    ("first", "inputs"), [("DATE", "start: date, finish: date"), ("DATE NOT NULL", "start: date, finish?: date")]
+)
+def test_a_range_of_dates_cannot_lack_both_ends(server, planroom, first, inputs):
+    server.on(STATEMENTS, in_order(functions(book="INSERT INTO stays (start, finish) VALUES (?, ?)")))
+    server.on(COLUMNS, in_order([f"start {first}", "finish DATE"]))
+    assert planroom("plan", "Book stays", "--out", "run").code == 0
+    assert signatures() == [f"book({inputs}) -> Stay"]
+
+
+def test_a_records_own_code_is_no_address_to_redirect_to(server, planroom):
+    add, scan = "INSERT INTO flyers (code, page) VALUES (?, ?)", "INSERT INTO scans (flyer_id) VALUES (?)"
+    server.on(STATEMENTS, in_order(functions(add=add, scan=scan)))
+    server.on(COLUMNS, in_order(["code TEXT NOT NULL UNIQUE", "page TEXT NOT NULL"], ["flyer_id INTEGER"]))
+    server.on("what this action means", {"means": "To open its page.", "user": "is taken to another address"})
+    assert planroom("plan", "Track flyers", "--out", "run").code == 0
+    assert record().plan.operation("scan").summary.endswith("Redirects to that Flyer's page.")

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from planroom.plan import notation
 from tests.support.command import record
 from tests.support.replies import (
@@ -96,3 +98,14 @@ def test_an_example_whose_figures_are_empty_goes_back(server, planroom):
     server.on(GIVES, {"reason": "Two.", "result": {"a": 2}})
     assert planroom("plan", "Count letters", "--out", "run").code == 0
     assert (record().plan.rules[0].steps[-1].result, len(record().plan.reviews)) == ({"a": 2}, 1)
+
+
+@pytest.mark.parametrize(("path", "given"), [("notes/a.txt", ""), ("notes", "It is old.")])
+def test_an_example_describes_a_folder_but_not_a_single_file(server, planroom, path, given):
+    server.on(STATE, "stateless")
+    server.on(KIND, {"kind": "library"})
+    server.on(SIGNATURE, {"rule": "Measures it.", "inputs": ["place: path"], "returns": "int"})
+    files = [{"path": "notes/a.txt", "text": "Hi"}]
+    server.on(EXAMPLE, {"given": "It is old.", "files": files, "arguments": {"place": path}, "result": "6"})
+    planroom("plan", "Measure notes", "--out", "run")
+    assert record().plan.rules[0].given == given

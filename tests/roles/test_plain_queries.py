@@ -18,11 +18,11 @@ def rows_of(query, inserts, **parameters):
         return database.execute(query, parameters).fetchall()
 
 
-def plan_filters(server, planroom, period="life_days", ending=""):
+def plan_filters(server, planroom, period="life_days", date="(SELECT date FROM changes)"):
     statements = functions(
         add_filter=f"INSERT INTO filters (name, {period}) VALUES (?, ?)",
         change="INSERT INTO changes (filter_id, date) VALUES (?, ?)",
-        worn=f"SELECT name FROM filters WHERE {period} > (SELECT date FROM changes){ending}",
+        worn=f"SELECT name FROM filters WHERE {period} > {date}",
     )
     server.on(STATEMENTS, in_order(statements))
     filters = ["name TEXT NOT NULL", f"{period} INTEGER NOT NULL"]
@@ -44,9 +44,10 @@ def test_a_number_that_is_compared_with_a_date_is_a_period(server, planroom, sho
     assert [row[0] for row in rows_of(plan.operation("worn").how, inserts, today="2031-05-03")] == ids
 
 
-def test_a_limit_in_the_sketch_does_not_hide_the_period(server, planroom):
+@pytest.mark.parametrize("date", ["date LIMIT 1", "DATE('now')", "CURRENT_DATE"])
+def test_a_rough_sketch_still_shows_the_period(server, planroom, date):
     server.on(PERIOD, {"shown": RUN_OUT})
-    assert plan_filters(server, planroom, ending=" LIMIT 1").operation("worn").returns == "list[Filter]"
+    assert plan_filters(server, planroom, date=date).operation("worn").returns == "list[Filter]"
 
 
 def test_the_model_may_say_that_it_is_no_period(server, planroom):
