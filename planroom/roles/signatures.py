@@ -85,6 +85,8 @@ def _result_types(plan: Plan, operation: Endpoint, statement: Statement) -> list
     if statement.many == "groups":
         return [kind for kind in _RESULT_TYPES if kind.startswith("dict")] + [f"list[{name}]" for name in records]
     results = [*_RESULT_TYPES, *records, *(f"list[{name}]" for name in records)]
+    if operation.outside_data:  # records for which the plan has no entity
+        results += ["dict[str, str]", "list[dict[str, str]]"]
     if operation.changes_data or not plan.stores_data:
         results.append(NOTHING)
     if plan.interface == "http":
@@ -167,6 +169,9 @@ def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
         if not operation.returns and not was_faulted and operation.operation in statements:
             plain_rules.settle(turn, operation, statements[operation.operation])
     waiting = [each for each in custom if not each.returns]
+    tableless = [each for each in waiting if not each.entity]
+    for operation, data in zip(tableless, ask_all(turn, [_source(turn, each) for each in tableless]), strict=True):
+        operation.outside_data = data or ""
     signatures = ask_all(
         turn, [_small_question(turn, each, statements.get(each.operation, Statement())) for each in waiting]
     )
@@ -183,15 +188,14 @@ def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
         rules = {requirement.id for requirement in plan.requirements if requirement.is_rule}
         if served := [key for key in operation.requirements if key not in rules]:
             plain_rules.assumed_rule(plan, operation, served)
-    tableless = [each for each in waiting if each.returns and not each.entity]
-    for operation, data in zip(tableless, ask_all(turn, [_source(turn, each) for each in tableless]), strict=True):
-        operation.outside_data = data or ""
 
 
 def _source(turn: TurnContext, operation: Endpoint) -> SmallQuestion:
     """Asked for an example of what another service returns, a model makes one up."""
     idea = briefing.gist(turn.plan, turn.profile.idea_tokens)
-    prompt = turn.prompt("architect/source", with_idea=False, name=operation.operation, idea=idea)
+    # Shown a name, it thinks first of the arguments, so an only function goes unnamed.
+    name = operation.operation if len(turn.plan.operations()) > 1 else ""
+    prompt = turn.prompt("architect/source", with_idea=False, name=name, idea=idea)
     reply_type = form("Source", data=Text, owner=choice(["the user", _THIRD_PARTY]))
 
     def outside_data(said: Any) -> str:

@@ -238,12 +238,15 @@ def test_a_synopsis_with_no_subcommand_makes_one_command_with_its_options(tool, 
 def test_the_example_of_a_function_that_reads_a_third_partys_data_fixes_no_result(tool, server, planroom):
     server.on("for each of its verbs, in English", in_order([{"name": "fetch"}], [{"name": "save"}]))
     server.on("a third party has it", {"data": "news sites", "owner": "a third party"})
+    server.on(SIGNATURE, {"rule": "Fetches them.", "inputs": ["site: str"], "returns": "list[dict[str, str]]"})
     assert planroom("plan", "Fetch pages. Save them", "--out", "run").code == 0
     assert {rule.operation: rule.steps[-1].result for rule in record().plan.rules if not rule.edge_case} == {
         "fetch": None,
         "save": 6,
     }
     assert Path("run/plan.md").read_text().count("It reads from a third party (news sites)") == 1
+    assert planroom("scaffold", "run", "--out", "made").code == 0
+    assert "def fetch(site: str) -> list[dict[str, str]]:" in Path("made/tasker/core.py").read_text()
 
 
 def test_each_verb_that_a_requirement_has_is_to_get_a_function(tool, server, planroom):
