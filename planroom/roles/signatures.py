@@ -8,9 +8,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, JsonValue
 
+from planroom.errors import ModelError
 from planroom.llm import briefing
 from planroom.llm.forms import Text, choice, form, some, steered
 from planroom.llm.replies import Unusable
+from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks.wording import text_fault
 from planroom.plan.contract import Parameter
 from planroom.plan.conventions import usual_names
@@ -26,6 +28,7 @@ from planroom.roles.statements import Statement
 
 _MOST_INPUTS, _SIGNATURE_TOKENS, _SOURCE_TOKENS = 6, 160, 40
 _THIRD_PARTY = "a third party"
+_ADDRESS = re.compile(r"https?://\w")
 _INPUT_TYPES = (*SCALARS, "list[str]", "list[int]", "list[float]")
 _RESULT_TYPES = (
     *SCALARS[:-1],
@@ -170,8 +173,9 @@ def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
             plain_rules.settle(turn, operation, statements[operation.operation])
     waiting = [each for each in custom if not each.returns]
     tableless = [each for each in waiting if not each.entity]
-    for operation, data in zip(tableless, ask_all(turn, [_source(turn, each) for each in tableless]), strict=True):
-        operation.outside_data = data or ""
+    outside_data = _outside_data(turn) if tableless else ""
+    for operation in tableless:
+        operation.outside_data = outside_data
     signatures = ask_all(
         turn, [_small_question(turn, each, statements.get(each.operation, Statement())) for each in waiting]
     )
@@ -190,18 +194,19 @@ def add_missing(turn: TurnContext, statements: Mapping[str, Statement]) -> None:
             plain_rules.assumed_rule(plan, operation, served)
 
 
-def _source(turn: TurnContext, operation: Endpoint) -> SmallQuestion:
-    """Asked for an example of what another service returns, a model makes one up."""
-    idea = briefing.gist(turn.plan, turn.profile.idea_tokens)
-    # Shown a name, it thinks first of the arguments, so an only function goes unnamed.
-    name = operation.operation if len(turn.plan.operations()) > 1 else ""
-    prompt = turn.prompt("architect/source", with_idea=False, name=name, idea=idea)
+def _outside_data(turn: TurnContext) -> str:
+    """What the product reads from a third party. Asked for an example of that, a model makes one up.
+
+    A small model also sees third parties where there are none, so the brief must give a web address too.
+    """
+    if not any(_ADDRESS.search(ask.text) for ask in turn.plan.asks):
+        return ""
+    prompt = turn.prompt("architect/source", with_idea=False, idea=briefing.gist(turn.plan, turn.profile.idea_tokens))
     reply_type = form("Source", data=Text, owner=choice(["the user", _THIRD_PARTY]))
-
-    def outside_data(said: Any) -> str:
+    with suppress(ModelError):
+        said = turn.form("source of the data", prompt, reply_type, _SOURCE_TOKENS, **OPTIONAL)
         return str(said.data) if said.owner == _THIRD_PARTY else ""
-
-    return SmallQuestion(f"data of {operation.operation}", prompt, reply_type, _SOURCE_TOKENS, outside_data)
+    return ""
 
 
 def _inputs(plan: Plan, operation: Endpoint, proposed: list[Parameter]) -> list[Parameter]:

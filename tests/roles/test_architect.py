@@ -236,17 +236,19 @@ def test_a_synopsis_with_no_subcommand_makes_one_command_with_its_options(tool, 
 
 
 def test_the_example_of_a_function_that_reads_a_third_partys_data_fixes_no_result(tool, server, planroom):
-    server.on("for each of its verbs, in English", in_order([{"name": "fetch"}], [{"name": "save"}]))
+    server.on("for each of its verbs, in English", in_order([{"name": "fetch"}], [{"name": "fetch"}]))
     server.on("a third party has it", {"data": "news sites", "owner": "a third party"})
     server.on(SIGNATURE, {"rule": "Fetches them.", "inputs": ["site: str"], "returns": "list[dict[str, str]]"})
-    assert planroom("plan", "Fetch pages. Save them", "--out", "run").code == 0
-    assert {rule.operation: rule.steps[-1].result for rule in record().plan.rules if not rule.edge_case} == {
-        "fetch": None,
-        "save": 6,
-    }
-    assert Path("run/plan.md").read_text().count("It reads from a third party (news sites)") == 1
+    assert planroom("plan", "Fetch pages from https://example.org/news. Save them", "--out", "run").code == 0
+    assert record().plan.rules[0].steps[-1].result is None
+    assert "It reads from a third party (news sites)" in Path("run/plan.md").read_text()
     assert planroom("scaffold", "run", "--out", "made").code == 0
     assert "def fetch(site: str) -> list[dict[str, str]]:" in Path("made/tasker/core.py").read_text()
+
+
+def test_with_no_address_in_the_brief_nobody_is_asked_about_a_third_party(tool, server, planroom):
+    assert planroom("plan", "Fetch pages. Save them", "--out", "run").code == 0
+    assert (server.asked("a third party has it"), record().plan.rules[0].steps[-1].result) == ([], 6)
 
 
 def test_each_verb_that_a_requirement_has_is_to_get_a_function(tool, server, planroom):
@@ -325,3 +327,12 @@ def test_a_records_own_code_is_no_address_to_redirect_to(server, planroom):
     server.on("what this action means", {"means": "To open its page.", "user": "is taken to another address"})
     assert planroom("plan", "Track flyers", "--out", "run").code == 0
     assert record().plan.operation("scan").summary.endswith("Redirects to that Flyer's page.")
+
+
+def test_a_text_that_starts_at_its_default_can_be_changed_but_a_counter_cannot(server, planroom):
+    add, edit = "INSERT INTO notes (title) VALUES (?)", "UPDATE notes SET title = ? WHERE id = ?"
+    server.on(STATEMENTS, in_order(functions(add=add, edit=edit)))
+    columns = ["title TEXT NOT NULL", "folder TEXT NOT NULL DEFAULT 'inbox'", "views INTEGER NOT NULL DEFAULT 0"]
+    server.on(COLUMNS, in_order(columns))
+    assert planroom("plan", "Keep notes", "--out", "run").code == 0
+    assert "edit(note_id: int, title?: str, folder?: str) -> Note" in signatures()

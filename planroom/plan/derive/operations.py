@@ -169,9 +169,9 @@ def _standard_signature(operation: Endpoint, entity: Entity) -> tuple[list[Param
         case "read":
             return [key], entity.name
         case "update":
-            # A flag, a status or a grade that starts at its default is there to be changed later.
+            # A flag, a text or a grade that starts at its default is there to be changed later.
             defaults = [column for column in entity.columns if column.filled_by == "default"]
-            states = [c for c in defaults if c.values or c.type == "bool" or c.maximum is not None]
+            states = [c for c in defaults if c.type in ("str", "bool") or c.maximum is not None]
             changes = [_parameter(c, required=False, default=None) for c in given + states if c.name != key.name]
             return [key, *changes], entity.name
         case "delete":
