@@ -76,7 +76,7 @@ def _is_parameter(node: object) -> bool:
     return isinstance(node, exp.Placeholder | exp.Parameter)
 
 
-def _reads_the_clock(tree: exp.Expression) -> bool:
+def _reads_the_clock(tree: exp.Expr) -> bool:
     says_now = any(literal.name.lower() == "now" for literal in tree.find_all(exp.Literal))
     return says_now or tree.find(exp.CurrentDate, exp.CurrentTimestamp) is not None
 
