@@ -1,6 +1,7 @@
 """Scaffolds projects, and runs them."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -37,6 +38,8 @@ def write_plan(plan):
 
 def write_project(plan, *changes):
     """Each change is a file of the package, a text in it, and what replaces that."""
+    # Python trusts old bytecode when a file is rewritten to the same size within a second.
+    shutil.rmtree(PACKAGE / "__pycache__", ignore_errors=True)
     for path, text in scaffold(plan).files.items():
         Path("app", path).parent.mkdir(parents=True, exist_ok=True)
         Path("app", path).write_text(text.replace("SCRYPT_COST = 2**14", "SCRYPT_COST = 2"), "utf-8")
