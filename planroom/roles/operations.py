@@ -7,18 +7,17 @@ from typing import Any
 
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import Text, form, some, steered, steered_length
+from planroom.llm.forms import form, steered, steered_length
 from planroom.plan.contract import ACCOUNT_EFFECTS, Line, Parameter
 from planroom.plan.conventions import usual_names
 from planroom.plan.derive.accounts import has_accounts
 from planroom.plan.model import Endpoint, Plan, Requirement, Rule
 from planroom.plan.names import identifier, record_name, table_name
-from planroom.roles import data_model, usage
+from planroom.roles import data_model, usage, verbs
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.statements import Statement, named_statement, read_statement
 
-_MOST_FUNCTIONS = 6  # for one requirement: enough for the five standard effects
-_REQUIREMENT_TOKENS, _VERB_TOKENS = 90, 20
+_REQUIREMENT_TOKENS, _LEAST_IN_A_SERIES = 90, 3
 _NAME = steered("^[a-z][a-z0-9_]*$")
 
 
@@ -37,10 +36,12 @@ def unserved(plan: Plan) -> list[Requirement]:
 def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> dict[str, Statement]:
     """Returns the statements that show their function's inputs, by its name."""
     plan = turn.plan
-    proposals = _propose(turn, requirements)
-    if tables := _tables_if_one_is_shared(proposals):
-        proposals = _propose(turn, requirements, tables) or proposals
-    _trust_standard_names(plan, proposals)
+    if (only := usage.only_function(plan)) and not turn.baseline:
+        if designed := plan.operation(only):  # a fault can only be mended in its signature
+            designed.returns = ""
+        proposals = [Proposal(each, only, Statement()) for each in sorted(requirements, key=lambda r: r.is_rule)]
+    else:
+        proposals = _designed(turn, requirements)
     # An earlier design goes only now, so that it stands if the model gave no new one.
     forget(plan, {proposal.requirement.id for proposal in proposals})
     proposals = _without_invented_tables(plan, _without_echoes(_without_strays(plan, proposals)))
@@ -63,6 +64,29 @@ def add_operations(turn: TurnContext, requirements: Sequence[Requirement]) -> di
     return {each.name: each.statement for each in proposals if each.name not in ruled}
 
 
+def _designed(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Proposal]:
+    actions = verbs.quoted_actions(turn, requirements)
+    proposals = _propose(turn, requirements, actions)
+    if tables := _tables_if_one_is_shared(proposals):
+        proposals = _propose(turn, requirements, actions, tables) or proposals
+    _trust_standard_names(turn.plan, proposals)
+    if turn.plan.stores_data:
+        for requirement in requirements:
+            own = [each for each in proposals if each.requirement is requirement]
+            proposals += _rest_of_a_series(own, actions.get(requirement.id, []))
+    return proposals
+
+
+def _rest_of_a_series(own: Sequence[Proposal], effects: Sequence[str]) -> list[Proposal]:
+    """Three or more standard verbs share one object, so code adds those that the model left out."""
+    tables = {each.statement.table for each in own}
+    if len(effects) < _LEAST_IN_A_SERIES or len(tables) != 1 or not (table := tables.pop()):
+        return []
+    done = {"read" if each.statement.effect == "list" else each.statement.effect for each in own}
+    names = [f"{usual_names().verbs[effect][0]}_{record_name(table)}" for effect in effects if effect not in done]
+    return [Proposal(own[0].requirement, name, made) for name in names if (made := named_statement(name, table))]
+
+
 def _tables_if_one_is_shared(proposals: Sequence[Proposal]) -> list[str]:
     """If add_book inserts where add_shelf does, it lacks a table. Returns the tables that the names call for."""
     creates = [each for each in proposals if each.statement.effect == "create" and not each.requirement.is_rule]
@@ -75,32 +99,18 @@ def _tables_if_one_is_shared(proposals: Sequence[Proposal]) -> list[str]:
     return list(dict.fromkeys([*used, *lacking])) if lacking else []
 
 
-def _verb_counts(turn: TurnContext, requirements: Sequence[Requirement]) -> dict[str, int]:
-    """Left to itself, a small model often stops after a requirement's first verb. Only a quoted verb counts."""
-
-    def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("architect/verbs", with_idea=False, subjects=batch)
-
-    subjects = [Subject(r.id, "", some(Text, 1, _MOST_FUNCTIONS), r.text) for r in requirements]
-    said = turn.each("verbs", subjects, prompt, _VERB_TOKENS)
-    verbs = {key: {verb.casefold() for verb in own} for key, own in said.items()}
-    return {r.id: sum(verb in r.text.casefold() for verb in verbs.get(r.id, ())) for r in requirements}
-
-
-def _propose(turn: TurnContext, requirements: Sequence[Requirement], tables: Sequence[str] = ()) -> list[Proposal]:
+def _propose(
+    turn: TurnContext, requirements: Sequence[Requirement], actions: Mapping[str, list[str]], tables: Sequence[str] = ()
+) -> list[Proposal]:
     plan = turn.plan
     requirements = sorted(requirements, key=lambda requirement: requirement.is_rule)
-    if (only := usage.only_function(plan)) and not turn.baseline:
-        if designed := plan.operation(only):  # a fault can only be mended in its signature
-            designed.returns = ""
-        return [Proposal(requirement, only, Statement()) for requirement in requirements]
     function = form("Function", verb=(Line, ""), name=_NAME)
     if plan.stores_data:
         function = form("Function", name=_NAME, sql=(Line, ""))
-    least = {} if plan.stores_data else _verb_counts(turn, [r for r in requirements if not r.is_rule])
     subjects = []
     for requirement in requirements:
-        listed = steered_length(function, least.get(requirement.id) or 1, 1 if requirement.is_rule else _MOST_FUNCTIONS)
+        least, most = len(actions.get(requirement.id, ())) or 1, 1 if requirement.is_rule else verbs.MOST_ACTIONS
+        listed = steered_length(function, least, most)
         subjects.append(Subject(requirement.id, requirement.text, listed, turn.notes.get(requirement.id, "")))
     names = [operation.operation for operation in plan.operations() if operation.requirements]
     names += [name for name in usage.given_commands(plan) if name not in names]

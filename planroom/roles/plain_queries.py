@@ -95,9 +95,9 @@ def _clocks(plan: Plan, entity: Entity) -> list[Clock]:
 
 def _period_and_clock(plan: Plan, entity: Entity, statement: Statement) -> tuple[Column, Clock] | None:
     """A whole number that is compared with a date can only be a period."""
+    known = _clocks(plan, entity)
     for names in statement.compared:
-        clocks = [clock for clock in _clocks(plan, entity) if clock.column.name in names]
-        clocks = clocks or (_clocks(plan, entity)[-1:] if CLOCK in names else [])
+        clocks = [clock for clock in known if clock.column.name in names] or (known[-1:] if CLOCK in names else [])
         for column in entity.columns:
             is_days = column.type == "int" and set(column.name.split("_")).isdisjoint(usual_names().other_units)
             if clocks and column.name in names and is_days and not column.references and column.filled_by != "id":

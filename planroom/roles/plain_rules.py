@@ -5,6 +5,7 @@ One sets a record's state, one leaves a trace of an action on a record, and one 
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from pydantic import JsonValue
 
@@ -144,7 +145,7 @@ def settle(turn: TurnContext, operation: Endpoint, statement: Statement) -> None
     entity = plan.entity(operation.entity)
     if not entity or any(rule.operation == operation.operation and not rule.assumed for rule in plan.rules):
         return
-    statement.counts |= _reads_an_unkept_count(plan, entity, statement)
+    statement = replace(statement, counts=statement.counts or _reads_an_unkept_count(plan, entity, statement))
     if (steps := _example(turn, operation, entity, statement)) is not None:
         rule = assumed_rule(plan, operation, operation.requirements)
         rule.origin, rule.steps = operation.id if steps or statement.counts else "", steps

@@ -8,7 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
@@ -116,13 +116,19 @@ def _exclusion_questions(plan: Plan) -> Iterator[ReviewQuestion]:
                 yield ReviewQuestion(ask.id, "ruled out", thing, part, "Drop the requirement that needs it.")
 
 
-Form = tuple[type[Any], Callable[[Any], str]]  # a reply's type, and what that reply finds wrong, if anything
+class Doubt(NamedTuple):
+    reason: str  # empty if there is none
+    result: str = ""  # the Reviewer's own, for an example
+
+
+Form = tuple[type[Any], Callable[[Any], Doubt]]  # a reply's type, and what that reply finds wrong
 
 
 def _result_form(plan: Plan, question: ReviewQuestion, operation: Endpoint) -> Form:
-    def difference(said: Any) -> str:
+    def difference(said: Any) -> Doubt:
         result = _comparable(examples.result_value(operation, said.result))
-        return "" if result == question.expected else f"{said.reason} That gives {result}, not {question.expected}."
+        reason = f"{said.reason} That gives {result}, not {question.expected}."
+        return Doubt("" if result == question.expected else reason, result)
 
     return form("Outcome", reason=Text, result=examples.result_type(plan, operation)), difference
 
@@ -131,9 +137,9 @@ def _matching_form(question: ReviewQuestion) -> Form:
     numbers = [str(number) for number, _ in enumerate(question.evidence, 1)]
     match = keyed("Match", {"action": Text, "in": choice([*numbers, "none"])})
 
-    def missing(said: Any) -> str:
+    def missing(said: Any) -> Doubt:
         lost = [each.given()["action"] for each in said.actions if each.given()["in"] == "none"]
-        return f"Nothing has this: {'; '.join(lost)}." if lost else ""
+        return Doubt(f"Nothing has this: {'; '.join(lost)}." if lost else "")
 
     return form("Actions", actions=some(match, 1, _MOST_ACTIONS)), missing
 
@@ -143,7 +149,7 @@ def _verdict_form(question: ReviewQuestion) -> Form:
     options = ["allowed", "forbidden"] if question.step == "breaks" else ["yes", "no"]
     name = "call" if question.step == "breaks" else "answer"
     reply_type = form("Answer", reason=Text, **{name: choice(options)})
-    return reply_type, lambda said: "" if getattr(said, name) == question.expected else said.reason
+    return reply_type, lambda said: Doubt("" if getattr(said, name) == question.expected else said.reason)
 
 
 def _small_question(turn: TurnContext, question: ReviewQuestion) -> SmallQuestion:
@@ -166,11 +172,18 @@ def _small_question(turn: TurnContext, question: ReviewQuestion) -> SmallQuestio
     return SmallQuestion(label, prompt, reply_type, reply_tokens, fault, options)
 
 
-def _doubts(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[ReviewQuestion, str]:
+def _doubts(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[ReviewQuestion, Doubt]:
     """What nobody has judged is not approved."""
     answers = ask_all(turn, [_small_question(turn, question) for question in asked])
-    reasons = ["The Reviewer gave no usable answer about it." if said is None else said for said in answers]
-    return {question: reason for question, reason in zip(asked, reasons, strict=True) if reason}
+    doubts = [said or Doubt("The Reviewer gave no usable answer about it.") for said in answers]
+    return {question: doubt for question, doubt in zip(asked, doubts, strict=True) if doubt.reason}
+
+
+def _reason(question: ReviewQuestion, first: Doubt, second: Doubt) -> str:
+    """A result that the Reviewer could not repeat is kept back: the Developer would copy it, and so be agreed with."""
+    if not first.result or first.result == second.result:
+        return first.reason
+    return f"The Reviewer could not confirm {question.expected}: it worked the example out twice, with other results."
 
 
 def doubts_about(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[ReviewQuestion, str]:
@@ -182,7 +195,8 @@ def doubts_about(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[Rev
     doubts = _doubts(turn, asked)
     again = {q: replace(q, step=_SECOND_FORMS[q.step]) for q in doubts if q.step in _SECOND_FORMS}
     upheld = _doubts(turn, list(again.values()))
-    return {question: why for question, why in doubts.items() if question not in again or again[question] in upheld}
+    seconds = {question: upheld.get(again[question]) if question in again else doubts[question] for question in doubts}
+    return {question: _reason(question, doubts[question], second) for question, second in seconds.items() if second}
 
 
 def _standing_doubts(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[ReviewQuestion, str]:

@@ -124,6 +124,13 @@ def _inputs_shown(plan: Plan, operation: Endpoint, statement: Statement) -> list
     return [Parameter(name=column.name, type=column.type, values=column.values) for column in columns if column]
 
 
+def _sharing_its_work(plan: Plan, operation: Endpoint) -> list[str]:
+    """Unless it is told of the others, a small model gives each function the whole requirement to do."""
+    own = {r.id for r in plan.functional() if r.id in operation.requirements and not r.is_rule}
+    custom = [each for each in plan.operations() if each.effect == "custom" and each is not operation]
+    return [each.operation for each in custom if own.intersection(each.requirements)]
+
+
 def _small_question(turn: TurnContext, operation: Endpoint, statement: Statement) -> SmallQuestion:
     plan = turn.plan
     shown = usage.given_inputs(turn, operation) or _inputs_shown(plan, operation, statement)
@@ -139,6 +146,7 @@ def _small_question(turn: TurnContext, operation: Endpoint, statement: Statement
         topic=" ".join(needs),
         name=operation.operation if shown is None else f"{operation.operation}({', '.join(p.name for p in shown)})",
         needs=needs,
+        others=_sharing_its_work(plan, operation),
         problem=" ".join(notes),
         stores_data=bool(plan.tables()),
         with_formula=with_formula,

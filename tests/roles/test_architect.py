@@ -210,6 +210,25 @@ def test_a_spoilt_sketch_does_not_spoil_a_standard_operation(server, planroom, s
     ]
 
 
+def test_standard_verbs_that_a_design_leaves_out_of_a_series_still_get_their_operations(server, planroom):
+    server.on(CLAUSES, in_order(feature("add, view, edit and remove notes")))
+    server.on("Quote the verb", {"1": ["add", "view", "edit", "remove", "notes"]})
+    server.on(STATEMENTS, in_order(functions(add_note="INSERT INTO notes (title) VALUES (?)")))
+    server.on(COLUMNS, in_order(["title TEXT NOT NULL"]))
+    assert planroom("plan", "Manage notes", "--out", "run").code == 0
+    assert [each["minItems"] for each in server.asked(STATEMENTS)[0].schema["properties"].values()] == [4]
+    assert sorted(each.effect for each in record().plan.operations()) == ["create", "delete", "list", "read", "update"]
+
+
+def test_a_standard_word_that_the_model_does_not_quote_as_a_verb_gets_no_operation(server, planroom):
+    server.on(CLAUSES, in_order(feature("add a note with an edit count and a view count")))
+    server.on("Quote the verb", {"1": ["add", "count"]})
+    server.on(STATEMENTS, in_order(functions(add_note="INSERT INTO notes (title) VALUES (?)")))
+    server.on(COLUMNS, in_order(["title TEXT NOT NULL"]))
+    assert planroom("plan", "Keep notes", "--out", "run").code == 0
+    assert [each.effect for each in record().plan.operations() if not each.origin] == ["create"]
+
+
 def test_a_query_with_a_requirement_of_its_own_keeps_its_filter_whatever_its_name(server, planroom):
     server.on(CLAUSES, in_order(feature("add notes"), feature("see the long ones")))
     long_ones = functions(get_notes="SELECT * FROM notes WHERE length(title) > ?")
@@ -259,6 +278,14 @@ def test_each_verb_that_a_requirement_has_is_to_get_a_function(tool, server, pla
     asked = server.asked("for each of its verbs, in English")[0].schema["properties"]
     assert [each["minItems"] for each in asked.values()] == [1, 2]
     assert [each.operation for each in record().plan.operations()] == ["fetch", "save"]
+
+
+def test_a_function_that_shares_a_requirement_is_told_what_the_others_do(tool, server, planroom):
+    both = [{"verb": "fetch", "name": "fetch"}, {"verb": "pages", "name": "pages"}]
+    server.on("for each of its verbs, in English", in_order(both, [{"verb": "save", "name": "save"}]))
+    planroom("plan", "Fetch pages. Save them", "--out", "run")
+    prompts = [each.prompt for each in server.asked("Specify the function")]
+    assert [prompt.partition("is done by ")[2].partition(",")[0] for prompt in prompts] == ["pages", "fetch", ""]
 
 
 def test_a_service_that_needs_no_table_gets_no_database(server, planroom):

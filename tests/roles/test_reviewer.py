@@ -15,6 +15,15 @@ def test_the_reviewer_works_an_example_out_unseen_and_a_difference_goes_back(ser
     assert record().plan.rules[0].steps[-1].result == 6
 
 
+def test_a_result_that_the_reviewer_cannot_repeat_is_not_handed_to_the_developer(server, planroom):
+    server.on(GIVES, {"reason": "It is fifty.", "result": "50"})
+    server.on(STEPS, {"reason": "It is sixty.", "result": "60"})
+    planroom("plan", "Weigh things", "--out", "run")
+    again = server.asked(EXAMPLE)[1].prompt
+    assert "could not confirm 6" in again
+    assert not any(said in again for said in ("fifty", "50", "sixty", "60"))
+
+
 def test_a_doubt_that_a_second_question_does_not_uphold_is_dropped(server, planroom):
     server.on(SERVED, rejection())
     server.on("Match each action", {"actions": [{"action": "weigh", "in": "1"}]})
