@@ -3,7 +3,7 @@
 import ast
 import sys
 
-from planroom.crew import memory, source
+from planroom.crew import memory, source, sqlite_slips
 from planroom.crew.state import Job
 from planroom.crew.testing import Fault
 from planroom.llm.fences import read_fences
@@ -115,7 +115,9 @@ def _written(reply: str, stub: ast.FunctionDef) -> tuple[ast.Module, list[ast.st
     function = source.definitions(code).get(stub.name)
     if not isinstance(function, ast.FunctionDef):
         raise Unusable(f"it held no function called {stub.name}")
-    body, own = function.body[bool(ast.get_docstring(function)) :], _parameters(stub)
+    own = _parameters(stub)
+    sqlite_slips.mend(function, own)
+    body = function.body[bool(ast.get_docstring(function)) :]
     if (set(_parameters(function)) - set(own)) & _names_in(body):
         raise Unusable(f"its parameters must be exactly {', '.join(own)}")
     if stub.name in source.placeholders(code) or (own and _names_in(body).isdisjoint(own)):

@@ -83,7 +83,8 @@ def _rest_of_a_series(own: Sequence[Proposal], effects: Sequence[str]) -> list[P
     if len(effects) < _LEAST_IN_A_SERIES or len(tables) != 1 or not (table := tables.pop()):
         return []
     done = {"read" if each.statement.effect == "list" else each.statement.effect for each in own}
-    names = [f"{usual_names().verbs[effect][0]}_{record_name(table)}" for effect in effects if effect not in done]
+    lacking = [words[0] for effect, words in usual_names().verbs.items() if effect in effects and effect not in done]
+    names = [f"{verb}_{record_name(table)}" for verb in lacking]
     return [Proposal(own[0].requirement, name, made) for name in names if (made := named_statement(name, table))]
 
 
