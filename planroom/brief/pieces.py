@@ -55,6 +55,11 @@ def clauses(sentence: str) -> list[str]:
     return [part for part in _AFTER_CLAUSE.split(sentence) if part]
 
 
+def is_whole_sentence(text: str) -> bool:
+    """Long enough to stand as a requirement, where a label such as "Export" would need words around it."""
+    return len(text.split()) >= _STORY_WORDS
+
+
 def bare(clause: str) -> str:
     return clause.strip(" ,;:，；：、")
 
@@ -87,7 +92,7 @@ def _read_text(text: str, place: _Place, *, is_listed: bool) -> Iterator[Piece]:
                 yield from (replace(here, section=labelled[1]).piece(thing, "feature") for thing in things)
                 continue
         whole = f"{place.lead_in} {sentence}".strip() if not number else sentence
-        kind: AskKind = "story" if len(whole.split()) >= _STORY_WORDS else "feature"
+        kind: AskKind = "story" if is_whole_sentence(whole) else "feature"
         yield here.piece(whole.rstrip(".。") or whole, kind if is_listed and not whole.endswith(COLONS) else "unsorted")
 
 

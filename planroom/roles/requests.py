@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from planroom.brief.pieces import bare, is_whole_sentence
 from planroom.errors import UsageError
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt
@@ -204,7 +205,9 @@ def carry_out(turn: TurnContext, request: str) -> None:
         raise WantsUndo
     for edit in edits:
         if edit.do == "add":  # in the user's own words, unless they asked for more than this
-            amend.add_feature(plan, request if len(edits) == 1 else edit.text)
+            ask = amend.add_feature(plan, request if len(edits) == 1 else edit.text)
+            # What the model saw no need to reword is one requirement already. Cut at its comma, it would become two.
+            ask.kind = "story" if bare(edit.text) == bare(request) and is_whole_sentence(request) else ask.kind
         elif edit.do in ("remove", "keep only", "postpone"):
             unclear += _set_aside(turn, request, edit, named)
         else:

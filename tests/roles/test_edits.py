@@ -174,3 +174,9 @@ def test_each_undo_goes_one_version_back_and_no_id_is_used_again(planned, planro
     assert speakers()[-3:] == ["user"] * 3
     planroom("revise", "run", "add a digest")
     assert requirement_ids()[-1] == "FR-005"
+
+
+def test_a_new_sentence_that_the_model_copies_stays_one_requirement(planned, server, planroom):
+    request, before = "If a task is late, tell its owner", len(requirement_ids())
+    planroom("revise", "run", request)
+    assert [requirement.text for requirement in record().plan.functional()[before:]] == [request]
