@@ -285,7 +285,7 @@ def test_a_function_that_shares_a_requirement_is_told_what_the_others_do(tool, s
     server.on("for each of its verbs, in English", in_order(both, [{"verb": "save", "name": "save"}]))
     planroom("plan", "Fetch pages. Save them", "--out", "run")
     prompts = [each.prompt for each in server.asked("Specify the function")]
-    assert [prompt.partition("is done by ")[2].partition(",")[0] for prompt in prompts] == ["pages", "fetch", ""]
+    assert [prompt.partition("is done by ")[2].partition(".")[0] for prompt in prompts] == ["pages", "fetch", ""]
 
 
 def test_a_service_that_needs_no_table_gets_no_database(server, planroom):
