@@ -64,10 +64,12 @@ def _label_column(entity: Entity) -> Column | None:
 
 def _telling_columns(entity: Entity, operation: Endpoint) -> list[Column]:
     """What an example can know of a returned record: the state that the call set, or else which record it is."""
-    states = [c for c in entity.columns if c.filled_by == "default" and c.type not in ("date", "datetime")]
-    if operation.changes_data and not split_type(operation.returns)[0]:
-        return states
-    return [column] if (column := _label_column(entity)) else []
+    if not operation.changes_data or split_type(operation.returns)[0]:
+        return [column] if (column := _label_column(entity)) else []
+    own = [column for column in entity.columns if not column.references and column.type not in ("date", "datetime")]
+    states = [column for column in own if column.filled_by == "default"]
+    # With nothing to expect, a function that does nothing would pass.
+    return states or [c for c in own if c.filled_by == "input" and (c.values or c.type in (*_NUMBERS, "bool"))]
 
 
 def is_numeric(operation: Endpoint) -> bool:

@@ -59,6 +59,21 @@ def test_what_is_computed_from_records_takes_the_date_and_has_records_in_every_t
     assert {name: calls["minItems"] for name, calls in before.items()} == {"add_pet": 2, "feed": 2}
 
 
+def test_an_example_of_a_change_expects_the_records_figures_if_it_has_no_state(server, planroom):
+    statements = functions(
+        add_pet="INSERT INTO pets (name, weight) VALUES (?, ?)",
+        fatten="UPDATE pets SET weight = weight * 2 WHERE id = ?",
+    )
+    server.on(STATEMENTS, in_order(statements))
+    server.on(COLUMNS, in_order(["name TEXT NOT NULL", "weight INTEGER NOT NULL"]))
+    server.on(SIGNATURE, {"rule": "Doubles its weight.", "inputs": ["pet_id: int"], "returns": "Pet"})
+    before = {"add_pet": [{"name": "Rex", "weight": 2}]}
+    server.on(EXAMPLE, {"before": before, "arguments": {"pet_id": 1}, "working": "Twice.", "result": {"weight": 4}})
+    server.on(GIVES, {"reason": "Twice.", "result": {"weight": 4}})
+    assert planroom("plan", "Feed pets", "--out", "run").code == 0
+    assert record().plan.rules[0].steps[-1].result == {"weight": 4}
+
+
 def test_files_that_an_example_lists_bare_go_into_the_folder_that_it_names(server, planroom):
     server.on(STATE, "stateless")
     server.on(KIND, {"kind": "command-line tool"})
