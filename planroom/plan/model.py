@@ -251,6 +251,7 @@ class Review(Part):
     findings: list[Finding] = []
     suggestions: list[Line] = []
     passed: list[Line] = Field(default=[], description="Digests of the questions that were answered well.")
+    doubted: list[Line] = Field(default=[], description="Digests of the others.")
 
 
 class Decision(Part):

@@ -6,7 +6,7 @@ A plan is approved only if every question is answered well and no check reports 
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -186,17 +186,27 @@ def _reason(question: ReviewQuestion, first: Doubt, second: Doubt) -> str:
     return f"The Reviewer could not confirm {question.expected}: it worked the example out twice, with other results."
 
 
-def doubts_about(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[ReviewQuestion, str]:
-    """A doubt must survive a second question, in another form.
+def doubts_about(
+    turn: TurnContext, asked: Sequence[ReviewQuestion], doubted_before: Collection[str] = ()
+) -> dict[ReviewQuestion, str]:
+    """It takes a second question, in another form, to raise a doubt, and also to lift one.
 
     A small model often doubts what is only worded differently, or slips in its own sum. What is then done again is
-    worse than what it replaces.
+    worse than what it replaces. And asked the same thing each round, it agrees at last by chance.
     """
     doubts = _doubts(turn, asked)
-    again = {q: replace(q, step=_SECOND_FORMS[q.step]) for q in doubts if q.step in _SECOND_FORMS}
+    suspect = [question for question in asked if question in doubts or question.digest in doubted_before]
+    again = {q: replace(q, step=_SECOND_FORMS[q.step]) for q in suspect if q.step in _SECOND_FORMS}
     upheld = _doubts(turn, list(again.values()))
-    seconds = {question: upheld.get(again[question]) if question in again else doubts[question] for question in doubts}
-    return {question: _reason(question, doubts[question], second) for question, second in seconds.items() if second}
+    reasons = {}
+    for question in suspect:
+        first = doubts.get(question)
+        second = upheld.get(again[question]) if question in again else first
+        if first and second:
+            reasons[question] = _reason(question, first, second)
+        elif (only := first or second) and question.digest in doubted_before:
+            reasons[question] = _reason(question, only, Doubt(""))
+    return reasons
 
 
 def _standing_doubts(turn: TurnContext, asked: Sequence[ReviewQuestion]) -> dict[ReviewQuestion, str]:
@@ -214,10 +224,11 @@ def reply(turn: TurnContext) -> None:
     plan = turn.plan
     found = errors(plan, Stage.IMPLEMENTATION)
     asked = list(questions(plan))
-    settled = set(plan.reviews[-1].passed) if plan.reviews else set()
+    last = plan.reviews[-1] if plan.reviews else Review(approved=False, summary="")
+    settled = set(last.passed)
     fresh = [question for question in asked if question.digest not in settled]
     doubts = _standing_doubts(turn, fresh)
-    doubts |= doubts_about(turn, [question for question in fresh if question not in doubts])
+    doubts |= doubts_about(turn, [question for question in fresh if question not in doubts], set(last.doubted))
     raised = [error(REVIEW_RULE, question.item, reason, question.fix) for question, reason in doubts.items()]
     summary = (
         f"The Reviewer found {count(len(raised), 'fault')} in {count(len(asked), 'question')} of meaning, "
@@ -229,5 +240,6 @@ def reply(turn: TurnContext) -> None:
             summary=summary,
             findings=found + raised,
             passed=[question.digest for question in asked if question not in doubts],
+            doubted=[question.digest for question in doubts],
         )
     )

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.command import record, rejection, speakers
 from tests.support.replies import (
     EXAMPLE,
@@ -44,6 +46,14 @@ def test_a_design_that_comes_back_the_same_ends_the_review(server, planroom):
         server.always(step, {"reason": "It is five.", "result": "5"})
     assert planroom("plan", "Weigh things", "--out", "run").code == 3
     assert (speakers().count("reviewer"), record().plan.rules[0].id) == (2, "BR-001")
+
+
+@pytest.mark.parametrize(("second_form", "code"), [("6", 0), ("5", 3)])
+def test_a_doubted_example_that_comes_back_unchanged_must_pass_in_both_forms(server, planroom, second_form, code):
+    for step, results in ((GIVES, ["5", "6"]), (STEPS, ["5", second_form])):
+        server.on(step, *({"reason": "A sum.", "result": result} for result in results))
+    assert planroom("plan", "Weigh things", "--out", "run").code == code
+    assert speakers().count("reviewer") == 2
 
 
 def test_a_question_with_no_usable_answer_blocks_approval(server, planroom):
