@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from planroom.plan.contract import Effect
+from planroom.plan.contract import Column, Effect
 from planroom.plan.language import language_of
 from planroom.plan.model import Plan
 from planroom.plan.technologies import named_in
@@ -32,6 +32,7 @@ class Names(BaseModel):
     login_columns: list[str]
     owner_columns: list[str]
     key_endings: list[str]
+    code_endings: list[str]
     timestamp_columns: list[str]
     day_columns: list[str]
     moment_columns: list[str]
@@ -52,6 +53,12 @@ def _data(path: str) -> dict[str, Any]:
 @cache
 def usual_names() -> Names:
     return Names.model_validate(_data("names.toml"))
+
+
+def is_code(column: Column) -> bool:
+    """Whether callers know a record by this column, as they do by its ID."""
+    is_chosen = column.filled_by == "input" and column.type == "str" and column.unique and column.required
+    return column.filled_by == "random" or (is_chosen and f"_{column.name}".endswith(tuple(usual_names().code_endings)))
 
 
 @cache

@@ -14,7 +14,7 @@ from planroom.llm.forms import choice, form
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan import notation, tables
 from planroom.plan.contract import Column, Line, Parameter, Step, Value
-from planroom.plan.conventions import phrase, usual_names
+from planroom.plan.conventions import is_code, phrase, usual_names
 from planroom.plan.datatypes import NOTHING, REDIRECT, has_type, is_allowed
 from planroom.plan.derive.script import plain_sample
 from planroom.plan.model import Endpoint, Entity, Plan, Rule
@@ -31,8 +31,8 @@ _STAYS, _LEAVES = "stays", "is taken to another address"
 
 
 def _key(entity: Entity) -> Parameter:
-    """A record that has a generated code is known by that."""
-    code = next((column for column in entity.columns if column.filled_by == "random"), None)
+    """A record that has a code is known by that."""
+    code = next((column for column in entity.columns if is_code(column)), None)
     name, kind = (code.name, code.type) if code else (f"{record_name(entity.table)}_id", "int")
     return Parameter(name=name, type=kind, references=entity.id)
 

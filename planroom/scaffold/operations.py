@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from planroom.plan.contract import Column, Parameter
+from planroom.plan.conventions import is_code
 from planroom.plan.derive.accounts import SESSIONS, account_entity, login_column
 from planroom.plan.derive.layout import ACCOUNTS, Module
 from planroom.plan.derive.operations import DAY, PAGING, TODAY, day_column, event_name, guarded_keys
@@ -84,7 +85,7 @@ class _Writer:
 
     def _key_check(self, each: Parameter, target: Entity, *, is_kept: bool) -> list[str]:
         name, column = self.own[each.name], target.column(each.name)
-        by_code = f", {each.name!r}" if column and column.filled_by == "random" else ""
+        by_code = f", {each.name!r}" if column and is_code(column) else ""
         fetched = f"database.fetch(db, {target.table!r}, {name}{by_code})"
         lines = [f"record = {fetched}"] if is_kept else []
         if each in guarded_keys(self.plan, self.operation) and (owner := _owner_column(self.plan, target)):

@@ -314,6 +314,15 @@ def test_a_column_that_names_a_record_by_its_code_is_a_key(server, planroom, key
     assert record().plan.operation("scan").signature() == "POST /flyers/{code}/scan"
 
 
+@pytest.mark.parametrize(("limit", "key"), [("NOT NULL UNIQUE", "code"), ("NOT NULL", "flyer_id")])
+def test_a_code_that_the_caller_chose_names_its_record_if_it_is_unique(server, planroom, limit, key):
+    add, scan = "INSERT INTO flyers (code, page) VALUES (?, ?)", "INSERT INTO scans (flyer_code) VALUES (?)"
+    server.on(STATEMENTS, in_order(functions(add_flyer=add, scan=scan)))
+    server.on(COLUMNS, in_order([f"code TEXT {limit}", "page TEXT NOT NULL"], ["flyer_code TEXT NOT NULL"]))
+    assert planroom("plan", "Track flyers", "--out", "run").code == 0
+    assert record().plan.operation("scan").signature() == f"POST /flyers/{{{key}}}/scan"
+
+
 @pytest.mark.parametrize(
     ("insert", "rule"),
     [

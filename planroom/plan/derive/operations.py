@@ -1,7 +1,7 @@
 """Each operation's inputs, output, access and refusals, and the operations that others cannot do without."""
 
 from planroom.plan.contract import ACCOUNT_EFFECTS, Access, Column, Effect, ErrorCode, Parameter, Refusal, Value
-from planroom.plan.conventions import phrase
+from planroom.plan.conventions import is_code, phrase
 from planroom.plan.datatypes import NOTHING, split_type
 from planroom.plan.derive import accounts
 from planroom.plan.derive.entities import parents
@@ -200,6 +200,11 @@ def _complete_notify(plan: Plan, operation: Endpoint) -> None:
     assign(plan, operation, inputs=[], returns="stream[Event]", outputs=outputs, summary=phrase(plan, "summary.notify"))
 
 
+def _names_a_record(operation: Endpoint, column: Column) -> bool:
+    is_new_value = operation.creates and column.filled_by == "input"
+    return column.filled_by == "id" or (is_code(column) and not is_new_value)
+
+
 def _link_custom(plan: Plan, operation: Endpoint, entity: Entity | None) -> None:
     """Ties inputs to the records that they name, and a returned record to its fields."""
     by_key = {f"{name}_id": each for each in plan.tables() for name in (each.table, record_name(each.table))}
@@ -207,7 +212,7 @@ def _link_custom(plan: Plan, operation: Endpoint, entity: Entity | None) -> None
         column = entity.column(parameter.name) if entity else None
         if parameter.name in by_key:
             parameter.references, parameter.type = by_key[parameter.name].id, "int"
-        elif entity and column and column.filled_by in ("id", "random"):
+        elif entity and column and _names_a_record(operation, column):
             parameter.references, parameter.type = entity.id, column.type
         elif not plan.entity(parameter.references):
             parameter.references = None

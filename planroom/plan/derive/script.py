@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from planroom.plan.contract import Step, Value, reference
+from planroom.plan.conventions import is_code
 from planroom.plan.datatypes import has_type, is_allowed, split_type
 from planroom.plan.derive.accounts import account_entity, login_column
 from planroom.plan.model import Endpoint, Entity, Plan
@@ -124,7 +125,7 @@ class Script:
         if not entity:
             return number
         column = entity.column(field.name)
-        name = field.name if column and column.filled_by == "random" else "id"
+        name = field.name if column and is_code(column) else "id"
         if entity is account_entity(self.plan):
             self.log_in(OWNER)
             return reference(OWNER, name)
