@@ -150,23 +150,35 @@ def _stub_prompt(turn: CrewTurn, job: Job, failure: str) -> Prompt:
     )
 
 
-def engineer_on_stub(turn: CrewTurn, job: Job) -> list[Block]:
-    """Each version starts from the stub. One that has to confirm a doubtful example is told nothing of the first."""
-    state, attempts, path = turn.state, turn.state.attempts, job.sources[0]
-    attempts.with_stub = attempts.with_stub or state.files[path]
+def _from_query(state: State, job: Job, fill: Callable[[str], str]) -> str:
+    module = fill(stubs.running_query(state.attempts.with_stub, job.function, job.query))
+    state.from_queries.append(source.function_text(module, job.function))
+    return module
+
+
+def _from_model(turn: CrewTurn, job: Job, fill: Callable[[str], str]) -> str:
+    """A version that has to confirm a doubtful example is told nothing of the first."""
+    attempts = turn.state.attempts
     has_wrong_result = any(map(stubs.wrong_result, attempts.faults))
     is_second_opinion = job.doubtful and has_wrong_result and not attempts.had_second_opinion
     attempts.had_second_opinion |= is_second_opinion
     attempts.saw_a_result = has_wrong_result and not is_second_opinion
     failure = "" if is_second_opinion or not attempts.count else " ".join(map(memory.gist, attempts.faults[:1]))
-    prompt = _stub_prompt(turn, job, failure)
-    read = partial(stubs.with_function, state.files, path, attempts.with_stub, job.function)
+    prompt, tokens = _stub_prompt(turn, job, failure), turn.profile.file_tokens
+    return turn.code(f"writing {job.function}", prompt, tokens, fill, afresh=attempts.count > 0)
+
+
+def engineer_on_stub(turn: CrewTurn, job: Job) -> list[Block]:
+    """Each version starts from the stub."""
+    state, attempts, path = turn.state, turn.state.attempts, job.sources[0]
+    attempts.with_stub = attempts.with_stub or state.files[path]
+    fill = partial(stubs.with_function, state.files, path, attempts.with_stub, job.function)
+    has_untried_query = job.query and not attempts.count
     blocks: list[Block] = [Paragraph([strong(job.id), " ", code(job.function), f", version {attempts.count + 1}"])]
     try:
-        label, tokens = f"writing {job.function}", turn.profile.file_tokens
-        state.files[path] = turn.code(label, prompt, tokens, read, afresh=attempts.count > 0)
+        state.files[path] = _from_query(state, job, fill) if has_untried_query else _from_model(turn, job, fill)
         blocks.append(Code(source.function_text(state.files[path], job.function), "python"))
-    except ModelError as error:
+    except (ModelError, Unusable) as error:
         blocks.append(Paragraph(str(error)))
     attempts.count += 1
     state.started, state.untested = list(dict.fromkeys([*state.started, job.id])), True

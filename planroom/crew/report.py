@@ -1,5 +1,6 @@
 """What a build tells its user: the report, and the workspace's own README and settings."""
 
+from planroom.crew.source import function_text
 from planroom.crew.state import JobStatus, State
 from planroom.crew.stubs import is_written
 from planroom.crew.testing import Verdict
@@ -36,6 +37,7 @@ def headline(state: State) -> str:
 def _authors(state: State) -> list[Block]:
     tried = [job for job in state.jobs if job.function and job.id in state.started]
     written = [job for job in tried if is_written(state.files[job.sources[0]], job.function)]
+    written = [j for j in written if function_text(state.files[j.sources[0]], j.function) not in state.from_queries]
     if not written:
         return [Paragraph("All of the code comes from Planroom's templates. No model wrote any.")]
     return [

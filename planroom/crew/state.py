@@ -23,6 +23,7 @@ class Job(BaseModel):
     requirements: dict[str, str] = {}
     needs_tests: bool = True
     function: str = ""  # in a scaffold, the stub that is all there is to write
+    query: str = ""  # the SQL of a rule that code wrote, which is tried before any model
     changes_data: bool = False
     doubtful: bool = False  # a model worked its example out, and may have been wrong
 
@@ -65,6 +66,7 @@ class State(BaseModel):
     last_outputs: dict[str, str] = {}
     corrections: list[Correction] = []
     started: list[str] = []
+    from_queries: list[str] = []  # the functions that code made of a job's query
     packages: list[str] = []
     unavailable: list[str] = []
     refactored_from: int | None = None

@@ -1,6 +1,7 @@
 """A build that starts from a scaffold: its jobs, and how a model's function takes the place of a stub."""
 
 import ast
+import re
 import sys
 
 from planroom.crew import memory, source, sqlite_slips
@@ -15,6 +16,14 @@ from planroom.scaffold.project import Project
 from planroom.scaffold.stubs import NOT_ENFORCED, Stub
 from planroom.scaffold.tidying import tidied
 
+_STATEMENTS, _SCALARS = ("SELECT ", "INSERT ", "UPDATE "), ("int", "float", "str", "bool")
+
+
+def _query_of(stub: Stub) -> str:
+    """Only if the scenarios would show a rule that the query leaves out."""
+    is_derived = any(rule.origin for rule in stub.rules) and all(rule.steps for rule in stub.rules)
+    return stub.operation.how if is_derived and stub.operation.how.startswith(_STATEMENTS) else ""
+
 
 def _stub_job(plan: Plan, stub: Stub, job_id: str, title: str) -> Job:
     served = stub.rules[0].requirements if stub.is_check else stub.operation.requirements
@@ -26,6 +35,7 @@ def _stub_job(plan: Plan, stub: Stub, job_id: str, title: str) -> Job:
         examples_path=stub.test_path,
         requirements={r.id: r.text for r in plan.requirements if r.id in served},
         function=stub.name,
+        query="" if stub.is_check else _query_of(stub),
         changes_data=stub.operation.changes_data,
         doubtful=all(rule.assumed and not rule.origin for rule in stub.rules),
     )
@@ -68,6 +78,21 @@ def return_type(module: str, name: str) -> str:
     return ast.unparse(node.returns) if isinstance(node, ast.FunctionDef) and node.returns else "None"
 
 
+def running_query(module: str, name: str, query: str) -> str:
+    """A version of the stub that runs `query`. Given that query as a hint, a small model spoils it."""
+    *before, last = (f"db.execute({statement!r})" for statement in re.split("; (?=SELECT )", query))
+    returns = return_type(module, name)
+    if returns == "None":
+        ending = last
+    elif returns.startswith("list"):
+        ending = f"return {last}.fetchall()"
+    elif returns.startswith("dict"):
+        ending = f"return {{row[0]: row[1] for row in {last}}}"
+    else:
+        ending = f"return {last}.fetchone(){'[0]' if returns in _SCALARS else ''}"
+    return "\n    ".join([f"def {name}(db):", *before, ending])
+
+
 def is_written(module: str, name: str) -> bool:
     return name not in source.placeholders(module) and NOT_ENFORCED not in source.function_text(module, name)
 
@@ -104,6 +129,13 @@ def _puts_values_in_sql(tree: ast.Module) -> bool:
     return any(isinstance(part, ast.Name) for part in parts)
 
 
+def _returns_several(function: ast.FunctionDef) -> bool:
+    inner = [node for node in ast.walk(function) if isinstance(node, ast.FunctionDef) and node is not function]
+    elsewhere = {node for each in inner for node in ast.walk(each)}
+    results = [node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node not in elsewhere]
+    return any(isinstance(result, ast.Tuple | ast.List | ast.Dict) for result in results)
+
+
 def _written(reply: str, stub: ast.FunctionDef) -> tuple[ast.Module, list[ast.stmt]]:
     """The reply's code, and its function's body."""
     codes = [fence.code for fence in read_fences(reply)] or [reply]
@@ -122,6 +154,8 @@ def _written(reply: str, stub: ast.FunctionDef) -> tuple[ast.Module, list[ast.st
         raise Unusable(f"its parameters must be exactly {', '.join(own)}")
     if stub.name in source.placeholders(code) or (own and _names_in(body).isdisjoint(own)):
         raise Unusable("its body must work from its parameters")
+    if stub.returns and (returns := ast.unparse(stub.returns)) in _SCALARS and _returns_several(function):
+        raise Unusable(f"it must return one {returns}, and nothing else")
     if _puts_values_in_sql(tree):
         raise Unusable("a query must be fixed text, with ? for each value")
     return tree, body

@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from planroom.crew import sandbox
+from tests.support.command import record
 from tests.support.contracts import booking_plan, converter_plan
 from tests.support.plans import saved
+from tests.support.replies import COLUMNS, KIND, STATEMENTS, functions, in_order
 
 FUNCTION = "Write this one function"
 OVERLAP = """
@@ -67,6 +69,38 @@ def test_the_team_writes_only_the_stubs_and_the_product_passes_verify(server, bu
     assert planroom("verify", "run", "--command", "work/.venv/bin/python main.py").code == 0
 
 
+@pytest.fixture
+def flyers(server, planroom):
+    """A plan whose four custom rules are all written by code."""
+    statements = functions(
+        add_flyer="INSERT INTO flyers (code, town) VALUES (?, ?)",
+        withdraw="UPDATE flyers SET withdrawn = 1 WHERE id = ?",
+        by_town="SELECT town, COUNT(*) FROM flyers GROUP BY town",
+        scan="INSERT INTO scans (flyer_code) VALUES (?)",
+        scan_count="SELECT COUNT(*) FROM scans WHERE flyer_code = ?",
+    )
+    server.on(KIND, {"kind": "command-line tool"})
+    server.on(STATEMENTS, in_order(statements))
+    columns = ["code TEXT NOT NULL UNIQUE", "town TEXT NOT NULL", "withdrawn BOOLEAN"]
+    server.on(COLUMNS, in_order(columns, ["flyer_code TEXT NOT NULL"]))
+    assert planroom("plan", "Track flyers", "--out", "planned").code == 0
+    return record("planned").plan
+
+
+def test_a_rule_that_code_wrote_is_built_from_its_query_with_no_model(server, build, flyers):
+    result = build(flyers)
+    assert (result.code, len(flyers.rules), server.asked(FUNCTION)) == (0, 4, [])
+    assert "No model wrote any" in result.err
+
+
+def test_a_query_that_fails_its_scenario_goes_to_the_model(server, build, flyers):
+    flyers.operation("by_town").how = "SELECT town, 0 FROM flyers"
+    query = "SELECT town, COUNT(*) FROM flyers GROUP BY town"
+    result = build(flyers, f"def by_town(db):\n    return {{row[0]: row[1] for row in db.execute({query!r})}}")
+    report = Path(result.json["run"], "report.md").read_text()
+    assert (result.code, "`by_town` in" in report, "`apply_scan` in" in report) == (0, True, False)
+
+
 def test_versions_written_apart_that_agree_put_the_example_in_doubt(server, build):
     plan = converter_plan()
     plan.rules[0].steps[0].result = plan.tests[0].steps[0].result = 15
@@ -105,6 +139,7 @@ def test_the_users_own_example_is_never_in_doubt(server, build):
         (to_km("16"), "must work from its parameters"),
         ("def to_km(miles):\n    pass", "must work from its parameters"),
         ("def to_km(distance):\n    return distance * 1.6", "parameters must be exactly miles"),
+        (to_km("miles * 1.6, 'km'"), "must return one float, and nothing else"),
         ("def convert(miles):\n    return miles * 1.6", "no function called to_km"),
     ],
 )
