@@ -74,6 +74,10 @@ def _written(plan: Plan) -> list[Requirement]:
     return [requirement for requirement in plan.requirements if not requirement.origin]
 
 
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
 def _read(turn: TurnContext, request: str, named: Sequence[str]) -> list[Any]:
     plan, known = turn.plan, turn.plan.by_id()
     ids = list(dict.fromkeys([*(r.id for r in _written(plan)), *named]))
@@ -84,13 +88,21 @@ def _read(turn: TurnContext, request: str, named: Sequence[str]) -> list[Any]:
         "pm/edits", [listing, *filter(None, [only_named])], with_idea=False, request=request, stack=stack
     )
     reply_type = form("Edits", means=(Line, ""), edits=some(_edit_type(plan, request, ids), 1, _MOST_EDITS))
-    return list(turn.form("edits", prompt, reply_type, _REQUEST_TOKENS).edits)
+    edits = turn.form("edits", prompt, reply_type, _REQUEST_TOKENS).edits
+    # A small model may copy a rename from the prompt's examples. Only the user gives new names.
+    return [edit for edit in edits if edit.do != "rename" or _letters(edit.new) in _letters(request)]
+
+
+def _is_part_of(whole: str, part: str) -> bool:
+    """Whether `part` can be had by deleting from `whole`."""
+    letters = iter(whole)
+    return all(letter in letters for letter in part)
 
 
 def _remainder(turn: TurnContext, request: str, requirement: Requirement) -> str | None:
     """A second reading, of one requirement alone, so that no single slip deletes a feature.
 
-    None if it cuts nothing. Asked how much goes, a small model says all; asked to edit the sentence, it keeps the rest.
+    None if it is no clean cut. Asked how much goes, a small model says all; asked to edit, it keeps the rest.
     """
     request = request.replace(requirement.id, "this sentence")
     prompt = turn.prompt("pm/extent", with_idea=False, request=request, text=requirement.text)
@@ -99,13 +111,13 @@ def _remainder(turn: TurnContext, request: str, requirement: Requirement) -> str
     whole, cut, left = (text.strip(".").casefold() for text in (requirement.text, said.cut, said.left))
     if cut == whole or left == _NOTHING:
         return ""
-    letters = iter(whole)
-    is_shortened = left != whole and all(letter in letters for letter in left)
-    return str(said.left) if is_shortened else None
+    is_shortened = left != whole and _is_part_of(whole, left) and _is_part_of(whole, cut)
+    is_fragment = is_whole_sentence(whole) and not is_whole_sentence(left)
+    return str(said.left) if is_shortened and not is_fragment else None
 
 
-def _off_topic(turn: TurnContext, request: str, ids: Sequence[str]) -> list[str]:
-    """A third reading. In a list of several to remove, a small model slips in another, and then stands by it.
+def _on_topic(turn: TurnContext, request: str) -> list[str]:
+    """A third reading. In a list of several to remove, a small model skips one, or slips one in and stands by it.
 
     Every requirement is asked about. Shown only those listed, it gives them all one answer.
     """
@@ -118,7 +130,7 @@ def _off_topic(turn: TurnContext, request: str, ids: Sequence[str]) -> list[str]
 
     subjects = [Subject(requirement.id, "", answer, requirement.text) for requirement in _written(turn.plan)]
     said = turn.each("topic", subjects, belonging, _TOPIC_TOKENS)
-    return [key for key in ids if key not in said or said[key].topic == _OTHER]
+    return [key for key, each in said.items() if each.topic != _OTHER]
 
 
 def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str]) -> list[str]:
@@ -142,7 +154,10 @@ def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str])
         elif item.id not in named:
             whole.append(item.id)
     if len(whole) > 1:
-        unclear += _off_topic(turn, request, whole)
+        on_topic = _on_topic(turn, request)
+        skipped = [key for key in on_topic if key not in edit.ids]
+        unclear += [key for key in whole if key not in on_topic] + skipped
+        ids += skipped
     amend.set_aside(plan, ids, "later" if edit.do == "postpone" else "excluded")
     return unclear
 
@@ -201,7 +216,7 @@ def carry_out(turn: TurnContext, request: str) -> None:
     before = plan.model_copy(deep=True)
     named = known_ids(plan, ids_in(request))
     edits, unclear = _as_keep_only(plan, _read(turn, request, named), named), []
-    if all(edit.do == "undo" for edit in edits):
+    if edits and all(edit.do == "undo" for edit in edits):
         raise WantsUndo
     for edit in edits:
         if edit.do == "add":  # in the user's own words, unless they asked for more than this

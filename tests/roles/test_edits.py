@@ -65,6 +65,13 @@ def test_a_removal_that_the_second_reading_doubts_changes_nothing(planned, refus
     assert "FR-002 A user can create" in refused("drop the login")
 
 
+@pytest.mark.parametrize(("cut", "left"), [("or by size", "A user can sign up"), ("sign up and log in", "A user can")])
+def test_a_cut_of_other_words_or_one_that_leaves_a_fragment_changes_nothing(planned, refused, cut, left):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-001"]}))
+    planned.on(EXTENT, {"cut": cut, "left": left})
+    assert "FR-001 A user can sign up and log in" in refused("drop the login")
+
+
 @pytest.mark.parametrize("topic", ["login", "other"])
 def test_of_several_removals_each_must_be_on_a_topic_of_the_request(planned, planroom, refused, topic):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}))
@@ -75,6 +82,21 @@ def test_of_several_removals_each_must_be_on_a_topic_of_the_request(planned, pla
     else:
         assert planroom("revise", "run", "drop login and notifications").code == 0
         assert requirement_ids() == ["FR-002"]
+
+
+def test_a_requirement_on_a_topic_that_the_first_reading_skipped_is_a_candidate(planned, refused):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-002", "FR-003"]}))
+    planned.on("takes out of the product", {"goes": ["everything"]})
+    planned.on("which topic that is", in_order(*[{"topic": "everything"}] * 3))
+    assert refused("drop everything").endswith("IDs:\n  FR-001 A user can sign up and log in\n")
+
+
+def test_a_new_name_that_the_user_did_not_give_is_not_used(planned, planroom, refused):
+    copied = {"do": "rename", "old": "Task", "new": "Packet"}
+    planned.on(EDITS, edits(copied), edits({"do": "remove", "ids": ["FR-003"]}, copied))
+    assert "changes nothing" in refused("give it a better name")
+    assert planroom("revise", "run", "drop notifications").code == 0
+    assert (requirement_ids(), record().plan.entities[0].name) == (["FR-001", "FR-002"], "Task")
 
 
 def test_an_unknown_id_changes_nothing_and_needs_no_model(planned, refused):
