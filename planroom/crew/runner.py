@@ -15,6 +15,7 @@ from planroom.servers.downloads import Asker
 from planroom.text import count
 
 _SAME_FAILURE_LIMIT = 3
+_NO_RESULTS = ("", "None", "0", "0.0", "''", "[]", "{}")  # what broken functions give, however they are broken
 
 
 @dataclass
@@ -124,7 +125,7 @@ def _compare_versions(state: State, job: Job, fault: Fault) -> None:
     """Two different versions with the same result outweigh an example that a model worked out."""
     attempts, module = state.attempts, state.files[job.sources[0]]
     result = "" if attempts.saw_a_result else stubs.wrong_result(fault)
-    if result and attempts.wrong_results.setdefault(result, module) != module:
+    if result not in _NO_RESULTS and attempts.wrong_results.setdefault(result, module) != module:
         attempts.stuck = True
         state.notes.append(
             f"Two versions of {job.function}, written apart, both give {result} for the example in "

@@ -111,6 +111,11 @@ def test_versions_written_apart_that_agree_put_the_example_in_doubt(server, buil
     assert "1.6" in Path("work/room_desk/core.py").read_text().rpartition('"""')[2]
 
 
+def test_versions_that_both_come_to_nothing_put_no_example_in_doubt(server, build):
+    result = build(converter_plan(), to_km("miles * 0"), to_km("miles - miles"), to_km("miles * 1.6"))
+    assert (result.code, "written apart" in result.err) == (0, False)
+
+
 def test_a_version_that_was_told_an_earlier_result_is_no_second_opinion(server, build):
     versions = [to_km(expression) for expression in ("miles * 2", "miles * 3", "miles + miles", "miles * 1.6")]
     result = build(converter_plan(), *versions)
