@@ -59,6 +59,19 @@ def test_each_tier_has_its_own_server_model_and_temperature(serve, env, planroom
     assert heard(coder) == {(role, "coder-7b", 0) for role in ("Developer", "Reviewer")}
 
 
+def doubt(queue, words, times):
+    """The Reviewer doubts the requirement that ends so, in both forms of the question, and then relents."""
+    missing, found = ({"actions": [{"action": "it", "in": place}]} for place in ("none", "1"))
+    first, second = iter([rejection()] * times), iter([missing] * times)
+    queue.always(f'{words}". Functions', lambda call: next(first, None))
+    queue.always(f'{words}"\nMatch each', lambda call: next(second, found))
+
+
+def doubt_one_fewer_each_round(queue):
+    for words, times in (("log in", 1), ("delete tasks", 2), ("notifications", 9)):
+        doubt(queue, words, times)
+
+
 def test_a_rejection_has_only_that_requirement_designed_again(queue, planroom):
     queue.on('delete tasks". Functions', rejection("Nothing archives."))
     extra = {"name": "archive", "sql": "UPDATE tasks SET state = 'done' WHERE id = ?"}
@@ -82,7 +95,7 @@ def test_a_stream_that_is_designed_again_under_its_name_stays_a_stream(queue, pl
 
     sketches = "SELECT * FROM changes", "INSERT INTO changes (task_id, kind) VALUES (?, ?)"
     queue.on("its SQLite statement", *map(sketched, sketches))
-    queue.on('notifications". Functions', rejection())
+    doubt(queue, "notifications", 1)
     assert planroom("--out", "run").code == 0
     assert record().plan.operation("stream_changes").signature() == "GET /events"
 
@@ -97,10 +110,7 @@ def test_a_design_stands_if_no_new_one_comes(queue, planroom):
 @pytest.mark.parametrize(("limit", "messages"), [(6, 6), (7, 6), (8, 8), (11, 10)])
 def test_when_rounds_run_out_qa_writes_tests_and_withholds(queue, env, planroom, limit, messages):
     env(MAX_ROUNDS=limit)
-    # Each review faults one requirement fewer, so that the loop keeps making progress.
-    for words, times in (("log in", 1), ("delete tasks", 2), ("notifications", 9)):
-        left = iter(range(times))
-        queue.always(f'{words}". Functions', lambda call, left=left: None if next(left, None) is None else rejection())
+    doubt_one_fewer_each_round(queue)
     result = planroom("--out", "run")
     assert (result.code, record().status, len(speakers()), speakers()[-1]) == (3, "needs_attention", messages, "qa")
     assert record().plan.tests
@@ -118,9 +128,7 @@ def test_a_round_without_progress_ends_the_loop(queue, planroom):
 
 
 def test_faults_that_outlast_two_revisions_end_the_loop(queue, planroom):
-    for words, times in (("log in", 1), ("delete tasks", 2), ("notifications", 9)):
-        left = iter(range(times))
-        queue.always(f'{words}". Functions', lambda call, left=left: None if next(left, None) is None else rejection())
+    doubt_one_fewer_each_round(queue)
     assert (planroom("--out", "run").code, speakers().count("reviewer")) == (3, 3)
     assert "each fault that is left has outlasted two revisions" in [route.reason for route in record().all(Routed)]
 
