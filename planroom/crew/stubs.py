@@ -9,6 +9,7 @@ from planroom.crew.state import Job
 from planroom.crew.testing import Fault
 from planroom.llm.fences import read_fences
 from planroom.llm.replies import Unusable
+from planroom.plan.datatypes import SCALARS
 from planroom.plan.model import Plan
 from planroom.plan.order import ordered_tasks
 from planroom.scaffold.operations import IMPORTS
@@ -16,7 +17,7 @@ from planroom.scaffold.project import Project
 from planroom.scaffold.stubs import NOT_ENFORCED, Stub
 from planroom.scaffold.tidying import tidied
 
-_STATEMENTS, _SCALARS = ("SELECT ", "INSERT ", "UPDATE "), ("int", "float", "str", "bool")
+_STATEMENTS = ("SELECT ", "INSERT ", "UPDATE ")
 
 
 def _query_of(stub: Stub) -> str:
@@ -89,7 +90,7 @@ def running_query(module: str, name: str, query: str) -> str:
     elif returns.startswith("dict"):
         ending = f"return {{row[0]: row[1] for row in {last}}}"
     else:
-        ending = f"return {last}.fetchone(){'[0]' if returns in _SCALARS else ''}"
+        ending = f"return {last}.fetchone(){'[0]' if returns in SCALARS else ''}"
     return "\n    ".join([f"def {name}(db):", *before, ending])
 
 
@@ -154,7 +155,7 @@ def _written(reply: str, stub: ast.FunctionDef) -> tuple[ast.Module, list[ast.st
         raise Unusable(f"its parameters must be exactly {', '.join(own)}")
     if stub.name in source.placeholders(code) or (own and _names_in(body).isdisjoint(own)):
         raise Unusable("its body must work from its parameters")
-    if stub.returns and (returns := ast.unparse(stub.returns)) in _SCALARS and _returns_several(function):
+    if stub.returns and (returns := ast.unparse(stub.returns)) in SCALARS and _returns_several(function):
         raise Unusable(f"it must return one {returns}, and nothing else")
     if _puts_values_in_sql(tree):
         raise Unusable("a query must be fixed text, with ? for each value")

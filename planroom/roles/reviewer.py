@@ -224,11 +224,11 @@ def reply(turn: TurnContext) -> None:
     plan = turn.plan
     found = errors(plan, Stage.IMPLEMENTATION)
     asked = list(questions(plan))
-    last = plan.reviews[-1] if plan.reviews else Review(approved=False, summary="")
-    settled = set(last.passed)
+    settled = set(plan.reviews[-1].passed) if plan.reviews else set()
+    doubted_before = set(plan.reviews[-1].doubted) if plan.reviews else set()
     fresh = [question for question in asked if question.digest not in settled]
     doubts = _standing_doubts(turn, fresh)
-    doubts |= doubts_about(turn, [question for question in fresh if question not in doubts], set(last.doubted))
+    doubts |= doubts_about(turn, [question for question in fresh if question not in doubts], doubted_before)
     raised = [error(REVIEW_RULE, question.item, reason, question.fix) for question, reason in doubts.items()]
     summary = (
         f"The Reviewer found {count(len(raised), 'fault')} in {count(len(asked), 'question')} of meaning, "
