@@ -133,7 +133,12 @@ def _on_topic(turn: TurnContext, request: str) -> list[str]:
     return [key for key, each in said.items() if each.topic != _OTHER]
 
 
-def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str]) -> list[str]:
+def _edited(edits: Sequence[Any]) -> set[str]:
+    lists = {key for edit in edits for key in getattr(edit, "ids", ())}
+    return lists | {edit.id for edit in edits if hasattr(edit, "id")}
+
+
+def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str], edited: set[str]) -> list[str]:
     """Returns the IDs that the readings disagree about."""
     plan, known = turn.plan, turn.plan.by_id()
     ids = [key for key in dict.fromkeys(edit.ids) if key in known]
@@ -155,7 +160,7 @@ def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str])
             whole.append(item.id)
     if len(whole) > 1:
         on_topic = _on_topic(turn, request)
-        skipped = [key for key in on_topic if key not in edit.ids]
+        skipped = [key for key in on_topic if key not in edited]
         unclear += [key for key in whole if key not in on_topic] + skipped
         ids += skipped
     amend.set_aside(plan, ids, "later" if edit.do == "postpone" else "excluded")
@@ -224,7 +229,7 @@ def carry_out(turn: TurnContext, request: str) -> None:
             # What the model saw no need to reword is one requirement already. Cut at its comma, it would become two.
             ask.kind = "story" if bare(edit.text) == bare(request) and is_whole_sentence(request) else ask.kind
         elif edit.do in ("remove", "keep only", "postpone"):
-            unclear += _set_aside(turn, request, edit, named)
+            unclear += _set_aside(turn, request, edit, named, _edited(edits))
         else:
             _change(turn, request, edit)
     if plan.model_copy(update={"pinned": before.pinned}) == before:

@@ -91,6 +91,17 @@ def test_a_requirement_on_a_topic_that_the_first_reading_skipped_is_a_candidate(
     assert refused("drop everything").endswith("IDs:\n  FR-001 A user can sign up and log in\n")
 
 
+def test_a_requirement_that_another_edit_names_was_not_skipped(planned, planroom):
+    less = "A user can create and read tasks"
+    planned.on(
+        EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}, {"do": "reword", "id": "FR-002", "text": less})
+    )
+    planned.on("takes out of the product", {"goes": ["these"]})
+    planned.on("which topic that is", in_order(*[{"topic": "these"}] * 3))
+    assert planroom("revise", "run", "drop login, notifications and deleting").code == 0
+    assert [requirement.text for requirement in record().plan.functional()] == [less]
+
+
 def test_a_new_name_that_the_user_did_not_give_is_not_used(planned, planroom, refused):
     copied = {"do": "rename", "old": "Task", "new": "Packet"}
     planned.on(EDITS, edits(copied), edits({"do": "remove", "ids": ["FR-003"]}, copied))
