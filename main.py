@@ -115,9 +115,9 @@ def check(args: Namespace, settings: Settings) -> int:
 
 
 def export(args: Namespace, settings: Settings) -> int:
-    from planroom.cli import viewing
+    from planroom.cli import exporting
 
-    return viewing.export(args)
+    return exporting.export(args)
 
 
 def serve(args: Namespace, settings: Settings) -> int:

@@ -1,18 +1,16 @@
-"""The commands that only read runs: list, show, check and export."""
+"""The commands that only read runs: list, show, check and serve."""
 
 import argparse
 from pathlib import Path
 
 from planroom.cli.process import print_json, print_result, say
 from planroom.errors import Exit, UsageError
-from planroom.outputs import exports
 from planroom.outputs.plan_document import history, plan_markdown, status_note
-from planroom.outputs.publish import PLAN_JSON, bare_plan, current_plan, open_plan, read_plan_file
+from planroom.outputs.publish import PLAN_JSON, bare_plan, current_plan, read_plan_file
 from planroom.outputs.transcript import trace, transcript
 from planroom.plan.checks import check
 from planroom.plan.model import Plan
 from planroom.runs.folders import ROOT, all_runs, find_run
-from planroom.runs.journal import is_being_written
 from planroom.runs.listing import summary_of
 from planroom.text import clean, count, one_line, shorten
 from planroom.ui.terminal import make_console, print_markdown
@@ -90,25 +88,6 @@ def check_run(args: argparse.Namespace) -> int:
     if not failed and plan.status != "approved":
         say(f"The checks pass, but passing them is not approval. {status_note(plan)}")
     return Exit.FINDINGS if failed else Exit.DONE
-
-
-def export(args: argparse.Namespace) -> int:
-    source, plan = open_plan(args.run, say)
-    if plan.status == "incomplete" and is_being_written(source):
-        if not plan.tasks:
-            raise UsageError(f"{source} is still under way, and has no tasks yet. Wait for it to finish.")
-        say(f"{source} is still under way, so this is the plan as it stands.")
-    if not plan.tasks:
-        raise UsageError(f"{source} has no tasks yet. `resume` it first.")
-    usual = (source if source.is_dir() else source.parent) / "exports" / args.to
-    written = exports.export(plan, args.to, args.out or usual, force=args.force)
-    if plan.status != "approved":
-        say(status_note(plan))
-    if args.json:
-        print_json(run=source, status=plan.status, files=written)
-    else:
-        print(clean("\n".join(map(str, written))))
-    return Exit.DONE
 
 
 def serve(args: argparse.Namespace) -> int:
