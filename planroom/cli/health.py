@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from planroom.cli.process import print_json
 from planroom.errors import Exit, PlanroomError
-from planroom.settings import DEFAULT_MODEL, PARSERS, Settings
+from planroom.settings import DEFAULT_HUB, DEFAULT_MODEL, KEYS, PARSERS, Settings
 from planroom.text import one_line
 
 _SMALLEST_GOOD_WINDOW = 4096
@@ -17,12 +17,16 @@ _UNSET = {
     "CODE_BASE_URL": "(LLM_BASE_URL)",
     "REASONING_MODEL": f"({DEFAULT_MODEL}, or a model that the server has)",
     "CODE_MODEL": "(the reasoning model)",
+    "HF_ENDPOINT": f"({DEFAULT_HUB})",
 }
 
 
 def show_config(args: argparse.Namespace, settings: Settings) -> int:
     values = {name: getattr(settings, name.lower()) for name in PARSERS}
-    values["LLM_API_KEY"] = settings.llm_api_key and "(hidden)"
+    for name in KEYS:
+        values[name] = values[name] and "(hidden)"
+    if "@" in (settings.hf_endpoint or ""):  # it holds a password
+        values["HF_ENDPOINT"] = "(hidden)"
     values["STARTER_MODELS"] = ",".join(settings.starter_models)
     if args.json:
         print_json(

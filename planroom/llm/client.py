@@ -71,6 +71,7 @@ def llm_config(model: Model) -> LLMConfig:
         "model": model.name,
         "base_url": model.server.url,
         "provider": model.server.provider,
+        "key_name": model.server.key_name,
         "silence_timeout": model.server.timeout,
         "sampling_temperature": model.temperature,
         "planning_temperature": model.planning_temperature,
@@ -83,9 +84,8 @@ def llm_config(model: Model) -> LLMConfig:
 
 
 def _model_in(entry: Any) -> Model:
-    server = Server(
-        entry["provider"], str(entry["base_url"]).rstrip("/"), entry.get("api_key"), entry["silence_timeout"]
-    )
+    url = str(entry["base_url"]).rstrip("/")
+    server = Server(entry["provider"], url, entry.get("api_key"), entry["silence_timeout"], entry["key_name"])
     details = (entry["sampling_temperature"], entry.get("think"), entry["thinks"], entry.get("billions"))
     return Model(server, entry["model"], entry["window"], *details, entry.get("planning_temperature"))
 

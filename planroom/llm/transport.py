@@ -16,7 +16,8 @@ import httpx
 
 from planroom import limits
 from planroom.errors import UsageError
-from planroom.llm.wire import Failure, Server
+from planroom.llm.wire import Failure, Redirected, Server
+from planroom.text import shorten
 
 _CONNECT_SECONDS = 10
 # Each token of a stream arrives in a frame of a few hundred bytes.
@@ -80,7 +81,7 @@ class Transport(httpx.HTTPTransport):
                 f"The proxy in the environment cannot be used to reach {server.url}. "
                 "Add the host to NO_PROXY, or for a SOCKS proxy run `pip install socksio`."
             ) from None
-        self._key = server.key
+        self._server = server
         self._extra_fields = extra_fields
         # What the SDKs do not pass on, of the latest response.
         self.retry_after = 0.0
@@ -101,8 +102,8 @@ class Transport(httpx.HTTPTransport):
             "user-agent",
         )
         headers = {name: value for name, value in request.headers.items() if name in kept}
-        if self._key:
-            headers["authorization"] = f"Bearer {self._key}"
+        if self._server.key:
+            headers["authorization"] = f"Bearer {self._server.key}"
         if self._extra_fields:
             headers.pop("content-length", None)
             body = json.loads(request.read()) | self._extra_fields
@@ -112,6 +113,14 @@ class Transport(httpx.HTTPTransport):
         else:
             request.headers = httpx.Headers(headers)
         response = super().handle_request(request)
+        if response.has_redirect_location:
+            response.close()
+            target = shorten(self._server.redact(response.headers["location"].partition("?")[0]), 200)
+            raise Redirected(
+                "fatal",
+                f"{self._server.url} redirects to {target}, which is not followed",
+                "If that is your server, put its address in the settings.",
+            )
         self.retry_after, self._body = _seconds_until(response.headers.get("retry-after", "0")), _Bounded(response)
         return httpx.Response(response.status_code, headers=response.headers, stream=self._body)
 

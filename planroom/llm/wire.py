@@ -4,10 +4,9 @@ import re
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
-from urllib.parse import urlsplit
 
+from planroom.addresses import is_local
 from planroom.errors import ServerError
-from planroom.settings import is_loopback
 from planroom.text import shorten
 
 Schema = dict[str, Any]
@@ -20,14 +19,14 @@ class Server:
     url: str
     key: str | None = field(default=None, repr=False)
     timeout: float = 600
+    key_name: str = "LLM_API_KEY"  # the setting to name if the key is refused
 
     def __str__(self) -> str:
         return f"{PROVIDER_NAMES[self.provider]} at {self.url}"
 
     @property
     def is_local(self) -> bool:
-        host = urlsplit(self.url).hostname or ""
-        return is_loopback(host) or host.endswith(".localhost")
+        return is_local(self.url)
 
     def redact(self, text: str) -> str:
         # A very short key, like the "ollama" that people use as a dummy, would blot out ordinary words.
@@ -105,6 +104,14 @@ class Disconnected(Failure):
     """The connection failed, so the request itself may be fine."""
 
 
+class Unauthorized(Failure):
+    """The server wants a key, or another one."""
+
+
+class Redirected(Failure):
+    """The server points to another address, which neither the key nor the idea was meant for."""
+
+
 class UnknownArchitecture(Failure):
     """Ollama cannot convert a model's weights."""
 
@@ -136,7 +143,9 @@ def classify(server: Server, words: str, status: int | None = None, wait: float 
     lowered = words.lower()
     said = f"{server} answered{f' {status}' if status and status > 0 else ''}: {words or '(nothing)'}"
     if status in (401, 403):
-        return Failure("fatal", said, "Set LLM_API_KEY to the server's token.")
+        address_name = server.key_name.replace("API_KEY", "BASE_URL")
+        fix = f"Set {server.key_name} to the server's token, and {address_name} to its address."
+        return Unauthorized("fatal", said, fix)
     if status == 429:
         return Failure(
             "passing", said, "A usage limit was reached. Wait for it to lift, or raise it, and resume.", wait

@@ -1,21 +1,22 @@
 """Turns the settings into two models that are ready to be called."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import cached_property
 
 from planroom.errors import ServerError, UsageError
 from planroom.llm.capabilities import HOW_TO_RAISE
 from planroom.llm.profile import SMALL_BELOW_BILLIONS
-from planroom.llm.wire import PROVIDER_NAMES, Model, Server
+from planroom.llm.wire import PROVIDER_NAMES, Model, Server, Unauthorized
 from planroom.servers.discovery import ListedModel, NoServer, identify, is_cloud_tag, with_details
 from planroom.servers.downloads import Asker
 from planroom.servers.private_ollama import private_ollama
 from planroom.servers.starter import fetch_first, fetch_model, local_name
 from planroom.settings import DEFAULT_MODEL, DEFAULT_URLS, Settings, Tier
+from planroom.settings import TIERS as TIERS
 from planroom.text import did_you_mean
 
-TIERS: tuple[Tier, Tier] = ("reasoning", "code")
 # Unless the user sets one. At 0.7, a 3B model took a REST API for an app with screens.
 PLANNING_TEMPERATURE = 0.1
 _SLOW_ABOVE_BILLIONS = 35
@@ -24,6 +25,10 @@ Found = tuple[Server, list[ListedModel]]
 
 class NothingRunning(NoServer):
     """No server is set, and none is at its usual address."""
+
+
+def _server(settings: Settings, tier: Tier, provider: str, url: str) -> Server:
+    return Server(provider, url, settings.key(tier), settings.llm_timeout, settings.key_name(tier))
 
 
 def assumed_model(settings: Settings, tier: Tier) -> Model:
@@ -36,7 +41,7 @@ def assumed_model(settings: Settings, tier: Tier) -> Model:
     elif url.count("/") == 2:
         url += "/v1"
     temperature = settings.code_temperature if tier == "code" else settings.reasoning_temperature
-    server = Server(provider, url, settings.llm_api_key, settings.llm_timeout)
+    server = _server(settings, tier, provider, url)
     planning = None if f"{tier.upper()}_TEMPERATURE" in settings.sources else PLANNING_TEMPERATURE
     name = settings.model(tier) or DEFAULT_MODEL
     return Model(server, name, settings.llm_num_ctx, temperature, settings.llm_think, planning_temperature=planning)
@@ -52,7 +57,7 @@ class Connector:
 
     def __init__(self, settings: Settings, asker: Asker, stack: ExitStack | None) -> None:
         self._settings, self._asker, self._stack = settings, asker, stack
-        self._found: dict[str | None, Found] = {}
+        self._found: dict[tuple[str | None, str], Found] = {}
         self._said: set[str] = set()
         self._chosen: str | None = None
 
@@ -61,14 +66,17 @@ class Connector:
             self._said.add(text)
             self._asker.say(text)
 
-    def _server(self, provider: str, url: str) -> Server:
-        return Server(provider, url, self._settings.llm_api_key, self._settings.llm_timeout)
+    def _place(self, tier: Tier) -> tuple[str | None, str]:
+        """Tiers share what was found only if they share both the address and the key."""
+        return self._settings.url(tier), self._settings.key_name(tier)
 
     def server(self, tier: Tier) -> Found:
-        url = self._settings.url(tier)
-        if url not in self._found:
-            self._found[url] = self._at(assumed_model(self._settings, tier).server) if url else self._discover(tier)
-        return self._found[url]
+        place = self._place(tier)
+        if place not in self._found:
+            is_set = self._settings.url(tier)
+            found = self._at(assumed_model(self._settings, tier).server) if is_set else self._discover(tier)
+            self._found[place] = found
+        return self._found[place]
 
     def _at(self, asked: Server) -> Found:
         # With no provider set, the native APIs go first: they tell us the window.
@@ -81,12 +89,20 @@ class Connector:
             )
         return replace(server, provider=chosen or server.provider), listing
 
+    def _at_usual_address(self, tier: Tier, provider: str) -> Found:
+        server = _server(self._settings, tier, provider, self._settings.default_url(provider))
+        if server.key and not self._settings.llm_provider:
+            # Nothing says which server the key is for, so only one that asks for a key gets it.
+            with suppress(Unauthorized):
+                return self._at(replace(server, key=None))
+        return self._at(server)
+
     def _discover(self, tier: Tier) -> Found:
         settings = self._settings
         running: list[Found] = []
         for provider in [settings.llm_provider] if settings.llm_provider else DEFAULT_URLS:
             try:
-                running.append(self._at(self._server(provider, settings.default_url(provider))))
+                running.append(self._at_usual_address(tier, provider))
             except NoServer:
                 if settings.llm_provider == "lmstudio":
                     raise
@@ -96,16 +112,18 @@ class Connector:
                 return server, listing
         if running and (settings.llm_provider or wanted or running[0][0].provider == "ollama"):
             return running[0]
+        return identify(self._private_server)
+
+    @cached_property
+    def _private_server(self) -> Server:
         if not self._stack:
             raise NothingRunning("No Ollama or LM Studio is running.")
-        server = Server(
-            "ollama", self._stack.enter_context(private_ollama(settings, self._asker)), None, settings.llm_timeout
-        )
+        url = self._stack.enter_context(private_ollama(self._settings, self._asker))
         self._say("No model server is running, so a private Ollama was started. It stops with this program.")
-        return identify(server)
+        return Server("ollama", url, None, self._settings.llm_timeout)
 
     def _refresh(self, tier: Tier, name: str) -> ListedModel:
-        server, listing = self._found[self._settings.url(tier)] = identify(self.server(tier)[0])
+        server, listing = self._found[self._place(tier)] = identify(self.server(tier)[0])
         listed = find_model(listing, name)
         if not listed:
             raise ServerError(f"{server} does not list {name} after fetching it. Read the server's log.")
