@@ -20,7 +20,7 @@ from planroom.runs.run import Run
 ATTEMPTS = 4  # unusable replies to one question
 ADJUSTMENTS = 6  # requests that the server refuses, for one question
 MOST_REPLY_TOKENS = 16384
-AUTO_THINKING_TOKENS = 2048  # what LLM_THINK=auto lets a call spend on thinking
+AUTO_THINKING_TOKENS = 2048  # what LLM_THINK=auto or low lets a call spend on thinking
 _FIRST_CUT_CHARS = 160  # the longest text in a reply that has run over once; it halves each time
 T = TypeVar("T")
 
@@ -245,7 +245,7 @@ def _request(capabilities: Capabilities, tries: _Tries[Any], seed: int | None) -
         messages = [{"role": "user", "content": "\n\n".join(message["content"] for message in messages)}]
     most = answer_tokens = 2 * question.reply_tokens * (1 + tries.overruns)
     # With no level sent, thinking is the model's own choice, and outside Ollama we cannot know that beforehand.
-    if think is None and (thinks or question.needs_thought):
+    if think == "low" or (think is None and (may_think or question.needs_thought)):
         most += AUTO_THINKING_TOKENS
     elif think is not None and may_think:
         most = MOST_REPLY_TOKENS
@@ -260,4 +260,5 @@ def _request(capabilities: Capabilities, tries: _Tries[Any], seed: int | None) -
         precise=question.precise,
         without=capabilities.refused_fields,
         answer_tokens=answer_tokens if most > answer_tokens else None,
+        thinks=may_think,
     )

@@ -35,7 +35,7 @@ class Capabilities:
     @property
     def schema_level(self) -> str:
         # Under a schema, this pair gives valid JSON with damaged text, which no check could see.
-        is_garbled = self.model.server.provider == "lmstudio" and "gpt-oss" in self.model.name.lower()
+        is_garbled = self.model.server.provider == "lmstudio" and self.model.is_gpt_oss
         return "none" if is_garbled else str(self._facts.get("schema", "full"))
 
     @property
@@ -48,7 +48,9 @@ class Capabilities:
         return level
 
     def think_level(self, *, helps: bool) -> str | None:
-        """What to send. Under LLM_THINK=auto, thinking is switched off for every call that it does not help."""
+        """What to send. Under LLM_THINK=auto or low, thinking is switched off for every call that it does not help."""
+        if self.think == "low" and not helps:  # most models have only a switch, and take any level for "on"
+            return "off"
         if self.think is not None or "think" in self._facts or helps:
             return self.think
         can_think = self.model.thinks or self.model.server.provider != "ollama"  # only Ollama tells us
@@ -56,7 +58,7 @@ class Capabilities:
 
     @property
     def thinks_when_told_not_to(self) -> bool:
-        return self._facts.get("thinks") == "always"
+        return self.model.is_gpt_oss or self._facts.get("thinks") == "always"
 
     @property
     def thinks(self) -> bool:

@@ -1,9 +1,10 @@
 """The one AG2 model client: it streams from either provider, and retries what may pass."""
 
 import logging
+import re
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,7 +13,7 @@ from planroom import limits
 from planroom.llm import ollama_provider, openai_provider  # ollama must be imported by us before AG2 imports it
 from planroom.llm.budget import estimate
 from planroom.llm.replies import is_looping, split_thinking
-from planroom.llm.wire import Disconnected, Failure, Model, Provider, Request, Server
+from planroom.llm.wire import Chunk, Disconnected, Failure, Model, Provider, Repeating, Request, Server
 from planroom.runs.events import Outcome
 
 # isort: split
@@ -79,6 +80,7 @@ def llm_config(model: Model) -> LLMConfig:
         "think": model.think,
         "thinks": model.thinks,
         "billions": model.billions,
+        "family": model.family,
     }
     return LLMConfig(entry | ({"api_key": model.server.key} if model.server.key else {}))
 
@@ -87,7 +89,9 @@ def _model_in(entry: Any) -> Model:
     url = str(entry["base_url"]).rstrip("/")
     server = Server(entry["provider"], url, entry.get("api_key"), entry["silence_timeout"], entry["key_name"])
     details = (entry["sampling_temperature"], entry.get("think"), entry["thinks"], entry.get("billions"))
-    return Model(server, entry["model"], entry["window"], *details, entry.get("planning_temperature"))
+    return Model(
+        server, entry["model"], entry["window"], *details, entry.get("planning_temperature"), entry.get("family")
+    )
 
 
 def model_of(agent: ConversableAgent) -> Model:
@@ -105,6 +109,18 @@ def new_agent(name: str, description: str, system_message: str, config: LLMConfi
 def _answer_overran(text: str, request: Request) -> bool:
     answer, _ = split_thinking(text)
     return request.answer_tokens is not None and estimate(answer) > request.answer_tokens
+
+
+def _chunks(model: Model, request: Request) -> Generator[Chunk, None, None]:
+    try:
+        yield from PROVIDERS[model.server.provider](model, request)
+    except Repeating:
+        yield Chunk(finish="loop")
+
+
+def _ends_in_one_token(text: str) -> bool:
+    is_blank_or_a_rule = len(text) >= 30 and len(set(text[-30:])) <= 2
+    return is_blank_or_a_rule or bool(re.search(r"(.{1,20})\1{24}\Z", text[-500:], re.DOTALL))
 
 
 class LocalModelClient:
@@ -142,14 +158,15 @@ class LocalModelClient:
         said = "\n\n".join(f"{m.get('name', m['role'])}: {m['content']}" for m in messages if m["role"] != "system")
         reply_tokens = max(_LEAST_REPLY_TOKENS, self.model.window - estimate(system + said))
         pair = [{"role": "system", "content": system}, {"role": "user", "content": said}]
-        return Exchange(Request(pair, reply_tokens, think=self.model.think))
+        thinks = self.model.thinks and self.model.think != "off"
+        return Exchange(Request(pair, reply_tokens, think=self.model.think, thinks=thinks))
 
     def _stream(self, request: Request, exchange: Exchange) -> Reply:
         started = time.monotonic()
         text = thinking = ""
         finish: str | None = None
         prompt_tokens, reply_tokens, pieces = 0, 0, 0
-        with closing(PROVIDERS[self.model.server.provider](self.model, request)) as chunks:
+        with closing(_chunks(self.model, request)) as chunks:
             for chunk in chunks:
                 text, thinking, finish = text + chunk.text, thinking + chunk.thinking, chunk.finish or finish
                 prompt_tokens, reply_tokens = chunk.prompt_tokens or prompt_tokens, chunk.reply_tokens or reply_tokens
@@ -168,8 +185,8 @@ class LocalModelClient:
                     if (self.model.thinks or thinking) and _answer_overran(text, request):
                         finish = "length"
                         break
-        if finish is None and len(text) >= 30 and len(set(text[-30:])) <= 2:
-            finish = "loop"  # Ollama hangs up on a repeated token
+        if finish is None and _ends_in_one_token(text or thinking):
+            finish = "loop"  # before 0.34.1, Ollama hangs up on a repeated token
         if finish not in ("stop", "length", "loop", "eos"):
             raise Failure("passing", f"The stream from {self.model.server} ended before the reply was finished")
         if not (text + thinking).strip() and finish == "stop":

@@ -37,7 +37,7 @@ def sdk(server: Server, extra_fields: dict[str, Any] | None = None) -> Iterator[
 def _think(model: Model, level: str | None) -> bool | Literal["low", "medium", "high"] | None:
     if level is None:
         return None
-    if "gpt-oss" in model.name:  # it takes only levels, and other models only a switch
+    if model.is_gpt_oss:
         return cast(Literal["low", "medium", "high"], {"on": "medium", "off": "low"}.get(level, level))
     return level != "off"
 

@@ -32,7 +32,7 @@ def _options(model: Model, request: Request) -> dict[str, Any]:
     if request.stop:
         options["stop"] = [request.stop]
     if request.think:
-        least = "low" if "gpt-oss" in model.name else "none"  # gpt-oss cannot stop thinking
+        least = "low" if model.is_gpt_oss else "none"
         level = {"on": "medium", "off": least}.get(request.think, request.think)
         fields = {"reasoning_effort": level, "chat_template_kwargs": {"enable_thinking": request.think != "off"}}
         options["extra_body"] = {name: value for name, value in fields.items() if name not in request.without}

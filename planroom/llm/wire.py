@@ -11,6 +11,8 @@ from planroom.text import shorten
 
 Schema = dict[str, Any]
 PROVIDER_NAMES = {"ollama": "Ollama", "lmstudio": "LM Studio", "openai": "the OpenAI-compatible server"}
+# What the makers of Qwen3 and of gpt-oss advise. Thinking that is sampled much cooler can repeat without end.
+_THINKING_TEMPERATURE, _GPT_OSS_TEMPERATURE = 0.6, 1.0
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,20 @@ class Model:
     thinks: bool = False
     billions: float | None = None
     planning_temperature: float | None = None  # for calls that have one right answer, if it is to differ
+    family: str | None = None  # its architecture, if the server tells
+
+    @property
+    def is_gpt_oss(self) -> bool:
+        """It cannot stop thinking, and takes a level where other models take a switch."""
+        return bool(re.search(r"gpt[-_]?oss", (self.family or self.name).lower()))
 
     def temperature_for(self, request: "Request") -> float:
-        lowered = self.planning_temperature if request.precise else None
-        return max(self.temperature if lowered is None else lowered, request.min_temperature)
+        if self.planning_temperature is None:  # the user has set one
+            return max(self.temperature, request.min_temperature)
+        if self.is_gpt_oss:
+            return max(_GPT_OSS_TEMPERATURE, request.min_temperature)
+        usual = self.planning_temperature if request.precise else self.temperature
+        return max(usual, request.min_temperature, _THINKING_TEMPERATURE if request.thinks else 0)
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,7 @@ class Request:
     precise: bool = False
     without: tuple[str, ...] = ()  # the fields that this server has refused
     answer_tokens: int | None = None  # the answer's share of a limit that also leaves room to think
+    thinks: bool = False  # the model is expected to think in this call
 
 
 @dataclass(frozen=True)
@@ -112,8 +125,8 @@ class Redirected(Failure):
     """The server points to another address, which neither the key nor the idea was meant for."""
 
 
-class UnknownArchitecture(Failure):
-    """Ollama cannot convert a model's weights."""
+class Repeating(Failure):
+    """The server stopped a model that repeated one token. That is the model's fault, and the server is well."""
 
 
 def window_in(words: str) -> int | None:
@@ -152,8 +165,10 @@ def classify(server: Server, words: str, status: int | None = None, wait: float 
         )
     if _MEMORY.search(lowered):
         return Failure("fatal", said, "Choose a smaller model, lower LLM_NUM_CTX, or close other programs.")
-    if "unsupported architecture" in lowered:
-        return UnknownArchitecture("fatal", said, "Choose another model, or upgrade the server.")
+    if "token repeat limit" in lowered:
+        return Repeating("passing", said)
+    if re.search(r"unsupported (mlx )?architecture", lowered):
+        return Failure("fatal", said, "Choose another model, or upgrade the server.")
     if "unexpected endpoint" in lowered:
         return Failure("fatal", said, "Check LLM_PROVIDER and LLM_BASE_URL; `doctor` tests them.")
     if kind := _refusal_kind(lowered):

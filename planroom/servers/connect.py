@@ -9,10 +9,10 @@ from planroom.errors import ServerError, UsageError
 from planroom.llm.capabilities import HOW_TO_RAISE
 from planroom.llm.profile import SMALL_BELOW_BILLIONS
 from planroom.llm.wire import PROVIDER_NAMES, Model, Server, Unauthorized
-from planroom.servers.discovery import ListedModel, NoServer, identify, is_cloud_tag, with_details
+from planroom.servers.discovery import ListedModel, NoServer, identify, with_details
 from planroom.servers.downloads import Asker
 from planroom.servers.private_ollama import private_ollama
-from planroom.servers.starter import fetch_first, fetch_model, local_name
+from planroom.servers.starter import fetch_first, fetch_model, local_names
 from planroom.settings import DEFAULT_MODEL, DEFAULT_URLS, Settings, Tier
 from planroom.settings import TIERS as TIERS
 from planroom.text import did_you_mean
@@ -48,8 +48,8 @@ def assumed_model(settings: Settings, tier: Tier) -> Model:
 
 
 def find_model(listing: list[ListedModel], name: str) -> ListedModel | None:
-    wanted = local_name(name).lower()
-    return next((o for o in listing if o.name.lower() in (wanted, f"{wanted}:latest")), None)
+    wanted = [each.lower() + tag for each in local_names(name) for tag in ("", ":latest")]
+    return next((listed for listed in listing if listed.name.lower() in wanted), None)
 
 
 class Connector:
@@ -145,7 +145,7 @@ class Connector:
         if not self._stack:
             raise UsageError(f"{problem} `plan` offers to pull it.")
         self._say(problem)
-        fetch_model(server, name, self._asker)
+        fetch_model(server, name, self._settings, self._asker)
         return self._refresh(tier, name)
 
     def _any(self, tier: Tier) -> ListedModel:
@@ -161,10 +161,12 @@ class Connector:
         listed = next((o for o in (with_details(server, o) for o in ranked) if o.chat), None)
         if not listed:
             if server.provider != "ollama" or not self._stack:
+                cloud = ", ".join(each.name for each in listing if each.cloud)
+                but = f" but {cloud}, in the cloud, which only REASONING_MODEL can choose" if cloud else ""
                 raise ServerError(
-                    f"{server} has no chat model. Download or load one there; on Ollama, `plan` offers to."
+                    f"{server} has no chat model{but}. Download or load one there; on Ollama, `plan` offers to."
                 )
-            listed = self._refresh(tier, fetch_first(server, self._settings.starter_models, self._asker))
+            listed = self._refresh(tier, fetch_first(server, self._settings, self._asker))
         self._chosen = listed.name
         return listed
 
@@ -192,10 +194,10 @@ class Connector:
         think = settings.llm_think if listed.thinks or server.provider != "ollama" else None
         assumed = assumed_model(replace(settings, llm_base_url=server.url), tier)
         found = replace(assumed, server=server, name=listed.name, window=window)
-        return replace(found, think=think, thinks=listed.thinks, billions=listed.billions)
+        return replace(found, think=think, thinks=listed.thinks, billions=listed.billions, family=listed.family)
 
     def _warn(self, server: Server, listed: ListedModel) -> None:
-        if listed.cloud or is_cloud_tag(listed.name):
+        if listed.cloud:
             self._say(f"{listed.name} is a cloud model: your idea leaves this machine.")
         elif not server.is_local:
             self._say(f"{server.url} is a remote server: your idea leaves this machine.")

@@ -1,6 +1,7 @@
 """Asks a server what it is, which models it has, and how large their windows are."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,11 +9,12 @@ import httpx
 
 from planroom.errors import ServerError
 from planroom.llm.transport import Transport
-from planroom.llm.wire import Server, classify
+from planroom.llm.wire import Failure, Redirected, Server, classify
 from planroom.text import one_line, parse_json
 
 _PROBE_SECONDS = 10
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|minilm|\bbge\b|\bbert\b|-bert|whisper", re.IGNORECASE)
+_CLOUD_TAG = re.compile(r"[:-]cloud$", re.IGNORECASE)
 
 
 class NoServer(ServerError):
@@ -31,6 +33,7 @@ class ListedModel:
     billions: float | None = None
     cloud: bool = False
     size: int | None = None
+    family: str | None = None
 
 
 def _fetch(server: Server, url: str, body: dict[str, str] | None = None) -> dict[str, Any]:
@@ -59,8 +62,11 @@ def _billions(*texts: object) -> float | None:
     return None
 
 
-def _listed(name: str, kind: object = "", size_hint: object = "", **facts: Any) -> ListedModel:
+def _listed(
+    name: str, kind: object = "", size_hint: object = "", *, family: object = None, remote: bool = False, **facts: Any
+) -> ListedModel:
     chat = not _NOT_FOR_CHAT.search(f"{name} {kind}")
+    facts |= {"cloud": remote or bool(_CLOUD_TAG.search(name)), "family": str(family) if family else None}
     return ListedModel(one_line(name), chat=chat, billions=_billions(size_hint, name), **facts)
 
 
@@ -74,15 +80,17 @@ def _ollama(server: Server, root: str) -> list[ListedModel] | None:
             entry["name"],
             (entry.get("details") or {}).get("family"),
             (entry.get("details") or {}).get("parameter_size"),
-            cloud=bool(entry.get("remote_host")) or is_cloud_tag(entry["name"]),
+            family=(entry.get("details") or {}).get("family"),
+            remote=bool(entry.get("remote_host")),
             size=entry.get("size"),
         )
         for entry in models or []
     ]
 
 
-def is_cloud_tag(name: str) -> bool:
-    return bool(re.search(r"[:-]cloud$", name))
+def ollama_version(server: Server) -> tuple[int, ...]:
+    version = str(_fetch(server, f"{server.url}/api/version").get("version"))
+    return tuple(int(number) for number in re.findall(r"\d{1,9}", version)[:3])
 
 
 def _lm_studio(server: Server, root: str) -> list[ListedModel] | None:
@@ -92,7 +100,13 @@ def _lm_studio(server: Server, root: str) -> list[ListedModel] | None:
         for entry in models:
             # Until a model is loaded its window is unknown, since LM Studio seldom loads the maximum.
             thinks = bool((entry.get("capabilities") or {}).get("reasoning"))
-            listed = _listed(entry["key"], entry.get("type"), entry.get("params_string"), thinks=thinks)
+            listed = _listed(
+                entry["key"],
+                entry.get("type"),
+                entry.get("params_string"),
+                family=entry.get("architecture"),
+                thinks=thinks,
+            )
             loaded = [
                 replace(
                     listed,
@@ -109,6 +123,7 @@ def _lm_studio(server: Server, root: str) -> list[ListedModel] | None:
         _listed(
             e["id"],
             e.get("type"),
+            family=e.get("arch"),
             loaded=e.get("state") == "loaded",
             window=e.get("loaded_context_length"),
         )
@@ -120,16 +135,25 @@ def _compatible(server: Server, base: str) -> list[ListedModel] | None:
     models = _fetch(server, f"{base}/models").get("data")
     if not isinstance(models, list):
         return None
-    listing = []
+    root, listing = base.removesuffix("/v1"), []
     for entry in models:
         window, meta = entry.get("max_model_len"), entry.get("meta") or {}
         if entry.get("owned_by") == "llamacpp":
-            window = (
-                _fetch(server, f"{base.removesuffix('/v1')}/props").get("default_generation_settings", {}).get("n_ctx")
-            )
+            with suppress(Redirected):
+                window = _fetch(server, f"{root}/props").get("default_generation_settings", {}).get("n_ctx")
         size = f"{meta['n_params'] / 1e9:.2f}b" if "n_params" in meta else ""
         listing.append(_listed(entry["id"], size_hint=size, window=window or None))
+    if any(entry.get("owned_by") == "library" for entry in models):
+        return _with_ollamas_facts(server, root, listing)
     return listing
+
+
+def _with_ollamas_facts(server: Server, root: str, listing: list[ListedModel]) -> list[ListedModel]:
+    """Ollama's compatible API gives only names, and a model can be renamed to anything."""
+    native: dict[str, ListedModel] = {}
+    with suppress(Failure):  # a proxy may let only /v1 through
+        native = {listed.name: listed for listed in _ollama(server, root) or []}
+    return [native.get(listed.name, listed) for listed in listing]
 
 
 def identify(server: Server) -> tuple[Server, list[ListedModel]]:
@@ -141,14 +165,18 @@ def identify(server: Server) -> tuple[Server, list[ListedModel]]:
         ("openai", f"{root}/v1", _compatible, f"{root}/v1"),
         ("openai", root, _compatible, root),
     ]
+    redirected = None
     for provider, url, list_models, at in sorted(attempts, key=lambda attempt: attempt[0] != server.provider):
         try:
             listing = list_models(server, at)
         except (KeyError, TypeError, AttributeError):  # something else, with a route of the same name
             continue
+        except Redirected as failure:  # some servers send every unknown route to their home page
+            redirected = redirected or failure
+            continue
         if listing is not None:
             return replace(server, provider=provider, url=url), listing
-    raise ServerError(
+    raise redirected or ServerError(
         f"What answers at {server.url} is not Ollama, LM Studio or an OpenAI-compatible server. Check LLM_BASE_URL."
     )
 
@@ -161,5 +189,9 @@ def with_details(server: Server, listed: ListedModel) -> ListedModel:
     info, can = shown.get("model_info") or {}, shown.get("capabilities")
     window = info.get(f"{info.get('general.architecture')}.context_length")
     return replace(
-        listed, window=window, chat="completion" in can if can else listed.chat, thinks="thinking" in (can or ())
+        listed,
+        window=window,
+        chat="completion" in can if can else listed.chat,
+        thinks="thinking" in (can or ()),
+        family=(shown.get("details") or {}).get("family") or listed.family,
     )

@@ -12,6 +12,10 @@ from planroom.errors import UsageError
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
 
 
+class CannotImport(UsageError):
+    """This Ollama cannot use a repository's weights, though it may run a GGUF build of them."""
+
+
 class Asker(Protocol):
     def say(self, text: str) -> None: ...
     def agree(self, question: str) -> bool: ...

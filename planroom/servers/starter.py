@@ -1,25 +1,42 @@
 """Gets a model into Ollama: pulled from its registry, or imported from Hugging Face."""
 
-from collections.abc import Sequence
+import re
 
 from planroom.errors import ServerError, UsageError
 from planroom.llm.ollama_provider import sdk
-from planroom.llm.wire import Server
-from planroom.servers.downloads import Asker, require_consent, size_text
+from planroom.llm.wire import Disconnected, Failure, Server
+from planroom.servers.discovery import ollama_version
+from planroom.servers.downloads import Asker, CannotImport, require_consent, size_text
+from planroom.settings import Settings
 
 HUB_PREFIX = "hf:"
+# From here on, safetensors go to the MLX engine. It refuses q8_0, and nothing tells beforehand if it would run them.
+_FIRST_WITHOUT_CONVERTER = (0, 34, 1)
 
 
-def local_name(name: str) -> str:
-    """What Ollama calls a model once it is imported."""
-    return name.rpartition("/")[2].lower() if name.startswith(HUB_PREFIX) else name
+def _imported_name(repository: str) -> str:
+    return repository.rpartition("/")[2].lower()
 
 
-def fetch_first(server: Server, starters: Sequence[str], asker: Asker) -> str:
+def _gguf_build(repository: str) -> str:
+    """Only the same owner's build is taken unasked: anyone can publish another."""
+    return f"hf.co/{repository}" if repository.lower().endswith("-gguf") else f"hf.co/{repository}-GGUF"
+
+
+def local_names(name: str) -> list[str]:
+    """What Ollama may call a model once it is fetched."""
+    if not name.startswith(HUB_PREFIX):
+        return [name]
+    repository = name.removeprefix(HUB_PREFIX)
+    return [_imported_name(repository), _gguf_build(repository)]
+
+
+def fetch_first(server: Server, settings: Settings, asker: Asker) -> str:
+    starters = settings.starter_models
     problems: list[str] = []
     for name in starters:
         try:
-            fetch_model(server, name, asker)
+            fetch_model(server, name, settings, asker)
         except (ServerError, UsageError) as error:
             problems.append(str(error))
             if name == starters[-1]:
@@ -29,27 +46,53 @@ def fetch_first(server: Server, starters: Sequence[str], asker: Asker) -> str:
             continue
         if problems:
             asker.say(
-                f"Falling back to {local_name(name)}, because {starters[0]} could not be had. "
+                f"Falling back to {local_names(name)[0]}, because {starters[0]} could not be had. "
                 "A small fallback writes much weaker plans."
             )
         return name
     raise UsageError("STARTER_MODELS is empty. Name a model in it, or set REASONING_MODEL.")
 
 
-def fetch_model(server: Server, name: str, asker: Asker) -> None:
-    if name.startswith(HUB_PREFIX):
-        from planroom.servers.hub import import_model  # its library is slow to load
+def fetch_model(server: Server, name: str, settings: Settings, asker: Asker) -> None:
+    if not name.startswith(HUB_PREFIX):
+        _pull(server, name, _size_of(server, name), asker)
+        return
+    repository = name.removeprefix(HUB_PREFIX)
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository):
+        raise UsageError(f"{name} is not a Hugging Face model. Write hf:OWNER/NAME.")
+    if ollama_version(server) >= _FIRST_WITHOUT_CONVERTER:
+        _pull_gguf_build(server, repository, "from 0.34.1, it no longer converts safetensors weights", asker)
+        return
+    from planroom.servers.hub import Hub, import_model  # its library is slow to load
 
-        import_model(server, name.removeprefix(HUB_PREFIX), local_name(name), asker)
-    else:
-        _pull(server, name, asker)
+    try:
+        import_model(server, Hub.of(settings), repository, _imported_name(repository), asker)
+    except CannotImport as reason:
+        _pull_gguf_build(server, repository, str(reason), asker)
 
 
-def _pull(server: Server, name: str, asker: Asker) -> None:
+def _pull_gguf_build(server: Server, repository: str, reason: str, asker: Asker) -> None:
+    build, problem = _gguf_build(repository), f"Ollama cannot import {repository}: {reason}."
+    try:
+        size = _size_of(server, build)
+    except Disconnected:
+        raise
+    except Failure as failure:
+        raise UsageError(
+            f"{problem} Nor could it pull {build} ({failure.words}). Name a GGUF build of it, as hf.co/OWNER/NAME."
+        ) from None
+    asker.say(f"{problem} Its owner's GGUF build, {build}, can be pulled instead.")
+    _pull(server, build, size, asker)
+
+
+def _size_of(server: Server, name: str) -> int:
     # Ollama tells a size only once a pull is under way, so one is begun and hung up to learn it.
     # The weights come first, and are all but a few kilobytes of a model.
     with sdk(server) as client:
-        size = next((part.total for part in client.pull(name, stream=True) if part.total), 0)
+        return next((part.total for part in client.pull(name, stream=True) if part.total), 0)
+
+
+def _pull(server: Server, name: str, size: int, asker: Asker) -> None:
     require_consent(asker, f"the model {name} ({size_text(size)})")
     status = None
     with sdk(server) as client, asker.progress(f"Pulling {name}") as progress:

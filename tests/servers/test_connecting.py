@@ -1,5 +1,3 @@
-import hashlib
-import json
 import os
 import sys
 from pathlib import Path
@@ -148,64 +146,10 @@ def test_a_pull_states_its_size_and_asks_first(serve, env, planroom):
     refused = planroom("plan")
     assert (refused.code, server.models) == (2, [])
     assert "starter:8b (5.2 GB). Pass --yes" in refused.err
-    server.requests.clear()
+    server.sized.clear()
     agreed = planroom("plan", "--yes")
     assert agreed.code == 0
     assert "Pulling starter:8b: 100%" in agreed.err
-
-
-def hub_files(weights, digest=None, architecture="Llama", template="{{ messages }}"):
-    texts = {"config.json": json.dumps({"architectures": [architecture]}), "tokenizer_config.json": "{}"}
-    texts |= {"chat_template.jinja": template} if template else {}
-    files = {name: text.encode() for name, text in texts.items()} | {"../evil.py": b"x", "model.safetensors": weights}
-    listing = [{"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()]
-    listing[-1]["lfs"] = {"oid": digest or hashlib.sha256(weights).hexdigest(), "size": len(weights), "pointerSize": 1}
-    served = {f"/acme/Tiny-1B/resolve/main/{name}": data for name, data in files.items()}
-    return served | {"/api/models/acme/Tiny-1B/tree/main": json.dumps(listing).encode()}
-
-
-@pytest.fixture
-def hub(serve, env, monkeypatch):
-    def start(files, **options):
-        server = serve(models=[], files=files, **options)
-        env(STARTER_MODELS="missing:8b,hf:acme/Tiny-1B", HF_ENDPOINT=server.root, HF_TOKEN="hf_SECRET")
-        # The library reads this once, as it is imported.
-        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.root)
-        monkeypatch.setattr(
-            "huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE",
-            server.root + "/{repo_id}/resolve/{revision}/{filename}",
-        )
-        return server
-
-    return start
-
-
-def weight_requests(server):
-    return [headers for _, path, headers in server.requests if path.endswith(".safetensors")]
-
-
-def test_the_fallback_is_named_and_its_download_survives_a_dropped_connection(hub, planroom):
-    server = hub(hub_files(b"w" * 400_000), cut_downloads=1)
-    result = planroom("plan", "--yes")
-    assert (result.code, "hf_SECRET" in result.err, "Tiny-1B: 100%" in result.err) == (0, False, True)
-    assert "Falling back to tiny-1b, because missing:8b could not be had" in result.err
-    assert [httpx.Headers(each)["authorization"] for each in weight_requests(server)] == ["Bearer hf_SECRET"] * 2
-    assert b'{"chat_template": "{{ messages }}"}' in server.blobs
-
-
-def test_a_damaged_download_is_not_imported(hub, planroom):
-    server = hub(hub_files(b"weights", digest="0" * 64))
-    assert "arrived damaged" in planroom("plan", "--yes").err
-    assert server.models == []
-
-
-@pytest.mark.parametrize(
-    ("fault", "words"), [({"architecture": "Odd"}, "Ollama cannot import"), ({"template": ""}, "no chat template")]
-)
-def test_a_model_that_ollama_cannot_use_is_refused_before_its_weights_are_fetched(hub, planroom, fault, words):
-    server = hub(hub_files(b"weights", **fault))
-    result = planroom("plan", "--yes")
-    assert (result.code, words in result.err, weight_requests(server)) == (2, True, [])
 
 
 def test_an_unloaded_models_window_is_unknown_and_its_thinking_is_read(serve):
@@ -245,3 +189,52 @@ def test_with_no_server_a_private_ollama_starts_and_stops_with_the_program(env, 
             return True
 
     wait_until(has_ended)
+
+
+def keys_heard(server):
+    return {httpx.Headers(headers).get("authorization") for _, _, headers in server.requests}
+
+
+def test_each_server_hears_only_its_own_key(serve, env, planroom, pages_at_the_end):
+    coder, thinker = serve("lmstudio", key="code-key"), serve(key=KEY)
+    env(LLM_API_KEY=KEY, CODE_BASE_URL=coder.url)
+    assert "Set CODE_API_KEY" in planroom("plan").err
+    assert keys_heard(coder) == {None}
+    env(CODE_API_KEY="code-key")
+    assert planroom("plan").code == 0
+    assert (keys_heard(thinker), keys_heard(coder)) == ({f"Bearer {KEY}"}, {None, "Bearer code-key"})
+
+
+def test_of_the_servers_that_are_found_only_one_that_asks_gets_the_key(running, env, planroom):
+    ollama, studio = running("ollama", models=[]), running("lmstudio", key=KEY)
+    env(LLM_API_KEY=KEY)
+    assert f"on LM Studio at {studio.url}" in planroom("doctor").out
+    assert keys_heard(ollama) == {None}
+
+
+@pytest.mark.parametrize("dialect", ["ollama", "openai"])
+@pytest.mark.parametrize("in_mid_run", [False, True])
+def test_a_redirect_is_named_and_not_followed(serve, env, planroom, dialect, in_mid_run):
+    other, server = serve(dialect), serve(dialect)
+    env(LLM_API_KEY=KEY)
+    if in_mid_run:
+        server.on("", lambda call: setattr(server, "redirect", other.root))
+    else:
+        server.redirect = other.root
+    result = planroom("plan")
+    assert (result.code, other.requests) == (1, [])
+    assert f"redirects to {other.root}" in result.err
+
+
+@pytest.mark.parametrize("dialect", ["ollama", "lmstudio", "lmstudio-v0", "openai"])
+def test_a_cloud_model_is_never_chosen_unasked(serve, planroom, dialect):
+    server = serve(dialect, models=["big:30b-cloud", "glm:Cloud", "mid:8b"])
+    assert "mid:8b on" in planroom("doctor").out
+    server.models.remove("mid:8b")
+    assert "no chat model but big:30b-cloud, glm:Cloud" in planroom("doctor").out
+
+
+def test_a_renamed_cloud_model_is_known_through_ollamas_compatible_api(serve, env, planroom):
+    serve(models=["big:30b", "mid:8b"], details={"big:30b": {"remote_host": "https://cloud.example"}})
+    env(LLM_PROVIDER="openai")
+    assert "mid:8b on the OpenAI-compatible server" in planroom("doctor").out

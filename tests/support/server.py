@@ -17,14 +17,19 @@ from tests.support.script import Script
 class ScriptedServer(Script):
     dialect: str = "ollama"  # or lmstudio, lmstudio-v0, openai
     models: list = field(default_factory=lambda: ["scripted:8b"])
+    version: str = "0.24.0"  # Ollama's
+    details: dict = field(default_factory=dict)  # by model: its family, or its remote_host
+    redirect: str = ""  # where every request is sent on to
     key: str | None = None
     capabilities: tuple = ("completion",)
     pullable: tuple = ()
+    sized: set = field(default_factory=set)  # the models whose pull has been begun
     files: dict = field(default_factory=dict)  # served by path, as a model hub would
     cut_downloads: int = 0
     port: int = 0
     requests: list = field(default_factory=list)
-    blobs: list = field(default_factory=list)
+    blobs: dict = field(default_factory=dict)  # by digest
+    xet_status: int = 0  # if set, weights are stored in Xet, and its server answers so
     released: threading.Event = field(default_factory=threading.Event)
 
     def __enter__(self):
@@ -40,13 +45,42 @@ class ScriptedServer(Script):
         self.http.shutdown()
         self.http.server_close()
 
+    @property
+    def converts(self):
+        """From 0.34.1, safetensors go to the MLX engine. A build from source calls itself 0.0.0."""
+        return (0, 0, 0) < tuple(map(int, self.version.split("."))) < (0, 34, 1)
+
+    def family(self, name):
+        return self.details.get(name, {}).get("family")
+
+    def import_error(self, body):
+        """The status and words with which Ollama refuses safetensors. Under a 200, they are a line of the stream."""
+        files = body["files"]
+        (architecture,) = json.loads(self.blobs[files["config.json"]])["architectures"]
+        if not self.converts and body.get("quantize") == "q8_0":
+            return 400, 'unsupported quantize type "q8_0"'
+        if architecture != "Llama" and self.converts:
+            return 200, f'unsupported architecture "{architecture}"'
+        if architecture != "Llama":
+            return 200, f'unsupported MLX architecture: model "{architecture}"'
+        return None if "tokenizer.json" in files else (200, "unknown tokenizer format")
+
     def listing(self, path):
         kinds = {name: "embedding" if "embed" in name else "llm" for name in self.models}
-        ids = {"data": [{"id": name} for name in kinds]}
+        ids = {"data": [{"id": name, "owned_by": "library" if self.dialect == "ollama" else "me"} for name in kinds]}
+        tags = [
+            {
+                "name": n,
+                "details": {"family": self.family(n)},
+                "remote_host": self.details.get(n, {}).get("remote_host"),
+            }
+            for n in kinds
+        ]
         loaded = [
             {
                 "key": n,
                 "type": k,
+                "architecture": self.family(n),
                 "max_context_length": 131072,
                 "capabilities": {"reasoning": "thinking" in self.capabilities},
             }
@@ -54,10 +88,11 @@ class ScriptedServer(Script):
             for n, k in kinds.items()
         ]
         older = [
-            {"id": n, "type": k, "state": "loaded", "loaded_context_length": self.window} for n, k in kinds.items()
+            {"id": n, "type": k, "arch": self.family(n), "state": "loaded", "loaded_context_length": self.window}
+            for n, k in kinds.items()
         ]
         return {
-            "ollama": {"/api/tags": {"models": [{"name": n} for n in kinds]}, "/api/version": {"version": "0"}},
+            "ollama": {"/api/tags": {"models": tags}, "/api/version": {"version": self.version}},
             "lmstudio": {"/api/v1/models": {"models": loaded}},
             "lmstudio-v0": {"/api/v0/models": {"data": older}},
             "openai": {},
@@ -87,6 +122,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def admitted(self):
         self.owner.requests.append((self.command, self.path, dict(self.headers)))
+        if self.owner.redirect:
+            self.send({}, 307, Location=self.owner.redirect + self.path)
+            return False
         if self.owner.key and self.headers.get("Authorization") != f"Bearer {self.owner.key}":
             self.send({"error": f"invalid token {self.headers.get('Authorization')}"}, 401)
             return False
@@ -100,6 +138,11 @@ class Handler(BaseHTTPRequestHandler):
             return
         if (path := self.path.partition("?")[0]) in self.owner.files:
             self.download(self.owner.files[path])
+        elif path == "/xet-token":
+            expiry = str(int(time.time()) + 3600)
+            self.send({}, X_Xet_Cas_Url=f"{self.owner.root}/xet", X_Xet_Access_Token="t", X_Xet_Token_Expiration=expiry)
+        elif path.startswith("/xet/"):
+            self.send({}, self.owner.xet_status)
         elif (listing := self.owner.listing(self.path)) is not None:
             self.send(listing)
         else:
@@ -107,7 +150,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_HEAD(self):
         data = self.owner.files.get(self.path, b"")
-        self.start(Content_Length=str(len(data)), ETag=hashlib.sha256(data).hexdigest(), X_Repo_Commit="0" * 40)
+        digest, xet = hashlib.sha256(data).hexdigest(), {}
+        if self.owner.xet_status and self.path.endswith(".safetensors"):
+            xet = {"X_Xet_Hash": digest, "X_Xet_Refresh_Route": f"{self.owner.root}/xet-token"}
+        self.start(Content_Length=str(len(data)), ETag=digest, X_Repo_Commit="0" * 40, **xet)
 
     def download(self, data):
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
@@ -118,7 +164,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         if self.path.startswith("/api/blobs/"):
-            self.owner.blobs.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.owner.blobs[self.path.rpartition("/")[2]] = self.rfile.read(int(self.headers["Content-Length"]))
             self.send({}, 201)
             return
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -131,12 +177,12 @@ class Handler(BaseHTTPRequestHandler):
             self.send(
                 {
                     "model_info": info,
+                    "details": {"family": self.owner.family(body["model"])},
                     "capabilities": ["embedding"] if "embed" in body["model"] else self.owner.capabilities,
                 }
             )
-        elif self.path == "/api/create" and len(body["files"]) == 2:
-            is_known = any(b"Llama" in blob for blob in self.owner.blobs)
-            self.send({"error": "unknown tokenizer format" if is_known else 'unsupported architecture "Odd"'}, 500)
+        elif self.path == "/api/create" and (refusal := self.owner.import_error(body)):
+            self.send({"error": refusal[1]}, refusal[0])
         elif self.path in ("/api/pull", "/api/create"):
             self.fetch(body["model"])
         else:
@@ -148,7 +194,8 @@ class Handler(BaseHTTPRequestHandler):
             self.frame({"error": "pull model manifest: file does not exist"})
             return
         self.frame({"status": "pulling", "total": 5_200_000_000, "completed": 0})
-        if self.path == "/api/pull" and sum(path == self.path for _, path, _ in self.owner.requests) % 2:
+        if self.path == "/api/pull" and name not in self.owner.sized:
+            self.owner.sized.add(name)
             return  # the client hangs up once it knows the size
         self.owner.models.append(name if ":" in name else f"{name}:latest")
         self.frame({"status": "pulling", "total": 5_200_000_000, "completed": 5_200_000_000})
