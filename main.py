@@ -14,6 +14,7 @@ if sys.version_info < (3, 11):  # noqa: UP036
 
 from planroom.cli.parser import parse
 from planroom.cli.process import guarded, say
+from planroom.console import ENV_FILE
 from planroom.settings import Settings, load_settings
 from planroom.ui.keyboard import read_idea
 
@@ -91,8 +92,11 @@ def show_config(args: Namespace, settings: Settings) -> int:
 
 
 def doctor(args: Namespace, settings: Settings) -> int:
-    from planroom.cli import health
+    from planroom.cli import consent, health, run_settings
+    from planroom.ui.terminal import Terminal
 
+    today = run_settings.Choice.today(settings, args.env_file)
+    consent.allow_shell_key(Terminal(), settings, today.file, is_named=today.is_named)
     return health.doctor(args, settings)
 
 
@@ -183,6 +187,7 @@ COMMANDS: dict[str, Callable[[Namespace, Settings], int]] = {
 
 def _run(arguments: list[str]) -> int:
     args = parse(arguments)
+    ENV_FILE.set(args.env_file)
     settings = load_settings(args.env_file)
     for warning in settings.warnings:
         say(f"Warning: {warning}")

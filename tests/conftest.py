@@ -12,6 +12,7 @@ import main
 from planroom import settings
 from planroom.cli import invocation
 from planroom.llm import capabilities, client, wire
+from planroom.runs import user_state
 from planroom.servers.connect import TIERS
 from tests.support.command import Result
 from tests.support.plans import good_plan
@@ -37,9 +38,12 @@ def dead_url():
 def own_machine(tmp_path, monkeypatch, dead_url):
     """Keeps every test away from the developer's folders, settings and servers."""
     monkeypatch.chdir(tmp_path)
-    for name in (*settings.PARSERS, "NO_COLOR", "FORCE_COLOR"):
+    for name in (*settings.PARSERS, "NO_COLOR", "FORCE_COLOR", "PLANROOM_TRUST", "PLANROOM_NO_WAIT"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    state = tmp_path.with_name(f"{tmp_path.name}-state")
+    monkeypatch.setenv("XDG_STATE_HOME", str(state))
+    monkeypatch.setattr(user_state, "state_folder", lambda: state / "planroom")  # on any system
     monkeypatch.setitem(settings.DEFAULT_URLS, "ollama", dead_url)
     monkeypatch.setitem(settings.DEFAULT_URLS, "lmstudio", f"{dead_url}/v1")
     monkeypatch.setattr(client, "BACK_OFF", (0, 0, 0))

@@ -6,12 +6,13 @@ from planroom.chat.talk import Talk
 from planroom.chat.team_file import TeamFile, member_name, read_team
 from planroom.cli.invocation import Invocation
 from planroom.cli.process import print_json
+from planroom.cli.run_or_words import run_and_words
 from planroom.errors import Exit, Stopped, UsageError
 from planroom.llm.client import ConversableAgent, llm_config, new_agent
 from planroom.outputs.publish import current_plan
 from planroom.roles.turns import STAGES
 from planroom.runs.events import Ended, Started, Turn
-from planroom.runs.folders import find_run, locate
+from planroom.runs.folders import find_run
 from planroom.runs.run import Run
 from planroom.text import did_you_mean, slug
 from planroom.ui.keyboard import has_terminal, read_pipe, within_limit
@@ -36,19 +37,24 @@ def _follow_up(invocation: Invocation) -> str:
 
 
 def chat(invocation: Invocation, planners: Callable[[], Sequence[ConversableAgent]]) -> int:
-    args, terminal, settings = invocation.args, invocation.terminal, invocation.settings
-    name, question = args.run, args.question
-    if name and question is None and not locate(name) and (" " in name.strip() or name.endswith(("?", "？"))):
-        name, question = None, name
+    args, terminal = invocation.args, invocation.terminal
+    name, question = run_and_words(args.run, args.question, "question")
     team = read_team(args.team) if args.team else None
     graph = _graph(team, [member.name for member in team.members] if team else list(STAGES), args.member)
-    plan = current_plan(find_run(name, "plan"), terminal.say) if name or not team else None
+    plan = None
+    if name is not None or not team:
+        source = find_run(name, "plan")
+        invocation.work_from(source)
+        plan = current_plan(source, terminal.say)
     if args.speaker == "manual" and not has_terminal():
         raise UsageError("--speaker manual needs a terminal. Choose order, auto, round_robin or random.")
-    question = within_limit(question or (terminal.ask("Your question:") if has_terminal() else read_pipe()), "question")
+    if question is None:
+        question = terminal.ask("Your question:") if has_terminal() else read_pipe("question")
+    question = within_limit(question, "question")
     if not question:
         raise UsageError('There is no question. Give one in quotes, as in: chat "What is the riskiest part?"')
 
+    settings = invocation.settings
     members = (
         [new_agent(m.name, m.prompt, m.prompt, llm_config(invocation.models[m.tier])) for m in team.members]
         if team

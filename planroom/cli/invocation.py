@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import TracebackType
 
+from planroom.cli import consent, run_settings
 from planroom.cli.process import command_line, print_json
 from planroom.errors import Exit, Unfinished, expected
 from planroom.llm.caller import Caller
@@ -19,6 +20,8 @@ from planroom.outputs.sections import assumptions
 from planroom.plan.model import Plan
 from planroom.roles.context import TurnContext
 from planroom.runs.events import Connected, Ended, Event, Started, Turn
+from planroom.runs.folders import note_as_latest
+from planroom.runs.record import Record
 from planroom.runs.run import Run
 from planroom.servers.connect import connect
 from planroom.settings import Settings, Tier
@@ -45,24 +48,56 @@ def _next_steps(run: Run) -> Iterator[str]:
 class Invocation(ExitStack):
     def __init__(self, settings: Settings, args: argparse.Namespace) -> None:
         super().__init__()
-        self.settings, self.args = settings, args
+        self.args = args
         self.terminal = Terminal(yes=args.yes)
+        self._today = run_settings.Choice.today(settings, args.env_file)
+        self._source: Record | None = None
         self._run: Run | None = None
+
+    def work_from(self, record: Record) -> None:
+        """This run's words are to go to a model, so its settings hold. Call it before `settings` or `models`."""
+        self._source = record
+
+    @cached_property
+    def _choice(self) -> run_settings.Choice:
+        return run_settings.choose(self._source, self._today, self.terminal) if self._source else self._today
+
+    @property
+    def settings(self) -> Settings:
+        return self._choice.settings
 
     @cached_property
     def models(self) -> dict[Tier, Model]:
+        consent.allow_shell_key(self.terminal, self.settings, self._choice.file, is_named=self._choice.is_named)
         return connect(self.settings, self.terminal, self)
 
     def hold(self, run: Run) -> Run:
         """Shows a run as it goes, and keeps it locked until the command ends."""
         self._run = self.enter_context(run)
-        run.listeners.append(self.terminal.on_event)
+
+        def note_change(event: Event) -> None:
+            if isinstance(event, Connected | Turn):
+                note_as_latest(run)
+
+        run.listeners += [self.terminal.on_event, note_change]
+        if run.is_new:
+            self._record_models(run)
+            consent.note_as_made_here(run)
+        else:
+            self.work_from(run)
         return run
+
+    def _record_models(self, run: Run) -> None:
+        """Connects, and journals to what, so that a stop at any later point finds the same servers again."""
+        names: dict[str, str] = {tier: model.name for tier, model in self.models.items()}
+        window = min(model.window for model in self.models.values())
+        run_settings.note_as_used(run, self._choice)
+        run.append(Connected(models=names, window=window, setup=self._choice.setup()))
 
     def caller(self, run: Run) -> Caller:
         """Starts the work on a run. From here on, its files are written anew after every turn."""
-        names: dict[str, str] = {tier: model.name for tier, model in self.models.items()}
-        run.append(Connected(models=names, window=min(model.window for model in self.models.values())))
+        if not run.is_new:
+            self._record_models(run)
 
         def write_files(event: Event) -> None:
             if isinstance(event, Turn | Ended):

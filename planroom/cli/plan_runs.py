@@ -1,20 +1,25 @@
 """Gets a plan's run ready for the team: new, resumed or forked."""
 
+import os
 import time
 from pathlib import Path
 
+from planroom.cli.consent import allow_folders
 from planroom.cli.invocation import Invocation
 from planroom.context.index import CodeIndex
 from planroom.context.walk import project_root
 from planroom.errors import UsageError
-from planroom.outputs.publish import edited_plan, publish
+from planroom.outputs.publish import publish
 from planroom.plan.checks import errors
 from planroom.plan.model import FORMAT, Plan
 from planroom.roles import user
+from planroom.runs.edits import edited_plan, is_edited
 from planroom.runs.events import Ended, Learned, Started, Turn, Wrote
-from planroom.runs.folders import find_run
+from planroom.runs.folders import PLAN_JSON, find_run
+from planroom.runs.journal import JOURNAL
+from planroom.runs.record import Record
 from planroom.runs.run import Run, refuse_used_folder
-from planroom.text import count, slug
+from planroom.text import count, shorten, slug
 
 # An edit with one of these cannot be taken as the user meant it. The team can mend any other finding.
 _UNADOPTABLE = ("duplicate-id", "dangling-link", "unknown-entity", "task-cycle", "bad-path")
@@ -30,13 +35,43 @@ def _index(invocation: Invocation, paths: list[Path], root: Path) -> CodeIndex:
     return index
 
 
+def _context_of(record: Record) -> list[Path]:
+    named = record.start.options.get("context", [])
+    if not isinstance(named, list) or not all(isinstance(path, str) for path in named):
+        raise UsageError(f"{record.folder / JOURNAL}: the context in its first line is not a list of paths. Mend it.")
+    return [Path(path) for path in named]
+
+
+def _allowed_context(invocation: Invocation, record: Record) -> list[Path]:
+    """The run's --context, or nothing if a part of it is gone."""
+    paths = _context_of(record)
+    if not all(map(os.path.exists, paths)):
+        return []
+    allow_folders(invocation.terminal, record, paths, "read {}, and send passages of it to the model")
+    return paths
+
+
+def _say_if_context_is_gone(invocation: Invocation, record: Record) -> None:
+    if missing := [path for path in _context_of(record) if not os.path.exists(path)]:
+        invocation.terminal.say(f"The run's --context {missing[0]} is gone, so the team works without its passages.")
+
+
+def prepare(invocation: Invocation, record: Record) -> list[Path]:
+    """Asks all questions and connects, so that a refusal or a bad set-up changes no run. Returns the --context."""
+    paths = _allowed_context(invocation, record)
+    _ = invocation.models
+    return paths
+
+
 def code_of(invocation: Invocation, run: Run) -> CodeIndex | None:
     """The run's --context as it is today."""
-    paths = [Path(path) for path in run.start.options.get("context", [])]
-    if missing := [str(path) for path in paths if not path.exists()]:
-        invocation.terminal.say(f"The run's --context {missing[0]} is gone, so the team works without its passages.")
+    _say_if_context_is_gone(invocation, run)
+    paths = _allowed_context(invocation, run)
+    if not paths:
         return None
-    return _index(invocation, paths, Path(run.start.options["root"])) if paths else None
+    root = Path(str(run.start.options.get("root")))
+    is_root = root.is_absolute() and all(path.resolve().is_relative_to(root) for path in paths)
+    return _index(invocation, paths, root if is_root else project_root(paths))
 
 
 def new(invocation: Invocation, idea: str) -> tuple[Run, CodeIndex | None]:
@@ -71,6 +106,7 @@ def take_up(invocation: Invocation) -> Run:
         )
     run = invocation.hold(Run.open(record.folder))
     if run.start.kind == "plan" and (edited := adoptable_edit(run)):
+        prepare(invocation, run)
         user.adopt_edit(run, edited)
     elif run.start.kind == "plan" and run.plan.status != "incomplete":
         if not run.ending:
@@ -79,13 +115,38 @@ def take_up(invocation: Invocation) -> Run:
     return run
 
 
+def _has_pending_edit(record: Record) -> bool:
+    try:
+        return bool(edited_plan(record))
+    except UsageError:  # `rewind` is the way out of a damaged run, so damage must not stop it
+        return is_edited(record, PLAN_JSON)
+
+
+def _say_what_is_left_out(invocation: Invocation, source: Record, last_kept: int) -> None:
+    left_out = []
+    for turn in source.turns[last_kept:]:
+        if turn.kind == "edit" and turn.message != user.REVIEW_AGAIN:
+            left_out.append(f"your edit of {PLAN_JSON} in turn {turn.number}")
+        elif turn.kind in ("request", "comment", "answers"):
+            words = shorten(str(turn.data.get("text", "")), 60)
+            left_out.append(f"your {turn.kind} in turn {turn.number}" + (f" ({words})" if words else ""))
+    if _has_pending_edit(source):
+        left_out.append(f"your edits to {source.folder / PLAN_JSON}, which were never adopted")
+    if left_out:
+        invocation.terminal.say(f"The new run leaves out {'; '.join(left_out)}. {source.folder} keeps all.", "yellow")
+
+
 def fork(invocation: Invocation) -> Run:
     args = invocation.args
     source = find_run(args.run, "plan")
     if args.turn > len(source.turns):
         raise UsageError(f"{source.folder} has only {count(len(source.turns), 'turn')}. `show --turns` numbers them.")
     refuse_used_folder(args.out)
-    _ = invocation.models
+    invocation.work_from(source)
+    # The fork counts as made here, so it names only the paths that the user has allowed.
+    context = [os.path.realpath(path) for path in prepare(invocation, source)]
+    _say_if_context_is_gone(invocation, source)
+    _say_what_is_left_out(invocation, source, args.turn)
     end = next(place for place, event in enumerate(source.events) if event is source.turns[args.turn - 1])
     # What was learned about the old server does not bind today's.
     kept = [event for event in source.events[1 : end + 1] if not isinstance(event, Wrote | Learned | Ended)]
@@ -93,7 +154,7 @@ def fork(invocation: Invocation) -> Run:
         update={
             "at": time.time(),
             "format": FORMAT,
-            "options": source.start.options | {"forked_from": source.folder.name},
+            "options": source.start.options | {"forked_from": source.folder.name, "context": context},
         }
     )
     return invocation.hold(

@@ -9,12 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from planroom.console import command_line as command_line
+from planroom.console import say as say
 from planroom.errors import Exit, PlanroomError, Unfinished, expected
-from planroom.text import as_argument, clean
-
-
-def say(text: str) -> None:
-    print(clean(text), file=sys.stderr)
 
 
 def _drop_output() -> None:
@@ -31,11 +28,6 @@ def print_result(text: str) -> None:
 
 def print_json(**result: Any) -> None:
     print_result(json.dumps(result, default=str))
-
-
-def command_line(*words: object) -> str:
-    """A command of ours, as the user would type it."""
-    return " ".join(["planroom" if "_app" in sys.argv[0] else "python main.py", *(as_argument(str(w)) for w in words)])
 
 
 def _interrupt(*_: object) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from planroom.cli.invocation import Invocation
-from planroom.cli.plan_runs import adoptable_edit
-from planroom.cli.process import print_json
+from planroom.cli.plan_runs import adoptable_edit, prepare
+from planroom.cli.process import command_line, print_json
+from planroom.cli.run_or_words import run_and_words
 from planroom.errors import Exit, Stopped, UsageError
 from planroom.llm.client import ConversableAgent
 from planroom.outputs import messages
@@ -21,7 +22,7 @@ from planroom.plan.patch import changes
 from planroom.plan.tidy import tidy
 from planroom.roles import operations, requests, turns, user
 from planroom.runs.events import Called, Ended
-from planroom.runs.folders import find_run, locate
+from planroom.runs.folders import find_run
 from planroom.runs.record import Record
 from planroom.runs.run import Run
 from planroom.text import one_line
@@ -46,9 +47,7 @@ def _has_flags(args: Namespace) -> bool:
 def open_run(invocation: Invocation) -> tuple[Run, str]:
     """The finished run, and the request in words."""
     args = invocation.args
-    name, change = args.run, args.change
-    if name and change is None and not locate(name) and " " in name.strip():
-        name, change = None, name
+    name, change = (args.run, args.change) if _has_flags(args) else run_and_words(args.run, args.change, "change")
     change = one_line(within_limit(change or "", "change"))
     if (change and _has_flags(args)) or (args.undo and (args.drop or args.later or args.accept)):
         raise UsageError("Give one kind of change at a time: words, or --undo, or --drop, --later and --accept.")
@@ -58,17 +57,34 @@ def open_run(invocation: Invocation) -> tuple[Run, str]:
     return run, change
 
 
+def _adopt_first(run: Run) -> UsageError:
+    adopt = command_line("revise", run.folder)
+    return UsageError(f"{run.folder / 'plan.json'} has your edits. Adopt them first, with: {adopt}")
+
+
+def _step_back(versions: list[Plan], now: Plan) -> Plan | None:
+    """Takes off the last version that differs from now. A review alone can leave one that does not."""
+    while versions:
+        if changes(now, version := versions.pop()):
+            return version
+    return None
+
+
 def _undo(record: Record) -> Revision:
-    """Each undo goes one version further back."""
-    earlier: list[int] = []
+    """Each undo takes back one change. An edit that was adopted with a request is a change of its own."""
+    versions: list[Plan] = []
     for start in record.version_starts()[1:]:
-        if record.turns[start].data.get("undo"):
-            earlier.pop()
-        elif record.plan_after(start).status != "incomplete":
-            earlier.append(start)
+        turn, before = record.turns[start], record.plan_after(start)
+        if turn.data.get("undo"):
+            _step_back(versions, before)
+        elif before.status != "incomplete" or turn.kind == "request":
+            versions.append(before)
+    earlier = _step_back(versions, record.plan)
     if not earlier:
         raise UsageError(f"{record.folder} has no earlier version.")
-    plan = record.plan_after(earlier[-1]).model_copy(deep=True, update={"last_ids": record.plan.last_ids})
+    plan = earlier.model_copy(deep=True, update={"last_ids": record.plan.last_ids})
+    if plan.status == "incomplete":  # the team never saw the edit by itself
+        turns.settle_without_review(plan)
     return Revision(plan, "--undo", is_undo=True)
 
 
@@ -95,6 +111,8 @@ def _by_request(invocation: Invocation, run: Run, start: Plan, request: str, pm:
         try:
             requests.carry_out(turn, request)
         except requests.WantsUndo:
+            if start is not run.plan:
+                raise _adopt_first(run) from None
             revision = _undo(run)
         except requests.Unclear:
             if not has_terminal():
@@ -128,7 +146,7 @@ def begin(invocation: Invocation, run: Run, request: str, pm: Callable[[], Conve
     """Journals the change. The plan is then incomplete if the team has to work on it. A dry run returns its code."""
     args, edited = invocation.args, adoptable_edit(run)
     if edited and _has_flags(args):
-        raise UsageError(f"{run.folder / 'plan.json'} has your edits. Adopt them first, with: revise {run.folder}")
+        raise _adopt_first(run)
     if _has_flags(args):
         revision = _undo(run) if args.undo else _by_flags(run.plan, args)
     elif request:
@@ -137,9 +155,8 @@ def begin(invocation: Invocation, run: Run, request: str, pm: Callable[[], Conve
     elif edited or run.plan.status == "needs_attention":
         revision = Revision(edited or run.plan, "", needs_team=True)
     else:
-        raise UsageError(
-            f'Say what to change, as in: revise {run.folder} "use PostgreSQL". Or edit its plan.json first.'
-        )
+        example = command_line("revise", run.folder, "use PostgreSQL")
+        raise UsageError(f"Edit plan.json first, or say what to change, as in: {example}")
     if not revision.needs_team and not changes(run.plan, revision.plan):
         raise UsageError("That changes nothing in the plan.")
     if revision.words and run.plan.functional() and not (revision.plan.functional() or revision.needs_team):
@@ -155,7 +172,7 @@ def begin(invocation: Invocation, run: Run, request: str, pm: Callable[[], Conve
 
 def _journal(invocation: Invocation, run: Run, revision: Revision, edited: Plan | None) -> None:
     if revision.needs_team:
-        _ = invocation.models  # a bad set-up should leave the plan finished
+        prepare(invocation, run)
     if edited and revision.needs_team:
         user.adopt_edit(run, edited)
     for call in revision.calls:

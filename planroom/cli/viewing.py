@@ -3,14 +3,18 @@
 import argparse
 from pathlib import Path
 
+from planroom import limits
 from planroom.cli.process import print_json, print_result, say
 from planroom.errors import Exit, UsageError
+from planroom.files import read_text
 from planroom.outputs.plan_document import history, plan_markdown, status_note
-from planroom.outputs.publish import PLAN_JSON, bare_plan, current_plan, read_plan_file
+from planroom.outputs.publish import bare_plan, current_plan
 from planroom.outputs.transcript import trace, transcript
 from planroom.plan.checks import check
 from planroom.plan.model import Plan
-from planroom.runs.folders import ROOT, all_runs, find_run
+from planroom.runs.edits import read_plan_file
+from planroom.runs.folders import PLAN_JSON, ROOT, all_runs, find_run
+from planroom.runs.journal import JOURNAL
 from planroom.runs.listing import summary_of
 from planroom.text import clean, count, one_line, shorten
 from planroom.ui.terminal import make_console, print_markdown
@@ -54,13 +58,13 @@ def show(args: argparse.Namespace) -> int:
         text, data = trace(record), {"events": [event.model_dump() for event in record.events]}
     elif args.turns or record.start.kind != "plan":
         text, data = transcript(record), {"turns": [turn.model_dump() for turn in record.turns]}
-        text = report.read_text("utf-8") if report.is_file() and not args.turns else text
+        text = read_text(report, limits.PLAN_FILE_BYTES) if report.is_file() and not args.turns else text
     else:
         plan = record.plan_after(args.at) if args.at else current_plan(record, say)
         text = plan_markdown(plan, record.models(), [] if args.at else history(record))
         data = {"plan": plan.model_dump(), "status": plan.status}  # type: ignore[dict-item]
     if args.json:
-        print_json(**{"run": record.folder, "status": record.status} | data)
+        print_json(**{"run": record.folder, "status": summary_of(record.folder).status} | data)
     else:
         print_markdown(make_console(stderr=False), clean(text))
     return Exit.DONE
@@ -72,7 +76,10 @@ def check_run(args: argparse.Namespace) -> int:
         findings = check(plan)
     else:
         record = find_run(args.run, "plan")
-        source, file, plan = record.folder, record.folder / PLAN_JSON, record.plan
+        source, file, plan = record.folder, record.folder / PLAN_JSON, current_plan(record, say)
+        if not file.exists():
+            say(f"{file} is missing, so the plan in the journal is checked. `resume` writes the file again.")
+            file = record.folder / JOURNAL
         findings = check(read_plan_file(record))
     failed = sum(finding.severity == "error" for finding in findings)
     if args.json:

@@ -2,10 +2,14 @@
 
 from pydantic import ValidationError
 
-from planroom import __version__
+from planroom import __version__, limits
 from planroom.errors import UsageError
 from planroom.plan.model import FORMAT, Plan
 from planroom.text import parse_json, shorten
+
+
+class DeepType(ValueError):
+    pass
 
 
 def refuse_newer(version: object, name: str) -> None:
@@ -13,6 +17,18 @@ def refuse_newer(version: object, name: str) -> None:
         raise UsageError(
             f"{name} has format {version}, but Planroom {__version__} reads up to format {FORMAT}. Upgrade Planroom."
         )
+
+
+def refuse_deep_types(data: object) -> None:
+    """A type is text, so the limit on JSON's nesting does not reach it, and all that reads one is recursive."""
+    if isinstance(data, list):
+        for entry in data:
+            refuse_deep_types(entry)
+    elif isinstance(data, dict):
+        for key, entry in data.items():
+            if key in ("type", "returns") and isinstance(entry, str) and entry.count("[") > limits.JSON_DEPTH:
+                raise DeepType(f"the type {shorten(entry, 40)} is nested more than {limits.JSON_DEPTH} levels deep")
+            refuse_deep_types(entry)
 
 
 def explain(error: ValidationError) -> str:
@@ -32,7 +48,10 @@ def parse_plan(text: str, name: str) -> Plan:
     try:
         data = parse_json(text)
         refuse_newer(data.get("format") if isinstance(data, dict) else None, name)
+        refuse_deep_types(data)
         return Plan.model_validate(data)
+    except DeepType as error:
+        raise UsageError(f"{name}: {error}. {fix}") from None
     except ValidationError as error:
         raise UsageError(f"{name}: {explain(error)}. {fix}") from None
     except ValueError as error:

@@ -12,6 +12,7 @@ from planroom.roles.fates import note_exclusions
 from planroom.runs.run import Run
 from planroom.text import one_line
 
+REVIEW_AGAIN = "Work on the open findings."
 _CORRECTION = "Press Enter if the reading is right, or correct it, as in: A-002 later"
 
 
@@ -95,4 +96,4 @@ def adopt_edit(run: Run, edited: Plan) -> None:
 
 
 def ask_for_review(run: Run) -> None:
-    run.add_turn("user", "Work on the open findings.", "edit", run.plan.model_copy(update={"status": "incomplete"}))
+    run.add_turn("user", REVIEW_AGAIN, "edit", run.plan.model_copy(update={"status": "incomplete"}))

@@ -28,12 +28,22 @@ class Started(Entry):
     options: dict[str, Any] = {}
 
 
+class Setup(BaseModel):
+    """Where the settings came from, and which servers they name. It holds no key."""
+
+    file: str
+    is_named: bool = False  # given with --env-file
+    servers: dict[str, str] = {}  # by tier; empty for whichever server this machine runs
+    shell: dict[str, str] = {}  # the addresses that were set in the environment, by setting
+
+
 class Connected(Entry):
     """The models in use from here on."""
 
     type: Literal["connected"] = "connected"
     models: dict[str, str]
     window: int
+    setup: Setup | None = None
 
 
 class Routed(Entry):
@@ -90,6 +100,7 @@ class Wrote(Entry):
 
     type: Literal["wrote"] = "wrote"
     hashes: dict[str, str]
+    done: bool = False  # False before the files are written, and True once they are
 
 
 class Ended(Entry):

@@ -1,49 +1,98 @@
 """Finds run folders."""
 
+import os
+import re
 from pathlib import Path
 
+from planroom.console import say
 from planroom.errors import UsageError
 from planroom.runs.events import RunKind
-from planroom.runs.journal import JOURNAL
+from planroom.runs.journal import JOURNAL, read_start
 from planroom.runs.record import Record
+from planroom.runs.user_state import recall, remember
 from planroom.text import did_you_mean, shorten
 
 ROOT = Path("plans")
+PLAN_JSON = "plan.json"
+_OWN_FILES = (JOURNAL, PLAN_JSON, "plan.md", "plan.html", "transcript.md", "report.md")
+_WORDS_IN_A_FOLDER_NAME = 3
 
 
 def is_run(folder: Path) -> bool:
-    try:
-        return (folder / JOURNAL).is_file()
-    except (OSError, ValueError):  # text that cannot be a path, such as a long request
-        return False
+    return os.path.isfile(folder / JOURNAL)  # unlike Path's, this takes text that cannot be a path
 
 
 def all_runs(root: Path = ROOT) -> list[Path]:
-    """The latest first."""
+    """The newest first."""
     folders = [folder for folder in root.iterdir() if is_run(folder)] if root.is_dir() else []
     return sorted(folders, key=lambda folder: (folder / JOURNAL).stat().st_mtime_ns, reverse=True)
 
 
 def locate(name: str) -> Path | None:
-    """The run that `name` means: a folder, a name under plans/, or a file of the run."""
+    """The run that `name` means: a folder, a name under plans/, or a file that the run wrote."""
     path = Path(name)
-    candidates = [path, ROOT / name] + ([path.parent] if path.name.startswith(("plan.", "events.")) else [])
+    candidates = [path, ROOT / name]
+    if path.name in _OWN_FILES and os.path.isfile(path):
+        candidates.append(path.parent)
     return next((folder for folder in candidates if is_run(folder)), None)
 
 
+def could_be_path(text: str) -> bool:
+    """Whether an argument that may be a run or words has the shape of a path, so must not be taken for words."""
+    if os.path.lexists(text) or locate(text):
+        return True
+    parts = re.split(r"[/\\]", text.strip().rstrip("/\\"))
+    if len(parts) == 1:
+        return text.endswith(("/", "\\"))
+    if parts[0] in ("", ".", "..", "~", ROOT.name) or os.path.isdir(parts[0]):
+        return True
+    if any(part != part.strip() for part in parts):  # as in "add GET /health"
+        return False
+    return len(parts[0].split()) <= _WORDS_IN_A_FOLDER_NAME and len(parts[-1].split()) == 1
+
+
+def note_as_latest(record: Record) -> None:
+    """The run has been made or changed from the working folder."""
+    if record.start.kind != "chat":
+        for kind in (record.start.kind, None):
+            remember("latest", Path.cwd(), kind, value=str(record.folder))
+
+
+def _kind_of(folder: Path) -> RunKind | None:
+    """It is told without the rest of the journal, so that damage to a run of another kind is in nobody's way."""
+    if start := read_start(folder):
+        return start.kind
+    return "plan" if os.path.exists(folder / PLAN_JSON) else None
+
+
+def _latest(kind: RunKind | None) -> Path:
+    wanted = (kind,) if kind else ("plan", "build")
+    noted = recall("latest", Path.cwd(), kind)
+    if noted and is_run(Path(noted)) and _kind_of(Path(noted)) in (*wanted, None):
+        return Path(noted)
+    for folder in all_runs():
+        found = _kind_of(folder)
+        if found in wanted:
+            return folder
+        if not found:
+            say(f"{folder} cannot be read, and is passed over.")
+    raise UsageError(f"There is no {kind or 'run'} in {ROOT}/ yet. Write one with `plan`, or name a run's folder.")
+
+
+def _named(name: str) -> Path:
+    if found := locate(name):
+        return found
+    if os.path.isfile(name):
+        raise UsageError(f"{name} is not a run, but a file, and this command needs a run. `list` shows the runs.")
+    hint = did_you_mean(name[-80:], (folder.name for folder in all_runs()))
+    raise UsageError(f"{shorten(name, 120) or 'An empty name'} is not a run. `list` shows the runs.{hint}")
+
+
 def find_run(name: str | None, kind: RunKind | None = None) -> Record:
-    """The named run, or the latest one of the kind."""
-    if name is None:
-        for folder in all_runs():
-            record = Record.read(folder)
-            if kind in (None, record.start.kind):
-                return record
-        raise UsageError(f"There is no {kind or 'run'} in {ROOT}/ yet. Write one with `plan`, or name a run's folder.")
-    found = locate(name)
-    if not found:
-        hint = did_you_mean(name[-80:], (folder.name for folder in all_runs()))
-        raise UsageError(f"{shorten(name, 120)} is not a run. `list` shows the runs.{hint}")
-    record = Record.read(found)
-    if kind not in (None, record.start.kind):
-        raise UsageError(f"{found} is a {record.start.kind}, and this command needs a {kind}. `list` shows the runs.")
+    """The named run, or the latest one of the kind, which is never a chat. It says which it took."""
+    record = Record.read(_latest(kind) if name is None else _named(name))
+    found = record.start.kind
+    if kind not in (None, found):
+        raise UsageError(f"{record.folder} is a {found}, and this command needs a {kind}. `list` shows the runs.")
+    say(f"Using the {'latest ' if name is None else ''}{found}: {record.folder}")
     return record

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from planroom.errors import StorageError, UsageError
 from planroom.files import writing
-from planroom.plan.parsing import refuse_newer
+from planroom.plan.parsing import refuse_deep_types, refuse_newer
 from planroom.runs.events import EVENT, Event, Started, Turn
 from planroom.text import parse_json
 
@@ -29,6 +29,7 @@ def parse_journal(data: bytes, name: str) -> list[Event]:
             entry = parse_json(line.decode("utf-8-sig"))
             if not events and isinstance(entry, dict):
                 refuse_newer(entry.get("format"), name)
+            refuse_deep_types(entry)
             events.append(EVENT.validate_python(entry))
         except ValueError:
             raise UsageError(
@@ -49,6 +50,20 @@ def read_journal(folder: Path) -> list[Event]:
         return parse_journal((folder / JOURNAL).read_bytes(), str(folder / JOURNAL))
     except OSError as error:
         raise UsageError(f"Cannot read {folder / JOURNAL}: {error.strerror}. `list` shows the runs.") from None
+
+
+def read_start(folder: Path) -> Started | None:
+    """The journal's first line, if that can be read."""
+    try:
+        with (folder / JOURNAL).open("rb") as file:
+            first = next((line for line in file if line.strip()), b"")
+        return Started.model_validate(parse_json(first.decode("utf-8-sig")))
+    except (OSError, ValueError):
+        return None
+
+
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def is_being_written(folder: Path) -> bool:
@@ -92,7 +107,7 @@ class Journal:
         with self._threads, writing(self.path):
             if not self._lock.is_locked:
                 raise StorageError(f"{self.path} is closed.")
-            with self.path.open("ab") as file:
+            with open(self.path, "ab", opener=_open_privately) as file:
                 file.truncate(self._size)  # whatever a crash or a full disk left of the last line
                 file.write(data)
                 file.flush()

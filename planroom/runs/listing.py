@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from planroom.errors import UsageError
+from planroom.runs.edits import current_status
 from planroom.runs.journal import is_being_written
 from planroom.runs.record import Record
 
@@ -23,6 +24,6 @@ def summary_of(folder: Path) -> Summary:
         record = Record.read(folder)
         updated = time.strftime("%Y-%m-%d %H:%M", time.localtime(record.events[-1].at))
         is_running = record.status == "incomplete" and is_being_written(folder)
-        return Summary(record.start.kind, record.status, updated, record.start.idea, is_running)
+        return Summary(record.start.kind, current_status(record), updated, record.start.idea, is_running)
     except UsageError as error:
         return Summary("?", "unreadable", "", str(error))

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from planroom.errors import UsageError
 from planroom.plan.model import Plan
 from planroom.plan.patch import apply
-from planroom.runs.events import Called, Connected, Ended, Event, Started, Turn
+from planroom.runs.events import Called, Connected, Ended, Event, Setup, Started, Turn
 from planroom.runs.journal import JOURNAL, read_journal
 
 EventT = TypeVar("EventT", bound=Event)
@@ -88,6 +88,11 @@ class Record:
     @property
     def revisions(self) -> int:
         return sum(now.agent == "developer" and before.agent == "reviewer" for before, now in pairwise(self.turns))
+
+    @property
+    def setup(self) -> Setup | None:
+        """The settings that the run last used."""
+        return next((event.setup for event in reversed(self.all(Connected)) if event.setup), None)
 
     def models(self) -> list[str]:
         return list(dict.fromkeys(model for event in self.all(Connected) for model in event.models.values()))

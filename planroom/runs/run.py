@@ -1,6 +1,7 @@
 """A run that this process is writing."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,30 +20,39 @@ def refuse_used_folder(folder: Path | None) -> None:
         raise UsageError(f"{folder} is in use already. Choose another --out, or `resume` the run in it.")
 
 
+def _make_private(path: Path) -> None:
+    with suppress(OSError):  # some disks keep no modes, and a shared run is not ours to change
+        path.chmod(path.stat().st_mode & ~0o077)
+
+
 class Run(Record):
-    def __init__(self, folder: Path, journal: Journal, events: list[Event]) -> None:
+    def __init__(self, folder: Path, journal: Journal, events: list[Event], *, is_new: bool = False) -> None:
         super().__init__(folder, events)
-        self._journal = journal
+        self._journal, self.is_new = journal, is_new
         self.listeners: list[Callable[[Event], None]] = []
 
     @classmethod
     def create(cls, events: list[Event], name: str, out: Path | None = None) -> Self:
         """A new run in `out`, or in a free folder called `name` under plans/."""
         refuse_used_folder(out)
+        with writing(out or ROOT):
+            (out or ROOT).mkdir(mode=0o700, parents=True, exist_ok=True)  # the names in plans/ tell the ideas
         folder = out or new_folder(ROOT, name)
-        with writing(folder):
-            folder.mkdir(parents=True, exist_ok=True)
+        _make_private(folder)
         journal = Journal(folder)
         if not journal.is_empty():  # another process came first
             journal.close()
             refuse_used_folder(folder)
         journal.append(*events)
-        return cls(folder, journal, events)
+        return cls(folder, journal, events, is_new=True)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
         journal = Journal(folder)
         try:
+            if journal.path.stat().st_mode & 0o004:  # from an older release, or a clone
+                _make_private(folder)
+                _make_private(journal.path)
             return cls(folder, journal, read_journal(folder))
         except UsageError:
             journal.close()

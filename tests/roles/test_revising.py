@@ -4,14 +4,8 @@ from pathlib import Path
 import pytest
 
 from planroom.runs.events import Called
-from tests.support.command import EDITS, edits, record, rejection, speakers
+from tests.support.command import EDITS, edit_plan, edits, record, rejection, speakers
 from tests.support.replies import SIGNATURE, STATEMENTS, functions, in_order
-
-
-def edit_plan(change):
-    data = json.loads(Path("run/plan.json").read_text())
-    change(data)
-    Path("run/plan.json").write_text(json.dumps(data))
 
 
 def test_revise_changes_only_what_the_request_touches(planned, planroom):

@@ -91,8 +91,7 @@ def test_the_round_limit_counts_across_resumes(queue, env, planroom):
     queue.on('log in". Functions', rejection(), *[Act(status=500, error="down")] * 4)
     queue.always('notifications". Functions', rejection())
     assert planroom("--out", "run").code == 1
-    assert planroom("resume").code == 2  # the latest run is looked for under plans/
-    assert planroom("resume", "run").code == 3
+    assert planroom("resume").code == 3
     assert len(speakers()) == 8
 
 

@@ -32,6 +32,12 @@ def speakers(folder="run"):
     return [turn.agent for turn in record(folder).turns]
 
 
+def edit_plan(change, path="run/plan.json"):
+    data = json.loads(Path(path).read_text())
+    change(data)
+    Path(path).write_text(json.dumps(data))
+
+
 def in_process_of_its_own(*arguments, typed=b""):
     done = subprocess.run([*MAIN, *arguments], input=typed, capture_output=True, timeout=120, check=False)
     return Result(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))

@@ -1,6 +1,7 @@
 """The prompts and the live view, in a real pseudo-terminal."""
 
 import re
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -128,6 +129,14 @@ def test_a_removal_in_a_comment_is_confirmed_too(server, terminal):
     assert converse(child, *steps, (ACCEPT, "")) == 0
     sizes = [len(after.functional()) for turn, _, after in record().steps() if turn.agent == "developer"]
     assert sizes == [3, 3, 2]
+
+
+def test_a_move_to_another_server_is_asked_about(planned, serve, monkeypatch, terminal):
+    other = serve()
+    monkeypatch.delenv("LLM_BASE_URL")
+    Path(".env").write_text(f"LLM_BASE_URL={other.url}")
+    child = terminal("revise", "run", "use PostgreSQL", "--yes")
+    assert (converse(child, ("Send it there? [y/N]", "")), other.requests) == (130, [])
 
 
 def test_a_download_can_be_declined(serve, env, terminal):
