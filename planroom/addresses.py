@@ -38,9 +38,7 @@ def server_url(value: str, bare_port: int | None = None) -> str:
     except ValueError:
         raise ValueError("write an address such as http://127.0.0.1:11434.") from None
     if parts.username or parts.password or parts.query:
-        raise ValueError(
-            "leave credentials and queries out of the address, and set LLM_API_KEY."
-        )
+        raise ValueError("leave credentials and queries out of the address, and set LLM_API_KEY.")
     host = {"0.0.0.0": "127.0.0.1", "::": "::1", None: "127.0.0.1" if port else ""}.get(parts.hostname, parts.hostname)
     host = "127.0.0.1" if host == "localhost" and sys.platform == "win32" else host
     if parts.scheme not in ("http", "https") or not host or not re.fullmatch(r"[\w.:-]+", host) or " " in value:

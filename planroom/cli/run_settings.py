@@ -9,7 +9,7 @@ from planroom.console import ENV_FILE
 from planroom.runs.events import Setup
 from planroom.runs.record import Record
 from planroom.runs.user_state import recall, remember
-from planroom.settings import Settings, load_settings
+from planroom.settings import ENVIRONMENT, Settings, load_settings
 from planroom.ui.terminal import Terminal
 
 # For each tier, the settings that can give its server's address. The first that is set counts.
@@ -43,7 +43,7 @@ class Choice:
             file=str(self.file),
             is_named=self.is_named,
             servers={tier: self._value(self.address_setting(tier)) for tier in _ADDRESSES},
-            shell={name: self._value(name) for name in names if self.settings.sources.get(name) == "environment"},
+            shell={name: self._value(name) for name in names if self.settings.sources.get(name) == ENVIRONMENT},
         )
 
 
@@ -84,8 +84,10 @@ def _with_the_runs_file(record: Record, used: Setup, today: Choice, terminal: Te
     settings = load_settings(shown)
     for warning in settings.warnings:
         terminal.say(f"Warning: {warning}")
-    ENV_FILE.set(shown)
-    return Choice(settings, file, is_own and used.is_named)
+    choice = Choice(settings, file, is_own and used.is_named)
+    if choice.is_named:  # a printed command must not put the journal's word in the user's mouth
+        ENV_FILE.set(shown)
+    return choice
 
 
 def _in_words(address: str | None) -> str:

@@ -158,7 +158,8 @@ def test_a_cloned_journal_does_not_choose_the_settings_file(two, stopped, planro
     assert (result.code, two[0].requests, two[1].requests) == (2, [], [])
     assert "private.env as its settings file" in result.err
     env(PLANROOM_TRUST=1)
-    assert (planroom("resume", "run").code, two[1].requests) == (0, [])
+    result = planroom("resume", "run")
+    assert (result.code, two[1].requests, "--env-file" in result.err) == (0, [], False)
 
 
 def test_a_copied_project_uses_its_own_settings_for_the_same_server(two, planroom, monkeypatch, tmp_path_factory):

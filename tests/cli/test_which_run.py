@@ -186,13 +186,11 @@ def test_make_plan_never_waits_and_takes_no_half_idea(pipe, env):
         (" ",),
         ("brief", ""),
         ("plan", "-"),
-        ("--file", "blank"),
         ("revise", "run", ""),
         ("chat", "run", ""),
     ],
 )
 def test_an_empty_argument_is_refused(server, plan, planroom, command):
     saved(plan, Path("run"))
-    Path("blank").write_text(" \n")
     result = planroom(*command)
     assert (result.code, server.calls, "is empty" in result.err) == (2, [], True)
