@@ -44,7 +44,7 @@ def verified(command: list[str], folder: Path) -> Row:
     if not (folder / "openapi.json").exists():
         return result_of("verify", "plan.json", "--command", shlex.join(command), folder=folder)
     with serving(command, folder) as url:
-        return result_of("verify", "plan.json", "--url", url, folder=folder)
+        return result_of("verify", "plan.json", "--url", url, "--disposable", folder=folder)
 
 
 def measure(run: Path, args: argparse.Namespace) -> Row:

@@ -141,7 +141,7 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     sub = command("export", "hand a plan to another tool", run=True, json=True)
     sub.add_argument("--to", required=True, choices=EXPORT_FORMATS, help="the format")
     sub.add_argument("--out", metavar="DIR", type=Path, help="where to write (default: RUN/exports/FORMAT)")
-    sub.add_argument("--force", action="store_true", help="replace files that exist")
+    sub.add_argument("--force", action="store_true", help="also replace what you wrote or edited; progress is kept")
 
     sub = command("serve", "watch the runs in a browser")
     sub.add_argument(
@@ -159,10 +159,21 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     sub.add_argument("--url", help="the address of a running service")
     sub.add_argument("--command", dest="program", metavar="CMD", help="a program and its arguments, in quotes")
     sub.add_argument("--allow-remote", action="store_true", help="allow a URL on another machine")
+    sub.add_argument("--disposable", action="store_true", help="any record behind --url may be changed or deleted")
+    sub.add_argument(
+        "--pass-env",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="give the program this variable of yours; repeatable",
+    )
 
     sub = command("build", "write tested Python from a plan or a request", model=True)
     sub.add_argument(
-        "run", metavar="RUN|REQUEST", nargs="?", help="a plan's run, or a request in quotes (default: the latest plan)"
+        "run",
+        metavar="RUN|REQUEST",
+        nargs="?",
+        help="a plan's run, a plan.json, or a request in quotes (default: the latest plan)",
     )
     sub.add_argument("--out", metavar="DIR", type=Path, help="the workspace (default: builds/<slug>)")
     sub.add_argument(

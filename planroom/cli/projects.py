@@ -15,7 +15,7 @@ from planroom.plan.model import Plan
 from planroom.text import as_argument, clean, count
 from planroom.verify.program import Program
 from planroom.verify.report import Report
-from planroom.verify.scenarios import run_scenarios
+from planroom.verify.scenarios import Result, run_scenarios
 from planroom.verify.target import Target
 
 
@@ -83,25 +83,33 @@ def _target(plan: Plan, args: argparse.Namespace) -> Target:
     if plan.interface != "http" and (not args.program or args.url):
         raise UsageError('This plan is not for an HTTP API. Give only its program, as in --command "python -m app".')
     if args.program:
-        return Program(args.program)
+        return Program(args.program, args.pass_env)
+    if args.pass_env:
+        raise UsageError("--pass-env goes with --command. A service has the variables that you started it with.")
     from planroom.verify.service import Service
 
-    return Service(args.url, allow_remote=args.allow_remote)
+    return Service(args.url, allow_remote=args.allow_remote, is_disposable=args.disposable)
+
+
+def _show_progress(result: Result) -> None:
+    note = " (held back; see --disposable)" if result.status == "held back" else ""
+    say(f"{result.case.id} {result.case.title}{note}")
 
 
 def verify(args: argparse.Namespace) -> int:
     source, plan = _finished_plan(args.run)
     target = _target(plan, args)
-    results = run_scenarios(plan, target, lambda result: say(f"{result.case.id} {result.case.title}"))
+    results = run_scenarios(plan, target, _show_progress)
     report = Report(plan, results)
     if args.json:
-        task, facts = report.next_task(), ("status", "call", "expected", "actual")
+        task, facts = report.next_task(), ("status", "call", "expected", "actual", "reason")
         print_json(
             run=source,
             status="passing" if report.passes else "failing",
             passed=report.number("passing"),
             failed=report.number("failing"),
             not_built=report.number("not built"),
+            held_back=report.number("held back"),
             next_task=task and task.id,
             requirements=report.requirements(),
             tasks=report.tasks(),

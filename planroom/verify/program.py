@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -21,14 +21,13 @@ from planroom.files import write_text
 from planroom.plan.datatypes import NOTHING
 from planroom.plan.model import Case, Endpoint
 from planroom.plan.names import dashed
-from planroom.settings import PARSERS
 from planroom.text import parse_json, shorten
 from planroom.verify import target
 from planroom.verify.target import ANSWER_BYTES, Answer, as_text
+from planroom.verify.variables import clean_variables, passed_on
 
 TOKEN_VARIABLE = "AUTH_TOKEN"
 _REFUSED = 2
-_HOMES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 
 
 def options(arguments: dict[str, JsonValue]) -> list[str]:
@@ -115,17 +114,17 @@ class _Session:
 
 class Program:
     keeps_data = False
+    is_disposable = True
 
-    def __init__(self, command: str) -> None:
-        self._words = _words(command)
+    def __init__(self, command: str, variable_names: Iterable[str] = ()) -> None:
+        self._words, self._passed_on = _words(command), passed_on(variable_names)
 
     @contextmanager
     def session(self, case: Case) -> Iterator[_Session]:
-        with TemporaryDirectory(prefix="planroom-", ignore_cleanup_errors=True) as name:
+        with TemporaryDirectory(prefix="planroom-", ignore_cleanup_errors=True) as scratch:
+            home, temporary = Path(scratch, "home"), Path(scratch, "tmp")
+            home.mkdir()
+            temporary.mkdir()
             for path, text in case.files.items():
-                write_text(Path(name, path), text)
-            variables = {key: value for key, value in os.environ.items() if key not in (*PARSERS, TOKEN_VARIABLE)}
-            # A program that keeps its data at home starts clean too, and leaves the user's alone.
-            variables |= dict.fromkeys(_HOMES, name)
-            variables["PYTHONPATH"] = os.pathsep.join(filter(None, [os.getcwd(), os.environ.get("PYTHONPATH")]))
-            yield _Session(self._words, Path(name), variables)
+                write_text(home / path, text)
+            yield _Session(self._words, home, clean_variables(str(home), str(temporary)) | self._passed_on)

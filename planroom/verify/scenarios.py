@@ -14,9 +14,10 @@ from planroom.plan.datatypes import NOTHING, has_type, split_type
 from planroom.plan.model import Case, Endpoint, Plan
 from planroom.verify.apart import own_part, set_apart
 from planroom.verify.matching import equals, has_fields, includes, same_records
+from planroom.verify.reach import first_risk
 from planroom.verify.target import Answer, Session, Target
 
-Status = Literal["passing", "failing", "not built"]
+Status = Literal["passing", "failing", "not built", "held back"]
 Record = dict[str, JsonValue]
 
 
@@ -28,6 +29,7 @@ class Result:
     call: str = ""
     expected: str = ""
     actual: str = ""
+    reason: str = ""  # why it was held back
     doubted: str = ""  # an operation whose refusal passed, though it would look the same if it were not built
 
 
@@ -77,6 +79,11 @@ def _is_expected(operation: Endpoint, step: Step, value: JsonValue) -> bool:
     if operation.outputs and isinstance(step.result, list):
         return same_records(value, [fields for fields in step.result if isinstance(fields, dict)])
     return equals(value, step.result)
+
+
+def _shown_call(plan: Plan, step: Step) -> str:
+    operation = plan.operation(step.call)
+    return notation.call(step) + (f" as {operation.signature()}" if operation and operation.method else "")
 
 
 class _Play:
@@ -136,7 +143,7 @@ class _Play:
         if expected := self._unmet(operation, step, answer):
             result.status = "not built" if answer.kind == "missing" or answer.may_be_missing else "failing"
             result.operation, result.expected, result.actual = step.call, expected, answer.shown
-            result.call = notation.call(step) + (f" as {operation.signature()}" if operation.method else "")
+            result.call = _shown_call(self._plan, step)
             return False
         if answer.may_be_missing:
             result.doubted = step.call
@@ -150,6 +157,9 @@ class _Play:
 
 
 def _play(plan: Plan, case: Case, target: Target) -> Result:
+    if not target.is_disposable and (risk := first_risk(plan, case)):
+        step, reason = risk
+        return Result(case, "held back", step.call, _shown_call(plan, step), reason=reason)
     result = Result(case)
     with target.session(case) as session:
         play = _Play(plan, session, keeps_data=target.keeps_data)
@@ -163,10 +173,14 @@ def _play(plan: Plan, case: Case, target: Target) -> Result:
 def _settle_doubts(results: list[Result]) -> None:
     """A bare 404 is a refusal if its route works elsewhere, and a missing route if it never does."""
     working = {step.call for r in results if r.status == "passing" for step in r.case.steps if not step.error}
+    untried = {step.call for r in results if r.status == "held back" for step in r.case.steps if not step.error}
     for result in results:
         if result.status == "passing" and result.doubted and result.doubted not in working:
-            result.status, result.operation, result.call = "not built", result.doubted, result.doubted
-            result.expected, result.actual = "a route that works", "only 404"
+            result.operation = result.call = result.doubted
+            if result.doubted in untried:
+                result.status, result.reason = "held back", "only a call that was held back can show that it is built"
+            else:
+                result.status, result.expected, result.actual = "not built", "a route that works", "only 404"
         elif result.status == "not built" and result.operation in working:
             result.status = "failing"
 

@@ -137,7 +137,8 @@ class _Session:
 class Service:
     keeps_data = True
 
-    def __init__(self, url: str, *, allow_remote: bool) -> None:
+    def __init__(self, url: str, *, allow_remote: bool, is_disposable: bool) -> None:
+        self.is_disposable = is_disposable
         self._url = checked_url(url, allow_remote=allow_remote)
         self._tls = httpx.create_ssl_context()
         try:

@@ -34,6 +34,7 @@ class Session(Protocol):
 
 class Target(Protocol):
     keeps_data: bool  # one scenario sees what the others left
+    is_disposable: bool  # none of its data matters to anyone
 
     def session(self, case: Case) -> AbstractContextManager[Session]: ...
 

@@ -12,10 +12,10 @@ from tests.support.projects import write_plan
 
 @pytest.fixture
 def verify(planroom):
-    def run(program, plan=None):
+    def run(program, plan=None, flags=()):
         Path("my tool.py").write_text(f"import json, os, sys, time\n{program}")
         command = shlex.join([sys.executable, "my tool.py"])
-        return planroom("verify", write_plan(plan or converter_plan("cli")), "--command", command, "--json")
+        return planroom("verify", write_plan(plan or converter_plan("cli")), "--command", command, "--json", *flags)
 
     return run
 
@@ -50,6 +50,16 @@ print(open('data/answer.txt').read())"""
     assert "../answer.txt" in verify(program, plan).json["error"]
 
 
+def test_a_program_gets_only_the_variables_that_it_needs_or_was_given(verify, env):
+    env(TODO_DATABASE="real.db", ANYTHING="mine", JAVA_HOME="jdk", TMPDIR=Path.cwd())
+    program = """names = [name for name in ('TODO_DATABASE', 'ANYTHING', 'JAVA_HOME', 'PATH') if name in os.environ]
+open(os.path.join(os.environ['TMPDIR'], 'litter'), 'w')
+print(*names)"""
+    seen = [verify(program, flags=flags).json["scenarios"][0]["actual"] for flags in ([], ["--pass-env", "ANYTHING"])]
+    assert seen == [f"exit 0 {names}JAVA_HOME PATH, which is not JSON" for names in ("", "ANYTHING ")]
+    assert not Path("litter").exists()
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -57,6 +67,8 @@ print(open('data/answer.txt').read())"""
         (["--command", "python 'open"], "Close its quotes"),
         (["--url", "http://127.0.0.1:1"], "not for an HTTP API"),
         ([], "--command"),
+        (["--command", shlex.quote(sys.executable), "--pass-env", "NEVER_SET"], "NEVER_SET, which is not set"),
+        (["--command", shlex.quote(sys.executable), "--pass-env", "KEY=value"], "only a variable's name"),
     ],
 )
 def test_bad_usage_is_named(planroom, arguments, words):

@@ -39,6 +39,12 @@ _OVER_HTTP: list[Text] = [
     ["A token is sent as ", code("Authorization: Bearer TOKEN"), ". No answer holds a password or a hash."],
     ["A list is a JSON array, newest first. An event is a line such as ", code('data: {"event": "…", "id": 1}'), "."],
     "An operation that is not built yet answers 501.",
+    [
+        "A scenario that could change existing records is held back. To run it, start the service on a new, empty ",
+        "database, and add ",
+        code("--disposable"),
+        ". Never add that on the user's own data.",
+    ],
 ]
 _AS_A_PROGRAM: list[Text] = [
     ["Each call is ", code("PROGRAM COMMAND --name VALUE"), ", with hyphens for underscores in an option's name."],
