@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,9 @@ def test_taskmaster(plan, export):
 
 def test_speckit_keeps_a_name_in_another_script_and_takes_a_second_plan(plan, export):
     plan.title = "Заметки"
-    assert [export(plan, "speckit").code, export(plan, "speckit").code] == [0, 0]
+    assert export(plan, "speckit").code == 0
+    shutil.rmtree("run")
+    assert export(plan.model_copy(update={"idea": "Other notes"}), "speckit").code == 0
     assert json.loads(Path("out/.specify/feature.json").read_text("utf-8")) == {
         "feature_directory": "specs/002-заметки"
     }

@@ -44,3 +44,16 @@ def test_it_finds_the_dependencies_valid_unless_one_is_broken(tasks):
     tasks[-1]["dependencies"] = [999]
     TASKS.write_text(json.dumps({"master": {"tasks": tasks}}))
     assert "All Dependencies Are Valid" not in task_master("validate-dependencies")
+
+
+def test_its_progress_and_its_tags_outlast_a_second_export(tasks, planroom):
+    task_master("set-status", "--id", "1", "--status", "done")
+    task_master("add-tag", "mine", "--copy-from-current")
+    plan = json.loads((ROOT / "docs/example/plan.json").read_text("utf-8"))
+    plan["tasks"][0]["title"] = "Retitled"
+    Path("plan.json").write_text(json.dumps(plan))
+    assert planroom("export", "plan.json", "--to", "taskmaster", "--out", "out").code == 0
+    listed = [(task["title"], task["status"]) for task in as_json("list")["tasks"]]
+    assert listed == [("Retitled", "done"), *((task["title"], "pending") for task in tasks[1:])]
+    assert list(json.loads(TASKS.read_text("utf-8"))) == ["master", "mine"]
+    assert "All Dependencies Are Valid" in task_master("validate-dependencies")

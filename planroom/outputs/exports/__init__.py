@@ -5,6 +5,7 @@ from pathlib import Path
 
 from planroom.files import write_new, write_text, writing
 from planroom.outputs.exports import agents_md, github, openapi, speckit, taskmaster
+from planroom.outputs.exports.updating import Update
 from planroom.plan.model import Plan
 
 # Each is given the plan and the folder to be written to, and returns text by relative path.
@@ -15,14 +16,22 @@ FORMATS: dict[str, Callable[[Plan, Path], dict[str, str]]] = {
     "github": github.files,
     "openapi": openapi.files,
 }
+# Each is also given those files, and whether --force was passed. It says how they meet an earlier export.
+UPDATES: dict[str, Callable[[Plan, Path, dict[str, str], bool], Update]] = {
+    "speckit": speckit.update,
+    "taskmaster": taskmaster.update,
+    "agents": agents_md.update,
+    "github": github.update,
+}
 
 
 def export(plan: Plan, format_name: str, folder: Path, *, force: bool) -> list[Path]:
     with writing(folder):
         files = FORMATS[format_name](plan, folder)
-    replaced = [n for n in files if force or (n == speckit.CURRENT_FEATURE and speckit.is_only_a_pointer(folder / n))]
-    new = {name: text for name, text in files.items() if name not in replaced}
-    write_new(folder, new, "Pass --force, or choose another --out.")
-    for name in replaced:
-        write_text(folder / name, files[name])
+        update = UPDATES[format_name](plan, folder, files, force) if format_name in UPDATES else Update()
+    replaced = files | update.replaced if force else update.replaced
+    new = {name: text for name, text in files.items() if name not in replaced and name not in update.kept}
+    write_new(folder, new, "Pass --force, which keeps this plan's progress, or choose another --out.")
+    for name, text in replaced.items():
+        write_text(folder / name, text)
     return [folder / name for name in files]

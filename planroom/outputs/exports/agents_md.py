@@ -7,12 +7,14 @@ from planroom.outputs import contract_sections, sections
 from planroom.outputs.document import Block, Bullets, Code, Heading, Paragraph, Text, bullets, code, joined, strong
 from planroom.outputs.exports import openapi
 from planroom.outputs.exports.shared import WorkItem, as_json, caution_blocks, work_items
+from planroom.outputs.exports.updating import Update, stamped, update_stamped
 from planroom.outputs.markdown import to_markdown
 from planroom.outputs.plan_document import title
 from planroom.plan import tables
 from planroom.plan.derive.scenarios import context_of, shown_calls
 from planroom.plan.model import Case, Plan, Task
 
+_CHECKLIST = "TASKS.md"
 # Coding agents run the commands in this file, so they come from this table and never from a model.
 _COMMANDS = {
     "Python": ("pip install -e '.[test]' pytest", "pytest"),
@@ -137,4 +139,9 @@ def files(plan: Plan, folder: Path) -> dict[str, str]:
         *caution_blocks(plan),
         Bullets([_entry(plan, i) for i in work_items(plan)], "- [ ]"),
     ]
-    return {"AGENTS.md": to_markdown(guide), "TASKS.md": to_markdown(tasks)} | _contract_files(plan, folder)
+    kit = {"AGENTS.md": to_markdown(guide), _CHECKLIST: to_markdown(tasks)} | _contract_files(plan, folder)
+    return stamped(plan, kit, _CHECKLIST)
+
+
+def update(plan: Plan, folder: Path, new: dict[str, str], force: bool) -> Update:
+    return update_stamped(plan, folder, new, _CHECKLIST, force=force)

@@ -1,4 +1,4 @@
-"""Spec Kit's spec.md, plan.md and tasks.md, in the next free feature folder."""
+"""Spec Kit's spec.md, plan.md and tasks.md, in the plan's own feature folder."""
 
 import re
 from pathlib import Path
@@ -6,13 +6,14 @@ from pathlib import Path
 from planroom.outputs import contract_sections, sections
 from planroom.outputs.document import Block, Heading, Paragraph, Text, bullets, strong
 from planroom.outputs.exports.shared import WorkItem, as_json, caution_blocks, work_items
+from planroom.outputs.exports.updating import Update, plan_key, stamped, stamped_key, update_stamped
 from planroom.outputs.markdown import inline, to_markdown
 from planroom.outputs.plan_document import title
 from planroom.plan.model import Plan, Requirement
 from planroom.plan.technologies import named_in
 from planroom.text import parse_json, shorten, slug
 
-CURRENT_FEATURE = ".specify/feature.json"
+_CURRENT_FEATURE = ".specify/feature.json"
 _RANKS = {"must": 1, "should": 2, "could": 3}
 _PROJECT_TYPES = {
     "http": "web service",
@@ -21,6 +22,7 @@ _PROJECT_TYPES = {
     "library": "library",
 }
 _UNSTATED = "not stated in the plan"
+_NO_CONSTITUTION = "Not made: the plan was written without the project's constitution."
 
 
 def _stories(plan: Plan, items: list[WorkItem]) -> list[Requirement]:
@@ -113,10 +115,7 @@ def _plan(plan: Plan) -> str:
             *(Paragraph([strong(label), ": ", value or _UNSTATED]) for label, value in context.items()),
             *(
                 Heading("Constitution Check"),
-                Paragraph(
-                    "Not made: the plan was written without the project's constitution. "
-                    "Compare them before you implement."
-                ),
+                Paragraph(f"{_NO_CONSTITUTION} Compare them before you implement."),
             ),
             *(Heading("Project Structure"), *sections.file_structure(plan)[1:]),
             *(*sections.architecture(plan), *contract_sections.data_models(plan), *contract_sections.api_design(plan)),
@@ -162,7 +161,7 @@ def _task_line(item: WorkItem, phase: list[WorkItem], story: str) -> str:
     return f"- [ ] {task.id}{' [P]' if others and not clashes else ''}{story} {action}\n"
 
 
-def is_only_a_pointer(path: Path) -> bool:
+def _is_only_a_pointer(path: Path) -> bool:
     """Spec Kit itself moves this file on to each new feature."""
     try:
         return not path.is_symlink() and list(parse_json(path.read_text("utf-8"))) == ["feature_directory"]
@@ -170,16 +169,40 @@ def is_only_a_pointer(path: Path) -> bool:
         return False
 
 
+def _ascii_of(path: Path) -> str:
+    """Enough to find our own marks by. Another feature's file may hold anything, and must not stop an export."""
+    return path.read_text("ascii", "replace") if path.is_file() else ""
+
+
+def _feature(plan: Plan, folder: Path) -> str:
+    """The folder that the plan was exported to before, or else one with the next free number."""
+    name = slug(title(plan), "", ascii_only=True) or slug(title(plan), "feature")
+    keys = {path: stamped_key(_ascii_of(path / "tasks.md")) for path in sorted(folder.glob("specs/*"), reverse=True)}
+    for path, key in keys.items():
+        if key == plan_key(plan):
+            return f"specs/{path.name}"
+    for path, key in keys.items():
+        if not key and path.name.partition("-")[2] == name and _NO_CONSTITUTION in _ascii_of(path / "plan.md"):
+            return f"specs/{path.name}"
+    taken = [int(found[1]) for path in keys if (found := re.match(r"(\d{3,4})-", path.name))]
+    return f"specs/{max(taken, default=0) + 1:03}-{name}"
+
+
 def files(plan: Plan, folder: Path) -> dict[str, str]:
-    taken = [int(found[1]) for path in folder.glob("specs/*") if (found := re.match(r"(\d{3,4})-", path.name))]
-    feature = (
-        f"specs/{max(taken, default=0) + 1:03}-{slug(title(plan), '', ascii_only=True) or slug(title(plan), 'feature')}"
-    )
-    items = work_items(plan)
+    feature, items = _feature(plan, folder), work_items(plan)
     stories = _stories(plan, items)
-    return {
+    documents = {
         f"{feature}/spec.md": _spec(plan, stories),
         f"{feature}/plan.md": _plan(plan),
         f"{feature}/tasks.md": _tasks(plan, items, stories),
-        CURRENT_FEATURE: as_json({"feature_directory": feature}),
     }
+    pointer = {_CURRENT_FEATURE: as_json({"feature_directory": feature})}
+    return stamped(plan, documents, f"{feature}/tasks.md") | pointer
+
+
+def update(plan: Plan, folder: Path, new: dict[str, str], force: bool) -> Update:
+    checklist = next(name for name in new if name.endswith("/tasks.md"))
+    found = update_stamped(plan, folder, new, checklist, force=force)
+    if _is_only_a_pointer(folder / _CURRENT_FEATURE):
+        found.replaced[_CURRENT_FEATURE] = new[_CURRENT_FEATURE]
+    return found
