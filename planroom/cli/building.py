@@ -1,30 +1,33 @@
 """The build command."""
 
 import argparse
+import os
 import re
 from pathlib import Path
 
 from planroom.cli.invocation import Invocation
 from planroom.cli.process import print_json
 from planroom.crew import jobs, sandbox
-from planroom.crew.crew import Crew, Options
+from planroom.crew.crew import Crew
+from planroom.crew.options import Options
 from planroom.crew.report import report, requirement_statuses
 from planroom.crew.state import state_after
-from planroom.crew.workspace import refuse_used
+from planroom.crew.whereabouts import BUILDS, find_workspace, path_from, usual_place, vacant_place
+from planroom.crew.workspace import Workspace, refuse_used
 from planroom.errors import Exit, UsageError
 from planroom.files import new_folder
 from planroom.outputs.markdown import to_markdown
 from planroom.outputs.plan_document import status_note
-from planroom.outputs.publish import current_plan, write_derived
+from planroom.outputs.publish import open_plan, write_derived
 from planroom.plan.checks import require_sound
 from planroom.plan.model import Plan
 from planroom.plan.technologies import named_in
 from planroom.runs.events import Started, Turn
-from planroom.runs.folders import find_run, locate
+from planroom.runs.folders import locate
 from planroom.runs.run import Run
 from planroom.scaffold.project import why_no_code
 from planroom.settings import Settings
-from planroom.text import slug
+from planroom.text import as_argument, slug
 from planroom.ui.keyboard import within_limit
 from planroom.ui.terminal import print_markdown
 
@@ -42,11 +45,10 @@ def _sandbox(invocation: Invocation) -> sandbox.Kind:
 
 
 def _plan_to_build(invocation: Invocation, name: str | None) -> Plan:
-    record = find_run(name, "plan")
-    plan = current_plan(record, invocation.terminal.say)
-    hand_on = f"Hand it to a coding agent with: export {record.folder} --to agents"
+    source, plan = open_plan(name, invocation.terminal.say)
+    hand_on = f"Hand it to a coding agent with: export {as_argument(str(source))} --to agents"
     if plan.status == "incomplete" or not plan.tasks:
-        raise UsageError(f"{record.folder} is not finished. `resume` it first.")
+        raise UsageError(f"{source} is not finished. `resume` it first.")
     if plan.language != "Python":
         raise UsageError(f"`build` writes Python, and this plan is for {plan.language or 'no language'}. {hand_on}")
     if plan.codebase and any(file.change == "changed" for file in plan.files):
@@ -54,6 +56,19 @@ def _plan_to_build(invocation: Invocation, name: str | None) -> Plan:
     if plan.status != "approved":
         invocation.terminal.say(status_note(plan), "yellow")
     return plan
+
+
+def _could_be_path(text: str) -> bool:
+    if os.path.lexists(text) or locate(text) or text.endswith(("/", os.sep)):
+        return True
+    first, *rest = text.replace(os.sep, "/").split("/")
+    is_plan_file = os.path.basename(text).startswith("plan") and text.endswith(".json")
+    return bool(rest) and (first in ("", "~") or os.path.isdir(first) or is_plan_file)
+
+
+def _is_request(text: str) -> bool:
+    """A single word is a mistyped run more often than it is a request."""
+    return not _could_be_path(text) and (len(text.split()) > 1 or not text.isascii())
 
 
 def _request(text: str) -> str:
@@ -68,9 +83,7 @@ def _request(text: str) -> str:
 
 def build(args: argparse.Namespace, settings: Settings) -> int:
     with Invocation(settings, args) as invocation:
-        # A single word is a mistyped run more often than it is a request.
-        is_request = args.run and not locate(args.run) and (len(args.run.split()) > 1 or not args.run.isascii())
-        plan = None if is_request else _plan_to_build(invocation, args.run)
+        plan = None if args.run and _is_request(args.run) else _plan_to_build(invocation, args.run)
         idea = plan.idea if plan else _request(args.run)
         name = slug(plan.title if plan else idea, "project")
         refuse_used(args.out)
@@ -81,9 +94,10 @@ def build(args: argparse.Namespace, settings: Settings) -> int:
             invocation.terminal.say(f"Your example: {call} == {result}")
         kind = _sandbox(invocation)
         _ = invocation.models
-        workspace = (args.out or new_folder(Path("builds"), name)).resolve()
+        workspace = Workspace(args.out or new_folder(BUILDS, name))
         options = Options(
-            workspace=str(workspace),
+            workspace=str(workspace.folder),
+            workspace_from_project=path_from(Path.cwd(), workspace.folder),
             plan=plan,
             routing=args.routing,
             attempts=args.attempts,
@@ -94,26 +108,38 @@ def build(args: argparse.Namespace, settings: Settings) -> int:
         run = invocation.hold(
             Run.create([Started(kind="build", idea=idea, options=options.model_dump()), opening], f"build-{name}")
         )
+        workspace.open(run)
         return carry_on(invocation, run, kind)
 
 
 def carry_on(invocation: Invocation, run: Run, kind: sandbox.Kind | None = None) -> int:
     terminal, options = invocation.terminal, Options.model_validate(run.start.options)
+    folder = find_workspace(run)
     if not run.ending:
         kind = kind or _sandbox(invocation)
-        Crew(invocation.caller(run), invocation.models, kind, terminal).build()
+        models = invocation.models
+        if not folder:
+            folder = vacant_place(run)
+            terminal.say(
+                f"This build has no workspace of its own at {usual_place(run)}, "
+                f"so its files are written anew in {folder}.",
+                "yellow",
+            )
+        workspace = Workspace(folder)
+        workspace.open(run)
+        Crew(invocation.caller(run), workspace, models, kind, terminal).build()
     state = state_after(run)
     text = to_markdown(report(state, options.plan))
     write_derived(run, {"report.md": text}, terminal.say)
     print_markdown(terminal.console, text)
     terminal.show_usage(run)
-    terminal.say(f"\nWorkspace: {options.workspace}\nReport: {run.folder / 'report.md'}")
+    terminal.say(f"\nWorkspace: {folder or 'not found'}\nReport: {run.folder / 'report.md'}")
     if invocation.args.json:
         tasks, total = {job.id: state.status_of(job) for job in state.jobs}, run.total()
         print_json(
             run=run.folder,
             status=run.status,
-            workspace=options.workspace,
+            workspace=str(folder or usual_place(run)),
             tasks=tasks,
             requirements=requirement_statuses(state, options.plan),
             tokens=total.tokens,

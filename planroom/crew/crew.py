@@ -1,12 +1,10 @@
 """The coding team's GroupChat."""
 
 from functools import cached_property, partial
-from pathlib import Path
-
-from pydantic import BaseModel
 
 from planroom.crew import jobs, members, routing, sandbox, stubs
 from planroom.crew.members import CrewTurn
+from planroom.crew.options import Options
 from planroom.crew.packages import Environment
 from planroom.crew.report import PYTEST_FILES, project_files
 from planroom.crew.runner import Runner
@@ -20,7 +18,6 @@ from planroom.llm.wire import Model
 from planroom.outputs.document import Block
 from planroom.outputs.markdown import to_markdown
 from planroom.outputs.plan_document import agent_title
-from planroom.plan.model import Plan
 from planroom.runs.events import Ended, Routed
 from planroom.scaffold.project import scaffold
 from planroom.servers.downloads import Asker
@@ -36,22 +33,13 @@ _MEMBERS: dict[str, tuple[Tier, str]] = {
 _RULES_TAKE_OVER = "the Planner gave no usable answer, so the rules take over"
 
 
-class Options(BaseModel):
-    """What a build was started with. It is kept in the journal's first line."""
-
-    workspace: str
-    plan: Plan | None = None
-    routing: str = "planner"
-    attempts: int = 4
-    minutes: int = 120
-    from_scaffold: bool = False
-
-
 class Crew:
-    def __init__(self, caller: Caller, models: dict[Tier, Model], kind: sandbox.Kind, asker: Asker) -> None:
+    def __init__(
+        self, caller: Caller, workspace: Workspace, models: dict[Tier, Model], kind: sandbox.Kind, asker: Asker
+    ) -> None:
         self._caller, self._run = caller, caller.run
         self._options = Options.model_validate(self._run.start.options)
-        self._workspace = Workspace(Path(self._options.workspace))
+        self._workspace = workspace
         self._runner = Runner(self._run, Environment(self._workspace.folder), kind, asker)
         system = render(CrewTurn.package, "crew/system")
         self._agents = {
@@ -143,7 +131,6 @@ class Crew:
     def build(self) -> None:
         """Takes the build from wherever its journal ends to its last test run."""
         run, environment = self._run, self._runner.environment
-        self._workspace.open()
         self._mirror("Resume the build" if len(run.turns) > 1 else "Start the project")
         if environment.create() and (packages := self._state().packages):
             environment.install(packages)

@@ -8,6 +8,7 @@ import sysconfig
 import venv
 from pathlib import Path
 
+from planroom.errors import UsageError
 from planroom.files import writing
 from planroom.plan.language import words
 from planroom.text import shorten
@@ -61,7 +62,8 @@ class Environment:
         if finished.exists():
             return False
         with writing(self.folder):
-            venv.create(self.folder, clear=True, symlinks=sys.platform != "win32")
+            self._empty()
+            venv.create(self.folder, symlinks=sys.platform != "win32")
             if sys.platform != "win32":  # the sandbox shows the interpreter, but not the links that lead to it
                 real = self.python.resolve()
                 self.python.unlink()
@@ -73,6 +75,16 @@ class Environment:
             launcher.chmod(0o755)
             finished.touch()
         return True
+
+    def _empty(self) -> None:
+        """Only what an interrupted `create` left is removed."""
+        begun = self.folder / ".begun"
+        if begun.exists():
+            shutil.rmtree(self.folder)
+        if self.folder.is_symlink() or (self.folder.exists() and any(self.folder.iterdir())):
+            raise UsageError(f"The build needs its own {self.folder}, and another is there. Move it away, and resume.")
+        self.folder.mkdir(exist_ok=True)
+        begun.touch()
 
     def _copy_distribution(self, name: str) -> None:
         """Copies its metadata too, since pytest reads its plugins' versions from there."""

@@ -1,19 +1,21 @@
 """The folder that a build writes: a git repository that mirrors the files in the journal."""
 
-import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path, PurePosixPath
 
-from planroom.errors import StorageError, UsageError
+from planroom.crew.git import git
+from planroom.crew.whereabouts import claim
+from planroom.errors import UsageError
 from planroom.files import write_text, writing
 from planroom.plan.technologies import path_problem
+from planroom.runs.record import Record
 from planroom.text import shorten
 
 # These would change how pytest runs, and so what its result means.
 _RESERVED = {"conftest", "pytest", "_pytest", "pluggy", "sitecustomize", "usercustomize", "setup", "planroom_probe"}
+_IGNORE_FILE = ".gitignore"
 
 
 def refusal(path: str) -> str:
@@ -43,51 +45,50 @@ class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
 
-    def _git(self, *arguments: str) -> str:
-        # Nothing from the user's configuration or the workspace may run: no hooks, filters, signing or monitors.
-        variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        variables |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        options = [
-            f"core.hooksPath={os.devnull}",
-            "core.fsmonitor=false",
-            "user.name=Planroom",
-            "user.email=planroom@localhost",
-            "gc.auto=0",
-        ]
-        command = ["git", *(word for option in options for word in ("-c", option)), *arguments]
-        done = subprocess.run(
-            command, cwd=self.folder, env=variables, capture_output=True, text=True, errors="replace", check=False
-        )
-        if done.returncode:
-            raise StorageError(f"git failed in {self.folder}: {shorten(done.stderr, 300)}")
-        return done.stdout
-
     def _inside(self, path: str) -> Path:
         target = self.folder / path
         if path_problem(path) or target.resolve() != target:
             raise UsageError(f"{path} leads out of {self.folder}, or through a link. Remove the link and resume.")
         return target
 
-    def open(self) -> None:
+    def open(self, run: Record) -> None:
+        """The folder must be empty, or proved to be the run's."""
         with writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
+        claim(self.folder, run)
         if not (self.folder / ".git" / "HEAD").exists():
-            self._git("init", "--quiet", "--template=", "--initial-branch=main")
+            git(self.folder, "init", "--quiet", "--template=", "--initial-branch=main")
         # The run's lock is ours, so this one was left by a crash.
         (self.folder / ".git" / "index.lock").unlink(missing_ok=True)
-        if self._git("status", "--porcelain"):
-            self._commit("Keep the changes found in the workspace")
+
+    def _is_up_to_date(self, path: str, text: str) -> bool:
+        target = self._inside(path)
+        # Once it is written, what is ignored is the user's to say.
+        return target.is_file() and (path == _IGNORE_FILE or target.read_bytes() == text.encode())
 
     def mirror(self, files: dict[str, str], removed: set[str], message: str) -> None:
+        """Writes and commits the build's own files. Any other may be a secret, and is never committed."""
+        outdated = [path for path, text in files.items() if not self._is_up_to_date(path, text)]
+        at_stake = [path for path in (*outdated, *removed) if self._inside(path).is_file()]
+        if edited := self._stage(at_stake):
+            self._commit(edited, "Keep the changes found in the workspace")
         for path in removed:
             with writing(self.folder / path):
                 self._inside(path).unlink(missing_ok=True)
-        for path, text in files.items():
-            target = self._inside(path)
-            if not target.is_file() or target.read_bytes() != text.encode():
-                write_text(target, text)
-        self._commit(message)
+        for path in outdated:
+            write_text(self._inside(path), files[path])
+        self._commit(self._stage([*files, *removed]), message)
 
-    def _commit(self, message: str) -> None:
-        self._git("add", "--all")
-        self._git("commit", "--quiet", "--allow-empty", "--message", shorten(message, 72))
+    def _stage(self, paths: list[str]) -> list[str]:
+        """Returns those that differ from the last commit."""
+        if not paths:
+            return []
+        git(self.folder, "update-index", "--add", "--remove", "--", *paths)
+        staged = git(self.folder, "diff", "--cached", "--name-only", "--no-renames", "-z", "--", *paths)
+        return staged.split("\0")[:-1]
+
+    def _commit(self, paths: list[str], message: str) -> None:
+        """Whatever else the user has staged stays out of it."""
+        git(
+            self.folder, "commit", "--quiet", "--only", "--allow-empty", "--message", shorten(message, 72), "--", *paths
+        )

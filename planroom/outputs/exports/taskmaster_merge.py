@@ -118,7 +118,7 @@ class Merge:
         return found
 
     def _updated(self, key: str) -> Json:
-        fresh = self._fresh[key]
+        fresh: Json = self._fresh[key]
         needs = [self._numbers[_note(self._new["tasks"][n - 1], "planroomId")] for n in fresh["dependencies"]]
         if key not in self._present:
             return fresh | {"id": self._numbers[key], "dependencies": needs}
