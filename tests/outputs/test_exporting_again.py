@@ -177,9 +177,11 @@ def test_a_dropped_task_that_the_user_waits_for_is_cancelled_until_it_comes_back
 def test_a_status_goes_only_to_the_same_plans_task(plan, export, names_its_plan, is_same_plan):
     export(plan, "taskmaster")
     for number in (1, 2):
-        change_task(number, status="done", **{} if names_its_plan else {"metadata": {"planroomId": f"T00{number}"}})
+        change_task(number, status="done")
+        if not names_its_plan:
+            change_task(number, metadata={"planroomId": f"T00{number}", "requirements": [f"FR-00{number}"]})
     if not is_same_plan:
-        plan.idea, plan.tasks[0].title, plan.tasks[1].title = "Something else", "Draw", "Paint"
+        plan.idea, plan.requirements[0].text, plan.requirements[1].text = "Something else", "Draw", "Paint"
     assert [export(plan, "taskmaster").code, export(plan, "taskmaster", "--force").code] == [2 * (not is_same_plan), 0]
     added = [] if is_same_plan else [(3, "pending", []), (4, "pending", [3])]
     assert listed("id", "status", "dependencies") == [(1, "done", []), (2, "done", [1]), *added]

@@ -94,10 +94,10 @@ class Merge:
         return self._unmarked_are_of_the_plan()
 
     def _unmarked_are_of_the_plan(self) -> bool:
-        """Tasks that do not name their plan are this one's if most of them have its IDs and titles."""
-        unmarked = [t for t in self._old["tasks"] if _note(t, "planroomId") and not _note(t, "planroomPlan")]
-        titles = {key: task["title"] for key, task in self._fresh.items()}
-        alike = [task for task in unmarked if task.get("title") == titles.get(str(_note(task, "planroomId")))]
+        """Tasks that do not name their plan are this one's if half have its requirements. Titles recur across plans."""
+        unmarked = [t for t in self._old["tasks"] if _note(t, "requirements") and not _note(t, "planroomPlan")]
+        texts = {key: task["description"] for key, task in self._fresh.items()}
+        alike = [task for task in unmarked if task.get("description") == texts.get(str(_note(task, "planroomId")))]
         return 2 * len(alike) >= len(unmarked)
 
     @property
