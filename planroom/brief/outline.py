@@ -7,38 +7,38 @@ from dataclasses import dataclass, field
 from email.parser import HeaderParser
 from typing import Literal
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from markupsafe import Markup
-from mdit_py_plugins.front_matter import front_matter_plugin
 
 from planroom.brief.headings import heading_role, label_role
+from planroom.brief.lines import as_markdown, could_be_label, ends_sentence, unwrapped
+from planroom.brief.markup import as_seen, parser
 from planroom.text import one_line
 
 COLONS = (":", "：")
 _BOLD_LEVEL = 7  # below Markdown's own six
-_TYPED_BULLET = re.compile(r"(?m)^([ \t]*)[•●◦▪·–—\uf0b7][ \t]+")
+_LABEL_LEVEL = 8
 _CHECKBOX = re.compile(r"^\[[ xX]\] ")
-# A line that stops short of these widths was ended by its writer, not wrapped.
-_SHORT_BEFORE_CAPITAL, _SHORT_BEFORE_LOWER_CASE = 55, 30
 _MAIL_HEADERS = {"from", "to", "subject", "date"}
 
 
 @dataclass
 class Element:
-    """An aside is no sentence of the user's: code, a quotation, a bare link, front matter."""
+    """An aside is no sentence of the user's: code, a quotation, a bare link, front matter.
 
-    shape: Literal["heading", "text", "entry", "row", "aside", "code"]
+    A label is a plain line that may be a heading over what follows, or a wish of its own.
+    """
+
+    shape: Literal["heading", "label", "text", "entry", "table", "row", "aside", "code"]
     text: str
     level: int = 0
     role: str = ""
+    is_plain: bool = False  # a heading with no mark of one
     children: list["Element"] = field(default_factory=list)
 
 
 def _parse(text: str) -> Sequence[SyntaxTreeNode]:
-    # With inline HTML off, a placeholder such as <name> stays text.
-    parser = MarkdownIt("commonmark", {"maxNesting": 40}).disable("html_inline").enable("table")
-    return SyntaxTreeNode(parser.use(front_matter_plugin).parse(text)).children
+    return SyntaxTreeNode(parser().parse(text)).children
 
 
 def _inline(node: SyntaxTreeNode) -> str:
@@ -64,19 +64,6 @@ def _is_only_links(paragraph: SyntaxTreeNode, text: str) -> bool:
     return is_address or all(part.type in ("link", "image") for part in _parts(paragraph))
 
 
-def _unwrapped(text: str) -> list[str]:
-    """Joins the lines that were wrapped, and keeps apart those that were typed as lines."""
-    lines: list[list[str]] = []
-    for line in filter(None, map(str.strip, text.split("\n"))):
-        width = _SHORT_BEFORE_LOWER_CASE if line[0].islower() else _SHORT_BEFORE_CAPITAL
-        last = lines[-1][-1] if lines else ""
-        is_label = heading_role(line) and not line[0].islower()
-        if not lines or is_label or (len(last) < width and not last.endswith(",")):
-            lines.append([])
-        lines[-1].append(line)
-    return [one_line(" ".join(parts)) for parts in lines]
-
-
 def _stands_as_heading(line: str, paragraph: SyntaxTreeNode) -> bool:
     """One bare word, such as "Backlog", may as well be a feature, unless a list follows it."""
     following = paragraph.next_sibling
@@ -90,10 +77,10 @@ def _paragraph(node: SyntaxTreeNode) -> Iterator[Element]:
         yield Element("aside", one_line(text))
         return
     bold = {one_line(_inline(part)).rstrip(":：") for part in _parts(node) if part.type == "strong"}
-    for line in _unwrapped(text):
+    for line in unwrapped(text):
         is_bold = line.rstrip(":：") in bold and not line.endswith((".", "!"))
         if is_bold or (label_role(line) and _stands_as_heading(line, node)):
-            yield Element("heading", line.rstrip(":："), _BOLD_LEVEL, heading_role(line))
+            yield Element("heading", line.rstrip(":："), _BOLD_LEVEL, heading_role(line), is_plain=not is_bold)
         else:
             yield Element("text", line)
 
@@ -107,15 +94,52 @@ def _entry(item: SyntaxTreeNode) -> Iterator[Element]:
     yield Element("aside" if _is_only_links(first, text) else "entry", text, children=list(_blocks(rest)))
 
 
+def _cells(row: SyntaxTreeNode) -> list[str]:
+    return [one_line(_inline(cell)) for cell in row.children]
+
+
+def _band(row: SyntaxTreeNode) -> Element | None:
+    """A row with one thing in it, which is bold or a common heading, heads the rows below. A merged row is one."""
+    texts = [text for text in _cells(row) if text]
+    if len(set(texts)) != 1:
+        return None
+    role = label_role(texts[0])
+    if role != "excluded" and (len(row.children) == 1 or ends_sentence(texts[0])):
+        return None
+    is_bold = all(part.type == "strong" for cell in row.children for part in _parts(cell))
+    if role or len(texts) > 1 or is_bold:
+        return Element("heading", texts[0].rstrip(":："), _BOLD_LEVEL, heading_role(texts[0]))
+    return None
+
+
+def _columns(head: list[str], rows: Sequence[SyntaxTreeNode]) -> Iterator[Element]:
+    for place, name in enumerate(head):
+        entries = [Element("entry", _cells(row)[place]) for row in rows]
+        yield Element("heading", name, _BOLD_LEVEL, label_role(name), children=entries)
+
+
 def _rows(table: SyntaxTreeNode) -> Iterator[Element]:
-    head, *rows = (
-        [one_line(_inline(cell)) for cell in row.children] for part in table.children for row in part.children
-    )
-    yield Element("aside", " | ".join(head))
-    ranked = [place for place, name in enumerate(head) if label_role(name) == "priority"]
-    for cells in rows:
-        role = next((label_role(cells[place]) for place in ranked), "")
-        yield Element("row", " | ".join(filter(None, cells)), role=role)
+    rows = [row for part in table.children for row in part.children]
+    head_roles = set(map(label_role, _cells(rows[0])))
+    if {"wanted", "excluded"} <= head_roles and not head_roles & {"", "priority"}:  # In scope | Out of scope
+        yield Element("table", "", children=list(_columns(_cells(rows[0]), rows[1:])))
+        return
+    whole = section = Element("table", "")
+    ranked: list[int] = []
+    for row in rows:
+        cells = _cells(row)
+        priorities = [place for place, name in enumerate(cells) if label_role(name) == "priority"]
+        if band := _band(row):
+            whole.children.append(section := band)
+        elif label_role(cells[0]) == "excluded":
+            section.children.append(Element("row", " | ".join(filter(None, cells)), role="excluded"))
+        elif row is rows[0] or priorities:
+            ranked = priorities
+            section.children.append(Element("aside", " | ".join(cells)))
+        else:
+            role = next((label_role(cells[place]) for place in ranked), "")
+            section.children.append(Element("row", " | ".join(filter(None, cells)), role=role))
+    yield whole
 
 
 def _blocks(nodes: Sequence[SyntaxTreeNode]) -> Iterator[Element]:
@@ -149,16 +173,53 @@ def _take_mail_headers(text: str) -> tuple[list[Element], str]:
     return [Element("text" if is_subject else "aside", line) for is_subject, line in lines], body
 
 
-def outline(text: str) -> list[Element]:
-    headers, body = _take_mail_headers(textwrap.dedent(text))
-    top = Element("heading", "", children=headers)
-    open_headings = [top]
-    for block in _blocks(_parse(_TYPED_BULLET.sub(r"\1- ", body))):
-        if not block.children and not any(char.isalnum() for char in block.text):
+def _is_label(before: Element, block: Element, after: Element) -> bool:
+    """A short line that opens a list, or stands between sentences. In a run of short lines, each is a wish."""
+    if block.shape != "text" or not could_be_label(block.text) or before.text.endswith(COLONS):
+        return False
+    if after.shape in ("entry", "table"):
+        return True
+    return (
+        after.shape == "text" and ends_sentence(after.text) and (before.shape != "text" or ends_sentence(before.text))
+    )
+
+
+def _mark_labels(blocks: list[Element]) -> None:
+    """Where a document's headings are plain lines, a label is one too, and ends the section before it."""
+    has_plain_headings = False
+    for before, block, after in zip(blocks, blocks[1:], blocks[2:], strict=False):
+        if before.shape == "heading":
+            has_plain_headings = before.is_plain
+        if not _is_label(before, block, after):
             continue
-        while block.shape == "heading" and open_headings[-1].level >= block.level:
-            open_headings.pop()
-        open_headings[-1].children.append(block)
-        if block.shape == "heading":
-            open_headings.append(block)
+        if has_plain_headings and before.shape != "heading":
+            block.shape, block.level, block.is_plain = "heading", _BOLD_LEVEL, True
+            block.role = heading_role(block.text)
+        else:
+            block.shape, block.level = "label", _LABEL_LEVEL
+
+
+def _ends(section: Element, block: Element) -> bool:
+    if block.shape in ("heading", "label"):
+        return section.level >= block.level
+    # A label over a list covers only that list.
+    return section.shape == "label" and bool(section.children) and section.children[-1].shape != block.shape
+
+
+def outline(text: str) -> list[Element]:
+    headers, body = _take_mail_headers(textwrap.dedent(as_seen(text)))
+    blocks = [
+        block
+        for block in _blocks(_parse(as_markdown(body)))
+        if block.children or any(char.isalnum() for char in block.text)
+    ]
+    _mark_labels(blocks)
+    top = Element("heading", "", children=headers)
+    sections = [top]
+    for block in blocks:
+        while _ends(sections[-1], block):
+            sections.pop()
+        sections[-1].children.append(block)
+        if block.shape in ("heading", "label"):
+            sections.append(block)
     return top.children

@@ -8,6 +8,7 @@ from textwrap import wrap
 from sentencex import segment
 
 from planroom.brief.headings import heading_role, label_role, note_role
+from planroom.brief.lines import could_be_label
 from planroom.brief.outline import COLONS, Element, outline
 from planroom.plan.model import AskKind, Fate, Priority
 
@@ -29,6 +30,7 @@ class Piece:
     section: str = ""
     is_question: bool = False
     is_code: bool = False
+    headings: tuple[str, ...] = ()  # those above it whose meaning code does not know, outermost first
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class _Place:
     role: str = ""
     section: str = ""
     lead_in: str = ""
+    headings: tuple[str, ...] = ()
+
+    def under(self, heading: str) -> "_Place":
+        is_known = label_role(heading) or note_role(heading)
+        return self if is_known or not heading else replace(self, headings=(*self.headings, heading))
 
     def within(self, role: str) -> "_Place":
         """A plain heading, such as "Features", does not undo the "Out of scope" that it stands under."""
@@ -47,7 +54,7 @@ class _Place:
         kinds: dict[str, AskKind] = {"excluded": "exclusion", "context": "background"}
         kind = kinds.get(fate, "constraint" if self.role == "constraint" else kind)
         priority = _PRIORITIES.get(self.role, "must")
-        return Piece(text, kind, fate, priority, self.section, is_question=self.role == "questions")
+        return Piece(text, kind, fate, priority, self.section, self.role == "questions", headings=self.headings)
 
 
 def clauses(sentence: str) -> list[str]:
@@ -104,7 +111,7 @@ def _read_list(lead_in: str, entries: Sequence[Element], place: _Place) -> Itera
     """A list under words that end in a colon. Its entries finish that sentence."""
     label = lead_in.rstrip(":：")
     if (role := heading_role(label)) not in ("", "context"):
-        yield from _read(entries, replace(place.within(role), section=place.section or label))
+        yield from _read(entries, replace(place.within(role), section=place.section or label).under(label))
     elif _are_fields(entries) and place.role not in _FATES and not any(note_role(e.text) for e in entries):
         yield place.piece(f"{place.lead_in} {lead_in} {', '.join(e.text for e in entries)}".strip(), "story")
     elif any(entry.shape == "entry" for entry in entries):
@@ -125,8 +132,16 @@ def _read_heading(heading: Element, place: _Place, *, is_title: bool) -> Iterato
     elif not heading.children:
         yield place.within("context").piece(heading.text, "background")
     else:
-        inner = replace(inner, section=" › ".join(filter(None, [place.section, heading.text])))
+        inner = replace(inner.under(heading.text), section=" › ".join(filter(None, [place.section, heading.text])))
     yield from _read(heading.children, inner)
+
+
+def _read_nesting(block: Element, place: _Place) -> Iterator[Piece]:
+    """A line and what nests under it. If the line could be a heading, it stands under itself, to share its fate."""
+    if any(child.shape not in ("aside", "code") for child in block.children) and could_be_label(block.text):
+        place = place.under(block.text)
+    yield from _read_text(block.text, place, is_listed=block.shape == "entry")
+    yield from _read(block.children, place.within(note_role(block.text)))
 
 
 def _read(blocks: Sequence[Element], place: _Place, title: Element | None = None) -> Iterator[Piece]:
@@ -155,8 +170,7 @@ def _read(blocks: Sequence[Element], place: _Place, title: Element | None = None
         elif block.shape == "row":
             yield place.within(block.role).piece(block.text, "story")
         else:
-            yield from _read_text(block.text, place, is_listed=block.shape == "entry")
-            yield from _read(nested, place.within(note_role(block.text)))
+            yield from _read_nesting(block, place)
 
 
 def split_brief(text: str) -> list[Piece]:

@@ -1,6 +1,7 @@
 """The PM's first reading of a brief: which sentences are wanted, and which technologies were chosen."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -14,8 +15,10 @@ from planroom.plan.model import Ask, Decision, Plan
 from planroom.plan.technologies import KNOWN, Known, named_in, rivals
 from planroom.roles.context import Subject, TurnContext, batches
 from planroom.roles.packing import SmallQuestion, ask_all
+from planroom.text import shorten
 
 _VERDICT_TOKENS, _MOST_RULED_OUT = 35, 6
+_OPENING_CHARS = 100
 _SECOND_READINGS = 16  # calls; beyond that, sentences share them
 MOST_IN_A_SHORT_BRIEF = 12  # sentences in doubt; a longer brief is a document, which also explains and remarks
 
@@ -78,6 +81,54 @@ def _apply_verdict(ask: Ask, verdict: Any) -> None:
         ask.rules_out = quoted
 
 
+def _ask_headings(turn: TurnContext, label: str, subjects: Sequence[Subject]) -> dict[str, str]:
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.prompt("pm/headings", with_idea=False, subjects=batch)
+
+    return {key: verdict.fate for key, verdict in turn.each(label, subjects, prompt, _VERDICT_TOKENS).items()}
+
+
+def _heading_fates(turn: TurnContext, pieces: Sequence[Piece]) -> dict[str, str]:
+    """The unknown headings that set things aside. One slip would lose a section, so those in a list are read twice."""
+    openings: dict[str, str] = {}
+    for piece in pieces:
+        for heading in piece.headings:
+            if piece.fate == "wanted" and piece.text != heading:
+                openings.setdefault(heading, piece.text)
+    verdict_type = form("Heading", means=(Line, ""), fate=choice(["wanted", "optional", "later", "excluded"]))
+    headings = {f"H-{number}": heading for number, heading in enumerate(openings, 1)}
+    subjects = [
+        Subject(
+            key, "", verdict_type, f'"{shorten(text, _OPENING_CHARS)}", over: {shorten(openings[text], _OPENING_CHARS)}'
+        )
+        for key, text in headings.items()
+    ]
+    first = second = _ask_headings(turn, "fates of headings", subjects)
+    if len(subjects) > 1:
+        unsure, second = [subject for subject in subjects if first.get(subject.id, "wanted") != "wanted"], {}
+        for group in batches(unsure, ceil(len(unsure) / _SECOND_READINGS) or 1):
+            second |= _ask_headings(turn, "second reading", group)
+    return {headings[key]: fate for key, fate in second.items() if fate != "wanted"}
+
+
+def _under_headings(piece: Piece, fates: Mapping[str, str]) -> Piece:
+    said = {fates[heading] for heading in piece.headings if heading in fates}
+    if piece.fate != "wanted" or not said:
+        return piece
+    if piece.text in piece.headings and piece.text in fates:  # it has turned out to be a heading, and no wish
+        return replace(piece, kind="background", fate="context")
+    if "excluded" in said:
+        return replace(piece, kind="exclusion", fate="excluded")
+    return replace(piece, fate="later") if "later" in said else replace(piece, priority="could")
+
+
+def _pieces(turn: TurnContext, text: str) -> list[Piece]:
+    pieces = split_brief(text)
+    fates = _heading_fates(turn, pieces)
+    placed = [_under_headings(piece, fates) for piece in pieces]
+    return placed if any(piece.fate == "wanted" for piece in placed) else pieces
+
+
 def _add_ask(plan: Plan, piece: Piece) -> Ask:
     if piece.is_question:
         plan.open_questions.append(piece.text)
@@ -97,7 +148,7 @@ def _add_ask(plan: Plan, piece: Piece) -> Ask:
 def read_brief(turn: TurnContext, text: str) -> None:
     """Adds the text's asks to the plan. A sentence that gets no answer is wanted."""
     plan = turn.plan
-    asks = [_add_ask(plan, piece) for piece in split_brief(text)]
+    asks = [_add_ask(plan, piece) for piece in _pieces(turn, text)]
     in_doubt = [ask for ask in asks if ask.fate == "wanted"]
     verdicts = _verdicts(turn, in_doubt)
     if verdicts and all(verdict and verdict.fate in ("excluded", "later", "context") for verdict in verdicts):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planroom.brief.headings import _roles, label_role
+from planroom.brief.markup import as_seen
 from planroom.brief.pieces import clauses, split_brief
 
 
@@ -125,6 +126,85 @@ def test_priorities_come_from_tables_headings_and_notes():
         ("Alerts (optional)", "wanted", "could"),
         ("Photos", "wanted", "could"),
         ("Maps", "later", "must"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "seen"),
+    [
+        ("- Borrow\n- ~~Pay a fine.~~\n- Return", "- Borrow\n- Return"),
+        ("1. [x] **~~Pay~~**\n2. Return", "2. Return"),
+        ("Hold ~~5~~3 tools, or <del>6</del> 4 <s>bits</s>.", "Hold 3 tools, or 4."),
+        ("Hold 5\u03363 tools", "Hold 3 tools"),
+        ("Borrow. ~~Pay a\nfine.~~ Return.", "Borrow.\nReturn."),
+        ("| a | b |\n|-|-|\n| ~~c~~ | ~~d~~ |\n| e | ~~f~~g |", "| a | b |\n|-|-|\n| e | g |"),
+        ("See ![](data:image/png;base64,AAAA) it", "See it"),
+        ("See ![the list][a]\n\n[a]: data:image/svg+xml;charset=utf-8;base64,AAAA\n", "See ![the list]()\n\n"),
+        ('<img src="data:image/png;base64,AAAA">See', "See"),
+    ],
+)
+def test_struck_text_and_inline_pictures_are_taken_out(text, seen):
+    assert as_seen(text) == seen
+
+
+@pytest.mark.parametrize(
+    "text", ["Write `~~a~~` for it", "```\n~~a~~\n```", "~~~\na\n~~~", "About ~5 to ~9", "a ~~b\n\nc~~", r"\~~a~~"]
+)
+def test_tildes_that_strike_nothing_stay(text):
+    assert as_seen(text) == text
+
+
+@pytest.mark.parametrize("line", ["Out of scope", "Out of scope:", "**Out of scope**", "NON-GOALS"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Features\n- Borrow a tool.\n{}\n- Pay a fine.",
+        "1. Borrow a tool\n{}\n2. Pay a fine",
+        "•\xa0Borrow a tool\n{}\nPay a fine.",
+        "| Need | Who |\n|-|-|\n| Borrow a tool | |\n{}\n- Pay a fine",
+        "| Need | Who |\n|-|-|\n| Borrow a tool | |\n| {} | |\n| Pay a fine | |",
+    ],
+)
+def test_a_heading_straight_after_a_list_or_in_a_table_is_a_heading(text, line):
+    found = [pair for pair in fates(text.format(line)) if pair[0] != "context"]
+    assert found == [("wanted", "Borrow a tool"), ("excluded", "Pay a fine")]
+
+
+def test_a_wrapped_entry_stays_whole():
+    assert wanted(
+        "- Staff can see the\nbacklog\n- Members of the club can sign in with an account that they have at\nGoogle"
+    ) == [
+        "Staff can see the backlog",
+        "Members of the club can sign in with an account that they have at Google",
+    ]
+
+
+def test_a_table_can_rule_out_a_column_or_a_row():
+    expected = [("wanted", "Loans"), ("excluded", "Fines"), ("excluded", "Maps")]
+    assert fates("| In scope | Out of scope |\n|-|-|\n| Loans | Fines |\n| | Maps |") == expected
+    assert fates("A shop.\n\n| a | b |\n|-|-|\n| Out of scope | Maps |")[-1] == ("excluded", "Out of scope | Maps")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Not for launch\n- Pay a fine\n## Features\n- Borrow",
+        "**Not for launch**\n\nPay a fine.\n\n**Features**\n- Borrow",
+        "Features\n- Borrow\nNot for launch\n- Pay a fine",
+        "Features\nBorrow.\nNot for launch\nPay a fine.",
+        "Not for launch\n- Pay a fine\n\nBorrow.",
+        "- Not for launch\n  - Pay a fine\n- Borrow",
+    ],
+)
+def test_a_piece_knows_the_unknown_headings_above_it(text):
+    headings = {piece.text: piece.headings for piece in split_brief(f"A shop.\n\n{text}")}
+    assert (headings["Pay a fine"], headings["Borrow"]) == (("Not for launch",), ())
+
+
+def test_an_unknown_plain_heading_ends_a_known_one():
+    assert fates("Out of scope\n- Fines\nReports\n- Loans by month") == [
+        ("excluded", "Fines"),
+        ("wanted", "Loans by month"),
     ]
 
 

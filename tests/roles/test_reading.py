@@ -6,6 +6,7 @@ from pathlib import Path
 from tests.support.command import record
 
 FATES, TECHNOLOGIES, RULED_OUT = "and then its fate", "it is built with", "be met without"
+HEADINGS = "For each heading"
 
 
 def said(*fates):
@@ -64,6 +65,42 @@ def test_words_before_a_sample_are_a_caption_only_if_the_pm_agrees(server, planr
 def test_the_pm_sees_the_heading_over_a_sentence(server, planroom):
     assert planroom("plan", "A list.\n## Counter\nShows what is left.\n## Sound\nIt rings.").code == 0
     assert server.asked("(Under Counter) Shows what is left.\n(Under Sound) It rings.")
+
+
+def readings(result):
+    return [(ask["text"], ask["fate"], ask["priority"]) for ask in result.json["asks"]]
+
+
+def test_an_unknown_heading_sets_the_fate_of_all_under_it(server, planroom):
+    fates = [{"fate": fate} for fate in ("later", "optional", "excluded")]
+    server.on(HEADINGS, said(*fates), *map(said, fates))
+    idea = "A shop.\n## Not for launch\n### Features\n- Pay by Stripe\n## If bored\n- Maps\n## Binned\n- Chat"
+    result = planroom("brief", idea, "--json")
+    assert readings(result)[1:] == [
+        ("Pay by Stripe", "later", "must"),
+        ("Maps", "wanted", "could"),
+        ("Chat", "excluded", "must"),
+    ]
+    assert (result.json["stack"], result.json["asks"][3]["rules_out"]) == ([], ["Chat"])
+    assert '1. "Not for launch", over: Pay by Stripe' in server.calls[0].prompt
+
+
+def test_a_section_is_set_aside_only_if_a_second_reading_agrees(server, planroom):
+    server.on(HEADINGS, said({"fate": "excluded"}, {"fate": "wanted"}), said({"fate": "wanted"}))
+    result = planroom("brief", "A shop.\n## Banned users\n- List them\n## Cart\n- Fill it", "--json")
+    assert {fate for _, fate, _ in readings(result)} == {"wanted"}
+
+
+def test_a_plain_line_that_the_pm_finds_to_be_a_heading_is_no_wish(server, planroom):
+    server.on(HEADINGS, said({"fate": "later"}))
+    result = planroom("brief", "A shop.\nNot for launch\n- Maps", "--json")
+    assert [fate for _, fate, _ in readings(result)] == ["wanted", "context", "later"]
+
+
+def test_headings_cannot_leave_nothing_to_plan(server, planroom):
+    server.on(HEADINGS, said({"fate": "later"}))
+    result = planroom("brief", "# Someday shop\n- A cart\n# Out of scope\n- Maps", "--json")
+    assert [fate for _, fate, _ in readings(result)] == ["wanted", "excluded"]
 
 
 def test_only_a_chosen_technology_enters_the_stack(server, planroom):
