@@ -16,6 +16,7 @@ def misreadings(case: Row, reading: Row) -> Iterator[str]:
     for fate in ("wanted", "excluded", "later"):
         yield from (f"{phrase} is not {fate}" for phrase in case.get(fate, []) if not holders(phrase, fate))
     yield from (f"{phrase} is wanted" for phrase in case.get("context", []) if holders(phrase, "wanted"))
+    yield from (f"{phrase} is in an ask" for phrase in case.get("absent", []) if holders(phrase))
     for key in ("together", "apart"):
         is_shared = any(all(ask in holders(phrase) for phrase in case.get(key, [])) for ask in reading["asks"])
         if key in case and is_shared != (key == "together"):
@@ -30,7 +31,9 @@ def main() -> None:
     variables = os.environ | model_settings(args) | {"LLM_THINK": "off"}
 
     def measure(key: str) -> Row:
-        command = [sys.executable, str(ROOT / "main.py"), "brief", "--json", "--", cases[key]["brief"]]
+        case = cases[key]
+        source = ["--file", str(ROOT / case["file"])] if "file" in case else ["--", case["brief"]]
+        command = [sys.executable, str(ROOT / "main.py"), "brief", "--json", *source]
         reading = json.loads(subprocess.run(command, env=variables, capture_output=True, check=True).stdout)
         return {"misread": [*misreadings(cases[key], reading)], "asks": reading["asks"], "stack": reading["stack"]}
 

@@ -18,7 +18,8 @@ def decode(data: bytes) -> str | None:
     import chardet  # here, so that --help does not wait for it
 
     era = chardet.EncodingEra.MODERN_WEB  # with DOS and mainframe code pages in the running, a short file is misread
-    encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
+    uncoloured = data.replace(b"\x1b[", b"  ")  # a terminal's colour codes would pass for binary data
+    encoding = chardet.detect(uncoloured, encoding_era=era, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
     if encoding is None:
         return None
     text = data.decode(encoding, "replace")
@@ -34,7 +35,7 @@ def _within(data: bytes, name: str, limit: int) -> bytes:
 def decode_input(data: bytes, name: str, limit: int = limits.SMALL_FILE_BYTES) -> str:
     text = decode(_within(data, name, limit))
     if text is None:
-        raise UsageError(f"{name} is not text. Save it as plain UTF-8 text.")
+        raise UsageError(f"{name} is not text: it holds NUL or other control bytes. Save it as plain UTF-8 text.")
     return text
 
 

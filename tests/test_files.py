@@ -37,6 +37,7 @@ def linked(name, target):
         ("재고 관리 시스템", "euc-kr"),
         ("a shop here", "utf-16-le"),
         ("", "ascii"),
+        ("A \x1b[31mred\x1b[0m shop", "ascii"),
         pytest.param("x" * 300_000 + "é", "utf-8", id="late accent"),
     ],
 )

@@ -7,15 +7,19 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 
 from planroom import limits
 
-_DATA = r"data:[\w.+-]+/[\w.+-]+(?:;[\w=.+-]+){0,4}?;base64,[\w+/=%-]++(?:\n[\w+/=]{60,}+)*+(?:\n[\w+/=]++(?=[)>\"']))?"
+_ENCODED = re.compile(
+    r"data:[\w.+-]++/[\w.+-]++(?:;[\w=.+-]++){0,4}?;base64,[\w+/=%-]++"
+    r"(?:\n[\w+/=]{60,}+)*+(?:\n[\w+/=]++(?=[)>\"']))?"  # it may be wrapped
+)
+_DATA = "data:…"
 _PICTURE_DEFINITION = re.compile(rf"(?m)^ {{0,3}}\[([^]\n]{{1,100}})\]: *<?{_DATA}>?.*\n?")
 _INLINE_PICTURE = re.compile(rf" ?!\[([^]\n]{{0,300}})\]\(<?{_DATA}>?(?: \"[^\"\n]{{0,300}}\")?\)")
 _HTML_PICTURE = re.compile(rf"<img\b[^<>]{{0,300}}?{_DATA}[^<>]{{0,300}}>")
 _PICTURE_REFERENCE = re.compile(r" ?!\[([^]\n]{0,300})\](?:\[([^]\n]{0,100})\])?(?!\()")
 _CODE_OR_STRUCK = re.compile(
     r"(?is)(?P<kept>\\.|(?<!`)(?P<ticks>`++).{1,2000}?(?<!`)(?P=ticks)(?!`))"
-    r"|(?<!~)~~(?![\s~]).{1,5000}?(?<![\s\\])~~"
-    r"|<(?P<tag>s|del|strike)(?: [^<>]{0,200})?>.{0,5000}?</(?P=tag)>"
+    r"|(?<!~)~~(?![\s~])(?:[^~]|~(?!~))++(?<![\s\\])~~"
+    r"|<(?P<tag>s|del|strike)(?: [^<>]{0,200})?>(?:(?!</?(?P=tag)[ >]).)*+</(?P=tag)>"
     r"|(?:.\u0336)++"
 )
 _GAP = "\0"  # marks where text was, until its line has been tidied
@@ -30,6 +34,9 @@ def parser() -> MarkdownIt:
 
 def _without_pictures(text: str) -> str:
     """A picture's own description stays, as a picture with no address."""
+    text = _ENCODED.sub(_DATA, text)
+    if _is_past_limits(text):
+        return text
     names = {name.casefold() for name in _PICTURE_DEFINITION.findall(text)}
 
     def described(picture: re.Match[str]) -> str:
@@ -39,8 +46,7 @@ def _without_pictures(text: str) -> str:
         return described(picture) if (picture[2] or picture[1]).casefold() in names else picture[0]
 
     text = _HTML_PICTURE.sub("", _INLINE_PICTURE.sub(described, _PICTURE_DEFINITION.sub("", text)))
-    text = re.sub(_DATA, "data:…", text)
-    return text if _is_past_limits(text) else _PICTURE_REFERENCE.sub(referred_to, text)
+    return _PICTURE_REFERENCE.sub(referred_to, text)
 
 
 def _is_past_limits(text: str) -> bool:

@@ -148,6 +148,11 @@ def test_one_page_loses_its_header_and_keeps_text_near_its_edge():
     assert pdf.to_markdown(pdf_of(page)) == "A shop.\n\nBe quick."
 
 
+def test_a_first_line_is_no_header_where_all_margins_are_narrow():
+    page = text_at(755, "A shop for tea", left=28) + text_at(710, "Be quick.", left=28)
+    assert pdf.to_markdown(pdf_of(page)) == "A shop for tea\n\nBe quick."
+
+
 def test_a_pdfs_type_and_indents_give_its_headings_and_lists():
     page = text_at(700, "Not for launch", size=16) + text_at(680, "- Paying a fine at the desk or by card")
     page += text_at(666, "- Refunds", left=100) + "BT /F 60 Tf .7 .7 -.7 .7 200 200 Tm (DRAFT) Tj ET"

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from pdfminer.pdfdocument import PDFPasswordIncorrect
 
@@ -40,39 +40,49 @@ def _edges(page: Page) -> list[list[tuple[float, Line]]]:
     return [from_top, [(line.baseline, line) for _, line in reversed(from_top)]]
 
 
-def _is_furniture(line: Line, distance: float, gap: float, body_size: float, *, is_repeated: bool) -> bool:
-    if _PAGE_NUMBER.fullmatch(line.text):
-        return True
-    is_heading = line.is_bold or line.size > body_size * _LARGER or bool(label_role(line.text))
-    if is_repeated:
-        return distance < _MARGIN or not is_heading
-    is_prose = ends_sentence(line.text) or line.text[0].islower() or _opens_entry(line)
-    return 0 < distance < _MARGIN and gap > _FAR_OFF * line.size and not (is_heading or is_prose)
+@dataclass(frozen=True)
+class _Layout:
+    body_size: float
+    margin: float  # taken from the left one. Running text is not expected nearer than this to any edge.
+    repeated: set[int]  # by identity, the lines that stand in the same place on several pages
 
 
-def _furniture(edge: list[tuple[float, Line]], repeated: set[int], height: float, body_size: float) -> list[Line]:
-    """The outermost lines, if they are set off from the rest and all look like a header or a footer."""
-    for count in range(min(_MOST_EDGE_LINES, len(edge)), 0, -1):
-        innermost, line = edge[count - 1]
-        gap = edge[count][0] - innermost if count < len(edge) else height
-        is_set_off = gap > _SET_OFF * line.size or (innermost < _MARGIN and id(line) in repeated)
-        if innermost < _EDGE * height and is_set_off:
-            outer = edge[:count]
-            if all(_is_furniture(each, far, gap, body_size, is_repeated=id(each) in repeated) for far, each in outer):
-                return [each for _, each in outer]
-    return []
-
-
-def _body(pages: list[Page], body_size: float) -> list[Line]:
+def _layout(pages: list[Page], body_size: float) -> _Layout:
     places: dict[tuple[str, int, int], list[Line]] = {}
     for number, page in enumerate(pages):
         for line in page.lines:
             for text, offset in _signatures(line, number):
                 places.setdefault((text, offset, round(line.baseline)), []).append(line)
     repeated = {id(line) for lines in places.values() if len(lines) > max(1, len(pages) // 4) for line in lines}
-    body = []
+    return _Layout(body_size, min([_MARGIN, *(line.left for page in pages for line in page.lines)]), repeated)
+
+
+def _is_furniture(line: Line, distance: float, gap: float, layout: _Layout) -> bool:
+    if _PAGE_NUMBER.fullmatch(line.text):
+        return True
+    is_heading = line.is_bold or line.size > layout.body_size * _LARGER or bool(label_role(line.text))
+    if id(line) in layout.repeated:
+        return distance < _MARGIN or not is_heading
+    is_prose = ends_sentence(line.text) or line.text[0].islower() or _opens_entry(line)
+    return 0 < distance < layout.margin and gap > _FAR_OFF * line.size and not (is_heading or is_prose)
+
+
+def _furniture(edge: list[tuple[float, Line]], height: float, layout: _Layout) -> list[Line]:
+    """The outermost lines, if they are set off from the rest and all look like a header or a footer."""
+    for count in range(min(_MOST_EDGE_LINES, len(edge)), 0, -1):
+        innermost, line = edge[count - 1]
+        gap = edge[count][0] - innermost if count < len(edge) else height
+        is_set_off = gap > _SET_OFF * line.size or (innermost < _MARGIN and id(line) in layout.repeated)
+        is_outside = is_set_off and innermost < _EDGE * height
+        if is_outside and all(_is_furniture(each, distance, gap, layout) for distance, each in edge[:count]):
+            return [each for _, each in edge[:count]]
+    return []
+
+
+def _body(pages: list[Page], body_size: float) -> list[Line]:
+    layout, body = _layout(pages, body_size), []
     for page in pages:
-        dropped = {id(line) for edge in _edges(page) for line in _furniture(edge, repeated, page.height, body_size)}
+        dropped = {id(line) for edge in _edges(page) for line in _furniture(edge, page.height, layout)}
         body += [line for line in page.lines if id(line) not in dropped]
     return body
 

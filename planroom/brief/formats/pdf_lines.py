@@ -104,7 +104,7 @@ def _lines(chars: list[LTChar], rules: list[Rect]) -> list[Line]:
         line.right = part.right
     for line in lines:
         line.text = " ".join(line.text.split())
-    return [line for line in lines if line.text]
+    return [line for line in lines if len(line.text) > 1 or line.text.isalnum()]  # a struck entry leaves its bullet
 
 
 def read_pages(data: bytes) -> list[Page]:

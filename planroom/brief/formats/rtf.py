@@ -7,7 +7,7 @@ from striprtf.striprtf import rtf_to_text
 from planroom.files import decode
 
 _TOKEN = re.compile(rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|\\'..|\\.|[{}]|[^\\{}]+", re.DOTALL)
-_UNSEEN = {b"strike", b"striked", b"deleted", b"v"}
+_UNSEEN = {b"strike", b"striked", b"deleted", b"v", b"pict", b"objdata"}  # pictures too, which are slow to skip later
 _CHARACTERS = {b"u", b"emdash", b"endash", b"bullet", b"lquote", b"rquote", b"ldblquote", b"rdblquote"}
 _KEPT = {b"{", b"}", b"\\*", b"\\\n", b"\\\r"}
 
