@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 
-from planroom.context.walk import hide_secrets, read_tree
+from planroom.context.hiding.spans import HIDDEN, Span, without
+from planroom.context.walk import read_tree
 from planroom.plan.language import keywords
 from planroom.plan.model import Codebase
 from planroom.plan.technologies import KNOWN, LANGUAGES, language_of_path
@@ -28,8 +29,8 @@ _PACKAGES = {
 _HUMP = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+){2,}")
 
 
-def _passages(text: str) -> Iterator[tuple[int, str]]:
-    """Stretches of whole lines, each with the number of its first."""
+def _passages(text: str) -> Iterator[tuple[int, int, str]]:
+    """Stretches of whole lines, each with the number of its first, and its place in the text."""
     start, line = 0, 1
     while start < len(text):
         end = start + _PASSAGE_CHARS
@@ -39,7 +40,7 @@ def _passages(text: str) -> Iterator[tuple[int, str]]:
                 or max(text.rfind("\n", start + 1, end), 0)
                 or end
             )
-        yield line, text[start:end]
+        yield line, start, text[start:end]
         line += text.count("\n", start, end + 1)
         start = end + (text[end : end + 1] == "\n")
 
@@ -72,21 +73,29 @@ def best_matches(texts: Mapping[str, str], topic: str) -> list[str]:
 
 
 class CodeIndex:
+    """Holds files as they are. Lexing is slow, so a file's secrets are found when a passage of it is first wanted."""
+
     def __init__(self, paths: Sequence[Path], base: Path) -> None:
-        texts = read_tree(paths, base)
-        self._paths = [one_line(path) for path in texts]
+        from planroom.context.hiding.files import hide_in_path  # here, so that only --context loads the scanner
+
+        texts, self.skipped = read_tree(paths, base)  # `skipped` has a sentence for each reason
+        self._paths = [hide_in_path(one_line(path)) for path in texts]
         self._stack = _detect_stack(texts)
+        self._hidden: dict[int, list[Span]] = {}
         self._lock = threading.Lock()
         self._database = sqlite3.connect("", check_same_thread=False)  # a temporary file, so memory stays small
+        self._database.execute("CREATE TABLE files (number INTEGER PRIMARY KEY, text)")
+        self._database.executemany("INSERT INTO files VALUES (?, ?)", enumerate(texts.values()))
         self._database.execute(
-            "CREATE VIRTUAL TABLE passages USING fts5(path, line UNINDEXED, text, names, tokenize='porter unicode61')"
+            "CREATE VIRTUAL TABLE passages USING fts5("
+            "path, text, names, file UNINDEXED, line UNINDEXED, start UNINDEXED, tokenize='porter unicode61')"
         )
         rows = (
-            (path, line, passage, re.sub("(?=[A-Z])", " ", " ".join(_HUMP.findall(passage))))
-            for path, text in zip(self._paths, texts.values(), strict=True)
-            for line, passage in _passages(text)
+            (self._paths[file], passage, re.sub("(?=[A-Z])", " ", " ".join(_HUMP.findall(passage))), file, line, start)
+            for file, text in enumerate(texts.values())
+            for line, start, passage in _passages(text)
         )
-        self._database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?)", rows)
+        self._database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def close(self) -> None:
         self._database.close()
@@ -109,6 +118,15 @@ class CodeIndex:
         head = f"EXISTING PROJECT (plan a change to it)\nStack: {', '.join(self._stack) or 'no code'}\nFiles: "
         return [head + self._map(most) for most in (most_files, 16, 5)]
 
+    def _hidden_in(self, file: int) -> list[Span]:
+        from planroom.context.hiding.files import spans_to_hide
+
+        with self._lock:
+            if file not in self._hidden:
+                (text,) = self._database.execute("SELECT text FROM files WHERE number = ?", (file,)).fetchone()
+                self._hidden[file] = spans_to_hide(self._paths[file], text)
+            return self._hidden[file]
+
     def excerpts(self, topic: str, tokens_of: Callable[[str], int], spare: int, *, most: int) -> str:
         """The best passages for a topic that fit in the tokens to spare."""
         query = _query(topic)
@@ -116,15 +134,18 @@ class CodeIndex:
             return ""
         with self._lock:
             best = self._database.execute(
-                "SELECT path, line, text FROM passages WHERE passages MATCH ? "
+                "SELECT file, line, start, text FROM passages WHERE passages MATCH ? "
                 # Tests repeat the words of the code that they test, and would crowd it out.
-                "ORDER BY bm25(passages, 4, 0, 1, 1) * (CASE WHEN path LIKE '%test%' THEN 0.6 ELSE 1 END), rowid "
+                "ORDER BY bm25(passages, 4, 1, 1) * (CASE WHEN path LIKE '%test%' THEN 0.6 ELSE 1 END), rowid "
                 "LIMIT 30",
                 (query,),
             ).fetchall()
         chosen = ["FROM THE EXISTING PROJECT"]
-        for path, line, text in best:
-            entry = f"--- {path}, line {line}\n{hide_secrets(clean(text)).strip()}"
+        for file, line, start, text in best:
+            shown = clean(without(text, self._hidden_in(file), start)).strip()
+            if not shown.replace(HIDDEN, "").strip():
+                continue
+            entry = f"--- {self._paths[file]}, line {line}\n{shown}"
             if tokens_of("\n".join([*chosen, entry])) < min(spare, most):
                 chosen.append(entry)
         return "\n".join(chosen) if len(chosen) > 1 else ""

@@ -1,87 +1,125 @@
-"""Lists the files under --context that the team may read."""
+"""Lists and reads the files under --context that the team may see."""
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import translate
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from planroom import limits
+from planroom.context.formats import format_of
+from planroom.context.ignores import Ignores, ignored_by_git
+from planroom.context.notebooks import as_script
+from planroom.context.skipped import MOST_DEPTH, Reason, Skipped
 from planroom.errors import UsageError
 from planroom.files import decode
+from planroom.runs.journal import JOURNAL
+from planroom.text import parse_json
 
-_NEVER = GitIgnoreSpec.from_lines(
+
+def _any_of(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns.split())), re.IGNORECASE)
+
+
+_VERSION_CONTROL = {".git", ".hg", ".svn"}
+_GENERATED_FOLDER = _any_of("node_modules __pycache__ .venv .tox .*_cache .terraform .ipynb_checkpoints")
+_GENERATED_FILE = _any_of("*.lock package-lock.json pnpm-lock.yaml go.sum *.min.js *.min.css *.js.map *.css.map")
+_SECRET_FOLDER = _any_of(".ssh .aws .azure .gnupg .kube .docker")
+_SECRET_FILE = _any_of(
     """
-    .git .hg .svn node_modules __pycache__ .venv .tox .mypy_cache .pytest_cache .ruff_cache
-    .ssh .aws .gnupg .kube .docker
-    .env .env.* *.env .envrc .netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials credentials credentials.json
-    secrets.json secrets.y*ml secrets.toml *.pem *.key *.p12 *.pfx *.jks *.keystore *.kdbx *.ppk *.tfstate *.tfvars
-    id_rsa* id_dsa* id_ecdsa* id_ed25519* *.lock package-lock.json *.min.js
-    """.split()
+    .env .env[!a-z]* *.env *.env.* .envrc .flaskenv .dev.vars .netrc _netrc .npmrc .pypirc .pgpass .htpasswd
+    .git-credentials .*_history credentials credentials.json secrets.json secrets.y*ml secrets.toml
+    *.pem *.key *.p8 *.p12 *.pfx *.jks *.keystore *.kdbx *.ppk *.gpg *.ovpn *.tfstate *.tfstate.* *.tfvars
+    id_rsa* id_dsa* id_ecdsa* id_ed25519*
+    """
 )
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY|\"private_key\"\s*:")
-_SECRET = re.compile(
-    r"\b(?:sk-[\w-]{16,}|[sr]k_live_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|hf_\w{30,}|AKIA[A-Z0-9]{16}"
-    r"|xox[abprs]-[\w-]{10,}|AIza[\w-]{30,})"
-    r"|(?<=://)[^\s/:@]{1,64}:[^\s/@]{1,128}(?=@)"
-)
-_SECRET_VALUE = re.compile(
-    r"""(?i)((?:key|secret|token|passw(?:or)?d)["']?\s{0,4}[:=]\s{0,4})(?:(["'])[^\s"']{8,200}\2|(?=[\w+/=-]*\d)[\w+/=-]{8,200}(?=\s|$))"""
-)
-Rules = list[tuple[Path, GitIgnoreSpec]]
+_KEY_FILE_START = re.compile(r"\s*(?:-+ ?BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File)")
 
 
-def hide_secrets(text: str) -> str:
-    return _SECRET_VALUE.sub(r'\1"(hidden)"', _SECRET.sub("(hidden)", text))
+@dataclass(frozen=True)
+class _Entry:
+    path: Path
+    is_folder: bool
+    ignores: Ignores
 
 
-def _rules(folder: Path, name: str = ".gitignore") -> Rules:
+def _is_run(folder: Path) -> bool:
+    """A project may well have an events.jsonl of its own. Ours starts with the idea."""
+    if not os.path.isfile(folder / JOURNAL):
+        return False
     try:
-        lines = (decode((folder / name).read_bytes()) or "").splitlines()
-    except OSError:
-        return []
-    valid = []
-    for line in lines:
-        try:
-            GitIgnoreSpec.from_lines([line])
-            valid.append(line)
-        except (ValueError, re.error):  # git passes over a bad pattern too
-            continue
-    return [(folder, GitIgnoreSpec.from_lines(valid))]
+        with (folder / JOURNAL).open("rb") as file:
+            first = parse_json(file.readline(limits.PLAN_FILE_BYTES).decode())
+    except (OSError, ValueError):
+        return False
+    return isinstance(first, dict) and first.get("type") == "started" and {"format", "idea"} <= first.keys()
 
 
-def _inherited_rules(folder: Path) -> Rules:
-    """The rules of the repository that a folder is in."""
-    chain = [folder, *folder.parents]
-    top = next((place for place, each in enumerate(chain) if (each / ".git").exists()), 0)
-    return _rules(chain[top], ".git/info/exclude") + [
-        rule for each in reversed(chain[1 : top + 1]) for rule in _rules(each)
-    ]
+def _why_not_folder(folder: Path) -> Reason | None:
+    if _SECRET_FOLDER.match(folder.name):
+        return Reason.SECRETS
+    if _GENERATED_FOLDER.match(folder.name) or os.path.exists(folder / "pyvenv.cfg"):
+        return Reason.GENERATED
+    return Reason.RUN if _is_run(folder) else None
 
 
-def _ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
-    ending = "/" if is_folder else ""
-    if _NEVER.match_file(path.name.lower() + ending):
-        return True
-    verdicts = (spec.check_file(path.relative_to(base).as_posix() + ending).include for base, spec in reversed(rules))
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+def _why_not_file(file: Path) -> Reason | None:
+    if _SECRET_FILE.match(file.name) and format_of(file.name).kind != "code":
+        return Reason.SECRETS
+    return Reason.GENERATED if _GENERATED_FILE.match(file.name) else None
 
 
-def _walk(folder: Path, rules: Rules) -> Iterator[Path]:
-    rules = rules + _rules(folder)
+def _why_not(entry: os.DirEntry[str], ignores: Ignores) -> Reason | None:
+    path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
+    # A link could lead to a file that the user never meant to share.
+    if not is_folder and not entry.is_file(follow_symlinks=False):
+        return Reason.NOT_PLAIN
+    if reason := _why_not_folder(path) if is_folder else _why_not_file(path):
+        return reason
+    return Reason.IGNORED if ignores.match(path, is_folder) else None
+
+
+def _entries_in(folder: _Entry, skipped: Skipped) -> Iterator[_Entry]:
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        entries = [entry for entry in os.scandir(folder.path) if entry.name not in _VERSION_CONTROL]
     except OSError:
+        skipped.add(Reason.UNREADABLE, folder.path, is_folder=True)
         return
+    ignores = folder.ignores.entering(folder.path)
     for entry in entries:
-        is_folder = entry.is_dir(follow_symlinks=False)
-        # Links are passed over: one could lead to a file that the user never meant to share.
-        if (is_folder or entry.is_file(follow_symlinks=False)) and not _ignored(Path(entry.path), is_folder, rules):
-            if not is_folder:
-                yield Path(entry.path)
-            elif not os.path.exists(f"{entry.path}/pyvenv.cfg") and not os.path.exists(f"{entry.path}/events.jsonl"):
-                yield from _walk(Path(entry.path), rules)
+        path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
+        if reason := _why_not(entry, ignores):
+            skipped.add(reason, path, is_folder)
+        else:
+            yield _Entry(path, is_folder, ignores)
+
+
+def _ignored_by_git(entries: Sequence[_Entry]) -> set[Path]:
+    by_repository = defaultdict(list)
+    for entry in entries:
+        if entry.ignores.repository:
+            by_repository[entry.ignores.repository].append(entry.path)
+    return {path for repository, paths in by_repository.items() for path in ignored_by_git(repository, paths)}
+
+
+def _walk(root: Path, skipped: Skipped) -> Iterator[Path]:
+    """Level by level, so that git is asked once for each, and only after we have seen its .gitignore files."""
+    folders = [_Entry(root, True, Ignores.above(root))]
+    for _ in range(MOST_DEPTH + 1):
+        entries = [entry for folder in folders for entry in _entries_in(folder, skipped)]
+        ignored = _ignored_by_git(entries)
+        folders = []
+        for entry in entries:
+            if entry.path in ignored:
+                skipped.add(Reason.IGNORED, entry.path, entry.is_folder)
+            elif entry.is_folder:
+                folders.append(entry)
+            else:
+                yield entry.path
+    for folder in folders:
+        skipped.add(Reason.TOO_DEEP, folder.path, is_folder=True)
 
 
 def _base(roots: Sequence[Path]) -> Path:
@@ -99,39 +137,67 @@ def project_root(paths: Sequence[Path]) -> Path:
     return _base([path.resolve() for path in paths])
 
 
-def _files_at(root: Path) -> Iterator[Path]:
+def _files_at(root: Path, skipped: Skipped) -> Iterator[Path]:
     if root.is_dir():
-        yield from _walk(root, _inherited_rules(root))
-    elif not _ignored(root, False, []):
+        yield from _walk(root, skipped)
+    elif reason := _why_not_file(root):
+        skipped.add(reason, root)
+    else:
         yield root
 
 
-def read_tree(paths: Sequence[Path], base: Path) -> dict[str, str]:
-    """The text of each readable file, by its path from `base`. A very large file is listed with no text."""
-    found: dict[Path, int] = {}
+def _sizes(paths: Sequence[Path], skipped: Skipped) -> dict[Path, int]:
+    sizes: dict[Path, int] = {}
     total = 0
-    for root in (path.resolve() for path in paths):
-        for path in _files_at(root):
-            size = found[path] = path.stat().st_size
-            if size <= limits.CONTEXT_FILE_BYTES:
-                total += size
-            if len(found) > limits.CONTEXT_FILES or total > limits.CONTEXT_BYTES:
-                raise UsageError(
-                    f"--context is over the limit of {limits.CONTEXT_FILES:,} files or "
-                    f"{limits.CONTEXT_BYTES // 10**6} MB. "
-                    "Name only the folders that the change touches."
-                )
-    texts = {}
-    for path, size in found.items():
+    for path in (file for root in paths for file in _files_at(root.resolve(), skipped)):
         try:
-            with path.open("rb") as file:
-                text = decode(file.read(size if size <= limits.CONTEXT_FILE_BYTES else 4096))
+            size = sizes[path] = path.stat().st_size
         except OSError:
+            skipped.add(Reason.UNREADABLE, path)
             continue
-        if text is not None and not _PRIVATE_KEY.search(text):
-            texts[path.relative_to(base).as_posix()] = text if size <= limits.CONTEXT_FILE_BYTES else ""
+        if size <= limits.CONTEXT_FILE_BYTES:
+            total += size
+        if len(sizes) > limits.CONTEXT_FILES or total > limits.CONTEXT_BYTES:
+            raise UsageError(
+                f"--context is over the limit of {limits.CONTEXT_FILES:,} files or "
+                f"{limits.CONTEXT_BYTES // 10**6} MB. "
+                "Name only the folders that the change touches."
+            )
+    return sizes
+
+
+def _read(path: Path, size: int) -> str | Reason:
+    is_large = size > limits.CONTEXT_FILE_BYTES
+    try:
+        with path.open("rb") as file:
+            text = decode(file.read(4096 if is_large else size))
+    except OSError:
+        return Reason.UNREADABLE
+    if text is None:
+        return Reason.BINARY
+    if _KEY_FILE_START.match(text):
+        return Reason.SECRETS
+    if is_large:
+        return Reason.TOO_LARGE
+    if path.suffix.lower() == ".ipynb":
+        script = as_script(text)
+        return Reason.UNREADABLE if script is None else script
+    return text
+
+
+def read_tree(paths: Sequence[Path], base: Path) -> tuple[dict[str, str], list[str]]:
+    """The text of each file, secrets and all, by its path from `base`; and sentences on what was skipped."""
+    skipped = Skipped(base)
+    texts = {}
+    for path, size in sorted(_sizes(paths, skipped).items(), key=lambda item: item[0].parts):
+        name, text = path.relative_to(base).as_posix(), _read(path, size)
+        if isinstance(text, str):
+            texts[name] = text
+            continue
+        skipped.add(text, path)
+        if text is Reason.TOO_LARGE:
+            texts[name] = ""
     if not texts:
-        raise UsageError(
-            "--context holds no text that may be read. Ignored files, binaries, .env files and keys are skipped."
-        )
-    return texts
+        advice = "Name a folder of source or documents."
+        raise UsageError(" ".join(["--context holds no text that may be read.", *skipped.sentences(), advice]))
+    return texts, skipped.sentences()
