@@ -66,7 +66,8 @@ def _why_not_folder(folder: Path) -> Reason | None:
 
 
 def _why_not_file(file: Path) -> Reason | None:
-    if _SECRET_FILE.match(file.name) and format_of(file.name).kind != "code":
+    is_source = format_of(file.name).kind == "code" and not file.name.startswith(".")  # .env.pl is for Poland
+    if _SECRET_FILE.match(file.name) and not is_source:
         return Reason.SECRETS
     return Reason.GENERATED if _GENERATED_FILE.match(file.name) else None
 

@@ -106,14 +106,18 @@ def test_a_gitignore_with_no_end_is_refused(make, cause):
 
 
 def test_folders_1100_deep_give_a_result():
-    folders = [Path("project", *["d"] * depth) for depth in range(1, 1101)]
-    for folder in folders:
-        folder.mkdir()
+    project = Path("project").resolve()
+    os.chdir(project)
+    for _ in range(1100):
+        os.mkdir("d")
+        os.chdir("d")
     try:
-        files, (sentence,) = read()
+        with closing(CodeIndex([project], project)) as index:
+            files, (sentence,) = index.codebase().files, index.skipped
     finally:
-        for folder in reversed(folders):  # pytest's own clean-up recurses
-            folder.rmdir()
+        for _ in range(1100):  # pytest's own clean-up recurses
+            os.chdir("..")
+            os.rmdir("d")
     assert files == ["app.py"]
     assert sentence.startswith("Skipped as more than 100 folders deep: d/d/")
 
@@ -127,7 +131,7 @@ def test_source_is_read_whatever_it_is_called_or_stands_beside():
 
 
 def test_all_that_is_skipped_is_told():
-    write(*(f"project/{name}" for name in (".env-staging", ".env_a", "a.env.old", "credentials", ".ssh/config")))
+    write(*(f"project/{name}" for name in (".env-staging", ".env.pl", "a.env.old", "credentials", ".ssh/config")))
     write("project/node_modules/a.js", "project/env/pyvenv.cfg", "project/bad.ipynb")
     write("project/big.py", text="a = 1\n" * 200_000)
     write("project/logo.png", text="\0\0\0")
@@ -136,7 +140,7 @@ def test_all_that_is_skipped_is_told():
     assert read() == (
         ["app.py", "big.py"],
         [
-            "Skipped as keys or secrets: .env-staging, .env_a, .ssh/, a.env.old, and 1 more.",
+            "Skipped as keys or secrets: .env-staging, .env.pl, .ssh/, a.env.old, and 1 more.",
             "Skipped as installed or generated: env/, node_modules/.",
             "Skipped as Planroom's own runs: run/.",
             "Skipped as links, pipes or devices: link.py.",

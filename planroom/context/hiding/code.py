@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from planroom.context.hiding import words
+from planroom.context.hiding.place import Place
 from planroom.context.hiding.prose import QUOTED, in_prose, inside, random_words
 from planroom.context.hiding.spans import Span, moved
 from planroom.context.hiding.tokens import Token, tokens_of
@@ -23,11 +23,10 @@ _SQL = re.compile(
 _SQL_DATA = re.compile(
     r"(?ims)\bvalues\s*(\(.*?)(?:;[ \t]*$|\Z)|\bfrom stdin;\n(.*?)(?:^\\\.|\Z)|\bidentified\s+by\s+([^\s;]+)"
 )
-# What follows one of these words is the name of a module or a package.
+# The strings that belong to one of these words are modules or packages.
 _IMPORTS = set(
-    "import from require require_relative require_once include include_once export part library gem pod package "
-    "implementation api compileonly runtimeonly testimplementation classpath id plugin "
-    "install_requires extras_require tests_require librarydependencies".split()
+    "import require require_relative require_once include include_once gem pod implementation compileonly runtimeonly "
+    "testimplementation classpath install_requires tests_require librarydependencies".split()
 )
 # The first string after one of these names a route, a setting, a column or a part of a page.
 _TAKES_A_NAME = set(
@@ -38,122 +37,56 @@ _TAKES_A_NAME = set(
     "on emit addeventlistener getelementbyid queryselector render redirect url_for literal".split()
 )
 _ATTRIBUTES = set("class classname id name type for rel href src action method lang role".split())
+_ERROR = re.compile(r"\w*(?:error|errorf|exception)|invalid\w*")
 _SAYS_SOMETHING = re.compile(
-    r"(?i)\w*(?:error|errorf|exception)|print\w*|log|debug|info|warn\w*|fatal\w*|panic|raise|abort|flash|alert|echo|puts"
-    r"|help|message|msg|detail|description|it|test|describe|expect|_|new"
+    r"print\w*|log|debug|info|warn\w*|fatal\w*|panic|raise|abort|flash|alert|echo|puts"
+    r"|help|message|msg|detail|description|it|test|describe|expect|_"
 )
-_CONTINUES = set("=+,(\\|&?:.")
 
 
-@dataclass
-class _Bracket:
-    """What has been read inside one pair of brackets."""
-
-    sign: str = ""
-    owner: str = ""  # the word before it
-    is_secret: bool = False  # it is a secret's value, or follows a secret's name among a call's arguments
-    item: list[str] = field(default_factory=list)  # since the last comma or statement
-    word: str = ""  # the item's last
-    item_is_secret: bool = False
-    strings: int = 0
-
-    def add(self, piece: str) -> None:
-        self.item.append(piece)
-        if piece[0].isalpha() or piece[0] == "_":
-            self.word = piece
-            self.item_is_secret |= piece != "pass" and words.names_a_secret(piece)
-        elif piece in ":=" and self.word == "pass":
-            self.item_is_secret = True
-
-    def end_item(self) -> None:
-        self.item, self.word, self.item_is_secret = [], "", False
-
-
-class _Place:
-    """Where in the code we are, as far as brackets and commas tell in any language."""
-
-    def __init__(self) -> None:
-        self.open = [_Bracket()]
-        self.previous = ""
-
-    @property
-    def here(self) -> _Bracket:
-        return self.open[-1]
-
-    @property
-    def is_secret(self) -> bool:
-        return self.here.is_secret or self.here.item_is_secret
-
-    @property
-    def word(self) -> str:
-        """The name that a value here belongs to: the last one, or that of the call."""
-        return (self.here.word or self.here.owner).lower()
-
-    def pass_code(self, piece: str) -> None:
-        if piece in ("(", "[", "{"):
-            is_block = piece == "{" and self.previous not in ("=", ":", "(", ",", "]", "byte", "string")
-            self.open.append(_Bracket(piece, "" if is_block else self.word, self.is_secret and not is_block))
-        elif piece in (")", "]", "}"):
-            if len(self.open) > 1:
-                self.open.pop()
-        elif piece in (",", ";") or (piece == "\n" and self.previous not in _CONTINUES and self.here.sign != "("):
-            self.here.end_item()
-        elif piece != "\n":
-            self.here.add(piece)
-        if piece != "\n":
-            self.previous = piece
-
-    def pass_string(self, text: str) -> None:
-        if words.is_name(text) and words.names_a_secret(text):
-            self.here.item_is_secret = True
-            self.here.is_secret |= self.here.sign == "("
-            if self.here.sign == "[" and len(self.open) > 1:
-                self.open[-2].item_is_secret = True
-        self.here.strings += 1
-        self.here.item.append('"')
-        self.previous = '"'
-
-
-def _is_a_name_here(text: str, place: _Place, before: str, after: str) -> bool:
-    """Whether its place makes it a name: a key, an import, a route or a setting's."""
+def _is_key(text: str, place: Place, before: str, after: str) -> bool:
     here = place.here
-    is_first = not here.item and here.sign
-    if is_first and after.startswith((":", "=>")) and not after.startswith("::"):
+    if here.item or not here.sign or here.owner.endswith(("keys", "tokens")):
+        return False
+    if after.startswith((":", "=>")) and not after.startswith("::"):
         return words.is_name(text) or words.is_route(text)
-    if is_first and here.sign == "[" and after.startswith("]") and re.search(r"[\w\])]\[$", before):
-        return words.is_name(text)
-    if place.word in _TAKES_A_NAME and (not here.strings or here.word) and not here.item_is_secret:
-        is_lookup = is_first and here.sign == "(" and words.is_name(text)
-        return bool(is_lookup) or (not place.is_secret and words.is_path(text))
-    if place.word in _IMPORTS - {"id", "api"} or (place.word in _IMPORTS and place.previous not in "=:"):
-        return not place.is_secret and words.is_path(re.sub("[@,]", "", text))
-    is_attribute = here.word.lower() in _ATTRIBUTES and before.endswith("=")
+    return after.startswith("]") and bool(re.fullmatch(r"[\w\])]\[", before)) and words.is_name(text)
+
+
+def _is_a_name_here(text: str, place: Place, before: str) -> bool:
+    """Whether its place makes it the name of a module, a route, a setting or a part of a page."""
+    here = place.here
+    if place.owner in _IMPORTS or place.previous in ("from", "export", "part"):
+        return not here.item_is_secret and words.is_path(re.sub("[@,]", "", text))
+    if place.owner in _TAKES_A_NAME and (here.item or here.is_first_item):
+        is_lookup = not here.item and here.sign == "(" and words.is_name(text)
+        return is_lookup or (not place.is_secret and words.is_path(text))
+    is_attribute = place.label in _ATTRIBUTES and before.endswith("=")
     return is_attribute and not place.is_secret and all(map(words.is_path, text.split()))
 
 
-def _is_harmless(text: str, place: _Place) -> bool:
-    if _SAYS_SOMETHING.fullmatch(place.word) and words.is_phrase(text) and place.previous != "=":
-        return True
+def _is_harmless(text: str, place: Place) -> bool:
     if place.is_secret:
-        return len(text) < 2
+        return not text or (bool(_ERROR.fullmatch(place.owner)) and words.is_phrase(text))
     if _COMMON.fullmatch(text) or _URL.fullmatch(text) or _SQL.match(text):
         return True
-    if _SAYS_SOMETHING.fullmatch(place.word) and words.is_phrase(text):
+    if (_ERROR.fullmatch(place.owner) or _SAYS_SOMETHING.fullmatch(place.owner)) and words.is_phrase(text):
         return True
     return words.is_route(text) or words.is_file_name(text) or words.is_message(text)
 
 
-def _is_sql_name(literal: str, place: _Place) -> bool:
+def _is_sql_name(literal: str, place: Place) -> bool:
     return literal[0] in '"`' and place.previous.lower() not in ("=", "default", "by", "password", "like")
 
 
-def _in_string(source: str, token: Token, place: _Place, lexer: str) -> Iterator[Span]:
+def _in_string(source: str, token: Token, place: Place, lexer: str) -> Iterator[Span]:
     literal = source[token.start : token.end]
     delimited = _DELIMITED.fullmatch(literal.rstrip())
     text, start = (delimited[2], token.start + delimited.start(2)) if delimited else (literal, token.start)
     before, after = source[max(0, token.start - 2) : token.start], source[token.end : token.end + 40].lstrip(" ")
-    is_docstring = token.kind == "docstring" and not place.here.sign and place.previous not in _CONTINUES - {":"}
-    if _is_a_name_here(text, place, before, after) or (lexer == "postgresql" and _is_sql_name(literal, place)):
+    is_docstring = token.kind == "docstring" and place.starts_statement
+    is_name = _is_key(text, place, before, after) or _is_a_name_here(text, place, before)
+    if is_name or (lexer == "postgresql" and _is_sql_name(literal, place)):
         yield from moved(random_words(text), start)
     elif is_docstring or (delimited and _is_harmless(text, place)):  # not a here-document or a pattern
         yield from moved(in_prose(text), start)
@@ -165,7 +98,7 @@ def _in_string(source: str, token: Token, place: _Place, lexer: str) -> Iterator
 
 
 def in_code(source: str, lexer: str) -> Iterator[Span]:
-    place = _Place()
+    place = Place()
     for token in tokens_of(source, lexer):
         text = source[token.start : token.end]
         if token.kind == "prose":
@@ -175,7 +108,7 @@ def in_code(source: str, lexer: str) -> Iterator[Span]:
         elif token.kind in ("string", "docstring"):
             yield from _in_string(source, token, place, lexer)
         elif text:
-            is_in_a_list = place.here.sign in ("[", "{") and place.here.is_secret
+            is_in_a_list = place.here.sign in ("[", "{") and place.here.is_secret and not place.here.is_first_item
             if token.kind == "number" and place.is_secret and (len(text) >= 4 or is_in_a_list):
                 yield token.start, token.end
             place.pass_code(text)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pygments.token import Comment, Error, Keyword, Name, Operator, Punctuation, String, _TokenType
+from pygments.token import Comment, Error, Keyword, Name, Operator, Punctuation, String
 
 from planroom.context.hiding import words
 from planroom.context.hiding.spans import Span
-from planroom.context.hiding.tokens import lexed
+from planroom.context.hiding.tokens import TokenType, lexed
 
 _LISTS_DEPENDENCIES = re.compile(
     r"(?i)(?:\w*-)?dependencies|dependency-groups|(?:install_)?requires|depends_on|pip|image|artifactId|groupId"
@@ -28,7 +28,7 @@ _REQUIREMENT = re.compile(
 
 @dataclass
 class _Piece:
-    kind: _TokenType
+    kind: TokenType
     start: int
     text: str
 

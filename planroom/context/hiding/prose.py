@@ -27,7 +27,7 @@ _SENTENCE_STARTS = set(
 )
 _REFERENCE = re.compile(r"\$\{?[A-Z_]+\}?|\$?\{+[\w. ]*\}+|<[\w -]+>|%s|\?|:\w+|\$\d|[\W_]{0,3}")
 _ALWAYS_A_VALUE = re.compile(
-    r"""\b[A-Z][A-Z0-9_]+=(?![$="'])(\S+)"""
+    r"""\b[A-Z][A-Z0-9_]+=(?![$="'])([^\s`]+)"""
     r"""|(?i:\bidentified\ (?:with\ \w+\ )?by)\ +("[^"]*"|'[^']*'|(?=\S*[\d;])\S+)"""
     r"""|\b(?:Bearer|Basic)\ +((?=\S*(?:[\d=]|[a-z][A-Z]))[\w.~+/=-]{6,})"""
     r"""|\b(?:mysql\w*|mariadb|sshpass|mongo\w*|redis-cli|sqlcmd|login)\b.{0,200}?\ -[pPa]\ ?(\S+)"""
@@ -101,7 +101,7 @@ def _in_line(line: str) -> Iterator[Span]:
     if code := _CODE_BEGINS.search(line):  # commented out, or quoted in a document
         for found in QUOTED.finditer(line):
             text = found[found.lastindex or 0]
-            is_key = line[found.end() :].startswith(":") and line[: found.start()].rstrip().endswith(("{", ","))
+            is_key = line[found.end() :].startswith(":") and line[: found.start()].rstrip()[-1:] in "{,"
             if found.start() >= code.end() and not (is_key or is_route(text) or is_file_name(text) or is_message(text)):
                 yield inside(found)
 

@@ -10,7 +10,7 @@ from planroom.context.hiding.prose import in_prose
 from planroom.context.hiding.spans import Span, moved
 from planroom.context.hiding.tokens import lexed
 
-_WORD = re.compile(r"\\\n|\n|(?:[^\s\\]|\\.)+")
+_WORD = re.compile(r"\\\n|\n|\w+\+?=\([^()]*\)|(?:[^\s\\]|\\.)+")
 _SYNTAX = re.compile(r"[][{}()|&;<>!\\=:?+@-]{1,3}|\d?>&?\d?|-[A-Za-z]|--[a-z][a-z-]*|in|as|AS")
 _VARIABLE = re.compile(r""""?\$(?:[A-Z_]+|[a-z_]+|[\d@*?]|\{\w+\}|\(\w+\))"?;?""")
 _NAMED_VALUE = re.compile(r"(?:--?|\$)?[A-Za-z_][\w.-]*[?:+]?=")
@@ -37,13 +37,15 @@ def _as_words(text: str) -> tuple[str, list[Span]]:
 def _is_harmless(word: str, earlier: list[str]) -> bool:
     """`earlier` holds the words of its command."""
     last = earlier[-1] if earlier else ""
-    bare = word.strip("\"'[],;")
-    if _SYNTAX.fullmatch(word) or _VARIABLE.fullmatch(word) or (word in _SUBCOMMANDS and len(earlier) < 3):
+    bare = re.sub(r"^@?\$\(\w+\)/", "./", word.strip("\"'[],;"))
+    if _SYNTAX.fullmatch(word) or _VARIABLE.fullmatch(word):
         return True
     if not earlier or (len(earlier) == 1 and last in _BEFORE_A_NAME):
-        return words.is_name(bare.rstrip("(){")) or words.is_route(bare)
+        return words.is_name(bare.removesuffix("()")) or words.is_route(bare)
     if any(map(words.names_a_secret, earlier[-2:])) or last in ("-p", "-P", "-a"):
         return False
+    if word in _SUBCOMMANDS:
+        return True
     if earlier[0] == "FROM" or last == "-m" or (not {"install", "add"}.isdisjoint(earlier[1:3]) and last[0] != "-"):
         return bool(_IMAGE.fullmatch(bare))
     if word[0] in "\"'" and words.is_message(bare):
@@ -68,7 +70,7 @@ def in_shell(text: str) -> Iterator[Span]:
             if not _VARIABLE.fullmatch(word[named.end() :]):
                 yield start + named.end(), end
         elif _is_harmless(word, earlier):
-            yield from moved(in_prose(word), start)
+            yield from moved(in_prose(word) if " " in word else (), start)
         else:
             yield start + (2 if re.match("-[A-Za-z]", word) and not words.names_a_secret(word) else 0), end
-        earlier = [] if found[0].endswith(";") and not named else [*earlier[:3], *earlier[3:][-1:], word]
+        earlier = [] if found[0].endswith(";") and not named else [*earlier, word]

@@ -1,9 +1,11 @@
 """Stretches of a text, and the text without them."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 Span = tuple[int, int]
 HIDDEN = "(hidden)"
+_GAP = re.compile(r"""[ \t]*|(["']),\s*\1""")
 
 
 def moved(spans: Iterable[Span], by: int) -> Iterator[Span]:
@@ -11,14 +13,14 @@ def moved(spans: Iterable[Span], by: int) -> Iterator[Span]:
 
 
 def merged(text: str, spans: Iterable[Span]) -> list[Span]:
-    """In order, with no white space at their ends, and joined where only spaces part them."""
+    """In order, with no white space at their ends, and joined where only spaces or a list's commas part them."""
     result: list[Span] = []
     for start, end in sorted(spans):
         piece = text[start:end]
         if not piece.strip():
             continue
         first, last = end - len(piece.lstrip()), start + len(piece.rstrip())
-        if result and not text[result[-1][1] : first].strip(" \t"):
+        if result and _GAP.fullmatch(text[result[-1][1] : first]):
             result[-1] = (min(first, result[-1][0]), max(last, result[-1][1]))
         else:
             result.append((first, last))

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import tree_sitter_typescript
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Number, Other, String, Text, _TokenType
+from pygments.token import Comment, Number, Other, String, Text
 from tree_sitter import Language, Parser
 
 from planroom.context.hiding.prose import QUOTED
 
 Kind = Literal["code", "string", "docstring", "prose", "number"]
+TokenType = Any  # Pygments' stubs refuse `kind in String`
 
 # Pygments takes the apostrophe in <p>Don't</p> for a string's start, and then the next string for code.
 _GRAMMARS = {"tsx": tree_sitter_typescript.language_tsx, "typescript": tree_sitter_typescript.language_typescript}
@@ -35,7 +36,7 @@ class Token:
     end: int
 
 
-def lexed(text: str, lexer: str) -> Iterator[tuple[int, _TokenType, str]]:
+def lexed(text: str, lexer: str) -> Iterator[tuple[int, TokenType, str]]:
     """Pygments' tokens, each with its place. Its own places restart inside an embedded language."""
     place = 0
     for _, kind, value in get_lexer_by_name(lexer).get_tokens_unprocessed(text + "\n"):
@@ -48,7 +49,7 @@ def lexed(text: str, lexer: str) -> Iterator[tuple[int, _TokenType, str]]:
         yield place, String.Other, text[place:]
 
 
-def _kind(kind: _TokenType, value: str, lexer: str) -> Kind:
+def _kind(kind: TokenType, value: str, lexer: str) -> Kind:
     if kind in String.Doc:
         return "docstring" if lexer == "python" else "prose"
     if kind in String.Symbol or kind in String.Atom or (kind in String.Name and lexer != "postgresql"):
@@ -110,7 +111,7 @@ def _pieces(text: str, code: Token) -> Iterator[Token]:
 
 def tokens_of(text: str, lexer: str) -> list[Token]:
     """Code comes as single words, signs and line breaks."""
-    tokens = []
+    tokens: list[Token] = []
     for token in _by_tree_sitter(text, lexer) if lexer in _GRAMMARS else _by_pygments(text, lexer):
         tokens += _pieces(text, token) if token.kind == "code" else [token]
     return tokens
