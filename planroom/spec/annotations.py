@@ -1,0 +1,109 @@
+"""Reads a type as a spec spells it."""
+
+import ast
+
+from planroom.spec.literals import constant, last_name
+from planroom.spec.scope import Fault, Scope, quote
+from planroom.spec.types import ANY, CONTAINERS, MORE, NOTHING, OPTIONAL, RESULTS, SCALARS, Type
+from planroom.text import did_you_mean
+
+_OTHER_SPELLINGS = {
+    "List": "list",
+    "Dict": "dict",
+    "Tuple": "tuple",
+    "EmailStr": "Email",
+    "HttpUrl": "Url",
+    "SecretStr": "Secret",
+    "UploadFile": "Upload",
+    "AsyncIterator": "Stream",
+}
+_FIX = (
+    "Use str, int, float, bool, Decimal, date, datetime, UUID, Path, Url, Email, Secret, Upload, Any, Literal[…], "
+    "list[T], dict[str, T], T | None, or a class of the spec."
+)
+_MOST_NAMES_SUGGESTED = 200
+
+
+def read_type(node: ast.expr, scope: Scope) -> Type:
+    match node:
+        case ast.Constant(value=None):
+            return Type(NOTHING)
+        case ast.Constant(value=str(name)) if name.isidentifier():
+            return _named(node, name, scope)
+        case ast.Name() | ast.Attribute():
+            return _named(node, last_name(node), scope)
+        case ast.BinOp(op=ast.BitOr()):
+            return _union(node, [node.left, node.right], scope)
+        case ast.Subscript():
+            inner = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+            return _container(node, last_name(node.value), inner, scope)
+    raise _unknown(node)
+
+
+def _unknown(node: ast.expr, hint: str = "") -> Fault:
+    return Fault(node, "unknown-type", f"{quote(node)} is not a type.", hint.strip() or _FIX)
+
+
+def _named(node: ast.expr, name: str, scope: Scope) -> Type:
+    if name in scope.records:
+        return Type(name)
+    if name in scope.broken:
+        return ANY
+    name = _OTHER_SPELLINGS.get(name, name)
+    if known := (SCALARS | RESULTS).get(name):
+        return Type(known)
+    bare = {"list": (ANY,), "dict": (Type("str"), ANY), "tuple": (ANY, Type(MORE)), "Callable": (Type(MORE), ANY)}
+    if name in bare:
+        return Type(CONTAINERS[name], bare[name])
+    if name == "User":
+        raise _unknown(node, "Add accounts(), which declares User.")
+    records = list(scope.records) if len(scope.records) < _MOST_NAMES_SUGGESTED else []
+    hint = did_you_mean(name, [*records, *SCALARS], cutoff=0.8)
+    raise _unknown(node, hint or f"Declare it, as class {name}(Value) or (Table), or use a built-in type.")
+
+
+def _union(node: ast.expr, sides: list[ast.expr], scope: Scope) -> Type:
+    kinds = [read_type(side, scope) for side in sides]
+    others = list(dict.fromkeys(kind.bare for kind in kinds if kind.name != NOTHING))
+    if others and all(kind.name == "literal" for kind in others):
+        others = [_literal(node, [value for kind in others for value in kind.values])]
+    if len(others) != 1:
+        raise Fault(node, "unknown-type", f"{quote(node)} offers several types.", "Choose one, or use Any.")
+    is_optional = any(kind.name in (NOTHING, OPTIONAL) for kind in kinds)
+    return Type(OPTIONAL, (others[0],)) if is_optional else others[0]
+
+
+def _literal(node: ast.expr, values: list[str | int]) -> Type:
+    if {type(value) for value in values} not in ({str}, {int}):
+        raise Fault(node, "unknown-type", f"{quote(node)} mixes kinds of value.", "List only texts, or only integers.")
+    return Type("literal", values=tuple(dict.fromkeys(values)))
+
+
+def _container(node: ast.expr, name: str, inner: list[ast.expr], scope: Scope) -> Type:
+    def each(nodes: list[ast.expr]) -> tuple[Type, ...]:
+        return tuple(Type(MORE) if _is_ellipsis(entry) else read_type(entry, scope) for entry in nodes)
+
+    match _OTHER_SPELLINGS.get(name, name), inner:
+        case "Optional", [only]:
+            return _union(node, [only, ast.Constant(None)], scope)
+        case "Union", _:
+            return _union(node, inner, scope)
+        case "Literal", _:
+            return _literal(node, [constant(entry) for entry in inner])  # type: ignore[misc]
+        case "list" | "Stream" as container, [only]:
+            return Type(CONTAINERS[container], (read_type(only, scope),))
+        case "dict", [key, value] if read_type(key, scope).name == "str":
+            return Type("dict", (Type("str"), read_type(value, scope)))
+        case "dict", _:
+            raise _unknown(node, "A dict's keys are str. For other keys, use a list of a class(Value).")
+        case "tuple", [_, *_]:
+            return Type("tuple", each(inner))
+        case "Callable", [ast.List(elts=arguments), result]:
+            return Type("callable", each([*arguments, result]))
+        case "Callable", [arguments, result] if _is_ellipsis(arguments):
+            return Type("callable", each([arguments, result]))
+    raise _unknown(node)
+
+
+def _is_ellipsis(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is Ellipsis

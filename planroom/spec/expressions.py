@@ -1,0 +1,227 @@
+"""Reads a test's expressions. Each call becomes a step of its own, and what is left is a value with a type."""
+
+import ast
+import shlex
+from dataclasses import dataclass, field
+
+from pydantic import JsonValue
+
+from planroom.spec.contract import USERS, Column, Contract, Endpoint, Entity, Step
+from planroom.spec.literals import constant, last_name, literal, of_type
+from planroom.spec.references import LENGTH, reference, referred
+from planroom.spec.scope import Fault, Scope, quote
+from planroom.spec.types import ANY, MORE, SELF, Type, type_of
+from planroom.spec.values import field_type
+from planroom.text import did_you_mean
+
+_RUN = Entity(
+    id="run",
+    name="the result of run",
+    kind="value",
+    columns=[Column(name="code", type="int"), Column(name="out", type="str"), Column(name="err", type="str")],
+)
+_MOST_NAMES_SUGGESTED = 200
+
+
+class UsesBroken(Exception):
+    """It calls a declaration that has a finding of its own."""
+
+
+@dataclass
+class Reading:
+    """One test so far."""
+
+    contract: Contract
+    scope: Scope
+    commands: dict[tuple[str, ...], Endpoint]
+    taken: set[str]  # every name in the test
+    steps: list[Step] = field(default_factory=list)
+    types: dict[str, Type] = field(default_factory=dict)  # by saved name, and by the path of a reference
+    roles: dict[str, str] = field(default_factory=dict)  # by actor
+
+    def type_of(self, value: JsonValue) -> Type:
+        return self.types.get(referred(value) or "", ANY)
+
+    def record(self, kind: Type) -> Entity | None:
+        return _RUN if kind.name == _RUN.name else self.contract.record(kind.name)
+
+    def save(self, step: Step, kind: Type, name: str = "") -> JsonValue:
+        number = len(self.steps)
+        while not name and (name := f"_{number}") in self.taken:
+            number, name = number + 1, ""
+        self.taken.add(name)
+        step.save, self.types[name] = name, kind
+        self.roles.pop(name, None)
+        if step.do == "user":
+            self.roles[name] = step.role
+        return reference(name)
+
+    def value(self, node: ast.expr) -> JsonValue:
+        match node:
+            case ast.Name(id=name):
+                if name not in self.types:
+                    fix = f"Name a result first, as in {name} = …, or write the value itself."
+                    raise Fault(node, "unknown-field", f"Nothing before this line is called {name}.", fix)
+                return reference(name)
+            case ast.Attribute() | ast.Subscript():
+                return self._part(node)
+            case ast.Call(func=ast.Name(id="len"), args=[inner]):
+                return {LENGTH: self.value(inner)}
+            case ast.Call(args=[inner, *_]) if last_name(node.func) == "approx":
+                return self.value(inner)  # numbers are always compared approximately
+            case ast.Call(func=ast.Name(id=name)) if (record := self.contract.record(name)) and record.kind != "class":
+                return self._record(node, record)
+            case ast.Call() | ast.Await() if called := self.call(node):
+                return self.save(*called)
+        return literal(node, self.value)
+
+    def _record(self, node: ast.Call, record: Entity) -> JsonValue:
+        given = self._arguments(node, [column.name for column in record.columns], record.name)
+        if unknown := [name for name in given if not record.column(name)]:
+            raise _no_such_field(node, record, unknown[0])
+        return given
+
+    def _part(self, node: ast.Attribute | ast.Subscript) -> JsonValue:
+        whole = self.value(node.value)
+        path, kind = referred(whole), self.type_of(whole).bare
+        part = node.attr if isinstance(node, ast.Attribute) else constant(node.slice)
+        if not path or not isinstance(part, str | int):
+            raise Fault(node, "not-in-notation", f"{quote(node)} is no part of a result.", "Write the value itself.")
+        record = self.record(kind)
+        if record and (getter := self.contract.operation(f"{record.name}.{part}")) and getter.binding == "property":
+            step = Step(call=getter.operation, on=path, line=node.lineno)
+            self.steps.append(step)
+            return self.save(step, type_of(getter.returns))
+        path += f".{part}" if isinstance(node, ast.Attribute) else f"[{part!r}]"
+        self.types[path] = _part_type(node, kind, record, part)
+        return reference(path)
+
+    def call(self, node: ast.expr) -> tuple[Step, Type] | None:
+        """Adds the step of a call, and gives its result's type. None if it is a value that is spelt as a call."""
+        inner = node.value if isinstance(node, ast.Await) else node
+        if not isinstance(inner, ast.Call):
+            return None
+        operation, step = self._callee(inner)
+        if operation:
+            step.call, step.is_async = operation.operation, inner is not node
+            step.arguments = self._inputs(inner, operation)
+            kind = type_of(operation.returns)
+            if operation.operation.endswith(".__init__") or kind.name == SELF:
+                kind = Type(operation.operation.partition(".")[0])
+        elif isinstance(inner.func, ast.Name) and inner.func.id in ("user", "file", "run"):
+            kind = {"user": self._user, "file": self._file, "run": self._run}[inner.func.id](inner, step)
+        elif (record := self.contract.record(last_name(inner.func))) and record.kind == "class":
+            step.call, step.arguments = f"{record.name}.__init__", self._arguments(inner, [], record.name)
+            kind = Type(record.name)
+        elif last_name(inner.func)[:1].isupper() or last_name(inner.func) in ("len", "approx", "date", "datetime"):
+            return None
+        else:
+            raise self._unknown(inner)
+        self.steps.append(step)
+        return step, kind
+
+    def _callee(self, call: ast.Call) -> tuple[Endpoint | None, Step]:
+        step, name = Step(line=call.lineno), last_name(call.func)
+        match call.func:
+            case ast.Name() if name in self.types and not self.contract.operation(name):
+                step.on, name = name, f"{self.types[name].name}.__call__"
+            case ast.Name() if self.contract.record(name):
+                name = f"{name}.__init__"
+            case ast.Attribute(value=ast.Name(id=actor)) if actor in self.roles:
+                step.actor = actor
+            case ast.Attribute(value=ast.Name(id=owner)) if owner not in self.types and self.contract.record(owner):
+                name = f"{owner}.{name}"
+            case ast.Attribute(value=ast.Name(id="pytest" | "datetime" | "decimal")):
+                return None, step
+            case ast.Attribute(value=instance):
+                step.on = referred(self.value(instance)) or ""
+                name = f"{self.types.get(step.on, ANY).bare.name}.{name}"
+        if name in self.scope.broken or name.partition(".")[0] in self.scope.broken or name.startswith("any."):
+            raise UsesBroken if self.scope.findings else self._unknown(call)
+        return self.contract.operation(name), step
+
+    def _unknown(self, call: ast.Call) -> Fault:
+        name = last_name(call.func)
+        known = [each.operation.rpartition(".")[2] for each in self.contract.endpoints[:_MOST_NAMES_SUGGESTED]]
+        fix = "A test can call only the spec's operations. What those cannot show, say in its docstring alone."
+        return Fault(call, "unknown-operation", f"{quote(call.func)} is no operation.", fix + did_you_mean(name, known))
+
+    def _arguments(self, call: ast.Call, positional: list[str], callee: str) -> dict[str, JsonValue]:
+        if len(call.args) > len(positional) or any(each.arg is None for each in call.keywords):
+            message = f"{callee} takes {len(positional)} arguments without their names."
+            raise Fault(call, "unknown-field", message, "Give each of its inputs once, by name.")
+        given = [*zip(positional, call.args, strict=False), *((str(each.arg), each.value) for each in call.keywords)]
+        if len(dict(given)) < len(given):
+            raise Fault(call, "duplicate-field", f"{callee} is given one input twice.", "Give it once.")
+        return {name: self.value(node) for name, node in given}
+
+    def _inputs(self, call: ast.Call, operation: Endpoint) -> dict[str, JsonValue]:
+        positional = [each.name for each in operation.inputs if each.place != "keyword"]
+        found = {}
+        for name, value in self._arguments(call, positional, operation.operation).items():
+            parameter = operation.input(name) or operation.input(f"{name}_id")
+            table = self.contract.entity(parameter.references) if parameter else None
+            if parameter and table and self.type_of(value).bare.name == table.name:  # a record stands for its key
+                path = f"{referred(value)}.{parameter.key_column}"
+                value, self.types[path] = reference(path), type_of(parameter.type)
+            found[parameter.name if parameter and table else name] = value
+        return found
+
+    def _user(self, call: ast.Call, step: Step) -> Type:
+        accounts = self.contract.accounts
+        if not accounts:
+            raise Fault(call, "no-login", "There are no accounts, so there is no user().", "Call it as nobody.")
+        step.do, step.arguments = "user", self._arguments(call, ["role"], "user")
+        step.role = str(step.arguments.pop("role", None) or next(iter(accounts.roles), ""))
+        if step.role not in (accounts.roles or [""]):
+            fix = f"Use one of {', '.join(accounts.roles)}." if accounts.roles else "Write user()."
+            self.scope.report(Fault(call, "unknown-role", f'"{step.role}" is not a role.', fix))
+        users = self.contract.users()
+        if users and (unknown := [name for name in step.arguments if not users.column(name)]):
+            self.scope.report(_no_such_field(call, users, unknown[0]))
+        return Type(USERS)
+
+    def _file(self, call: ast.Call, step: Step) -> Type:
+        step.do, step.arguments = "file", self._arguments(call, ["path", "text"], "file")
+        path = step.arguments.get("path")
+        if set(step.arguments) != {"path", "text"} or not isinstance(path, str):
+            raise Fault(call, "missing-argument", "file needs a path and a text.", 'Write file("a.txt", "…").')
+        return Type("path")
+
+    def _run(self, call: ast.Call, step: Step) -> Type:
+        if len(call.args) != 1 or call.keywords:
+            raise Fault(call, "missing-argument", "run takes one command line.", 'Write run("COMMAND ARGUMENTS").')
+        line = of_type(call.args[0], str, "The argument of run")
+        step.do, step.arguments = "run", {"line": line}
+        try:
+            words = tuple(shlex.split(line))
+        except ValueError:
+            raise Fault(call, "wrong-type", "The command line has an open quote.", "Close it.") from None
+        command = next((self.commands[words[:size]] for size in (3, 2, 1) if words[:size] in self.commands), None)
+        step.call = command.operation if command else ""
+        if not command and not (self.commands and (not words or words[0].startswith("-"))):
+            known = ", ".join(" ".join(each) for each in list(self.commands)[:20])
+            fix = f"Begin with one of {known}, without the program's name." if known else "Call the operation itself."
+            self.scope.report(Fault(call, "unknown-operation", f'"{" ".join(words[:1])}" is no command.', fix))
+        return Type(_RUN.name)
+
+
+def _no_such_field(node: ast.expr, record: Entity, name: object) -> Fault:
+    fields = ", ".join(column.name for column in record.public_columns()[:20]) or "none"
+    return Fault(node, "unknown-field", f"{record.name} has no field called {name}.", f"Its fields are: {fields}.")
+
+
+def _part_type(node: ast.expr, kind: Type, record: Entity | None, part: str | int) -> Type:
+    if record:
+        column = record.column(str(part))
+        if not column or column.secret:
+            raise _no_such_field(node, record, part)
+        return field_type(column)
+    if kind.name == "tuple" and isinstance(part, int) and kind.entry.name != MORE:
+        if -len(kind.arguments) <= part < len(kind.arguments):
+            return kind.arguments[part]
+    elif kind.name in ("list", "stream", "tuple") and isinstance(part, int):
+        return kind.arguments[0]
+    elif kind.name == "any" or (kind.name == "dict" and isinstance(part, str)):
+        return kind.entry
+    raise Fault(node, "unknown-field", f"A result of type {kind} has no part {part!r}.", "Use the result as it is.")

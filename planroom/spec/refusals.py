@@ -1,0 +1,73 @@
+"""Adds the refusals that an operation's inputs, access and tables imply."""
+
+from collections.abc import Iterator
+
+from planroom.spec.access import by_record, is_open
+from planroom.spec.contract import Contract, Endpoint, Entity, Refusal
+from planroom.spec.linking import named_tables
+
+IMPLIED = "implied"
+
+
+def is_creating(contract: Contract, operation: Endpoint) -> bool:
+    """A custom operation that writes, and returns a record that it was not given, has made that record."""
+    if operation.effect != "custom":
+        return operation.effect in ("create", "register")
+    return operation.changes_data and bool(operation.entity) and not operation.subject()
+
+
+def _unique_names(entity: Entity) -> list[str]:
+    alone = [each.name for each in entity.columns if each.unique and each.filled_by != "random"]
+    return list(dict.fromkeys([*alone, *(name for names in entity.unique_together for name in names)]))
+
+
+def _keys_in_use(contract: Contract, entity: Entity) -> list[str]:
+    """The tables whose records stand in the way of a delete, also behind a cascade."""
+    found, seen, pending = [], {entity.id}, [entity]
+    while pending and not found:
+        for table, column in contract.keys_to(pending.pop()):
+            if column.on_delete == "refuse":
+                found.append(table.name)
+            elif column.on_delete == "cascade" and table.id not in seen:
+                seen.add(table.id)
+                pending.append(table)
+    return found
+
+
+def _of_access(contract: Contract, operation: Endpoint) -> Iterator[tuple[str, str]]:
+    if operation.access != "public":
+        yield "unauthenticated", "The token is missing, unknown or expired."
+    if operation.effect == "login":
+        yield "unauthenticated", "The account is unknown or the password is wrong."
+    if not is_open(operation.who) and not by_record(contract, operation.who):
+        yield "forbidden", f"The caller is not {' or '.join(operation.who)}."
+    if any(parameter.who for parameter in operation.inputs):
+        yield "forbidden", "The record belongs to another user."
+
+
+def _of_writing(contract: Contract, operation: Endpoint, entity: Entity) -> Iterator[tuple[str, str]]:
+    if operation.effect == "delete" or operation.method == "DELETE":
+        if users := _keys_in_use(contract, entity):
+            yield "conflict", f"A {users[0]} still points at it."
+        return
+    unique = _unique_names(entity)
+    if not is_creating(contract, operation):
+        unique = [name for name in unique if (given := operation.input(name)) and given is not operation.subject()]
+    if unique:
+        yield "conflict", f"Another {entity.name} has the same {', '.join(unique)}."
+
+
+def add_implied(contract: Contract, operation: Endpoint) -> None:
+    entity = contract.entity(operation.entity)
+    written = entity if entity and operation.changes_data and operation.effect not in ("login", "logout") else None
+    found = []
+    if operation.inputs or (written and written.checks):
+        found.append(("invalid", "An input is missing, has the wrong type or is out of range."))
+    found += _of_access(contract, operation)
+    found += [("not_found", f"There is no such {table.name}.") for table in named_tables(contract, operation)]
+    found += _of_writing(contract, operation, written) if written else []
+    said = {(refusal.code, refusal.when) for refusal in operation.errors}
+    implied = [pair for pair in dict.fromkeys(found) if pair not in said]
+    operation.errors += [Refusal(code=code, when=when, origin=IMPLIED) for code, when in implied]
+    if written and operation.effect != "delete" and operation.method != "DELETE":
+        operation.errors += [rule.model_copy(update={"origin": written.id}) for rule in written.rules]

@@ -1,0 +1,68 @@
+"""What the readers of declarations share: the spec's names, and the findings so far."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from planroom.spec.base import Finding, error
+from planroom.spec.contract import Accounts, Entity, RefusalKind
+from planroom.spec.names import snake
+from planroom.spec.numbering import Numbering
+from planroom.text import shorten
+
+USUAL_REFUSALS = (
+    RefusalKind(name="Invalid", code="invalid", status=422),
+    RefusalKind(name="Unauthenticated", code="unauthenticated", status=401),
+    RefusalKind(name="Forbidden", code="forbidden", status=403),
+    RefusalKind(name="NotFound", code="not_found", status=404),
+    RefusalKind(name="Conflict", code="conflict", status=409),
+)
+OTHER_REFUSAL_STATUS = 400
+_PYTHONS_OWN = {name for name in dir(builtins) if name.endswith("Error")}
+
+
+class Fault(Exception):
+    """Ends the reading of one statement, and becomes a finding."""
+
+    def __init__(self, node: ast.AST | int, rule: str, message: str, fix: str) -> None:
+        super().__init__(message)
+        self.line: int = node if isinstance(node, int) else getattr(node, "lineno", 0)
+        self.rule, self.message, self.fix = rule, message, fix
+
+
+def quote(node: ast.AST) -> str:
+    return f"`{shorten(ast.unparse(node).partition(chr(10))[0], 60)}`"
+
+
+@dataclass
+class Scope:
+    numbering: Numbering
+    accounts: Accounts | None = None
+    refusals: dict[str, RefusalKind] = field(default_factory=lambda: {kind.name: kind for kind in USUAL_REFUSALS})
+    records: dict[str, Entity] = field(default_factory=dict)
+    broken: set[str] = field(default_factory=set)  # declared, but unreadable: using one is no second fault
+    findings: list[Finding] = field(default_factory=list)
+    item: str = ""  # the ID of the declaration that is being read
+
+    def report(self, fault: Fault) -> None:
+        self.findings.append(error(fault.rule, self.item, fault.message, fault.fix, fault.line))
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        """Reports a fault in the block, and goes on after it."""
+        try:
+            yield
+        except Fault as fault:
+            self.report(fault)
+
+    def refusal(self, name: str) -> RefusalKind | None:
+        """A library may raise Python's own exceptions, which need no declaring."""
+        if name in _PYTHONS_OWN:
+            self.refusals.setdefault(name, RefusalKind(name=name, code=snake(name), status=OTHER_REFUSAL_STATUS))
+        return self.refusals.get(name)
+
+    def table(self, name: str) -> Entity | None:
+        entity = self.records.get(name)
+        return entity if entity and entity.kind == "table" else None

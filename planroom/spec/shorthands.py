@@ -1,0 +1,67 @@
+"""Reads the calls of accounts, standard and events."""
+
+import ast
+from typing import Any
+
+from planroom.spec.contract import ANYONE, OWNER, RECORD_EFFECTS, USER, Shorthand
+from planroom.spec.functions import is_path
+from planroom.spec.literals import keywords, of_type, one_of, texts
+from planroom.spec.scope import Fault, quote
+from planroom.spec.source import Piece
+
+EVENT_KINDS = ("created", "updated", "deleted")
+_OPTIONS = {
+    "accounts": ("roles", "logout", "login", "via", "needs"),
+    "standard": ("who", "path", "order", "via", "needs"),
+    "events": ("who", "path", "name", "only", "needs"),
+}
+_USAGE = {
+    "accounts": 'accounts(), or accounts(roles=["member", "staff"])',
+    "standard": 'standard(Note, "create list read update delete", who="owner")',
+    "events": 'events(Note, who="owner")',
+}
+
+
+def read_shorthand(piece: Piece, call: ast.Call) -> Shorthand:
+    function = ast.unparse(call.func)
+    shorthand = Shorthand.model_validate({"function": function, "declaration": piece.name, "line": piece.line})
+    shorthand.tables = [each.id for each in call.args if isinstance(each, ast.Name)]
+    rest = call.args[len(shorthand.tables) :]
+    allowed = {"accounts": (0, 0, 0), "standard": (1, 1, 1), "events": (1, len(call.args), 0)}[function]
+    if not allowed[0] <= len(shorthand.tables) <= allowed[1] or len(rest) > allowed[2]:
+        raise Fault(call, "not-in-notation", f"{quote(call)} has the wrong arguments.", f"Write {_USAGE[function]}.")
+    if function == "standard":
+        shorthand.effects = _words(rest[0], RECORD_EFFECTS, "An effect") if rest else list(RECORD_EFFECTS)
+    shorthand.options = {name: _option(name, node) for name, node in keywords(call, _OPTIONS[function]).items()}
+    return shorthand
+
+
+def _words(node: ast.expr, choices: tuple[str, ...], what: str) -> list[str]:
+    words = " ".join(texts(node, what)).replace(",", " ").split() or [""]
+    return [one_of(ast.Constant(word, lineno=node.lineno), choices, what) for word in dict.fromkeys(words)]
+
+
+def _option(name: str, node: ast.expr) -> Any:
+    if name == "logout":
+        return of_type(node, bool, name)
+    if name == "via":
+        return one_of(node, ("http", "command", "function"), name)
+    if name == "only":
+        return _words(node, EVENT_KINDS, "A kind of event")
+    if name not in ("path", "name", "login"):
+        return _roles(node) if name == "roles" else texts(node, name)
+    text = of_type(node, str, name)
+    if name == "path" and not is_path(text):
+        raise Fault(node, "bad-route", f"{quote(node)} is not a path.", 'Write one such as "/notes".')
+    if name != "path" and not text.isidentifier():
+        raise Fault(node, "wrong-type", f"{quote(node)} is not a name.", "Use letters, digits and underscores.")
+    return text
+
+
+def _roles(node: ast.expr) -> list[str]:
+    roles = texts(node, "roles")
+    # With a role called "user", who="user" still means every user, which is what people mean by it.
+    if taken := [role for role in roles if role in (ANYONE, OWNER, "") or (role == USER and role != roles[0])]:
+        message = f'"{taken[0]}" cannot be a role, since `who` gives it another meaning.'
+        raise Fault(node, "unknown-role", message, 'Choose another name, such as "manager".')
+    return roles

@@ -1,0 +1,120 @@
+"""Whether a value has a type, and is within a field's limits."""
+
+import math
+import operator
+from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from pydantic import JsonValue
+
+from planroom.spec.contract import Contract, Entity, Value
+from planroom.spec.references import BYTES, LENGTH, marked, referred
+from planroom.spec.types import MORE, NOTHING, NUMBERS, OPTIONAL, Type, type_of
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "date": date.fromisoformat,
+    "datetime": datetime.fromisoformat,
+    "uuid": UUID,
+    "decimal": lambda text: Decimal(text).compare_signal(0),
+}
+_BOUNDS = {"above": operator.gt, "minimum": operator.ge, "below": operator.lt, "maximum": operator.le}
+
+
+def _is_text_of(value: str, name: str) -> bool:
+    if name == "email":
+        return all(value.partition("@"))
+    if name == "url":
+        return all(value.partition("://"))
+    try:
+        _PARSERS.get(name, str)(value)
+    except (ValueError, ArithmeticError):
+        return False
+    return name not in ("int", "float", "bool")
+
+
+def _is_scalar(value: JsonValue, name: str) -> bool:
+    if isinstance(value, str):
+        return _is_text_of(value, name)
+    if isinstance(value, bool):
+        return name == "bool"
+    if isinstance(value, int | float):
+        return name in NUMBERS if isinstance(value, int) else name in NUMBERS[1:] and math.isfinite(value)
+    return name in ("bytes", "upload", "file") and marked(value, BYTES)
+
+
+def has_type(contract: Contract, value: JsonValue, kind: Type, *, whole: bool = False) -> bool:
+    """Unless it has to be `whole`, a record may leave fields out. A reference has any type here."""
+
+    def fits(entry: JsonValue, inner: Type) -> bool:
+        return has_type(contract, entry, inner, whole=whole)
+
+    if kind.name in ("any", "callable", "self") or referred(value) or marked(value, LENGTH):
+        return True
+    if value is None:
+        return kind.name in (NOTHING, OPTIONAL)
+    match kind.name, value:
+        case "optional", _:
+            return fits(value, kind.entry)
+        case "literal", _:
+            return value in kind.values and not isinstance(value, bool)
+        case "tuple", list(entries) if kind.entry.name != MORE:
+            return len(entries) == len(kind.arguments) and all(map(fits, entries, kind.arguments))
+        case "list" | "stream" | "tuple", list(entries):
+            return all(fits(entry, kind.arguments[0]) for entry in entries)
+        case "dict", dict(entries):
+            return all(fits(entry, kind.entry) for entry in entries.values())
+    if record := contract.record(kind.name):
+        return isinstance(value, dict) and _is_record(contract, value, record, whole=whole)
+    return not kind.arguments and kind.name != NOTHING and _is_scalar(value, kind.name)
+
+
+def _is_record(contract: Contract, value: dict[str, JsonValue], record: Entity, *, whole: bool) -> bool:
+    if whole and any(each.required and each.default is None and each.name not in value for each in record.columns):
+        return False
+    for name, entry in value.items():
+        column = record.column(name)
+        if not column or not has_type(contract, entry, field_type(column), whole=whole):
+            return False
+    return True
+
+
+def field_type(field: Value) -> Type:
+    """With its allowed values, and its None."""
+    kind = Type("literal", values=tuple(field.values)) if field.values else type_of(field.type)
+    return Type(OPTIONAL, (kind,)) if getattr(field, "nullable", not field.required) else kind
+
+
+def is_allowed(value: JsonValue, field: Value) -> bool:
+    """For a value of the right type. A pattern is not tried, since matching one can take any length of time."""
+    if referred(value) or value is None:
+        return True
+    if field.values and value not in field.values:
+        return False
+    if field.type in NUMBERS and isinstance(value, str | int | float):
+        number: Any = Decimal(str(value))
+        bounds = ((holds, getattr(field, name)) for name, holds in _BOUNDS.items())
+        return all(bound is None or holds(number, Decimal(str(bound))) for holds, bound in bounds)
+    if isinstance(value, str | list | dict) and field.type != "upload":
+        return (field.min_length or 0) <= len(value) <= (math.inf if field.max_length is None else field.max_length)
+    return True
+
+
+def breaks_ordering(entity: Entity, arguments: dict[str, JsonValue]) -> bool:
+    for pair in entity.orderings:
+        column = entity.column(pair.first)
+        try:
+            first, second = (_comparable(arguments[name], column) for name in (pair.first, pair.second))
+            if first > second or (first == second and not pair.may_equal):
+                return True
+        except (KeyError, TypeError, ValueError, ArithmeticError):
+            continue
+    return False
+
+
+def _comparable(value: Any, column: Value | None) -> Any:
+    if column and column.type == "datetime":
+        return datetime.fromisoformat(value)
+    return Decimal(str(value)) if column and column.type in NUMBERS else value
