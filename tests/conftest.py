@@ -8,9 +8,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-import main
 from planroom import settings
-from planroom.cli import invocation
 from planroom.llm import capabilities, client, wire
 from planroom.runs import user_state
 from planroom.servers.connect import TIERS
@@ -86,6 +84,8 @@ def server(serve):
 @pytest.fixture
 def pages_at_the_end(monkeypatch):
     """Writing them after every turn is a quarter of a scripted run's time."""
+    from planroom.cli import invocation
+
     publish = invocation.publish
     monkeypatch.setattr(invocation, "publish", lambda run, say: run.ending and publish(run, say))
 
@@ -98,6 +98,8 @@ def either(request, serve, pages_at_the_end):
 @pytest.fixture
 def queue(monkeypatch, pages_at_the_end):
     """A queue of replies that stands in for the server, unless the test sets an address."""
+    from planroom.cli import invocation
+
     replies, connect = QueuedModel(), invocation.connect
 
     def connect_to_queue(settings, *rest):
@@ -117,6 +119,8 @@ def queue(monkeypatch, pages_at_the_end):
 
 @pytest.fixture
 def planroom(capsys):
+    import main
+
     def run(*arguments):
         capsys.readouterr()
         code = main.main([str(argument) for argument in arguments])

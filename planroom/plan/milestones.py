@@ -1,6 +1,7 @@
 """Groups the tasks into milestones: by priority and, in a long brief, by its own sections."""
 
-from planroom.plan.model import Plan, Requirement, Task
+from planroom.plan.items import Requirement, Task
+from planroom.plan.model import Plan
 from planroom.plan.order import mvp_tasks, ordered_tasks
 
 MVP, AFTER_MVP = "MVP", "after the MVP"

@@ -24,18 +24,5 @@ def package_name(title: str) -> str:
     return f"{name}_app" if name in sys.stdlib_module_names or name in _TAKEN_PACKAGES else name
 
 
-def record_name(table: str) -> str:
-    """ "order_item" for the table "order_items"."""
-    return inflection.singularize(table) or table
-
-
-def table_name(text: str) -> str:
-    return inflection.pluralize(identifier(text, "records"))
-
-
 def class_name(name: str) -> str:
     return inflection.camelize(name)
-
-
-def dashed(name: str) -> str:
-    return name.replace("_", "-")

@@ -2,11 +2,15 @@
 
 import heapq
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
-from planroom.plan.model import Case, Plan, Priority, Task
+from planroom.plan.items import Priority, Task
+from planroom.plan.model import Plan
+from planroom.spec.contract import Case
 
 
 def split_by_cycle(plan: Plan) -> tuple[list[Task], list[Task]]:
@@ -65,11 +69,20 @@ def task_priorities(plan: Plan) -> dict[str, Priority]:
     }
 
 
-def is_test_of(task: Task, case: Case) -> bool:
-    """A scenario belongs to the task that builds the first operation that it tests."""
-    if task.operations and case.steps:
-        return next((step.call for step in case.steps if not step.setup), "") in task.operations
-    return not set(task.requirements).isdisjoint(case.requirements)
+def tests_by_task(plan: Plan) -> dict[str, list[Case]]:
+    """A scenario belongs to the task after which it can first pass."""
+    tasks = ordered_tasks(plan)
+    builders: dict[str, int] = {}  # by operation, the first task to name it
+    servers: dict[str, int] = {}  # by requirement or decision, the last
+    for place, task in enumerate(tasks):
+        builders |= {name: place for name in task.operations if name not in builders}
+        servers |= dict.fromkeys([*task.requirements, *task.decisions], place)
+    found: dict[str, list[Case]] = {task.id: [] for task in tasks}
+    for case in plan.tests():
+        places = [builders[step.call] for step in case.steps if step.call in builders]
+        if places := places or [servers[key] for key in case.requirements if key in servers]:
+            found[tasks[max(places)].id].append(case)
+    return found
 
 
 def critical_path(plan: Plan) -> list[str]:
@@ -82,17 +95,23 @@ def critical_path(plan: Plan) -> list[str]:
 
 @dataclass
 class Trace:
-    components: list[str] = field(default_factory=list)
+    design: list[str] = field(default_factory=list)  # parts, decisions and details
     endpoints: list[str] = field(default_factory=list)
     tasks: list[str] = field(default_factory=list)
     tests: list[str] = field(default_factory=list)
 
 
 def traces(plan: Plan) -> defaultdict[str, Trace]:
-    """For each requirement ID, the items that link to it."""
+    """For the ID of each requirement and decision, the items that serve it."""
     found: defaultdict[str, Trace] = defaultdict(Trace)
-    for section in ("components", "endpoints", "tasks", "tests"):
-        for item in getattr(plan, section):
-            for requirement in item.requirements:
-                getattr(found[requirement], section).append(item.id)
+    sections: dict[str, Sequence[Any]] = {
+        "design": [*plan.components, *plan.decisions, *plan.details],
+        "endpoints": plan.contract.endpoints,
+        "tasks": plan.tasks,
+        "tests": plan.tests(),
+    }
+    for section, items in sections.items():
+        for item in items:
+            for key in (*item.requirements, *getattr(item, "decisions", ())):
+                getattr(found[key], section).append(item.id)
     return found

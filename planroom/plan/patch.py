@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from planroom.plan.contract import Part
-from planroom.plan.model import SECTIONS, Item, Plan
+from planroom.plan.items import Declaration, Written
+from planroom.plan.model import SECTIONS, Plan
+from planroom.spec.base import Part
 
 
 class Patch(Part):
@@ -19,8 +20,8 @@ def _merge(old: list[dict[str, Any]], put: list[dict[str, Any]], drop: set[str])
 
 def diff(before: Plan, after: Plan) -> Patch:
     old, new = before.model_dump(), after.model_dump()
-    kept = after.by_id()
-    patch = Patch(drop=[item.id for item in before.items() if item.id not in kept])
+    kept = {item["id"] for name in SECTIONS.values() for item in new[name]}
+    patch = Patch(drop=[item["id"] for name in SECTIONS.values() for item in old[name] if item["id"] not in kept])
     for name, value in new.items():
         if value == old[name]:
             continue
@@ -49,24 +50,15 @@ class Change:
     after: str = ""
 
 
-_BOOKKEEPING = {
-    "status",
-    "reviews",
-    "findings",
-    "last_ids",
-    "requests",
-    "codebase",
-    "pinned",
-    "layout",
-    *SECTIONS.values(),
-}
+_BOOKKEEPING = {"status", "reviews", "findings", "ids", "last_ids", "links", "requests", "codebase", "concerns"}
+_SHOWN_BY_ITEM = {"spec", *SECTIONS.values()}
 
 
 def _show(value: object) -> str:
     return "; ".join(map(str, value)) if isinstance(value, list) else str(value or "")
 
 
-def _describe(item: Item) -> str:
+def _describe(item: Written) -> str:
     return item.gist() or _show(list(item.model_dump(exclude={"id"}).values()))
 
 
@@ -77,12 +69,14 @@ def changes(before: Plan, after: Plan) -> list[Change]:
     for key, item in new.items():
         if key not in old:
             found.append(Change("added", key, after=_describe(item)))
+        elif isinstance(item, Declaration):
+            found += [Change("changed", key, old[key].gist(), item.text)] if item.text != old[key].gist() else []
         elif item != old[key]:
             was = dict(old[key])
             names = [name for name, value in item if was.get(name) != value]
             sides = ("; ".join(f"{name}: {_show(side.get(name))}" for name in names) for side in (was, dict(item)))
             found.append(Change("changed", key, *sides))
     for name in Plan.model_fields:
-        if name not in _BOOKKEEPING and getattr(before, name) != getattr(after, name):
+        if name not in _BOOKKEEPING | _SHOWN_BY_ITEM and getattr(before, name) != getattr(after, name):
             found.append(Change("changed", name, _show(getattr(before, name)), _show(getattr(after, name))))
     return found

@@ -106,12 +106,6 @@ def names(text: str, technology: str) -> bool:
     return bool(name_pattern(known[0].name if known else technology).search(text))
 
 
-def rivals(name: str, text: str) -> list[str]:
-    """The technologies in `text` that do the same job as `name`."""
-    chosen = named_in(name)[:1]
-    return [k.name for c in chosen for k in named_in(text) if c.category and k.category == c.category and k != c]
-
-
 def family(language: str) -> str:
     return {"TypeScript": "JavaScript", "Kotlin": "Java", "Scala": "Java", "C++": "C"}.get(language, language)
 
@@ -119,15 +113,3 @@ def family(language: str) -> str:
 def language_of_path(path: str) -> str:
     extension = PurePosixPath(path).suffix[1:].lower()
     return next((name for name, language in LANGUAGES.items() if extension in language.extensions), "")
-
-
-def path_problem(path: str) -> str:
-    """Why a path is not a plain one inside the project, or "" if it is."""
-    parts = path.split("/")
-    if path.startswith(("/", "~")) or re.match(r"[A-Za-z]:", path):
-        return "is absolute"
-    if ".." in path.replace("\\", "/").split("/"):
-        return "leaves the project"
-    if "" in parts or "." in parts or re.search(r'[\\<>:"|?*\x00-\x1f]', path) or max(map(len, parts)) > 100:
-        return "is not a plain file path"
-    return "is inside .git" if ".git" in map(str.lower, parts) else ""

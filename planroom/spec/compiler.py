@@ -15,6 +15,7 @@ from planroom.spec.scenarios import read_test
 from planroom.spec.scope import USUAL_REFUSALS, Fault, Scope
 from planroom.spec.shorthands import read_shorthand
 from planroom.spec.source import Piece, split
+from planroom.spec.standard_cases import standard_cases
 from planroom.text import one_line
 
 _WHAT_A_SPEC_HOLDS = "A spec holds only classes, functions with no body, tests, accounts, standard and events."
@@ -25,6 +26,7 @@ class Compilation:
     contract: Contract
     findings: list[Finding]
     numbering: Numbering
+    pieces: list[Piece]
 
 
 def compile_spec(
@@ -32,11 +34,13 @@ def compile_spec(
 ) -> Compilation:
     """`links` has the requirements of the declarations that name none themselves. The numbering is added to."""
     compiler = _Compiler(Scope(numbering or Numbering()), links or {})
-    contract = compiler.run(split(text))
+    pieces = split(text)
+    contract = compiler.run(pieces)
+    contract.derive_tests = standard_cases
     findings = [*compiler.scope.findings, *checks.check(contract, compiler.scope.broken)]
     once = {(each.line, each.rule, each.message): each for each in reversed(findings)}
     ordered = sorted(reversed(once.values()), key=lambda each: (each.severity != "error", each.line))
-    return Compilation(contract, ordered, compiler.scope.numbering)
+    return Compilation(contract, ordered, compiler.scope.numbering, pieces)
 
 
 def heading(docstring: str) -> tuple[str, str]:
@@ -71,6 +75,7 @@ class _Compiler:
     def _readable(self, pieces: list[Piece]) -> Iterator[Piece]:
         first: dict[str, int] = {}
         for piece in pieces:
+            self.scope.numbering.id_of(prefix_of(piece.kind), piece.name)
             if piece.kind == "docstring" and isinstance(piece.node, ast.Expr):
                 self.contract.title, self.contract.summary = heading(ast.literal_eval(piece.node.value))
             if piece.kind in ("docstring", "import", "comment"):

@@ -1,6 +1,6 @@
 """What a spec compiles to: its records, operations and scenarios, with every convention written out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -252,6 +252,12 @@ class Contract:
     endpoints: list[Endpoint] = field(default_factory=list)
     tests: list[Case] = field(default_factory=list)
     shorthands: list[Shorthand] = field(default_factory=list)
+    derive_tests: Callable[["Contract"], list[Case]] = field(default=lambda _: [], compare=False, repr=False)
+
+    @cached_property
+    def all_tests(self) -> list[Case]:
+        """The written ones, and then the standard scenarios, which are worked out only when they are wanted."""
+        return [*self.tests, *self.derive_tests(self)]
 
     def items(self) -> Iterator[Entity | Endpoint | Case]:
         yield from self.entities

@@ -1,12 +1,16 @@
 """Gives each name its ID."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
+
+ENTITY, OPERATION, TEST, RELATION, OTHER = "E-", "API-", "TC-", "R-", "D-"
 
 
 @dataclass
 class Numbering:
     """A name keeps its ID, and no ID goes to two names."""
 
+    PREFIXES: ClassVar = (ENTITY, OPERATION, TEST, RELATION, OTHER)
     ids: dict[str, str] = field(default_factory=dict)  # by prefix and name, as in "API-book"
     last_ids: dict[str, int] = field(default_factory=dict)
 
@@ -17,7 +21,6 @@ class Numbering:
         return self.ids[prefix + name]
 
 
-ENTITY, OPERATION, TEST, RELATION, OTHER = "E-", "API-", "TC-", "R-", "D-"
 _PREFIXES = {"class": ENTITY, "function": OPERATION, "test": TEST}
 
 

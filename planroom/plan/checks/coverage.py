@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from planroom.plan.checks.finding import WHOLE_PLAN, error, warning
-from planroom.plan.conventions import named_in_exclusions
-from planroom.plan.model import Ask, Finding, Plan
+from planroom.plan.items import Ask, Decision, Requirement
+from planroom.plan.model import Plan
 from planroom.plan.order import traces
 from planroom.plan.technologies import family, named_in, names
+from planroom.spec.base import WHOLE_PLAN, Finding, error, warning
 
 
 def wanted_asks(plan: Plan) -> list[Ask]:
@@ -23,6 +23,10 @@ def asks_reach_requirements(plan: Plan) -> Iterator[Finding]:
 
 def chosen_technologies(plan: Plan) -> list[str]:
     return [ask.text for ask in plan.asks if ask.kind == "technology" and ask.fate == "wanted"]
+
+
+def named_in_exclusions(plan: Plan) -> set[str]:
+    return {known.name for ask in plan.asks for thing in ask.rules_out for known in named_in(thing)}
 
 
 def refused_technologies(plan: Plan) -> set[str]:
@@ -67,6 +71,7 @@ def foreign_technologies(plan: Plan, name: str) -> list[str]:
     chosen = [plan.language, *chosen_technologies(plan)]
     chosen += plan.codebase.stack if plan.codebase else []
     used = {family(known.language) for text in chosen for known in named_in(text)}
+    used |= {family(k.language) for each in plan.stack for k in named_in(each.name) if k.category == "language"}
     if any(known.category == "front end" for technology in plan.stack for known in named_in(technology.name)):
         used.add("JavaScript")
     return [k.name for k in named_in(name) if k.language and family(k.language) not in used] if plan.language else []
@@ -80,28 +85,36 @@ def stack_fits_the_language(plan: Plan) -> Iterator[Finding]:
             )
 
 
-def _untraced(plan: Plan, section: str, noun: str) -> Iterator[Finding]:
+def requirements_are_designed(plan: Plan) -> Iterator[Finding]:
     links = traces(plan)
     for requirement in plan.functional():
-        if not getattr(links[requirement.id], section):
-            yield error(f"no-{noun}", requirement.id, f"It has no {noun}.", f"Give it a {noun}.")
+        if not links[requirement.id].endpoints and not links[requirement.id].design:
+            message = "No operation, part or decision serves it."
+            yield error("no-operation", requirement.id, message, "Design what it needs.")
 
 
-def requirements_have_components(plan: Plan) -> Iterator[Finding]:
-    return _untraced(plan, "components", "component")
+def work(plan: Plan) -> list[Requirement | Decision]:
+    """What has to reach a task and a test. The user's own answers are constraints already."""
+    return [*plan.functional(), *(decision for decision in plan.decisions if decision.by == "architect")]
 
 
-def requirements_have_tasks(plan: Plan) -> Iterator[Finding]:
+def _untraced(plan: Plan, section: str, noun: str) -> Iterator[Finding]:
+    links = traces(plan)
+    for item in work(plan):
+        if not getattr(links[item.id], section):
+            yield error(f"no-{noun}", item.id, f"It has no {noun}.", f"Give it a {noun}.")
+
+
+def work_has_tasks(plan: Plan) -> Iterator[Finding]:
     return _untraced(plan, "tasks", "task")
 
 
-def requirements_have_tests(plan: Plan) -> Iterator[Finding]:
+def work_has_tests(plan: Plan) -> Iterator[Finding]:
     return _untraced(plan, "tests", "test")
 
 
 def empty_sections(plan: Plan) -> list[str]:
-    sections = "summary requirements stack components flows files tasks endpoints"
-    sections += " test_strategy tests acceptance test_tools"
+    sections = "summary requirements stack flows files tasks test_strategy acceptance test_tools"
     return [name for name in sections.split() if not getattr(plan, name)]
 
 

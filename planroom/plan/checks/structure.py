@@ -1,53 +1,60 @@
-"""Checks on IDs, links, file paths and routes."""
+"""Checks on IDs, links, parts and file paths."""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from planroom.plan.checks.finding import error
-from planroom.plan.derive.routes import route_key
-from planroom.plan.model import USER, Endpoint, Finding, Item, Plan
+from planroom.plan.model import SECTIONS, Plan
 from planroom.plan.order import split_by_cycle
-from planroom.plan.technologies import LANGUAGES, family, language_of_path, named_in, path_problem
+from planroom.plan.technologies import LANGUAGES, family, language_of_path, named_in
+from planroom.spec.base import WHOLE_PLAN, Finding, Item, error
+from planroom.spec.paths import path_problem
+from planroom.text import did_you_mean
 
 
 def ids_are_unique(plan: Plan) -> Iterator[Finding]:
-    for item_id, uses in Counter(item.id for item in plan.items()).items():
+    for item_id, uses in Counter(item.id for name in SECTIONS.values() for item in getattr(plan, name)).items():
         if uses > 1:
             yield error("duplicate-id", item_id, f"{uses} items have this ID.", "Give each its own ID.")
 
 
-def links(plan: Plan) -> Iterator[tuple[Item, str, set[str]]]:
-    """Each field that holds IDs: its item, its name, and the IDs that it may hold."""
-    table: list[tuple[Sequence[Item], tuple[str, ...], Sequence[Item]]] = [
-        (plan.requirements, ("asks",), plan.asks),
-        (
-            [*plan.components, *plan.endpoints, *plan.rules, *plan.tasks, *plan.tests],
-            ("requirements",),
-            plan.requirements,
-        ),
-        (plan.relations, ("source", "target"), plan.entities),
-        (plan.flows, ("source", "target"), [*plan.components, Item(id=USER)]),
-        (plan.files, ("component",), plan.components),
-        (plan.tasks, ("depends_on",), plan.tasks),
-        (plan.snippets, ("task",), plan.tasks),
-    ]
-    for items, fields, targets in table:
-        known = {target.id for target in targets}
-        yield from ((item, field, known) for item in items for field in fields)
-
-
 def links_resolve(plan: Plan) -> Iterator[Finding]:
-    relations = {relation.id for relation in plan.relations}
-    for item, field, known in links(plan):
-        value = getattr(item, field) or []
-        for target in value if isinstance(value, list) else [value]:
-            if target not in known:
-                rule = "unknown-entity" if item.id in relations else "dangling-link"
-                yield error(
-                    rule, item.id, f"Its {field} names {target}, which is not there.", "Correct or remove the link."
-                )
+    contract = plan.contract
+    table: list[tuple[Sequence[Item], str, Sequence[Item]]] = [
+        (plan.requirements, "asks", plan.asks),
+        ([*plan.components, *plan.decisions, *plan.details, *plan.tasks], "requirements", plan.requirements),
+        ([*contract.endpoints, *contract.tests], "requirements", [*plan.requirements, *plan.decisions]),
+        (plan.files, "component", plan.components),
+        (plan.tasks, "decisions", plan.decisions),
+        (plan.tasks, "depends_on", plan.tasks),
+        (plan.snippets, "task", plan.tasks),
+    ]
+    for items, field, targets in table:
+        known = {target.id for target in targets}
+        for item in items:
+            value = getattr(item, field) or []
+            for target in value if isinstance(value, list) else [value]:
+                if target not in known:
+                    message, line = f"Its {field} names {target}, which is not there.", getattr(item, "line", 0)
+                    yield error("dangling-link", item.id, message, "Correct or remove the link.", line)
+
+
+def parts_are_sound(plan: Plan) -> Iterator[Finding]:
+    if plan.functional() and not plan.components:
+        yield error("no-component", WHOLE_PLAN, "The design has no parts.", "`revise` it, or use a stronger model.")
+    first: dict[str, str] = {}
+    for part in plan.components:
+        if (twin := first.setdefault(part.name.casefold(), part.id)) != part.id:
+            yield error("duplicate-name", part.id, f"{twin} is called {part.name} too.", "Rename or remove one.")
+
+
+def tasks_name_real_operations(plan: Plan) -> Iterator[Finding]:
+    known = {operation.operation for operation in plan.contract.endpoints}
+    for task in plan.tasks:
+        for name in task.operations:
+            if name not in known:
+                fix = f"Name one of the spec's.{did_you_mean(name, known)}"
+                yield error("unknown-operation", task.id, f"The spec has no operation called {name}.", fix)
 
 
 def tasks_have_no_cycle(plan: Plan) -> Iterator[Finding]:
@@ -67,8 +74,7 @@ def tasks_have_no_cycle(plan: Plan) -> Iterator[Finding]:
 def usable_languages(plan: Plan) -> set[str]:
     named = [*(technology.name for technology in plan.stack), *(plan.codebase.stack if plan.codebase else [])]
     found = {family(plan.language), "Bash"} | {family(known.language) for name in named for known in named_in(name)}
-    has_browser = plan.interface == "ui" or any(k.category == "front end" for name in named for k in named_in(name))
-    return found | {"JavaScript"} if has_browser else found
+    return found | {"JavaScript"} | ({"C"} if plan.interface == "device" else set())  # for a page, and for firmware
 
 
 def paths_are_sound(plan: Plan) -> Iterator[Finding]:
@@ -109,41 +115,3 @@ def paths_do_not_collide(plan: Plan) -> Iterator[Finding]:
             yield error("colliding-paths", file.id, f"{file.path} is also {twin}.", "Give each file its own path.")
         elif file.path.lower() in folders:
             yield error("colliding-paths", file.id, f"{file.path} is also a folder.", "Rename the file.")
-
-
-def _overlap(one: Endpoint, other: Endpoint) -> bool:
-    """Whether some URL matches both routes. A word cannot be taken for a number."""
-    numbers = {f"{{{p.name}}}" for endpoint in (one, other) for p in endpoint.inputs if p.type == "int"}
-    for mine, theirs in zip(one.name.split("/"), other.name.split("/"), strict=True):
-        wild = [segment for segment in (mine, theirs) if segment.startswith("{")]
-        if mine != theirs and (not wild or (len(wild) == 1 and wild[0] in numbers)):
-            return False
-    return True
-
-
-def routes_do_not_collide(plan: Plan) -> Iterator[Finding]:
-    # Two routes can overlap only if they open with the same word, or one opens with a parameter.
-    alike: defaultdict[tuple[str, int], dict[str, list[Endpoint]]] = defaultdict(dict)
-    for operation in plan.operations():
-        if not operation.method:
-            continue
-        by_opening = alike[operation.method, operation.name.count("/")]
-        word = operation.name.removeprefix("/").partition("/")[0]
-        opening = "" if word.startswith("{") else word
-        for key in (opening, "") if opening else by_opening:
-            for other in by_opening.get(key, ()):
-                if _overlap(operation, other) and route_key(operation) != route_key(other):
-                    message = f"Some URLs match both {operation.signature()} and {other.signature()}."
-                    yield error("colliding-paths", operation.id, message, "Change one of the routes.")
-        by_opening.setdefault(opening, []).append(operation)
-
-
-def endpoints_are_sound(plan: Plan) -> Iterator[Finding]:
-    first: dict[str, str] = {}
-    for endpoint in plan.endpoints:
-        if (twin := first.setdefault(route_key(endpoint), endpoint.id)) != endpoint.id:
-            yield error("duplicate-endpoint", endpoint.id, f"{endpoint.signature()} repeats {twin}.", "Remove one.")
-        if endpoint.method and not re.fullmatch(r"/\S*", endpoint.name):
-            yield error(
-                "bad-route", endpoint.id, f"{endpoint.name} is not a route.", "Start it with / and use no spaces."
-            )

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from planroom.plan.checks.finding import WHOLE_PLAN, error, warning
+from planroom.plan.items import Ask, Declaration, Snippet
 from planroom.plan.language import language_of
-from planroom.plan.model import Ask, Finding, Plan
+from planroom.plan.model import Plan
+from planroom.spec.base import WHOLE_PLAN, Finding, error, warning
 
 _PLACEHOLDER = re.compile(
     r"\b(?:TBD|FIXME|XXX)\b|\bTODO:|(?i:lorem ipsum|\bto be (?:determined|decided|defined)\b|[\[<](?:insert|your"
@@ -14,15 +15,15 @@ _PLACEHOLDER = re.compile(
     r"|risk) ?\d+\.?$"
     r"|^(?:[A-Z]{1,3}-\d{3}|T\d{3})\.?$)"
 )
-_CUT_OFF = re.compile(r"(?:\s(?:the|an|and|or|of|such as|because|which|e\.g\.?)|[,(]|\w\.\.\.|\w…)$")
-_NAME_FIELDS = ("name", "path", "request", "response", "data")
+_CUT_OFF = re.compile(r"(?:\s(?:the|such as|because|e\.g\.?)|\(|\w\.\.\.|\w…)$")
+_NAME_FIELDS = ("name", "path")
 
 
-def text_fault(text: str) -> tuple[str, str] | None:
+def _fault(text: str) -> tuple[str, str] | None:
     """The rule that a piece of prose breaks, and how."""
     if _PLACEHOLDER.search(text):
         return "placeholder", f'"{text[:60]}" is a placeholder.'
-    if _CUT_OFF.search(text) or text.count("(") > text.count(")"):
+    if _CUT_OFF.search(text):
         return "cut-off", f'The text stops at "{text[-30:]}".'
     return None
 
@@ -31,12 +32,12 @@ def _written_by_the_team(plan: Plan) -> Iterator[tuple[str, str, str]]:
     sentences = {ask.text for ask in plan.asks}
     own_words = "\n".join(sentences)
     for item in plan.items():
-        for field in () if isinstance(item, Ask) or item.origin else item.prose:
+        for field in () if isinstance(item, Ask | Declaration | Snippet) or item.origin else item.prose:
             text = getattr(item, field)
             required = field == item.prose[0]
             if not (text in sentences or text in own_words) or (required and not text):
                 yield item.id, field, text
-    for field in ("summary", "test_strategy"):
+    for field in ("summary", "approach", "test_strategy"):
         if text := getattr(plan, field):
             yield field, field, text
 
@@ -45,7 +46,7 @@ def text_is_finished(plan: Plan) -> Iterator[Finding]:
     for item_id, field, text in _written_by_the_team(plan):
         # "Todo", "string" and "/" are fine as a name, a type or a route.
         is_name = field in _NAME_FIELDS and re.fullmatch(r"(?i)todo|string|text|description|/|\{\}|\[\]|-", text)
-        if not is_name and (fault := text_fault(text)):
+        if not is_name and (fault := _fault(text)):
             yield error(fault[0], item_id, fault[1], f"Write the {field} in full, about this project.")
 
 
