@@ -36,7 +36,7 @@ bench: .venv/.bench
 	$(BIN)/python -m bench.plans $(ARGS)
 
 schema: .venv/.run
-	$(BIN)/python -c 'import json; from planroom.plan.model import Plan; print(json.dumps(Plan.model_json_schema(), indent=2))' > docs/plan.schema.json
+	$(BIN)/python -c 'import json; from planroom.plan.parsing import file_schema; print(json.dumps(file_schema(), indent=2))' > docs/plan.schema.json
 
 .venv/.run: requirements.txt
 	@$(PYTHON) -c '$(NEW_ENOUGH)' || { echo "Planroom needs Python 3.11 or later, and $(PYTHON) is not. Name one, as in: make PYTHON=python3.12" >&2; exit 2; }

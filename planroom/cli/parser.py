@@ -9,7 +9,7 @@ from planroom import __version__
 from planroom.errors import UsageError
 from planroom.text import as_argument, did_you_mean, shorten
 
-EXPORT_FORMATS = ("speckit", "taskmaster", "agents", "github", "openapi")
+EXPORT_FORMATS = ("speckit", "taskmaster", "agents", "github", "openapi", "spec")
 _EXIT_CODES = """exit codes:
   0 done and approved, or tests pass    1 the server or model failed; resume
   2 bad usage, settings or input        3 open findings, or failing tests
@@ -42,14 +42,13 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
 
     def command(
-        name: str, does: str, *, run: bool = False, model: bool = False, json: bool = False
+        name: str, does: str, *, run: bool = False, file: bool = False, model: bool = False, json: bool = False
     ) -> argparse.ArgumentParser:
         sub = subparsers.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.", allow_abbrev=False)
         sub.set_defaults(json=False, yes=False)
         if run:
-            sub.add_argument(
-                "run", metavar="RUN", nargs="?", help="a run's folder, or its name under plans/ (default: the latest)"
-            )
+            what = "a run's folder, or its name under plans/" + (", or a plan.json or a spec.py" if file else "")
+            sub.add_argument("run", metavar="RUN", nargs="?", help=f"{what} (default: the latest)")
         sub.add_argument("--env-file", metavar="F", type=Path, help="read the settings from F, not .env")
         if model:
             sub.add_argument("--yes", "-y", action="store_true", help="agree to downloads")
@@ -81,6 +80,7 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
         default=[],
         help="existing code or documents; repeatable",
     )
+    sub.add_argument("--notes", metavar="DIR", type=Path, help="a folder of your team's own notes for the Architect")
     interactive(sub)
 
     idea(command("brief", "show how an idea is read, and plan nothing", model=True))
@@ -88,13 +88,13 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     command("doctor", "check the server, models, window and sandbox", json=True)
     command("list", "list the runs", json=True)
 
-    sub = command("show", "print a plan, its turns or its trace", run=True, json=True)
+    sub = command("show", "print a plan, its turns or its trace", run=True, file=True, json=True)
     view = sub.add_mutually_exclusive_group()
     view.add_argument("--turns", action="store_true", help="every message, numbered")
     view.add_argument("--trace", action="store_true", help="every model call and routing decision")
     view.add_argument("--at", metavar="TURN", type=_positive, help="the plan as it was after a turn")
 
-    command("check", "run the checks on plan.json, with no model", run=True, json=True)
+    command("check", "run the checks on a plan or a spec, with no model", run=True, file=True, json=True)
     interactive(command("resume", "continue a plan or a build that was interrupted", run=True, model=True))
 
     sub = command("rewind", "fork a new run from an earlier turn", run=True, model=True)
@@ -102,7 +102,7 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     sub.add_argument("--out", metavar="RUN", type=Path, help="the new run's folder")
     interactive(sub)
 
-    sub = command("revise", "change a finished plan, or adopt your edits to plan.json", run=True, model=True)
+    sub = command("revise", "change a finished plan, or adopt your edits to its files", run=True, model=True)
     sub.add_argument("change", metavar="CHANGE", nargs="?", help="what to change, in quotes")
     for flag, does in (
         ("--drop", "remove these items"),
@@ -138,7 +138,7 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
         help="the most replies (default: one from each member; at most MAX_ROUNDS - 1)",
     )
 
-    sub = command("export", "hand a plan to another tool", run=True, json=True)
+    sub = command("export", "hand a plan to another tool", run=True, file=True, json=True)
     sub.add_argument("--to", required=True, choices=EXPORT_FORMATS, help="the format")
     sub.add_argument("--out", metavar="DIR", type=Path, help="where to write (default: RUN/exports/FORMAT)")
     sub.add_argument("--force", action="store_true", help="also replace what you wrote or edited; progress is kept")
@@ -151,11 +151,11 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
         "--root", metavar="DIR", type=Path, default=Path("plans"), help="the folder of runs (default: plans)"
     )
 
-    sub = command("scaffold", "turn a plan into a project that runs, with no model", run=True, json=True)
+    sub = command("scaffold", "turn a plan into a project that runs, with no model", run=True, file=True, json=True)
     sub.add_argument("--out", metavar="DIR", type=Path, required=True, help="the project's folder")
     sub.add_argument("--yes", "-y", action="store_true", help="also install its packages, in DIR/.venv")
 
-    sub = command("verify", "run a plan's scenarios against an implementation", run=True, json=True)
+    sub = command("verify", "run a plan's scenarios against an implementation", run=True, file=True, json=True)
     sub.add_argument("--url", help="the address of a running service")
     sub.add_argument("--command", dest="program", metavar="CMD", help="a program and its arguments, in quotes")
     sub.add_argument("--allow-remote", action="store_true", help="allow a URL on another machine")
@@ -173,7 +173,7 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
         "run",
         metavar="RUN|REQUEST",
         nargs="?",
-        help="a plan's run, a plan.json, or a request in quotes (default: the latest plan)",
+        help="a plan's run, a plan.json, a spec.py, or a request in quotes (default: the latest plan)",
     )
     sub.add_argument("--out", metavar="DIR", type=Path, help="the workspace (default: builds/<slug>)")
     sub.add_argument(

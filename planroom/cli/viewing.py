@@ -1,10 +1,9 @@
 """The commands that only read runs: list, show, check and serve."""
 
 import argparse
-from pathlib import Path
 
 from planroom import limits
-from planroom.cli.process import print_json, print_result, say
+from planroom.cli.process import command_line, print_json, print_result, say
 from planroom.errors import Exit, UsageError
 from planroom.files import read_text
 from planroom.outputs.plan_document import history, plan_markdown, status_note
@@ -12,10 +11,12 @@ from planroom.outputs.publish import bare_plan, current_plan
 from planroom.outputs.transcript import trace, transcript
 from planroom.plan.checks import check
 from planroom.plan.model import Plan
-from planroom.runs.edits import read_plan_file
-from planroom.runs.folders import PLAN_JSON, ROOT, all_runs, find_run
+from planroom.plan.parsing import plan_data
+from planroom.runs.folders import PLAN_JSON, ROOT, SPEC_PY, all_runs, find_run
 from planroom.runs.journal import JOURNAL
 from planroom.runs.listing import summary_of
+from planroom.runs.plan_files import read_spec_file
+from planroom.spec.base import Finding
 from planroom.text import clean, count, one_line, shorten
 from planroom.ui.terminal import make_console, print_markdown
 
@@ -39,9 +40,10 @@ def list_runs(args: argparse.Namespace) -> int:
 
 def _show_file(args: argparse.Namespace, plan: Plan) -> int:
     if args.at or args.turns or args.trace:
-        raise UsageError(f"{args.run} is only a plan. Its turns and its trace are in its run's folder.")
+        kind = "spec" if plan.is_bare_spec else "plan"
+        raise UsageError(f"{args.run} is only a {kind}. Turns and a trace are in a run's folder.")
     if args.json:
-        print_json(run=args.run, status=plan.status, plan=plan.model_dump())
+        print_json(run=args.run, status="spec" if plan.is_bare_spec else plan.status, plan=plan_data(plan))
     else:
         print_markdown(make_console(stderr=False), clean(plan_markdown(plan, [])))
     return Exit.DONE
@@ -62,7 +64,7 @@ def show(args: argparse.Namespace) -> int:
     else:
         plan = record.plan_after(args.at) if args.at else current_plan(record, say)
         text = plan_markdown(plan, record.models(), [] if args.at else history(record))
-        data = {"plan": plan.model_dump(), "status": plan.status}  # type: ignore[dict-item]
+        data = {"plan": plan_data(plan), "status": plan.status}  # type: ignore[dict-item]
     if args.json:
         print_json(**{"run": record.folder, "status": summary_of(record.folder).status} | data)
     else:
@@ -70,17 +72,28 @@ def show(args: argparse.Namespace) -> int:
     return Exit.DONE
 
 
+def _finding_line(finding: Finding, spec_name: str) -> str:
+    place = f"{spec_name}:{finding.line}: " if finding.line else ""
+    return f"{place}{finding.severity}: {finding.item} ({finding.rule}): {finding.message} Fix: {finding.fix}"
+
+
+def _to_check(name: str | None) -> tuple[Plan, str, str, str]:
+    """The plan, the run or file that it is from, the file that is checked, and the file with its spec, if any."""
+    if name and (plan := bare_plan(name)):
+        return plan, name, name, name if plan.is_bare_spec else ""
+    record = find_run(name, "plan")
+    file, spec = record.folder / PLAN_JSON, record.folder / SPEC_PY
+    if not file.exists():
+        say(f"{file} is missing, so the plan in the journal is checked. `resume` writes the file again.")
+        file = record.folder / JOURNAL
+    plan = current_plan(record, say)
+    holds_the_spec = spec.is_file() and read_spec_file(spec) == plan.spec
+    return plan, str(record.folder), str(file), str(spec) if holds_the_spec else ""
+
+
 def check_run(args: argparse.Namespace) -> int:
-    if plan := bare_plan(args.run):
-        source = file = Path(args.run)
-        findings = check(plan)
-    else:
-        record = find_run(args.run, "plan")
-        source, file, plan = record.folder, record.folder / PLAN_JSON, current_plan(record, say)
-        if not file.exists():
-            say(f"{file} is missing, so the plan in the journal is checked. `resume` writes the file again.")
-            file = record.folder / JOURNAL
-        findings = check(read_plan_file(record))
+    plan, source, file, spec_name = _to_check(args.run)
+    findings = check(plan)
     failed = sum(finding.severity == "error" for finding in findings)
     if args.json:
         print_json(
@@ -90,9 +103,11 @@ def check_run(args: argparse.Namespace) -> int:
         )
     else:
         for finding in findings:
-            print_result(f"{finding.severity}: {finding.item} ({finding.rule}): {finding.message} Fix: {finding.fix}")
+            print_result(_finding_line(finding, spec_name or SPEC_PY))
         print_result(f"{file}: {count(failed, 'error')}, {count(len(findings) - failed, 'warning')}.")
-    if not failed and plan.status != "approved":
+    if not spec_name and any(finding.line for finding in findings):
+        say(f"To get that {SPEC_PY}, run: {command_line('export', source, '--to', 'spec')}")
+    if not failed and plan.status != "approved" and not plan.is_bare_spec:
         say(f"The checks pass, but passing them is not approval. {status_note(plan)}")
     return Exit.FINDINGS if failed else Exit.DONE
 

@@ -5,32 +5,34 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
-from planroom import console, limits
-from planroom.files import read_text, write_text, writing
+from planroom import console
+from planroom.files import write_text, writing
 from planroom.outputs.html import plan_html
 from planroom.outputs.plan_document import history, plan_markdown
 from planroom.outputs.transcript import transcript
 from planroom.plan.checks import errors
 from planroom.plan.model import Plan
-from planroom.plan.parsing import parse_plan
-from planroom.runs.edits import digest, edited_plan, is_edited, without_approval
+from planroom.plan.parsing import plan_json
+from planroom.runs.edits import VERDICT, edited_files, edited_plan, has_edited_verdict, without_approval
 from planroom.runs.events import Wrote
-from planroom.runs.folders import PLAN_JSON, find_run, locate
+from planroom.runs.folders import PLAN_JSON, ROOT, SPEC_PY, find_run, is_run, locate
+from planroom.runs.hashes import digest, is_edited
+from planroom.runs.plan_files import read_plan_file, read_spec_file
 from planroom.runs.record import Record
 from planroom.runs.run import Run
-
-
-def _as_json(plan: Plan) -> str:
-    return plan.model_dump_json(indent=2) + "\n"
 
 
 def current_plan(record: Record, say: Callable[[str], None]) -> Plan:
     """The plan to show or hand on: the user's edit if there is one, which no review has approved."""
     edited = edited_plan(record)
     if not edited:
+        if has_edited_verdict(record):
+            say(f"Your edit of {record.folder / PLAN_JSON} does not count: only Planroom sets {', '.join(VERDICT)}.")
         return record.plan
     adopt = console.command_line("resume" if edited.status == "incomplete" else "revise", record.folder)
-    say(f"{record.folder / PLAN_JSON} has edits that nobody has reviewed. Adopt them with: {adopt}")
+    files = edited_files(record)
+    verb = "has" if len(files) == 1 else "have"
+    say(f"{' and '.join(map(str, files))} {verb} edits that nobody has reviewed. Adopt them with: {adopt}")
     return edited
 
 
@@ -39,10 +41,12 @@ def _has_earned_approval(plan: Plan) -> bool:
 
 
 def bare_plan(name: str | None) -> Plan | None:
-    """A plan file that is not a run's own. Its status counts only if its review and the checks bear it out."""
+    """A spec, or a plan file that is not a run's own, whose status counts only if review and checks bear it out."""
+    if name and name.lower().endswith(".py") and not is_run(Path(name)) and not is_run(ROOT / name):
+        return Plan.of_spec(read_spec_file(Path(name)))
     if not name or locate(name) or not os.path.isfile(name):
         return None
-    plan = parse_plan(read_text(Path(name), limits.PLAN_FILE_BYTES), name)
+    plan = read_plan_file(Path(name))
     console.say(f"Using the plan file: {name}")
     if plan.status == "approved" and not _has_earned_approval(plan):
         return without_approval(plan, "Its status says approved, but its review and findings do not.")
@@ -77,20 +81,25 @@ def write_derived(run: Run, files: dict[str, str], say: Callable[[str], None]) -
     run.append(Wrote(hashes=hashes, done=True))
 
 
+def _pages(run: Run, plan: Plan) -> dict[str, str]:
+    models, rounds = run.models(), history(run)
+    return {"plan.md": plan_markdown(plan, models, rounds), "plan.html": plan_html(plan, models, rounds)}
+
+
+def preview(run: Run, plan: Plan, say: Callable[[str], None]) -> None:
+    """Writes the pages of a plan that is not in the journal yet. The next `publish` replaces them."""
+    write_derived(run, _pages(run, plan), say)
+
+
 def publish(run: Run, say: Callable[[str], None]) -> None:
     files = {"transcript.md": transcript(run)}
     if run.start.kind == "plan":
-        plan, models, rounds = run.plan, run.models(), history(run)
-        files |= {
-            PLAN_JSON: _as_json(plan),
-            "plan.md": plan_markdown(plan, models, rounds),
-            "plan.html": plan_html(plan, models, rounds),
-        }
+        files |= {PLAN_JSON: plan_json(run.plan), SPEC_PY: run.plan.spec} | _pages(run, run.plan)
         for version, end in enumerate(run.version_starts()[1:], 1):
             if not (run.folder / "versions" / f"plan-{version}.md").exists():
                 earlier = run.plan_after(end)
                 files |= {
-                    f"versions/plan-{version}.json": _as_json(earlier),
-                    f"versions/plan-{version}.md": plan_markdown(earlier, models),
+                    f"versions/plan-{version}.json": plan_json(earlier),
+                    f"versions/plan-{version}.md": plan_markdown(earlier, run.models()),
                 }
     write_derived(run, files, say)

@@ -13,8 +13,8 @@ from planroom.runs.user_state import recall, remember
 from planroom.text import did_you_mean, shorten
 
 ROOT = Path("plans")
-PLAN_JSON = "plan.json"
-_OWN_FILES = (JOURNAL, PLAN_JSON, "plan.md", "plan.html", "transcript.md", "report.md")
+PLAN_JSON, SPEC_PY = "plan.json", "spec.py"
+_OWN_FILES = (JOURNAL, PLAN_JSON, SPEC_PY, "plan.md", "plan.html", "transcript.md", "report.md")
 _WORDS_IN_A_FOLDER_NAME = 3
 
 

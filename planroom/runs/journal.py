@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from planroom.errors import StorageError, UsageError
 from planroom.files import writing
-from planroom.plan.parsing import refuse_deep_types, refuse_newer
+from planroom.plan.parsing import refuse_newer
 from planroom.runs.events import EVENT, Event, Started, Turn
 from planroom.text import parse_json
 
@@ -29,7 +29,6 @@ def parse_journal(data: bytes, name: str) -> list[Event]:
             entry = parse_json(line.decode("utf-8-sig"))
             if not events and isinstance(entry, dict):
                 refuse_newer(entry.get("format"), name)
-            refuse_deep_types(entry)
             events.append(EVENT.validate_python(entry))
         except ValueError:
             raise UsageError(
