@@ -1,8 +1,11 @@
 """A document's content, apart from its markup. Each renderer escapes every string, so text stays text."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
+
+_LIST_ENTRY = re.compile(r"\n\n|\n(?:[-*] |(?=\d+[.)] ))")
 
 
 @dataclass(frozen=True)
@@ -31,16 +34,34 @@ def badge(text: str) -> Span:
     return Span("badge", text)
 
 
-def joined(spans: Iterable[Span], empty: str = "–") -> list[str | Span]:
-    return [part for span in spans for part in (", ", span)][1:] or [empty]
+def joined(texts: Iterable[Text], separator: str = ", ") -> list[str | Span]:
+    """Without the empty ones."""
+    return [part for text in texts if text for part in (separator, *parts_of(text))][1:]
 
 
 def links(ids: Iterable[str]) -> list[str | Span]:
     return joined(Span("link", item_id) for item_id in ids)
 
 
+def labelled(label: str, text: Text) -> Text:
+    return [f"{label}: ", *parts_of(text)] if text else ""
+
+
 def parts_of(text: Text) -> Sequence[str | Span]:
     return [text] if isinstance(text, str | Span) else text
+
+
+def with_code(text: str) -> list[str | Span]:
+    """Words between backticks are set as code. If the backticks do not pair off, they all stay as they are."""
+    pieces = text.split("`")
+    if len(pieces) % 2 == 0 or not all(piece.strip() for piece in pieces[1:-1]):
+        return [text]
+    return [code(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
+
+
+def paragraphs_of(docstring: str) -> list[str]:
+    """Each paragraph, and each entry of a list."""
+    return [text for text in _LIST_ENTRY.split(f"\n{docstring}") if text.strip()]
 
 
 @dataclass(frozen=True)
@@ -55,10 +76,16 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Bullets:
-    """Each entry is a line, then any lines that stand under it."""
+class Code:
+    text: str
+    language: str = "text"
 
-    entries: Sequence[Sequence[Text]]
+
+@dataclass(frozen=True)
+class Bullets:
+    """Each entry is a line, then any lines and code that stand under it."""
+
+    entries: Sequence[Sequence[Text | Code]]
     marker: str = "-"
 
 
@@ -72,10 +99,11 @@ class Table:
     rows: Sequence[Sequence[Text]]
 
 
-@dataclass(frozen=True)
-class Code:
-    text: str
-    language: str = "text"
+def table(head: Sequence[str], rows: Sequence[Sequence[Text]]) -> list["Block"]:
+    """Without the columns that are empty in every row, and nothing at all if there is no row."""
+    kept = [place for place in range(len(head)) if any(row[place] for row in rows)]
+    cells = [[row[place] or "–" for place in kept] for row in rows]
+    return [Table([head[place] for place in kept], cells)] if rows else []
 
 
 @dataclass(frozen=True)
@@ -85,6 +113,7 @@ class Node:
     lines: Sequence[str] = ()
     marked: bool = False
     linked: bool = True
+    outside: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,4 +131,31 @@ class Diagram:
     edges: Sequence[Edge] = field(default_factory=list)
 
 
-Block = Heading | Paragraph | Bullets | Table | Code | Diagram
+@dataclass(frozen=True)
+class Folded:
+    """What few readers want. A page unfolds it, and Markdown has only the summary."""
+
+    summary: Text
+    blocks: Sequence["Block"]
+
+
+Block = Heading | Paragraph | Bullets | Table | Code | Diagram | Folded
+
+
+def _is_empty(block: Block) -> bool:
+    match block:
+        case Paragraph():
+            return not block.text
+        case Bullets():
+            return not block.entries
+    return False
+
+
+def section(title: Text, *blocks: Block, level: int = 2) -> list[Block]:
+    """Nothing, unless something stands under the heading."""
+    filled = [block for block in blocks if not _is_empty(block)]
+    return [Heading(title, level), *filled] if filled else []
+
+
+def subsections(groups: dict[str, list[Block]]) -> list[Block]:
+    return [block for title, blocks in groups.items() for block in section(title, *blocks, level=3)]

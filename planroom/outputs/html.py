@@ -1,6 +1,7 @@
 """Renders a document as HTML, and a plan as one page that needs no network."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,11 +11,26 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from planroom.outputs import plan_document
-from planroom.outputs.document import Block, Bullets, Code, Diagram, Heading, Paragraph, Span, Table, Text, parts_of
+from planroom.outputs import plan_document, sections
+from planroom.outputs.document import (
+    Block,
+    Bullets,
+    Code,
+    Diagram,
+    Folded,
+    Heading,
+    Paragraph,
+    Span,
+    Table,
+    Text,
+    parts_of,
+    with_code,
+)
 from planroom.outputs.svg import to_svg
 from planroom.plan.model import Plan
 from planroom.text import clean, slug
+
+_OPEN_AT_FIRST = ("Open Findings", "Approach", "To Confirm")
 
 
 @cache
@@ -28,12 +44,21 @@ def templates() -> Environment:
     )
 
 
+def _texts(block: Block) -> Iterator[Text]:
+    match block:
+        case Paragraph():
+            yield block.text
+        case Table():
+            yield from (cell for row in block.rows for cell in row)
+        case Bullets():
+            yield from (line for entry in block.entries for line in entry if not isinstance(line, Code))
+        case Folded():
+            yield from (text for inner in block.blocks for text in _texts(inner))
+
+
 def _anchors(blocks: Iterable[Block]) -> set[str]:
-    texts: list[Text] = []
-    for block in blocks:
-        rows = block.rows if isinstance(block, Table) else block.entries if isinstance(block, Bullets) else []
-        texts += [block.text] if isinstance(block, Paragraph) else [cell for row in rows for cell in row]
-    return {part.text for text in texts for part in parts_of(text) if isinstance(part, Span) and part.style == "anchor"}
+    parts = (part for block in blocks for text in _texts(block) for part in parts_of(text))
+    return {part.text for part in parts if isinstance(part, Span) and part.style == "anchor"}
 
 
 class _Renderer:
@@ -42,7 +67,9 @@ class _Renderer:
 
     def span(self, part: str | Span) -> str:
         if isinstance(part, str):
-            return escape(clean(part))
+            return "".join(
+                escape(clean(each)) if isinstance(each, str) else self.span(each) for each in with_code(part)
+            )
         text = escape(clean(part.text))
         match part.style:
             case "anchor":
@@ -53,10 +80,15 @@ class _Renderer:
                 return f'<span class="id">{text}</span>'
             case "badge":
                 return f'<span class="badge {slug(part.text, ascii_only=True)}">{text}</span>'
-        return f"<{part.style}>{text}</{part.style}>"
+            case "strong":
+                return f"<strong>{self.span(part.text)}</strong>"
+        return f"<code>{text}</code>"
 
     def text(self, text: Text) -> str:
         return "".join(map(self.span, parts_of(text)))
+
+    def line(self, line: Text | Code) -> str:
+        return _code(line) if isinstance(line, Code) else f"<div dir=auto>{self.text(line)}</div>"
 
     def block(self, block: Block) -> str:
         match block:
@@ -66,9 +98,7 @@ class _Renderer:
                 return f"<p>{self.text(block.text)}</p>"
             case Bullets() if block.entries:
                 tag = "ol" if block.marker == "1." else "ul"
-                entries = (
-                    "".join(f"<div dir=auto>{self.text(line)}</div>" for line in entry) for entry in block.entries
-                )
+                entries = ("".join(self.line(line) for line in entry if line) for entry in block.entries)
                 style = ' class="cards"' if len(block.entries[0]) > 1 else ""
                 return f"<{tag}{style}>{''.join(f'<li>{entry}</li>' for entry in entries)}</{tag}>"
             case Table() if block.rows:
@@ -81,6 +111,9 @@ class _Renderer:
                 return f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
             case Code():
                 return _code(block)
+            case Folded():
+                inner = "\n".join(map(self.block, block.blocks))
+                return f"<details><summary>{self.text(block.summary)}</summary>{inner}</details>"
             case Diagram():
                 return f'<figure tabindex="0">{to_svg(block)}</figure>'
         return '<p class="muted">None.</p>'
@@ -99,16 +132,23 @@ def to_html(blocks: Sequence[Block]) -> Markup:
     return Markup("\n".join(map(_Renderer(blocks).block, blocks)))
 
 
-def _sections(blocks: Sequence[Block]) -> list[dict[str, str]]:
+@dataclass
+class _Section:
+    heading: str
+    id: str
+    is_open: bool
+    body: list[Markup] = field(default_factory=list)
+
+
+def _sections(blocks: Sequence[Block]) -> list[_Section]:
     """Each top heading, with all that stands under it."""
-    renderer = _Renderer(blocks)
-    sections: list[dict[str, str]] = []
+    renderer, found = _Renderer(blocks), list[_Section]()
     for block in blocks:
         if isinstance(block, Heading) and block.level == 2 and isinstance(block.text, str):
-            sections.append({"id": slug(block.text), "heading": block.text, "body": Markup()})
+            found.append(_Section(block.text, slug(block.text), is_open=not found or block.text in _OPEN_AT_FIRST))
         else:
-            sections[-1]["body"] += Markup(renderer.block(block) + "\n")
-    return sections
+            found[-1].body.append(Markup(renderer.block(block)))
+    return found
 
 
 def plan_html(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = ()) -> str:
@@ -116,9 +156,6 @@ def plan_html(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = 
     return page.render(
         plan=plan,
         title=plan_document.title(plan),
-        status=plan_document.STATUS_NAMES[plan.status],
-        status_note=plan_document.status_note(plan),
-        size_note=plan_document.size_note(plan, models),
-        overview=plan_document.overview(plan),
-        sections=_sections(plan_document.body(plan, rounds)),
+        caution=plan_document.caution(plan),
+        sections=_sections([*plan_document.body(plan, models, rounds), *sections.idea(plan)]),
     )

@@ -8,17 +8,20 @@ from planroom.text import shorten
 # Mermaid refuses more than 500 edges or 50,000 characters, so a large graph becomes several.
 _MOST_EDGES = 450
 _MOST_CHARS = 45_000
+# All becomes a character code, but for letters, digits, and what means nothing to Mermaid where it stands.
+_SPECIAL = re.compile(r"(?P<plain>(?<=[^\W_])_(?=[^\W_])|(?<=\d):(?=\w))|[^\w .,()/'-]|_")
 
 
 def _label(text: str) -> str:
-    """Everything but letters, digits and spaces becomes a character code."""
-    coded = "".join(char if char.isalnum() or char in " .,-" else f"#{ord(char)};" for char in shorten(text, 60))
+    text = shorten(text, 60)
+    coded = _SPECIAL.sub(lambda found: found["plain"] or f"#{ord(found[0])};", text)
     # Mermaid takes "direction TB" as a statement, even between quotes.
     return re.sub(r"(?i)(direction) ", r"\1#32;", coded) or "#32;"
 
 
 def _node(node: Node, name: str) -> str:
-    text = f'  {name}["{"<br/>".join(map(_label, [node.title, *node.lines]))}"]'
+    label = f'["{"<br/>".join(map(_label, [node.title, *node.lines]))}"]'
+    text = f"  {name}({label})" if node.outside else f"  {name}{label}"
     return text + (f"\n  class {name} marked" if node.marked else "")
 
 

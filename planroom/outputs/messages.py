@@ -1,11 +1,13 @@
 """The GroupChat's messages. Code writes the lines that steer the chat, so no model's words can."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
-from planroom.outputs import contract_sections, sections
-from planroom.outputs.document import Block, Heading, Paragraph, bullets, strong
+from planroom.outputs import design, scenario_sections, sections, work_sections
+from planroom.outputs.document import Block, Code, Heading, Paragraph, bullets, section, strong
 from planroom.outputs.markdown import to_markdown
-from planroom.plan.model import Decision, Plan, Review
+from planroom.plan.items import Review
+from planroom.plan.model import Plan
 from planroom.plan.patch import changes
 from planroom.text import count
 
@@ -16,16 +18,40 @@ QUESTIONS = "## Questions"
 ACCEPTED = "Accepted."
 COMMENT = "Change: "
 
-_SECTIONS = {
-    "pm": (sections.requirements, sections.scope, sections.task_breakdown),
-    "architect": (sections.tech_stack, sections.architecture, contract_sections.data_models, sections.data_flow),
-    "developer": (
-        sections.file_structure,
-        sections.implementation_plan,
-        sections.snippets,
-        contract_sections.api_design,
-    ),
-}
+
+class Question(Protocol):
+    @property
+    def question(self) -> str: ...
+
+    @property
+    def answer(self) -> str: ...
+
+
+def _new_tests(before: Plan, plan: Plan) -> list[Block]:
+    earlier = {piece.text for piece in before.compilation.pieces}
+    names = {piece.name for piece in plan.compilation.pieces if piece.text not in earlier}
+    return scenario_sections.written(plan, [case for case in plan.contract.tests if case.declaration in names])
+
+
+def _of_pm(before: Plan, plan: Plan) -> list[Block]:
+    return [*sections.requirements(plan), *sections.scope(plan, whole=True), *sections.task_breakdown(plan)]
+
+
+def _of_architect(before: Plan, plan: Plan) -> list[Block]:
+    spec = section("Spec", Code(plan.spec, "python")) if plan.spec.strip() else []
+    return [*design.design_blocks(plan), *spec]
+
+
+def _of_developer(before: Plan, plan: Plan) -> list[Block]:
+    return [
+        *work_sections.file_structure(plan),
+        *work_sections.implementation_plan(plan),
+        *work_sections.snippets(plan),
+        *section("Tests", *_new_tests(before, plan)),
+    ]
+
+
+_FIRST_MESSAGES = {"pm": _of_pm, "architect": _of_architect, "developer": _of_developer}
 
 
 def _verdict(review: Review) -> str:
@@ -50,11 +76,10 @@ def of_turn(agent: str, before: Plan, plan: Plan, *, first: bool) -> str:
         )
     if agent == "qa":
         withheld = f"Sign-off withheld: {count(len(plan.errors()), 'open finding')}."
-        return (
-            to_markdown(contract_sections.testing(plan)) + "\n" + (SIGN_OFF if plan.status == "approved" else withheld)
-        )
-    blocks = [block for section in _SECTIONS[agent] for block in section(plan)] if first else _changes(before, plan)
-    return to_markdown(blocks).rstrip()
+        shown = scenario_sections.testing(plan, _new_tests(before, plan))
+        return f"{to_markdown(shown)}\n{SIGN_OFF if plan.status == 'approved' else withheld}".lstrip()
+    blocks = _FIRST_MESSAGES[agent](before, plan) if first else []
+    return to_markdown(blocks or _changes(before, plan)).rstrip()
 
 
 def reading(plan: Plan) -> str:
@@ -70,14 +95,14 @@ def reading(plan: Plan) -> str:
     return "\n".join(lines)
 
 
-def questions(asked: Sequence[Decision]) -> str:
+def questions(asked: Sequence[Question]) -> str:
     return (
         f"{QUESTIONS}\n\n"
         + to_markdown([bullets(([q.question, " Suggested: ", strong(q.answer)] for q in asked), "1.")]).rstrip()
     )
 
 
-def answers(decisions: Sequence[Decision]) -> str:
+def answers(decisions: Sequence[Question]) -> str:
     return to_markdown([Heading("Answers"), bullets([d.question, " ", strong(d.answer)] for d in decisions)]).rstrip()
 
 
@@ -86,4 +111,4 @@ def comment(text: str) -> str:
 
 
 def edit(before: Plan, after: Plan) -> str:
-    return to_markdown([Paragraph("I edited plan.json."), *_changes(before, after)]).rstrip()
+    return to_markdown([Paragraph("I edited the plan."), *_changes(before, after)]).rstrip()

@@ -2,74 +2,70 @@
 
 from collections.abc import Sequence
 
-from planroom.outputs import contract_sections, diagrams, sections
-from planroom.outputs.document import Block, Code, Heading, Paragraph, badge, bullets, links, strong
+from planroom.outputs import data_sections, design, operation_sections, scenario_sections, sections, work_sections
+from planroom.outputs.document import Block, Folded, Heading, Paragraph, badge, bullets, joined, links, section, strong
 from planroom.outputs.markdown import to_markdown
-from planroom.plan.derive.layout import modules
+from planroom.plan.items import Review
 from planroom.plan.model import Plan
-from planroom.plan.order import critical_path, mvp_tasks
 from planroom.plan.patch import changes
 from planroom.runs.record import Record
+from planroom.spec.base import Finding
 from planroom.text import count, shorten
 
 STATUS_NAMES = {"approved": "Approved", "needs_attention": "Needs attention", "incomplete": "Incomplete"}
 
 
 def title(plan: Plan) -> str:
-    return plan.title or shorten(plan.idea, 60)
+    return plan.title or shorten(plan.idea, 60) or "Untitled"
+
+
+def _findings(plan: Plan) -> tuple[list[Finding], list[Finding]]:
+    """The errors, and the warnings."""
+    found = plan.compilation.findings if plan.is_bare_spec else plan.findings
+    return [each for each in found if each.severity == "error"], [each for each in found if each.severity != "error"]
 
 
 def status_note(plan: Plan) -> str:
-    warnings = len(plan.findings) - len(plan.errors())
+    errors, warnings = map(len, _findings(plan))
     remark = f" There {'is' if warnings == 1 else 'are'} {count(warnings, 'warning')}." if warnings else ""
+    if plan.is_bare_spec:
+        return f"This spec has {count(errors, 'error')}." if errors else f"The spec has no error.{remark}"
     return {
         "approved": f"The checks found no error, and the Reviewer raised no fault. Nothing has been run.{remark}",
-        "needs_attention": f"This plan is not approved: it has {count(len(plan.errors()), 'open finding')}.",
+        "needs_attention": f"This plan is not approved: it has {count(errors, 'open finding')}.",
         "incomplete": "This plan is not approved: the team has not finished it.",
     }[plan.status]
 
 
-def size_note(plan: Plan, models: Sequence[str]) -> str:
-    sizes = [
-        count(len(plan.requirements), "requirement"),
-        count(len(plan.endpoints), "operation"),
-        f"{count(len(plan.tasks), 'task')} ({len(mvp_tasks(plan))} in the MVP)",
-    ]
-    return " · ".join(
-        [*sizes, count(len(plan.tests), "test"), *([f"written by {' and '.join(models)}"] if models else [])]
-    )
+def caution(plan: Plan) -> str:
+    """What a reader must know first, if anything."""
+    is_in_order = not _findings(plan)[0] if plan.is_bare_spec else plan.status == "approved"
+    return "" if is_in_order else status_note(plan)
 
 
-def overview(plan: Plan) -> dict[str, list[str]]:
-    """What a colleague needs to judge the plan, by heading."""
-    operations = [each for module in modules(plan) for each in module.operations] or plan.endpoints
-    groups = {
-        "Operations": [operation.signature() for operation in operations],
-        "Assumed": [*(rule.text for rule in plan.rules if rule.assumed), *sections.assumptions(plan)],
-        "Open questions": plan.open_questions,
-    }
-    return {heading: lines for heading, lines in groups.items() if lines}
+def _round(number: int, review: Review) -> list[Block]:
+    verdict = [strong(f"Round {number}"), " ", badge("approved" if review.approved else "revision needed")]
+    blocks: list[Block] = [Paragraph(joined([verdict, review.summary], ": "))]
+    if review.findings:
+        items = links(dict.fromkeys(finding.item for finding in review.findings))
+        blocks.append(Folded(["Raised on ", *items, "."], [sections.findings_table(review.findings)]))
+    return [*blocks, bullets(["Suggestion: ", line] for line in review.suggestions)]
 
 
 def history(record: Record) -> list[Block]:
     """Each review, and each change that followed one."""
     blocks: list[Block] = []
+    has_had_qa = False
     for turn, before, after in record.steps():
-        if turn.agent == "reviewer":
-            review = after.reviews[-1]
-            blocks += [
-                Heading(
-                    [f"Round {len(after.reviews)} ", badge("approved" if review.approved else "revision needed")], 3
-                ),
-                Paragraph(review.summary),
-            ]
-            blocks += [sections.findings_table(review.findings)] if review.findings else []
-            blocks += [bullets(["Suggestion: ", line] for line in review.suggestions)] if review.suggestions else []
+        if turn.agent == "reviewer" and after.reviews:
+            blocks += _round(len(after.reviews), after.reviews[-1])
         elif turn.kind in ("request", "comment"):
-            blocks += [Heading("Your change", 3), Paragraph(turn.data["text"])]
-        elif before.reviews and (turn.agent != "qa" or before.tests) and (changed := changes(before, after)):
-            blocks += [Paragraph(strong(f"Changed by {agent_title(turn.agent)}")), sections.changes_table(changed)]
-    return [Heading("Review Rounds"), *blocks] if blocks else []
+            blocks.append(Paragraph([strong("Your change:"), " ", turn.data["text"]]))
+        elif before.reviews and (turn.agent != "qa" or has_had_qa) and (changed := changes(before, after)):
+            summary = [f"Changed by {agent_title(turn.agent)}: ", *links(each.item for each in changed), "."]
+            blocks.append(Folded(summary, [sections.changes_table(changed)]))
+        has_had_qa = has_had_qa or turn.agent == "qa"
+    return blocks
 
 
 def agent_title(name: str) -> str:
@@ -78,55 +74,46 @@ def agent_title(name: str) -> str:
     )
 
 
-def body(plan: Plan, rounds: Sequence[Block] = ()) -> list[Block]:
-    architecture, models, tasks = (
-        sections.architecture(plan),
-        contract_sections.data_models(plan),
-        sections.implementation_plan(plan),
-    )
-    if plan.components:
-        architecture[1:1] = [
-            diagrams.architecture(plan),
-            *([Paragraph("The numbers are the steps of the data flow.")] if plan.flows else []),
-        ]
-    if plan.entities:
-        models.insert(1, diagrams.data_model(plan))
-    if plan.tasks:
-        tasks.insert(1, Paragraph([strong("Critical path:"), " ", *links(critical_path(plan))]))
-        graphs = diagrams.task_graphs(plan)
-        if len(graphs) == 1:
-            tasks.insert(1, graphs[0])
-        else:
-            tasks += [Heading("Task Graph"), *(block for graph in graphs for block in (Heading(graph.title, 3), graph))]
-    findings: list[Block] = [Heading("Open Findings"), sections.findings_table(plan.findings)] if plan.findings else []
+def _review(plan: Plan, models: Sequence[str], rounds: Sequence[Block]) -> list[Block]:
+    errors, warnings = _findings(plan)
+    approval = [strong("Status: Approved."), " ", status_note(plan)] if plan.status == "approved" else ""
+    authors = f"Written by {' and '.join(models)}." if models else ""
+    blocks: list[Block] = [Paragraph(joined([approval, authors], " "))] if approval or rounds else []
+    if warnings and not errors:
+        blocks.append(sections.findings_table(warnings))
+    return section("Warnings" if plan.is_bare_spec else "Review", *blocks, *rounds)
+
+
+def body(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = ()) -> list[Block]:
+    errors, warnings = _findings(plan)
+    contract = plan.contract
     return [
-        *(findings if plan.errors() else []),
+        *(section("Open Findings", sections.findings_table([*errors, *warnings])) if errors else []),
+        *design.approach(plan, drawn=True),
         *sections.to_confirm(plan),
         *sections.requirements(plan),
         *sections.scope(plan),
-        *sections.task_breakdown(plan),
-        *sections.tech_stack(plan),
-        *architecture,
-        *sections.data_flow(plan),
-        *models,
-        *contract_sections.api_design(plan),
-        *sections.file_structure(plan),
-        *tasks,
-        *sections.snippets(plan),
-        *contract_sections.testing(plan),
+        *design.tech_stack(plan),
+        *design.architecture(plan),
+        *design.data_flow(plan, drawn=True),
+        *design.decisions(plan),
+        *data_sections.data_models(contract, drawn=True),
+        *operation_sections.api_design(plan),
+        *design.details(plan),
+        *work_sections.file_structure(plan),
+        *work_sections.implementation_plan(plan),
+        *work_sections.snippets(plan),
+        *scenario_sections.testing(plan, scenario_sections.written(plan, contract.tests)),
+        *design.deployment(plan),
         *sections.risks(plan),
         *sections.traceability(plan),
-        *([] if plan.errors() else findings),
-        *rounds,
-        *(Heading("The Idea"), Code(plan.idea)),
+        *_review(plan, models, rounds),
     ]
 
 
 def plan_markdown(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = ()) -> str:
-    opening: list[Block] = [
-        Heading(title(plan), 1),
-        Paragraph(plan.summary),
-        Paragraph([strong(f"Status: {STATUS_NAMES[plan.status]}."), " ", status_note(plan)]),
-        Paragraph(size_note(plan, models)),
-    ]
-    return to_markdown(opening + body(plan, rounds))
+    opening: list[Block] = [Heading(title(plan), 1), Paragraph(plan.summary)]
+    if caution(plan):
+        status = "" if plan.is_bare_spec else strong(f"Status: {STATUS_NAMES[plan.status]}.")
+        opening.append(Paragraph(joined([status, caution(plan)], " ")))
+    return to_markdown(opening + body(plan, models, rounds))

@@ -1,15 +1,12 @@
-"""The plan's sections. The agents' messages, plan.md and plan.html are all made of these."""
+"""The sections on what is wanted, what is in doubt, and how the plan was judged."""
 
 from collections.abc import Sequence
 
-from planroom.outputs import contract_sections
 from planroom.outputs.document import (
     Block,
-    Bullets,
     Code,
     Heading,
     Paragraph,
-    Span,
     Table,
     Text,
     anchor,
@@ -18,83 +15,101 @@ from planroom.outputs.document import (
     code,
     joined,
     links,
+    section,
     strong,
+    subsections,
+    table,
 )
-from planroom.plan.derive import accounts
-from planroom.plan.milestones import milestones, sections
-from planroom.plan.model import USER, Finding, Plan, Review, Task
+from planroom.plan.items import Decision, Requirement, Review
+from planroom.plan.milestones import sections
+from planroom.plan.model import Plan
 from planroom.plan.order import traces
 from planroom.plan.patch import Change
+from planroom.spec.base import Finding
 from planroom.text import shorten
 
 _MILESTONES = {"must": "MVP", "should": "After the MVP", "could": "If time allows"}
+_KINDS = {"functional": "Functional", "non_functional": "Non-functional", "constraint": "Constraints"}
+
+
+def _requirements(plan: Plan, shown: list[Requirement]) -> list[Block]:
+    has_priorities, rows = any(each.priority != "must" for each in shown), []
+    for each in shown:
+        text = f"{each.text} (assumed)" if plan.asks and not each.asks else each.text
+        rows.append((anchor(each.id), text, badge(each.priority) if has_priorities else "", each.verify))
+    return table(("ID", "Requirement", "Priority", "How to verify"), rows)
 
 
 def requirements(plan: Plan) -> list[Block]:
-    def source(asks: list[str]) -> Text:
-        return links(asks) if asks else "assumed"
-
-    qualities = [r for r in plan.requirements if r.kind == "non_functional"]
-    constraints = [r for r in plan.requirements if r.kind == "constraint"]
-    blocks: list[Block] = [
-        Heading("Requirements"),
-        Heading("Functional", 3),
-        Table(
-            ("ID", "Requirement", "Priority", "From"),
-            [(anchor(r.id), r.text, badge(r.priority), source(r.asks)) for r in plan.functional()],
-        ),
-    ]
-    if qualities:
-        rows = [(anchor(r.id), r.text, r.verify) for r in qualities]
-        blocks += [Heading("Non-functional", 3), Table(("ID", "Requirement", "How to verify"), rows)]
-    if constraints:
-        blocks += [
-            Heading("Constraints", 3),
-            Table(("ID", "Constraint", "From"), [(anchor(r.id), r.text, source(r.asks)) for r in constraints]),
-        ]
-    return blocks
-
-
-def scope(plan: Plan) -> list[Block]:
-    def asks(fate: str) -> list[Text]:
-        return [
-            [anchor(ask.id), " ", code(ask.text) if ask.is_sample else ask.text]
-            for ask in plan.asks
-            if ask.fate == fate
-        ]
-
-    excluded = {text for ask in plan.asks if ask.fate == "excluded" for text in (ask.text, *ask.rules_out)}
-    groups: dict[str, list[Text]] = {
-        "In scope, in your words": asks("wanted"),
-        "Out of scope": [*asks("excluded"), *(entry for entry in plan.out_of_scope if entry not in excluded)],
-        "Left for later": asks("later"),
-        "Read as background, not as a request": asks("context"),
-        "Suggestions, which have no task": [[anchor(each.id), " ", each.text] for each in plan.suggestions],
+    groups = {
+        name: _requirements(plan, [r for r in plan.requirements if r.kind == kind]) for kind, name in _KINDS.items()
     }
-    return [Heading("Scope"), *_groups(groups)]
+    is_one_kind = len(plan.functional()) == len(plan.requirements)
+    return section("Requirements", *(groups["Functional"] if is_one_kind else subsections(groups)))
 
 
-def _groups(groups: dict[str, list[Text]]) -> list[Block]:
-    return [block for title, lines in groups.items() if lines for block in (Heading(title, 3), bullets(lines))]
+def _asks(plan: Plan, fate: str) -> list[Text]:
+    asks = (ask for ask in plan.asks if ask.fate == fate)
+    return [[anchor(ask.id), " ", code(ask.text) if ask.is_sample else ask.text] for ask in asks]
+
+
+def _taken_in(plan: Plan) -> tuple[list[Block], list[Block]]:
+    return (
+        section("In scope, in your words", bullets(_asks(plan, "wanted")), level=3),
+        section("Read as background, not as a request", bullets(_asks(plan, "context")), level=3),
+    )
+
+
+def scope(plan: Plan, *, whole: bool = False) -> list[Block]:
+    """What is out. The `whole` of it also has what is in, which the requirements say again."""
+    excluded = {text for ask in plan.asks if ask.fate == "excluded" for text in (ask.text, *ask.rules_out)}
+    out = [*_asks(plan, "excluded"), *(entry for entry in plan.out_of_scope if entry not in excluded)]
+    groups: dict[str, list[Block]] = {
+        "Out of scope": [bullets(out)],
+        "Left for later": [bullets(_asks(plan, "later"))],
+        "Suggestions, which have no task": [bullets([anchor(each.id), " ", each.text] for each in plan.suggestions)],
+    }
+    wanted, background = _taken_in(plan) if whole else ([], [])
+    return section("Scope", *wanted, *subsections(groups), *background)
+
+
+def idea(plan: Plan) -> list[Block]:
+    wanted, background = _taken_in(plan)
+    changes = section("Your changes", bullets(plan.requests), level=3)
+    return [] if plan.is_bare_spec else section("The Idea", Code(plan.idea), *changes, *wanted, *background)
+
+
+def _assumed_decisions(plan: Plan) -> list[Decision]:
+    return [decision for decision in plan.decisions if decision.assumed]
+
+
+def _assumed_in_spec(plan: Plan) -> list[tuple[str, str, str]]:
+    """Each line, after the ID and the name of what it is about."""
+    contract = plan.contract
+    found = [(each.id, each.name, text) for each in contract.entities for text in each.assumed]
+    return found + [(each.id, each.operation, text) for each in contract.endpoints for text in each.assumed]
+
+
+def assumptions(plan: Plan) -> list[str]:
+    return [
+        *(f"{each.id} {each.question} {each.answer}" for each in _assumed_decisions(plan)),
+        *(f"{name}: {text}" for _, name, text in _assumed_in_spec(plan)),
+        *plan.assumptions,
+    ]
+
+
+def to_confirm_lines(plan: Plan) -> list[str]:
+    return [*assumptions(plan), *plan.open_questions]
 
 
 def to_confirm(plan: Plan) -> list[Block]:
     """All that the team decided on the user's behalf. A small model states a wrong rule as firmly as a right one."""
-    assumed = [rule for rule in plan.rules if rule.assumed]
-    blocks: list[Block] = [Heading("Assumed rules", 3), contract_sections.rules(plan, assumed)] if assumed else []
-    answered: list[Text] = [[each.question, " ", strong(each.answer)] for each in plan.decisions]
-    blocks += _groups(
-        {
-            "Assumptions": [*assumptions(plan)],
-            "Open questions": [*plan.open_questions],
-            "Answered": answered,
-        }
-    )
-    return [Heading("To Confirm"), *blocks] if blocks else []
-
-
-def assumptions(plan: Plan) -> list[str]:
-    return [*accounts.assumptions(plan), *plan.assumptions]
+    assumed: list[Text] = [[*links([key]), " ", code(name), ": ", text] for key, name, text in _assumed_in_spec(plan)]
+    assumed += plan.assumptions
+    if decided := links(each.id for each in _assumed_decisions(plan)):
+        assumed.insert(0, ["The idea does not settle ", *decided, ", so check the answers under Decisions."])
+    questions = section("Open questions", bullets(plan.open_questions), level=3)
+    return section("To Confirm", bullets(assumed), *questions)
 
 
 def task_breakdown(plan: Plan) -> list[Block]:
@@ -107,80 +122,15 @@ def task_breakdown(plan: Plan) -> list[Block]:
             f"MVP, {name}" if name else "MVP": [r.id for r in own if r.id in must] for name, own in by_section.items()
         }
         groups = parts | groups
-    return [
-        Heading("Task Breakdown"),
-        bullets([[strong(f"{name}:"), " ", *links(ids)] for name, ids in groups.items() if ids], "1."),
-    ]
-
-
-def reason_for(plan: Plan, name: str, reason: str) -> str:
-    in_use = plan.codebase and name in plan.codebase.stack
-    return reason or ("The existing code uses it." if in_use else "Follows from what you named.")
-
-
-def tech_stack(plan: Plan) -> list[Block]:
-    rows = []
-    for each in plan.stack:
-        name: Text = strong(each.name) if each.verified else [strong(each.name), " ", badge("unverified")]
-        rows.append((anchor(each.id), name, reason_for(plan, each.name, each.reason)))
-    return [Heading("Tech Stack"), Table(("ID", "Choice", "Why"), rows)]
-
-
-def architecture(plan: Plan) -> list[Block]:
-    rows = [(anchor(c.id), strong(c.name), c.responsibility, links(c.requirements)) for c in plan.components]
-    return [Heading("Architecture"), Table(("ID", "Component", "Responsibility", "Delivers"), rows)]
-
-
-def data_flow(plan: Plan) -> list[Block]:
-    names = {component.id: component.name for component in plan.components} | {USER: "User"}
-    steps: list[Text] = [
-        [strong(f"{names.get(f.source, f.source)} → {names.get(f.target, f.target)}"), ": ", f.data] for f in plan.flows
-    ]
-    return [Heading("Data Flow"), bullets(steps, "1.")]
-
-
-def file_structure(plan: Plan) -> list[Block]:
-    head = ("ID", "Path", "Purpose", "Component", "Change")[: 5 if plan.codebase else 4]
-    files = sorted(plan.files, key=lambda file: file.path)
-    rows = [
-        (anchor(f.id), code(f.path), f.purpose, links(filter(None, [f.component])), badge(f.change))[: len(head)]
-        for f in files
-    ]
-    return [Heading("File Structure"), Table(head, rows)]
-
-
-def task_files(plan: Plan, task: Task) -> list[str | Span]:
-    if not plan.codebase:
-        return joined(map(code, task.files))
-    change = {file.path: file.change for file in plan.files}
-    return [part for path in task.files for part in (", ", code(path), f" ({change.get(path, 'new')})")][1:] or ["–"]
-
-
-def implementation_plan(plan: Plan) -> list[Block]:
-    def entry(task: Task) -> list[Text]:
-        facts: list[str | Span] = ["Files: ", *task_files(plan, task)]
-        facts += [" · For: ", *links(task.requirements)] if task.requirements else []
-        facts += [" · After: ", *links(task.depends_on)] if task.depends_on else []
-        return [[anchor(task.id), " ", strong(task.title)], task.detail, facts]
-
-    blocks: list[Block] = [Heading("Implementation Plan")]
-    for number, (title, tasks) in enumerate(milestones(plan), 1):
-        blocks += [Heading(f"Milestone {number}: {title}", 3), Bullets([*map(entry, tasks)])]
-    return blocks if plan.tasks else [*blocks, Paragraph("None.")]
-
-
-def snippets(plan: Plan) -> list[Block]:
-    blocks: list[Block] = []
-    for snippet in plan.snippets:
-        blocks += [
-            Paragraph([anchor(snippet.id), " ", code(snippet.path), ", for ", *links([snippet.task])]),
-            Code(snippet.code, snippet.language),
-        ]
-    return [Heading("Key Code Snippets"), *(blocks or [Paragraph("None.")])]
+    lines = [[strong(f"{name}:"), " ", *links(ids)] for name, ids in groups.items() if ids]
+    return section("Task Breakdown", bullets(lines, "1."))
 
 
 def findings_table(findings: Sequence[Finding]) -> Table:
-    rows = [(badge(f.severity), links([f.item]), code(f.rule), f.message, f.fix) for f in findings]
+    rows = []
+    for each in findings:
+        place = joined([links([each.item]), f"spec.py:{each.line}" if each.line else ""])
+        rows.append((badge(each.severity), place, code(each.rule), each.message, each.fix))
     return Table(("Severity", "Item", "Rule", "Problem", "Fix"), rows)
 
 
@@ -203,13 +153,17 @@ def review(plan: Plan, judged: Review) -> list[Block]:
 
 
 def risks(plan: Plan) -> list[Block]:
-    return [
-        Heading("Risks"),
-        Table(("ID", "Risk", "Mitigation"), [(anchor(r.id), r.text, r.mitigation) for r in plan.risks]),
-    ]
+    rows = [(anchor(risk.id), risk.text, risk.mitigation) for risk in plan.risks]
+    return section("Risks", *table(("ID", "Risk", "Mitigation"), rows))
 
 
 def traceability(plan: Plan) -> list[Block]:
-    found = traces(plan)
-    rows = [([*links([r.id]), " ", r.text], *map(links, vars(found[r.id]).values())) for r in plan.functional()]
-    return [Heading("Traceability"), Table(("Requirement", "Component", "Operations", "Tasks", "Tests"), rows)]
+    found, written, rows = traces(plan), {case.id for case in plan.contract.tests}, []
+    for item in (*plan.requirements, *plan.decisions):
+        if item.id in found or getattr(item, "kind", "") == "functional":
+            trace = found[item.id]
+            own = [key for key in trace.tests if key in written]
+            tests = joined([links(own), f"{len(trace.tests) - len(own)} standard" if own != trace.tests else ""])
+            rows.append((links([item.id]), links(trace.design), links(trace.endpoints), links(trace.tasks), tests))
+    head = ("For", "Design", "Operations", "Tasks", "Tests")
+    return section("Traceability", *table(head, rows)) if any(any(row[1:]) for row in rows) else []

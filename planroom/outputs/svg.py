@@ -94,7 +94,8 @@ def _box(node: Node, centre: Point, wide: int) -> Markup:
         shape += Markup('<text class="{}" x="{:.0f}" y="{:.0f}">{}</text>').format(
             style, x + 10, y + 20 + place * _LINE, line
         )
-    group = Markup('<g class="node{}" data-node="{}">{}</g>').format(" marked" if node.marked else "", node.id, shape)
+    style = " marked" if node.marked else " outside" if node.outside else ""
+    group = Markup('<g class="node{}" data-node="{}">{}</g>').format(style, node.id, shape)
     return Markup('<a href="#{}">{}</a>').format(node.id, group) if node.linked else group
 
 

@@ -74,17 +74,23 @@ def readable(text: str) -> str:
 class _Forecast:
     """Where a plan stands in its calls, and how long the rest will take at the speed so far."""
 
-    done: int = 0
-    expected: int = 0
+    tokens_left: int | None = None  # only a plan has a forecast
+    calls: int = 0
+    tokens: int = 0
     seconds: float = 0
 
+    def count(self, call: Called) -> None:
+        self.calls += 1
+        self.tokens += call.reply_tokens
+        self.seconds += call.seconds
+        if self.tokens_left:
+            self.tokens_left = max(self.tokens_left - call.reply_tokens, 0)
+
     def __str__(self) -> str:
-        if not self.expected:
+        if self.tokens_left is None:
             return ""
-        left = max(self.expected - self.done, 1)
-        step = f"step {self.done + 1} of about {self.done + left}"
-        minutes = math.ceil(self.seconds / self.done * left / 60) if self.done else 0
-        return f"{step}, about {minutes} min left" if minutes else step
+        minutes = math.ceil(self.seconds / self.tokens * self.tokens_left / 60) if self.tokens else 0
+        return f"step {self.calls + 1}" + (f", about {minutes} min left" if minutes else "")
 
 
 @dataclass
@@ -155,8 +161,8 @@ class Terminal:
 
         yield tenths
 
-    def expect(self, calls: int) -> None:
-        self._forecast.expected = self._forecast.done + calls
+    def expect(self, tokens: int) -> None:
+        self._forecast.tokens_left = tokens
 
     def calling(self, agent: str, label: str, model: str) -> None:
         call = self._calls[label] = _Call(agent, model, loading=model != self._last_model)
@@ -196,8 +202,8 @@ class Terminal:
 
     def _show_part(self, call: Called) -> None:
         """A turn can take many minutes, so each of a plan's calls leaves its answer on the screen."""
-        self._forecast.done, self._forecast.seconds = self._forecast.done + 1, self._forecast.seconds + call.seconds
-        is_part = bool(self._forecast.expected) and call.outcome == "stop"
+        self._forecast.count(call)
+        is_part = self._forecast.tokens_left is not None and call.outcome == "stop"
         if not self.console.is_terminal:
             speed = call.reply_tokens / max(call.seconds, 0.01)
             self.say(f"  {call.reply_tokens:,} tokens in {duration(call.seconds)}, {speed:.1f} tokens/s")

@@ -1,0 +1,54 @@
+"""The tests: those in the notation, the scenarios in words, and the standard scenarios."""
+
+from collections.abc import Sequence
+
+from planroom.outputs.document import (
+    Block,
+    Code,
+    Folded,
+    Paragraph,
+    Text,
+    anchor,
+    bullets,
+    joined,
+    links,
+    section,
+    strong,
+)
+from planroom.plan.model import Plan
+from planroom.spec.contract import Case
+from planroom.text import count
+
+
+def sources(plan: Plan) -> dict[str, str]:
+    """By its name, each declaration as it was written."""
+    return {piece.name: piece.text for piece in reversed(plan.compilation.pieces)}
+
+
+def _in_words(case: Case) -> Text:
+    return joined([[anchor(case.id), " ", strong(case.title)], case.given], ": ")
+
+
+def written(plan: Plan, cases: Sequence[Case]) -> list[Block]:
+    texts, blocks = sources(plan), list[Block]()
+    for case in cases:
+        if case.steps:
+            served = [" for ", *links(case.requirements)] if case.requirements else []
+            blocks += [Paragraph([anchor(case.id), *served]), Code(texts[case.declaration], "python")]
+    in_words = bullets(_in_words(case) for case in cases if not case.steps)
+    return [*blocks, *section("Scenarios in words", in_words, level=3)]
+
+
+def standard(plan: Plan) -> list[Block]:
+    cases = plan.tests()[len(plan.contract.tests) :]
+    summary = f"Planroom derives {count(len(cases), 'standard scenario')} from the spec."
+    return [Folded(summary, [bullets([anchor(case.id), " ", case.title] for case in cases)])] if cases else []
+
+
+def testing(plan: Plan, cases: Sequence[Block]) -> list[Block]:
+    return [
+        *section("Test Strategy", Paragraph(plan.test_strategy)),
+        *section("Key Test Cases", *standard(plan), *cases),
+        *section("Acceptance Criteria", bullets(plan.acceptance)),
+        *section("Recommended Tools", bullets(plan.test_tools)),
+    ]
