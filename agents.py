@@ -27,12 +27,12 @@ ROLES = {
         pm.reply,
     ),
     "architect": Role(
-        "the Architect of a software team. You design the simplest thing that meets the requirements.",
+        "the Architect of a software team. You design the simplest thing that meets the requirements, and settle its hard questions.",
         "reasoning",
         architect.reply,
     ),
     "developer": Role(
-        "the Developer of a software team. You work out examples, and say how to build the hard parts.",
+        "the Developer of a software team. You say what to build, in which order, and how to tell that it works.",
         "code",
         developer.reply,
     ),
@@ -42,7 +42,7 @@ ROLES = {
         reviewer.reply,
     ),
     "qa": Role(
-        "QA in a software team. You choose realistic test data, and find the edge cases.",
+        "QA in a software team. You find the edge cases, and say how each thing is tested.",
         "reasoning",
         qa.reply,
     ),

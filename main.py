@@ -137,9 +137,9 @@ def scaffold(args: Namespace, settings: Settings) -> int:
 
 
 def verify(args: Namespace, settings: Settings) -> int:
-    from planroom.cli import projects
+    from planroom.cli import verifying
 
-    return projects.verify(args)
+    return verifying.verify(args)
 
 
 def build(args: Namespace, settings: Settings) -> int:

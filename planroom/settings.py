@@ -37,7 +37,7 @@ class Settings:
     code_model: str | None = None
     reasoning_temperature: float = 0.7
     code_temperature: float = 0.3
-    llm_num_ctx: int = 8192
+    llm_num_ctx: int = 16384
     max_rounds: int = 15
     llm_api_key: str | None = field(default=None, repr=False)
     reasoning_api_key: str | None = field(default=None, repr=False)

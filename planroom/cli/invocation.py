@@ -16,7 +16,7 @@ from planroom.llm.client import ConversableAgent
 from planroom.llm.wire import Model
 from planroom.outputs.plan_document import STATUS_NAMES, status_note
 from planroom.outputs.publish import publish
-from planroom.outputs.sections import assumptions
+from planroom.outputs.sections import to_confirm_lines
 from planroom.plan.model import Plan
 from planroom.roles.context import TurnContext
 from planroom.runs.events import Connected, Ended, Event, Started, Turn
@@ -34,7 +34,7 @@ _FINDINGS_SHOWN = 12
 
 def _next_steps(run: Run) -> Iterator[str]:
     plan = run.plan
-    to_confirm = [*(f"{r.id} {r.text}" for r in plan.rules if r.assumed), *assumptions(plan), *plan.open_questions]
+    to_confirm = to_confirm_lines(plan)
     if to_confirm:
         yield "\nConfirm these, which the team assumed or left open:"
         yield from (f"  - {line}" for line in to_confirm[:_FINDINGS_SHOWN])

@@ -16,11 +16,11 @@ from planroom.outputs.markdown import to_markdown
 from planroom.outputs.publish import publish
 from planroom.outputs.sections import changes_table
 from planroom.plan import amend
-from planroom.plan.derive import derive_tests
-from planroom.plan.model import Endpoint, Plan
+from planroom.plan.checks import Stage, check
+from planroom.plan.model import Plan
 from planroom.plan.patch import changes
-from planroom.plan.tidy import tidy
-from planroom.roles import operations, requests, turns, user
+from planroom.roles import requests, turns, user
+from planroom.runs.edits import only_the_spec_was_edited
 from planroom.runs.events import Called, Ended
 from planroom.runs.folders import find_run
 from planroom.runs.record import Record
@@ -59,7 +59,7 @@ def open_run(invocation: Invocation) -> tuple[Run, str]:
 
 def _adopt_first(run: Run) -> UsageError:
     adopt = command_line("revise", run.folder)
-    return UsageError(f"{run.folder / 'plan.json'} has your edits. Adopt them first, with: {adopt}")
+    return UsageError(f"{run.folder} has your edits. Adopt them first, with: {adopt}")
 
 
 def _step_back(versions: list[Plan], now: Plan) -> Plan | None:
@@ -95,9 +95,9 @@ def _by_flags(start: Plan, args: Namespace) -> Revision:
         for flag in ("drop", "later", "accept")
     }
     amend.set_aside(plan, given["drop"], "excluded")
-    amend.set_aside(plan, [key for key in given["later"] if key in plan.by_id()], "later")
+    amend.set_aside(plan, [key for key in given["later"] if plan.source_of(key)], "later")
     for key in given["accept"]:
-        if key not in plan.by_id():
+        if not plan.source_of(key):
             raise UsageError(f"{key} cannot be both taken out and accepted.")
         amend.accept(plan, key)
     turns.settle_without_review(plan)
@@ -106,7 +106,6 @@ def _by_flags(start: Plan, args: Namespace) -> Revision:
 
 def _by_request(invocation: Invocation, run: Run, start: Plan, request: str, pm: ConversableAgent) -> Revision:
     with invocation.scratch_turn(pm, start.model_copy(deep=True)) as turn:
-        operations.forget(turn.plan, operations.reworded(run.plan, start))
         revision = Revision(turn.plan, request, needs_team=True)
         try:
             requests.carry_out(turn, request)
@@ -122,6 +121,14 @@ def _by_request(invocation: Invocation, run: Run, start: Plan, request: str, pm:
     return revision
 
 
+def _settled(before: Plan, edited: Plan) -> Plan | None:
+    """An edit of spec.py that checks needs no model."""
+    plan = user.with_edit(edited).model_copy(update={"status": before.status, "findings": before.findings})
+    amend.forget_lost_operations(plan)
+    turns.settle_without_review(plan)
+    return None if any(each.severity == "error" for each in check(plan, Stage.IMPLEMENTATION)) else plan
+
+
 def _confirm_removals(invocation: Invocation, before: Plan, revision: Revision) -> None:
     is_asked = has_terminal() and (revision.is_unclear or not invocation.args.yes)
     if is_asked and not user.agrees_to_removals(invocation.terminal, before, revision.plan):
@@ -129,13 +136,7 @@ def _confirm_removals(invocation: Invocation, before: Plan, revision: Revision) 
 
 
 def _preview(invocation: Invocation, run: Run, revision: Revision) -> None:
-    plan = revision.plan.model_copy(deep=True)
-    known = run.plan.by_id()
-    for operation in plan.operations():
-        if isinstance(old := known.get(operation.id), Endpoint):  # one that awaits a new design is shown as it is
-            operation.requirements = operation.requirements or list(old.requirements)
-    tidy(plan)
-    derive_tests(plan)
+    plan = revision.plan
     show_difference(invocation, run.plan, plan, "What would change")
     invocation.terminal.say(f"Nothing was saved.{' The team would design what is new.' if revision.needs_team else ''}")
     if invocation.args.json:
@@ -151,13 +152,15 @@ def begin(invocation: Invocation, run: Run, request: str, pm: Callable[[], Conve
         revision = _undo(run) if args.undo else _by_flags(run.plan, args)
     elif request:
         requests.known_ids(edited or run.plan, requests.ids_in(request))  # before any model is started
-        revision = _by_request(invocation, run, user.with_edit(run.plan, edited) if edited else run.plan, request, pm())
+        revision = _by_request(invocation, run, user.with_edit(edited) if edited else run.plan, request, pm())
+    elif edited and only_the_spec_was_edited(run) and (settled := _settled(run.plan, edited)):
+        revision = Revision(settled, "")
     elif edited or run.plan.status == "needs_attention":
         revision = Revision(edited or run.plan, "", needs_team=True)
     else:
         example = command_line("revise", run.folder, "use PostgreSQL")
-        raise UsageError(f"Edit plan.json first, or say what to change, as in: {example}")
-    if not revision.needs_team and not changes(run.plan, revision.plan):
+        raise UsageError(f"Edit spec.py or plan.json first, or say what to change, as in: {example}")
+    if not (revision.needs_team or edited) and not changes(run.plan, revision.plan):
         raise UsageError("That changes nothing in the plan.")
     if revision.words and run.plan.functional() and not (revision.plan.functional() or revision.needs_team):
         raise UsageError("That would leave nothing to build, so nothing was changed.")
@@ -179,7 +182,8 @@ def _journal(invocation: Invocation, run: Run, revision: Revision, edited: Plan 
         run.append_quietly(call.model_copy(update={"turn": len(run.turns) + 1}))
     if not revision.needs_team:
         data = {"text": revision.words, "applied": True, "undo": revision.is_undo}
-        run.add_turn("user", messages.comment(revision.words), "request", revision.plan, data)
+        message = messages.comment(revision.words) if revision.words else messages.edit(run.plan, revision.plan)
+        run.add_turn("user", message, "request" if revision.words else "edit", revision.plan, data)
         run.append(Ended(status=run.plan.status))
         publish(run, invocation.terminal.say)
     elif revision.words:

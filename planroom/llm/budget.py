@@ -1,11 +1,13 @@
 """Fits a prompt into the window, with room for the answer. It chooses between whole forms, and never cuts one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from planroom.errors import ModelError
 
 TEMPLATE_TOKENS = 48  # role markers, and what a chat template adds
+_EXCHANGE_TOKENS = 10
+Exchange = tuple[str, str]
 
 
 class TooMuch(ModelError):
@@ -29,12 +31,23 @@ class Prompt:
     # Given the tokens to spare, text that is worth adding.
     filler: Callable[[int], str] | None = None
     example: str = ""  # goes first
+    # Pairs of an instruction and its reply. A small model keeps to a notation only if it seems to have used it before.
+    shown: Sequence[Exchange] = ()  # about another product
+    earlier: Sequence[Exchange] = ()  # about this one; all but the first may be left out
+
+    def without_example(self) -> "Prompt":
+        return replace(self, example="", shown=())
+
+
+def _cost(exchanges: Sequence[Exchange]) -> int:
+    return sum(estimate(said + reply) + _EXCHANGE_TOKENS for said, reply in exchanges)
 
 
 def fit(prompt: Prompt, tokens: int, ending: str = "") -> list[dict[str, str]] | None:
     """The messages for a prompt within `tokens`, or None if its barest form is too long."""
     forms = [[(text, estimate(text)) for text in block] for block in prompt.blocks]
     spare = tokens - TEMPLATE_TOKENS - estimate(prompt.system + prompt.example + prompt.instruction + ending)
+    spare -= _cost([*prompt.shown, *prompt.earlier[:1]])
     # Later blocks give way first, which keeps the cached beginning. A last form is the last resort.
     for forms_kept in (2, 1):
         for block in reversed(forms):
@@ -43,14 +56,18 @@ def fit(prompt: Prompt, tokens: int, ending: str = "") -> list[dict[str, str]] |
     spare -= sum(block[0][1] for block in forms)
     if spare < 0:
         return None
-    parts = [
-        prompt.example,
-        *(block[0][0] for block in forms),
-        prompt.filler(spare) if prompt.filler else "",
-        prompt.instruction + ending,
-    ]
-    # One system message and one user message suit every chat template.
-    return [{"role": "system", "content": prompt.system}, {"role": "user", "content": "\n\n".join(filter(None, parts))}]
+    recent: list[Exchange] = []
+    for exchange in reversed(prompt.earlier[1:]):
+        if _cost([exchange]) > spare:
+            break
+        recent.insert(0, exchange)
+        spare -= _cost([exchange])
+    first, *rest = [*(text for pair in (*prompt.earlier[:1], *recent) for text in pair), prompt.instruction + ending]
+    parts = [prompt.example, *(block[0][0] for block in forms), prompt.filler(spare) if prompt.filler else "", first]
+    texts = [*(text for pair in prompt.shown for text in pair), "\n\n".join(filter(None, parts)), *rest]
+    # One system message, and then turns that alternate, suit every chat template.
+    turns = [{"role": "assistant" if place % 2 else "user", "content": text} for place, text in enumerate(texts)]
+    return [{"role": "system", "content": prompt.system}, *turns]
 
 
 def newest_that_fit(entries: Sequence[str], tokens: int) -> str:

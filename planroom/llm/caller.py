@@ -72,7 +72,7 @@ class _Tries(Generic[T]):
         self.unusable += 1
         self.complaint = self.problem = str(unusable)
         if isinstance(unusable, Copied):
-            self.question = replace(self.question, prompt=replace(self.question.prompt, example=""))
+            self.question = replace(self.question, prompt=self.question.prompt.without_example())
         else:
             self.question = replace(self.question, shows_example=False)
 
@@ -242,7 +242,7 @@ def _request(capabilities: Capabilities, tries: _Tries[Any], seed: int | None) -
     messages = _messages(capabilities, tries, window, thinks=thinks)
     free = window - TEMPLATE_TOKENS - estimate("".join(message["content"] for message in messages))
     if not capabilities.takes_system_message:
-        messages = [{"role": "user", "content": "\n\n".join(message["content"] for message in messages)}]
+        messages[:2] = [{"role": "user", "content": "\n\n".join(message["content"] for message in messages[:2])}]
     most = answer_tokens = 2 * question.reply_tokens * (1 + tries.overruns)
     # With no level sent, thinking is the model's own choice, and outside Ollama we cannot know that beforehand.
     if think == "low" or (think is None and (may_think or question.needs_thought)):

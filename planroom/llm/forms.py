@@ -1,7 +1,7 @@
 """Builds the type of a reply. That one type gives the schema for the server, and validates what comes back.
 
 No server can be trusted to enforce a schema, so each type also forgives what does no harm: another case for a
-choice, too many entries in a list, a key that was reworded.
+choice or a key, or more entries in a list than were asked for.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -73,17 +73,13 @@ def choice(values: Iterable[str]) -> Type:
 
 
 def some(entry: Type, least: int, most: int) -> Type:
-    def trimmed(said: object) -> object:
-        if said is None:
-            return []
-        return said[:most] if isinstance(said, list) else [said][:most]
+    """`most` only steers the server. Nothing that a model wrote beyond it is cut."""
 
-    return Annotated[list[entry], Field(min_length=min(least, most), max_length=most), BeforeValidator(trimmed)]
+    def listed(said: object) -> object:
+        return [] if said is None else said if isinstance(said, list) else [said]
 
-
-def steered_length(entry: Type, least: int, most: int) -> Type:
-    """A list that the server is asked to fill to `least`. A shorter one is still accepted, unless it is empty."""
-    return Annotated[some(entry, 1, most), Field(json_schema_extra={"minItems": min(least, most)})]
+    limits = Field(min_length=min(least, most), json_schema_extra={"maxItems": most})
+    return Annotated[list[entry], limits, BeforeValidator(listed)]
 
 
 def form(name: str, /, **fields: Type) -> type[Any]:
@@ -104,14 +100,7 @@ class Keyed(BaseModel):
         if not isinstance(said, dict) or not keys:
             return said
         by_plain = {str(key).strip(" .").lower(): key for key in keys}
-        aligned = {
-            key if key in keys else by_plain.get(key.strip(" .").lower(), key): value for key, value in said.items()
-        }
-        strays = [key for key in aligned if key not in keys]
-        missing = [key for key in keys if key not in aligned]
-        if len(strays) == len(missing):  # reworded, and so matched by their order
-            aligned |= {key: aligned[stray] for key, stray in zip(missing, strays, strict=True)}
-        return aligned
+        return {key if key in keys else by_plain.get(key.strip(" .").lower(), key): each for key, each in said.items()}
 
     def values(self) -> list[Any]:
         return [getattr(self, name) for name in type(self).model_fields]

@@ -1,22 +1,32 @@
 """The only thing that a model's size changes: how much it is asked for, and how much it is shown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-SMALL_BELOW_BILLIONS = 4
+SMALL_BELOW_BILLIONS, MEDIUM_BELOW_BILLIONS = 4, 12
 
 
 @dataclass(frozen=True)
 class Profile:
-    # Planning. Each is the most that one call may return.
+    # Planning: how many things one call takes. A batch is halved when its reply fails.
+    concerns_a_call: int
+    questions_a_call: int
+    features_a_call: int  # for their operations, or their tests
+    requirements_a_call: int  # for their tasks
+    # Planning: the most that a call may return.
     questions: int
-    risks: int
     suggestions: int
-    libraries: int
-    extra_columns: int  # in a table, beyond those that its operations name
-    setup_calls: int  # in a worked example, before the call that it is about
+    technologies: int
+    parts: int
+    flows: int
+    own_decisions: int  # beyond those that the notes call for
+    details: int
     snippets: int
-    hints: int  # operations that get advice on how to build them
     edge_cases: int
+    faults: int
+    # Planning, in what a model is asked to do.
+    reads_the_notation: bool  # it is given the whole notation, and not only an example
+    writes_tests: bool  # in calls; QA writes the rest in words
+    is_asked_twice: bool  # a fault counts only if a second question upholds it
     # Planning, in what a call is shown.
     idea_tokens: int  # a longer idea is shown as its summary
     excerpt_tokens: int
@@ -36,18 +46,26 @@ class Profile:
 
 
 # A small model fills every list to its limit, and copies code that it is shown.
-# Its snippets, hints and edge cases contradict their rule more often than they add to it.
+# Its snippets, tests and edge cases contradict their rule more often than they add to it.
 SMALL = Profile(
-    questions=2,
-    risks=1,
-    suggestions=2,
-    libraries=0,
-    extra_columns=3,
-    setup_calls=3,
+    concerns_a_call=1,
+    questions_a_call=4,
+    features_a_call=1,
+    requirements_a_call=8,
+    questions=0,
+    suggestions=0,
+    technologies=5,
+    parts=4,
+    flows=1,
+    own_decisions=2,
+    details=0,
     snippets=0,
-    hints=0,
     edge_cases=0,
-    idea_tokens=300,
+    faults=1,
+    reads_the_notation=False,
+    writes_tests=False,
+    is_asked_twice=True,
+    idea_tokens=400,
     excerpt_tokens=500,
     mapped_files=16,
     chat_tokens=200,
@@ -62,15 +80,23 @@ SMALL = Profile(
     examples_that_suffice=1,
 )
 LARGE = Profile(
-    questions=4,
-    risks=4,
-    suggestions=4,
-    libraries=3,
-    extra_columns=10,
-    setup_calls=6,
-    snippets=5,
-    hints=40,
-    edge_cases=40,
+    concerns_a_call=60,
+    questions_a_call=30,
+    features_a_call=15,
+    requirements_a_call=25,
+    questions=3,
+    suggestions=3,
+    technologies=12,
+    parts=10,
+    flows=4,
+    own_decisions=10,
+    details=5,
+    snippets=3,
+    edge_cases=5,
+    faults=6,
+    reads_the_notation=True,
+    writes_tests=True,
+    is_asked_twice=False,
     idea_tokens=2000,
     excerpt_tokens=2500,
     mapped_files=150,
@@ -85,8 +111,29 @@ LARGE = Profile(
     repairs=20,
     examples_that_suffice=20,
 )
+MEDIUM = replace(
+    LARGE,
+    concerns_a_call=1,
+    questions_a_call=4,
+    features_a_call=1,
+    requirements_a_call=10,
+    questions=0,
+    suggestions=0,
+    technologies=6,
+    parts=5,
+    flows=1,
+    own_decisions=4,
+    details=0,
+    snippets=0,
+    edge_cases=0,
+    faults=2,
+    reads_the_notation=False,
+    is_asked_twice=True,
+)
 
 
 def profile_for(billions: float | None) -> Profile:
     """A model of unknown size gets room."""
-    return SMALL if billions is not None and billions < SMALL_BELOW_BILLIONS else LARGE
+    if billions is None or billions >= MEDIUM_BELOW_BILLIONS:
+        return LARGE
+    return SMALL if billions < SMALL_BELOW_BILLIONS else MEDIUM

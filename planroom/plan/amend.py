@@ -1,126 +1,144 @@
 """Changes to a plan that code carries out. Each leaves the other items and their IDs as they were."""
 
+import ast
 from collections.abc import Collection
 
 from planroom.errors import UsageError
-from planroom.plan.contract import ACCOUNT_EFFECTS
-from planroom.plan.datatypes import REDIRECT
-from planroom.plan.model import (
-    Ask,
-    Case,
-    Component,
-    Endpoint,
-    Entity,
-    Fate,
-    Interface,
-    Item,
-    Plan,
-    Requirement,
-    Rule,
-    Suggestion,
-    Task,
-)
-from planroom.plan.technologies import named_in
+from planroom.plan.items import Ask, Declaration, Fate, Requirement, Suggestion
+from planroom.plan.model import Plan
+from planroom.spec.contract import ACCOUNT_EFFECTS, Endpoint
+from planroom.spec.printing import docstring_text, shorthand_text
 
-NARROWED = "scope"  # in Plan.pinned: the user took a part of this item away, so nobody may put it back
+_SUPPORTING = ("class", "refusal")
 
 
-def is_narrowed(plan: Plan, item_id: str) -> bool:
-    return NARROWED in plan.pinned.get(item_id, ())
+def _heading(plan: Plan) -> str:
+    return docstring_text(plan.title, plan.summary)
+
+
+def keep_heading(before: Plan, plan: Plan) -> None:
+    """A spec opens with the plan's title and summary, unless someone has written it another opening."""
+    own = next((each.text for each in plan.declarations() if each.kind == "docstring"), None)
+    if plan.components and plan.title and own in (None, _heading(before)) and own != _heading(plan):
+        plan.declare(_heading(plan))
 
 
 def operations_of(plan: Plan, requirement_id: str) -> list[Endpoint]:
-    return [operation for operation in plan.operations() if requirement_id in operation.requirements]
-
-
-def _sources(plan: Plan, item: Item) -> set[str]:
-    """The written items that have to go for this one to go."""
-    if isinstance(item, Ask):
-        return {item.id, *(r.id for r in plan.requirements if r.asks == [item.id])}
-    if isinstance(item, Entity) and not item.origin:
-        return {item.id, *(each.id for each in plan.operations() if each.entity == item.id and not each.origin)}
-    if isinstance(item, Task) and item.origin and item.operations:
-        return {each.id for each in plan.operations() if each.operation in item.operations and not each.origin}
-    return set() if item.origin and not isinstance(item, Rule) else {item.id}
-
-
-def to_remove(plan: Plan, ids: Collection[str]) -> set[str]:
-    """The IDs, the requirements that they leave with no operation, and the rules that are left with none."""
-    known, gone = plan.by_id(), set[str]()
-    for key in ids:
-        if not (sources := _sources(plan, known[key])):
-            needs = ", ".join(getattr(known[key], "requirements", [])) or "the rest of the plan"
-            raise UsageError(f"{key} follows from {needs}, and would come back. Drop or change that instead.")
-        gone |= sources
-    rules = _rules(plan)
-    for operation in plan.operations():
-        features = set(operation.requirements) - rules or set(operation.requirements)
-        if not operation.origin and features <= gone:
-            gone.add(operation.id)
-    for requirement in plan.functional():
-        own = {each.id for each in operations_of(plan, requirement.id) if not each.origin}
-        if own and own <= gone:
-            gone.add(requirement.id)
-    return gone | {key for rule in plan.rules if rule.id in gone and not rule.assumed for key in rule.requirements}
-
-
-def _rules(plan: Plan) -> set[str]:
-    return {requirement.id for requirement in plan.requirements if requirement.is_rule}
+    return [operation for operation in plan.contract.endpoints if requirement_id in operation.requirements]
 
 
 def all_but(plan: Plan, kept: Collection[str]) -> set[str]:
     """The functional requirements beyond those kept, their rules, and the login that they need."""
     operations = [operation for key in kept for operation in operations_of(plan, key)]
-    needed = {*kept, *(key for each in operations for key in each.requirements if key in _rules(plan))}
+    rules = {requirement.id for requirement in plan.requirements if requirement.is_rule}
+    needed = {*kept, *(key for each in operations for key in each.requirements if key in rules)}
     if any(operation.access != "public" for operation in operations):
-        needed |= {key for each in plan.operations() if each.effect in ACCOUNT_EFFECTS for key in each.requirements}
+        needed |= {key for each in plan.contract.endpoints if each.effect in ACCOUNT_EFFECTS for key in each.requirements}
     return {requirement.id for requirement in plan.functional()} - needed
+
+
+def _drop_operation(plan: Plan, operation: Endpoint) -> None:
+    """One of several that a declaration gives."""
+    shorthand = next((each for each in plan.contract.shorthands if each.declaration == operation.declaration), None)
+    if not shorthand or operation.effect not in shorthand.effects:
+        raise UsageError(f"{operation.id} is a part of {operation.declaration}. Edit line {operation.line} of spec.py.")
+    effects = [effect for effect in shorthand.effects if effect != operation.effect]
+    plan.declare(shorthand_text(shorthand.model_copy(update={"effects": effects})), instead_of=shorthand.declaration)
+
+
+def _written_ids(plan: Plan, ids: Collection[str]) -> set[str]:
+    found = set()
+    for key in ids:
+        operations, source = plan.contract.endpoints, plan.source_of(key)
+        operation = next((each for each in operations if each.id == key), None)
+        if operation and sum(each.declaration == operation.declaration for each in operations) > 1:
+            _drop_operation(plan, operation)
+        elif source and (source.id == key or operation):
+            found.add(source.id)
+        else:
+            raise UsageError(f"{key} follows from the spec, and would come back. Drop or change what it follows from.")
+    return found
 
 
 def set_aside(plan: Plan, ids: Collection[str], fate: Fate) -> None:
     """Takes items out of the design. The user's words stay in the plan, as excluded or as later."""
-    gone = to_remove(plan, ids)
-    staying = {key for requirement in plan.requirements if requirement.id not in gone for key in requirement.asks}
-    lost = [(r.text, r.asks) for r in plan.requirements if r.id in gone]
-    for operation in plan.operations():
-        if operation.id in gone and (narrowed := set(operation.requirements) - gone):
-            lost.append((operation.operation, []))
-            for key in narrowed:
-                plan.pin(key, NARROWED)
-    asks = {ask.id: ask for ask in plan.asks}
+    before = plan.model_copy(deep=True)
+    gone, asks = _written_ids(plan, ids), {ask.id: ask for ask in plan.asks}
+    gone |= {each.id for each in plan.requirements if each.asks and gone.issuperset(each.asks)}
+    remove(plan, gone - asks.keys(), like=before)
+    served = {key for operation in plan.contract.endpoints for key in operation.requirements}
+    had = {key for operation in before.contract.endpoints for key in operation.requirements}
+    remove(plan, {each.id for each in plan.functional() if each.id in had - served})
+    kept = plan.by_id()
+    lost = [(each.text, each.asks) for each in before.requirements if each.id not in kept]
+    for operation in before.contract.endpoints:
+        if not plan.contract.operation(operation.operation) and (rest := kept.keys() & set(operation.requirements)):
+            lost.append((operation.operation, [key for r in plan.requirements if r.id in rest for key in r.asks]))
+    staying = {key for requirement in plan.requirements for key in requirement.asks}
     for key in gone & asks.keys():
         asks[key].fate = fate
     for text, sources in lost:
-        for key in set(sources) & asks.keys():
-            if key in staying:
-                plan.pin(key, NARROWED)
-            else:
-                asks[key].fate = fate
+        for ask in (asks[key] for key in sources if key in asks):
+            ask.is_amended, ask.fate = ask.id in staying, ask.fate if ask.id in staying else fate
         if fate == "excluded":
             plan.out_of_scope = list(dict.fromkeys([*plan.out_of_scope, text]))
         elif not sources or staying & set(sources):
             plan.add(Ask, text=text, kind="feature", fate=fate)
-    remove(plan, gone - asks.keys())
 
 
-def remove(plan: Plan, ids: set[str]) -> None:
-    """Drops items, and the written ones that served only those. Deriving then drops the rest."""
-    gone = set(ids)
-    serving: list[Component | Task | Case] = [*plan.components, *plan.tasks, *plan.tests]
-    gone |= {i.id for i in serving if not i.origin and i.requirements and gone.issuperset(i.requirements)}
-    used = {path for task in plan.tasks if task.id not in gone and task.requirements for path in task.files}
-    gone |= {file.id for file in plan.files if file.component in gone and file.path not in used}
+def _names_used(declarations: list[Declaration]) -> set[str]:
+    found: set[str] = set()
+    for each in declarations:
+        try:
+            found |= {node.id for node in ast.walk(ast.parse(each.text)) if isinstance(node, ast.Name)} - {each.name}
+        except SyntaxError:
+            continue
+    return found
+
+
+def remove(plan: Plan, ids: Collection[str], like: Plan | None = None) -> None:
+    """Drops items, and whatever served or used only those. `like` is the plan before any part of this change."""
+    before, gone = like or plan.model_copy(deep=True), set(ids)
+    for items in ([*plan.decisions, *plan.details], [*plan.declarations(), *plan.tasks]):
+        gone |= {item.id for item in items if item.requirements and gone.issuperset(item.requirements)}
+    parts = {part.id for part in plan.components if part.requirements and gone.issuperset(part.requirements)}
+    gone |= parts if len(parts) < len(plan.components) else set()
+    gone |= {snippet.id for snippet in plan.snippets if snippet.task in gone}
+    used = {path for task in plan.tasks if task.id not in gone for path in task.files}
+    unused = {path for task in plan.tasks if task.id in gone for path in task.files} - used
+    gone |= {file.id for file in plan.files if file.path in unused}
     paths = {file.path for file in plan.files if file.id in gone}
     gone |= {snippet.id for snippet in plan.snippets if snippet.path in paths}
     needs = {task.id: task.depends_on for task in plan.tasks}
     for task in plan.tasks:
         task.files = [path for path in task.files if path not in paths]
         task.depends_on = _surviving(task.depends_on, needs, gone)
-    called = {operation.operation for operation in plan.operations() if operation.id in gone}
-    for rule in plan.rules:
-        if any(step.call in called for step in rule.steps):
-            rule.steps = []
     plan.drop(gone)
+    _drop_what_used_operations(before, plan)
+
+
+def forget_lost_operations(plan: Plan) -> None:
+    contract = plan.contract
+    for task in plan.tasks:
+        task.operations = [name for name in task.operations if contract.operation(name)]
+
+
+def _drop_what_used_operations(before: Plan, plan: Plan) -> None:
+    contract = plan.contract
+    lost = {each.operation for each in before.contract.endpoints if not contract.operation(each.operation)}
+    if not lost:
+        return
+    forget_lost_operations(plan)
+    plan.drop({case.id for case in before.contract.tests if any(step.call in lost for step in case.steps)})
+    needed_before = _names_used(before.declarations())
+    while True:
+        declarations = plan.declarations()
+        unneeded = needed_before - _names_used(declarations)
+        words = {word.strip(".,;:`") for each in plan.contract.endpoints for word in each.summary.split()}
+        stale = {e.id for e in declarations if e.kind in _SUPPORTING and e.name in unneeded - words and not e.requirements}
+        if not stale:
+            return
+        plan.drop(stale)
 
 
 def _surviving(wanted: list[str], needs: dict[str, list[str]], gone: set[str]) -> list[str]:
@@ -133,6 +151,13 @@ def _surviving(wanted: list[str], needs: dict[str, list[str]], gone: set[str]) -
     return [task_id for task_id in seen if task_id not in gone]
 
 
+def move_file(plan: Plan, old: str, new: str) -> None:
+    for task in plan.tasks:
+        task.files = [new if path == old else path for path in task.files]
+    for snippet in plan.snippets:
+        snippet.path = new if snippet.path == old else snippet.path
+
+
 def add_feature(plan: Plan, words: str) -> Ask:
     """The PM turns it into requirements."""
     return plan.add(Ask, text=words, kind="feature")
@@ -140,7 +165,7 @@ def add_feature(plan: Plan, words: str) -> Ask:
 
 def accept(plan: Plan, key: str) -> None:
     """A suggestion, or something left for later, becomes a requirement that is still to be designed."""
-    item = plan.by_id()[key]
+    item = plan.by_id().get(key)
     if isinstance(item, Suggestion):
         ask = add_feature(plan, item.text)
         plan.drop({key})
@@ -153,41 +178,22 @@ def accept(plan: Plan, key: str) -> None:
     plan.add(Requirement, text=ask.text, asks=[ask.id])
 
 
-def reword(plan: Plan, requirement: Requirement, text: str) -> None:
-    requirement.text = text
-    for key in requirement.asks:
-        plan.pin(key, NARROWED)
-
-
-def make_public(plan: Plan, requirement_id: str) -> None:
-    for operation in operations_of(plan, requirement_id):
-        if operation.changes_data and operation.entity:
-            raise UsageError(
-                f"{operation.operation} changes a record, and every record has an owner, so it needs a login. "
-                "To open it to anyone, drop the login."
-            )
-        operation.access = "public"
-        plan.pin(operation.id, "access")
-    if not operations_of(plan, requirement_id):
-        raise UsageError(f"{requirement_id} has no operation whose access could change.")
-
-
-def switch_interface(plan: Plan, interface: Interface) -> set[str]:
-    """Returns the requirements whose design only suited the old interface."""
-    plan.interface, plan.layout = interface, {}
-    suits = {"server": "http", "front end": "ui", "toolkit": "ui"}
-
-    def is_unsuited(name: str) -> bool:
-        return any(suits.get(known.category, interface) != interface for known in named_in(name))
-
+def note_amended_asks(before: Plan, plan: Plan) -> None:
+    """So that the Reviewer does not hold the plan to words that the user has taken back."""
+    now = {requirement.id: requirement.text for requirement in plan.requirements}
+    amended = {key for each in before.requirements if now.get(each.id) != each.text for key in each.asks}
     for ask in plan.asks:
-        if ask.kind == "technology" and is_unsuited(ask.text):
-            ask.fate = "excluded"
-    stale: list[Item] = [each for each in plan.stack if is_unsuited(each.name)]
-    stale += plan.screens if interface != "ui" else []
-    plan.drop({item.id for item in stale})
-    for operation in plan.operations():
-        plan.pinned[operation.id] = [f for f in plan.pinned.get(operation.id, ()) if f not in ("name", "method")]
-    plan.pinned = {key: fields for key, fields in plan.pinned.items() if fields}
-    only_http = (each for each in plan.operations() if each.effect == "notify" or each.returns == REDIRECT)
-    return {key for operation in only_http for key in operation.requirements} if interface != "http" else set()
+        ask.is_amended = ask.is_amended or (ask.id in amended and ask.fate == "wanted")
+
+
+def clear_design(plan: Plan, *, with_operations: bool) -> None:
+    """For a change that every part follows from, such as the language. The data and the user's answers stay."""
+    design = [*plan.stack, *plan.components, *plan.flows, *plan.deployment, *plan.details]
+    work = [*plan.files, *plan.tasks, *plan.snippets, *(each for each in plan.decisions if each.by == "architect")]
+    ids = {item.id for item in (*design, *work)}
+    for each in plan.declarations():
+        is_operation = each.kind in ("function", "shorthand", "test")
+        if (with_operations and is_operation) or (each.requirements and ids.issuperset(each.requirements)):
+            ids.add(each.id)
+    plan.drop(ids)
+    plan.approach, plan.test_strategy, plan.test_tools, plan.acceptance = "", "", [], []

@@ -32,6 +32,7 @@ class Ask(Written):
     priority: Priority = "must"
     section: Line = Field(default="", description="The brief's headings above it.")
     rules_out: list[Line] = Field(default=[], description="The things that it rules out, in the user's words.")
+    is_amended: bool = Field(default=False, description="The user has since changed a part of it, or taken one away.")
     is_sample: bool = Field(default=False, description="It is a block of code or data.")
     prose = ("text",)
 
@@ -50,6 +51,7 @@ class Requirement(Written):
     priority: Priority = "must"
     asks: list[Id] = []
     verify: Line = ""
+    is_rule: bool = Field(default=False, description="It says how a feature behaves, and is no feature by itself.")
     prose = ("text", "verify")
 
 

@@ -1,13 +1,17 @@
-"""Renames an entity or an operation everywhere that the contract and the team's sentences name it."""
+"""Gives a table or an operation the user's new name, in the spec and in the team's sentences."""
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from planroom.errors import UsageError
-from planroom.plan.model import Endpoint, Entity, Plan
-from planroom.plan.names import class_name, identifier, record_name, table_name
+from planroom.plan.model import SECTIONS, Plan
+from planroom.plan.names import class_name, identifier
+from planroom.spec.names import dashed, plural, snake
 
 Swap = Callable[[str], str]
+_REWRITTEN = (*(set(SECTIONS.values()) - {"asks"}), "summary", "approach", "acceptance", "assumptions", "spec")
+_NOT_WORDS = ("id", "origin", "kind", "priority", "change", "by", "concern", "language")
 
 
 def _swapper(pairs: dict[str, str]) -> Swap:
@@ -17,70 +21,50 @@ def _swapper(pairs: dict[str, str]) -> Swap:
     return lambda text: pattern.sub(lambda found: pairs[found[0]], text)
 
 
-def _swap_calls(plan: Plan, swap: Swap, swap_input: Swap) -> None:
-    for operation in plan.operations():
-        operation.operation = swap(operation.operation)
-    for rule in plan.rules:
-        rule.operation = swap(rule.operation)
-        for step in rule.steps:
-            step.call = swap(step.call)
-            step.arguments = {swap_input(name): value for name, value in step.arguments.items()}
-    for screen in plan.screens:
-        screen.operations = [*map(swap, screen.operations)]
-    for snippet in plan.snippets:
-        snippet.operation = swap(snippet.operation)
-        snippet.code = snippet.code if snippet.origin else swap(snippet.code)
+def _swapped(value: Any, swap: Swap) -> Any:
+    if isinstance(value, dict):
+        return {key: each if key in _NOT_WORDS else _swapped(each, swap) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_swapped(each, swap) for each in value]
+    return swap(value) if isinstance(value, str) else value
 
 
-def _swap_words(plan: Plan, swap: Swap) -> None:
-    for item in (*plan.requirements, *plan.rules, *plan.risks, *plan.suggestions, *plan.screens):
-        for field in item.prose:
-            setattr(item, field, swap(getattr(item, field)))
-    # Derived items are known by their module's name, and keep their IDs.
-    for derived in (*plan.components, *plan.flows, *plan.files, *plan.tasks):
-        derived.origin = swap(derived.origin)
-    plan.layout = {swap(part): path for part, path in plan.layout.items()}
-    plan.summary = swap(plan.summary)
+def _rename(plan: Plan, pairs: dict[str, str]) -> None:
+    swap, data = _swapper(pairs), plan.model_dump()
+    data |= {name: _swapped(data[name], swap) for name in _REWRITTEN}
+    data["links"] = {swap(name): served for name, served in plan.links.items()}
+    data["ids"] = plan.ids | {swap(name): key for name, key in plan.ids.items() if swap(name) != name}
+    data["ids"] = {name: key for name, key in data["ids"].items() if swap(name) == name or name not in plan.ids}
+    vars(plan).update(vars(Plan.model_validate(data)))
 
 
-def rename_operation(plan: Plan, operation: Endpoint, new: str) -> None:
-    old, name = operation.operation, identifier(new, "")
-    if not name or plan.operation(name):
-        raise UsageError(f'"{new}" cannot name an operation. Choose an unused name in Latin letters.')
-    if operation.origin:
-        plan.pin(operation.id, "operation")
+def _new_name(plan: Plan, typed: str, shape: Callable[[str], str]) -> str:
+    name = shape(identifier(typed, ""))
+    if not name or name.startswith("_"):
+        raise UsageError(f'"{typed}" cannot be a name in the spec. Use Latin letters, and no keyword of Python.')
+    if plan.contract.record(name) or plan.contract.operation(name):
+        raise UsageError(f"The spec has a {name} already. Choose another name.")
+    return name
+
+
+def rename_entity(plan: Plan, old: str, typed: str) -> None:
+    new = _new_name(plan, typed, class_name)
+    pairs = {}
+    for number in (plural, snake):
+        for shape in (lambda name: name.replace("_", " "), dashed, str, class_name):
+            pairs[shape(number(old))] = shape(number(new))
+    _rename(plan, pairs | {old: new})
+
+
+def rename_operation(plan: Plan, old: str, typed: str) -> None:
+    """Only where it stands as code, since an operation may be called `book` or `cancel`."""
+    new, operation = _new_name(plan, typed, str), plan.contract.operation(old)
+    if not operation or operation.declaration != old:
+        raise UsageError(f"{old} has its name by a convention. Write it out in spec.py under the name that you want.")
+    plan.spec = re.sub(rf"\b{re.escape(old)}(?=\()", new, plan.spec)
+    plan.links = {new if name == old else name: served for name, served in plan.links.items()}
+    plan.ids = {f"API-{new}" if name == f"API-{old}" else name: key for name, key in plan.ids.items()}
     for task in plan.tasks:
-        task.origin = f"{name}()" if task.origin == f"{old}()" else task.origin
-    _swap_calls(plan, lambda text: name if text == old else text, str)
-
-
-def rename_entity(plan: Plan, entity: Entity, new: str) -> None:
-    old_table, table = entity.table or table_name(entity.name), table_name(new)
-    if not identifier(new, "") or any(other.table == table for other in plan.entities):
-        raise UsageError(f'"{new}" cannot name an entity. Choose an unused name in Latin letters.')
-    old_record, record = record_name(old_table), record_name(table)
-    swap = _swapper(
-        {
-            old_table: table,
-            class_name(old_table): class_name(table),
-            old_record: record,
-            entity.name: class_name(record),
-        }
-    )
-
-    def swap_key(name: str) -> str:
-        return f"{record}_id" if name == f"{old_record}_id" else name
-
-    _swap_calls(plan, swap, swap_key)
-    for each in plan.entities:
-        each.unique_together = [[*map(swap_key, names)] for names in each.unique_together]
-        for column in each.columns:
-            column.name = swap_key(column.name)
-    for operation in plan.operations():
-        operation.summary, operation.how = swap(operation.summary), swap(operation.how)
-        if operation.outputs:
-            operation.returns = swap(operation.returns) if entity.name in operation.returns else operation.returns
-        for parameter in operation.inputs:
-            parameter.name = swap_key(parameter.name)
-    _swap_words(plan, swap)
-    entity.name, entity.table = class_name(record), entity.table and table
+        task.operations = [new if name == old else name for name in task.operations]
+    if "_" in old:
+        _rename(plan, {old: new})

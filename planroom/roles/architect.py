@@ -1,197 +1,207 @@
-"""The Architect settles what kind of product this is, and designs its data and its operations."""
+"""The Architect finds which concerns apply, designs the product, and writes its spec."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from pydantic import BaseModel
-
-from planroom.errors import ModelError
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import Text, choice, form, some
-from planroom.llm.replies import Unusable
+from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.llm.speaker import OPTIONAL
-from planroom.plan import notation
-from planroom.plan.checks.coverage import chosen_technologies, foreign_technologies, refused_technologies
-from planroom.plan.contract import Line, Visibility
-from planroom.plan.conventions import DEFAULT_LANGUAGE, is_catalogued, phrase, stack_of
-from planroom.plan.derive import derive_design
-from planroom.plan.derive.accounts import owned_entities
-from planroom.plan.model import Interface, Plan, Screen, Technology
-from planroom.plan.technologies import named_in, names, rivals
-from planroom.roles import operations, signatures
-from planroom.roles.context import Subject, TurnContext, batches
+from planroom.notes.library import Note, is_known_package
+from planroom.plan.checks.coverage import chosen_technologies
+from planroom.plan.items import Component, Decision, Deployment, Detail, Flow, Hop, Requirement, Technology
+from planroom.plan.model import Interface, Plan
+from planroom.plan.order import traces
+from planroom.plan.technologies import LANGUAGES, named_in, names
+from planroom.roles import specifying
+from planroom.roles.context import Subject, TurnContext
+from planroom.roles.views import Upto
 
 KINDS: dict[str, Interface] = {
     "HTTP API": "http",
     "command-line tool": "cli",
     "library": "library",
     "app with screens": "ui",
+    "bot or background job": "job",
+    "hardware device": "device",
 }
-_AUDIENCES: dict[str, Visibility] = {"its owner": "owner", "every user": "users", "the public": "anyone"}
-_STACK_WITHOUT_CONVENTIONS, _TABLES_NAMED = 3, 3
-_OPERATIONS_FOR_SCREENS, _MOST_SCREENS = 16, 4
-_ENTRY_TOKENS, _STATE_TOKENS = 50, 120
-
-
-class Library(BaseModel):
-    name: Text
-    reason: Text
+_SKIP, _MOST_HOPS, _MOST_NAMED = "skip", 8, 6
+_LINE_TOKENS, _PART_TOKENS, _DECISION_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 40, 90, 110, 300, 250
 
 
 def reply(turn: TurnContext) -> None:
+    """Writes whatever the plan lacks: everything at first, and after a change only what serves a new requirement."""
     plan = turn.plan
-    if not plan.language:
-        _choose_language(plan)
-    keep_named_stack(plan)
-    design_missing(turn)
+    links = traces(plan)
+    new = [each for each in plan.functional() if not (links[each.id].design or links[each.id].endpoints)]
+    if not plan.components:
+        _design(turn)
+    elif new:
+        turn.tried(lambda: _own_decisions(turn, new, most=min(len(new), turn.profile.own_decisions)))
+    _add_chosen_technologies(plan)
+    specifying.write(turn, new if plan.spec else plan.functional())
+    _place_requirements(turn)
 
 
-def design_missing(turn: TurnContext, again: Collection[str] = ()) -> None:
-    """Designs whatever has no design yet, and the requirements in `again`. Then derives the rest."""
+def _design(turn: TurnContext) -> None:
     plan = turn.plan
-    known = {entity.id for entity in owned_entities(plan)}
-    statements = {}
-    unserved = operations.unserved(plan)
-    if waiting := [r for r in plan.functional() if r.id in again or r in unserved]:
-        is_open = plan.stores_data is None or (turn.baseline and not plan.stores_data)  # a change may bring data
-        if is_open:
-            plan.stores_data = _is_stateful(turn)
-        if not plan.components:  # a format 1 plan has its interface and stack already
-            _settle_kind(turn)
-        if is_open and not plan.stores_data and plan.interface == "http":
-            plan.stores_data = _needs_tables(turn)
-        statements = operations.add_operations(turn, waiting)
-    derive_design(plan)
-    _choose_audiences(turn, known)
-    signatures.add_missing(turn, statements)
-    derive_design(plan)
-    if plan.interface == "ui":
-        _add_screens(turn)
-    derive_design(plan)
+    notes = _concerns(turn)
+    plan.concerns = [note.name for note in notes]
+    turn.tried(lambda: _outline(turn, notes))
+    if not plan.components:
+        return
+    turn.tried(lambda: _own_decisions(turn, [], turn.profile.own_decisions))
+    _settle(turn, notes)
+    turn.tried(lambda: _workings(turn))
+    turn.show_early(plan)
 
 
-def _names_a_front_end(plan: Plan) -> bool:
-    return any(
-        known.category in ("front end", "toolkit") for text in chosen_technologies(plan) for known in named_in(text)
-    )
-
-
-def _choose_language(plan: Plan) -> None:
-    """The existing code's, else the user's, else the default."""
-    existing = plan.codebase.stack if plan.codebase else []
-    for texts in (existing, chosen_technologies(plan)):
-        known = [each for text in texts for each in named_in(text) if each.language]
-        if known:
-            plan.language = min(known, key=lambda each: each.category != "language").language
-            break
-    # A toolkit has set the language already, so this front end is for the web.
-    needs_other = _names_a_front_end(plan) or DEFAULT_LANGUAGE in refused_technologies(plan)
-    reason = "" if plan.language or needs_other else phrase(plan, "stack.language")
-    plan.language = plan.language or ("TypeScript" if needs_other else DEFAULT_LANGUAGE)
-    plan.add(Technology, name=plan.language, reason=reason)
-    for name in existing:
-        if name != plan.language:
-            plan.add(Technology, name=name)
-
-
-def keep_named_stack(plan: Plan) -> None:
-    for name in chosen_technologies(plan):
-        if not any(names(technology.name, name) and not technology.origin for technology in plan.stack):
-            plan.add(Technology, name=named_in(name)[0].name if named_in(name) else name)
-
-
-def _idea_with_requests(turn: TurnContext) -> str:
-    return " ".join([briefing.gist(turn.plan, turn.profile.idea_tokens), *turn.plan.requests])
-
-
-def _is_stateful(turn: TurnContext) -> bool:
-    """Asked in plain text, because under a schema a small model calls most products stateless."""
-
-    def read(text: str) -> bool:
-        if ("stateful" in text.lower()) == ("stateless" in text.lower()):
-            raise Unusable("it must hold exactly one of the words stateless and stateful")
-        return "stateful" in text.lower()
-
-    prompt = turn.prompt("architect/state", with_idea=False, idea=_idea_with_requests(turn))
-    try:
-        return turn.ask("state", prompt, _STATE_TOKENS, read, **OPTIONAL)
-    except ModelError:
-        return True  # a function that needs no table still gets none
-
-
-def _needs_tables(turn: TurnContext) -> bool:
-    """A second question, since a model may call any web service stateless, as REST does."""
-    reply_type = form("Storage", tables=some(Line, 0, _TABLES_NAMED))
-    prompt = turn.prompt("architect/storage", with_idea=False, idea=_idea_with_requests(turn))
-    try:
-        return any(turn.form("storage", prompt, reply_type, _STATE_TOKENS, **OPTIONAL).tables)
-    except ModelError:
-        return True
-
-
-def _settle_kind(turn: TurnContext) -> None:
-    plan = turn.plan
-    most = turn.profile.libraries if stack_of(plan.language) or plan.codebase else _STACK_WITHOUT_CONVENTIONS
-    details = briefing.beyond_the_gist(plan, turn.profile.idea_tokens)
-    # Unless it first says how the product is used, a small model mistakes an API that it calls for the product.
-    is_summarised = any(details)
-    reply_type = form(
-        "Kind",
-        **{"input": (Line, "")} if is_summarised else {},
-        kind=choice(["app with screens"] if _names_a_front_end(plan) else KINDS),
-        libraries=(some(Library, 0, most), []),
-    )
-    topic = " ".join(requirement.text for requirement in plan.functional())
-    prompt = turn.prompt(
-        "architect/kind",
-        details,
-        topic=topic,
-        libraries=most,
-        programming_language=plan.language,
-        is_summarised=is_summarised,
-    )
-    settled = turn.form("kind of product", prompt, reply_type, _ENTRY_TOKENS * (1 + most))
-    plan.interface = KINDS[settled.kind]
-    for library in settled.libraries:
-        add_library(plan, library.name, library.reason)
-
-
-def add_library(plan: Plan, name: str, reason: str) -> None:
-    """Unless the stack has it or its rival, it is for another language, or the user ruled it out."""
-    is_settled = any(names(each.name, name) or rivals(each.name, name) for each in plan.stack)
-    is_unwanted = foreign_technologies(plan, name) or any(names(name, each) for each in refused_technologies(plan))
-    if not is_settled and not is_unwanted:
-        is_named = name.casefold() in " ".join([plan.idea, *plan.requests]).casefold()
-        plan.add(Technology, name=name, reason=reason, verified=is_catalogued(name) or is_named)
-
-
-def _choose_audiences(turn: TurnContext, known: set[str]) -> None:
-    """Who may see each new kind of record. Without an answer it stays private."""
-    entities = [entity for entity in owned_entities(turn.plan) if entity.id not in known]
-    subjects = [Subject(entity.id, entity.table, choice(_AUDIENCES)) for entity in entities]
+def _concerns(turn: TurnContext) -> list[Note]:
+    """One yes or no for each note. Told to pick from a list, a small model picks as many as it may."""
+    idea = briefing.idea(turn.plan, turn.profile.idea_tokens)
+    if briefing.gist(turn.plan, turn.profile.idea_tokens) != turn.plan.idea:
+        idea.insert(0, briefing.block(idea[0], (f"- {each.text}" for each in turn.plan.requirements)))
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("architect/audiences", tables=list(batch))
+        return turn.prompt("architect/concerns", idea, subjects=batch)
 
-    answers = turn.each("audiences", subjects, prompt, _ENTRY_TOKENS)
-    for entity in entities:
-        entity.visibility = _AUDIENCES.get(answers.get(entity.id, ""), "owner")
+    subjects = [Subject(note.name, choice(["yes", "no"]), note.when) for note in turn.notes if note.when]
+    said = turn.each("concerns", subjects, prompt, 8, turn.profile.concerns_a_call)
+    return [note for note in turn.notes if not note.when or said.get(note.name) == "yes"]
 
 
-def _add_screens(turn: TurnContext) -> None:
+def _packages(plan: Plan, notes: Sequence[Note]) -> str:
+    named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
+    languages = [known.language for text in named for known in named_in(text) if known.language]
+    language = next(iter(languages), "Python").lower().replace("typescript", "javascript")
+    return ", ".join(dict.fromkeys(name for note in notes for name in note.packages.get(language, [])))
+
+
+def _served(plan: Plan) -> Type:
+    return choice(requirement.id for requirement in plan.requirements)
+
+
+def technology_form() -> Type:
+    return form("Technology", name=Text, job=Text)
+
+
+def add_technology(turn: TurnContext, said: Any) -> None:
     plan = turn.plan
-    shown = {name for screen in plan.screens for name in screen.operations}
-    waiting = [operation for operation in plan.operations() if operation.operation not in shown]
-    for batch in batches(waiting, _OPERATIONS_FOR_SCREENS):
-        own = [operation.operation for operation in batch]
-        screen_type = form("Screen", name=Text, shows=Text, calls=some(choice(own), 1, len(own)))
-        reply_type = form("Screens", screens=some(screen_type, 1, min(len(own), _MOST_SCREENS)))
-        functions = briefing.block("Functions:", map(notation.signature, batch))
-        prompt = turn.prompt("architect/screens", [functions, f"Functions: {', '.join(own)}"])
-        notes = turn.form(f"screens for {own[0]}", prompt, reply_type, 2 * _ENTRY_TOKENS * _MOST_SCREENS).screens
-        # An operation that the model left out still needs a place.
-        notes[0].calls += [name for name in own if not any(name in note.calls for note in notes)]
-        for note in notes:
-            screen = next((each for each in plan.screens if each.name.casefold() == note.name.casefold()), None)
-            screen = screen or plan.add(Screen, name=note.name, shows=note.shows)
-            screen.operations = list(dict.fromkeys([*screen.operations, *note.calls]))
+    is_known = is_known_package(said.name, turn.notes) or names(" ".join([plan.idea, *plan.requests]), said.name)
+    plan.add(Technology, name=said.name, reason=said.job, verified=is_known)
+
+
+def part_form(plan: Plan) -> Type:
+    serves = some(_served(plan), 0, len(plan.requirements))
+    return form("Part", name=Text, runs_on=Text, job=Text, talks_to=(some(Text, 0, _MOST_NAMED), []), serves=serves)
+
+
+def add_part(turn: TurnContext, said: Any) -> None:
+    fields = {"runs_on": said.runs_on, "responsibility": said.job, "talks_to": said.talks_to}
+    turn.plan.add(Component, name=said.name, requirements=list(dict.fromkeys(said.serves)), **fields)
+
+
+def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
+    plan, profile = turn.plan, turn.profile
+    is_redesign = bool(turn.baseline and turn.baseline.components)  # the kind is then the user's word
+    reply = form(
+        "Design",
+        kind=choice(name for name, interface in KINDS.items() if not is_redesign or interface == plan.interface),
+        language=Text,
+        approach=Text,
+        stack=some(technology_form(), 0, profile.technologies),
+        parts=some(part_form(plan), 1, profile.parts),
+    )
+    values = {"concerns": [note.when for note in notes if note.when], "packages": _packages(plan, notes)}
+    prompt = turn.about_plan("architect/design", Upto.REQUIREMENTS, **values)
+    tokens = _PART_TOKENS * (profile.parts + 2) + _LINE_TOKENS * profile.technologies
+    said = turn.form("design", prompt, reply, tokens, needs_thought=True, optional=True)
+    plan.interface, plan.approach = KINDS[said.kind], said.approach
+    plan.language = next((name for name in LANGUAGES if name.lower() == said.language.lower()), said.language)
+    for technology in said.stack:
+        if not any(technology.name == other.name for other in plan.stack):
+            add_technology(turn, technology)
+    for part in said.parts:
+        add_part(turn, part)
+
+
+def _add_chosen_technologies(plan: Plan) -> None:
+    for name in chosen_technologies(plan):
+        if not any(names(text, name) for text in (plan.language, *(each.name for each in plan.stack))):
+            plan.add(Technology, name=name, origin="ask")
+
+
+def decision_form(plan: Plan, *, with_question: bool) -> Type:
+    fields = {"answer": Text, "serves": _served(plan), "confirm": (bool, True)}
+    return form("Decision", **({"question": Text} if with_question else {}), **fields)
+
+
+def add_decision(turn: TurnContext, said: Any, question: str = "", concern: str = "") -> None:
+    fields = {"answer": said.answer, "assumed": said.confirm, "requirements": [said.serves], "concern": concern}
+    turn.plan.add(Decision, question=getattr(said, "question", question), **fields)
+
+
+def _own_decisions(turn: TurnContext, only: Sequence[Requirement], most: int) -> None:
+    """They come before the notes' questions, which a small model would otherwise only repeat."""
+    reply = form("Decisions", decisions=some(decision_form(turn.plan, with_question=True), int(not only), most))
+    prompt = turn.about_plan("architect/hard questions", Upto.DECISIONS, focus=[each.id for each in only], only=only)
+    said = turn.form("hard questions", prompt, reply, _DECISION_TOKENS * most, needs_thought=True, **OPTIONAL)
+    for decision in said.decisions:
+        add_decision(turn, decision)
+
+
+def _settle(turn: TurnContext, notes: Sequence[Note]) -> None:
+    questions = {f"{note.name} {at}": (note, each) for note in notes for at, each in enumerate(note.questions, 1)}
+    answer = either(decision_form(turn.plan, with_question=bool(turn.foreign_language)), choice([_SKIP]))
+    subjects = [
+        Subject(key, answer, f"{each.ask} Usually: {each.usually}" if each.usually else each.ask)
+        for key, (_, each) in questions.items()
+    ]
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.about_plan("architect/settle", Upto.DECISIONS, subjects=batch)
+
+    answers = turn.each("decisions", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call)
+    for key, said in answers.items():
+        if said != _SKIP:
+            add_decision(turn, said, questions[key][1].ask, questions[key][0].name)
+
+
+def hops_form() -> Type:
+    return some(form("Step", **{"from": Text, "to": Text, "what": Text}), 1, _MOST_HOPS)
+
+
+def hops_of(steps: Sequence[Any]) -> list[Hop]:
+    return [Hop(source=getattr(step, "from"), target=step.to, data=step.what) for step in steps]
+
+
+def _workings(turn: TurnContext) -> None:
+    plan, profile = turn.plan, turn.profile
+    reply = form(
+        "Workings",
+        flows=some(form("Flow", name=Text, steps=hops_form()), 1, profile.flows),
+        details=(some(form("Detail", name=Text, text=str), 0, profile.details), []),
+        deployment=Text,
+    )
+    tokens = _FLOW_TOKENS * profile.flows + _DETAIL_TOKENS * profile.details + _DECISION_TOKENS
+    said = turn.form("flows", turn.about_plan("architect/workings", Upto.DECISIONS), reply, tokens, **OPTIONAL)
+    for flow in said.flows:
+        plan.add(Flow, name=flow.name, steps=hops_of(flow.steps))
+    for detail in said.details:
+        plan.add(Detail, name=detail.name, text=detail.text)
+    plan.add(Deployment, text=said.deployment)
+
+
+def _place_requirements(turn: TurnContext) -> None:
+    """Asks which part does each thing that nothing has claimed."""
+    plan, links = turn.plan, traces(turn.plan)
+    parts = {part.name: part for part in plan.components}
+    unclaimed = [each for each in plan.functional() if not (links[each.id].design or links[each.id].endpoints)]
+    subjects = [Subject(each.id, choice([*parts, "none"]), each.text) for each in unclaimed if parts]
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.about_plan("architect/placing", Upto.PARTS, subjects=batch)
+
+    for key, name in turn.each("parts", subjects, prompt, 12).items():
+        if name in parts:
+            parts[name].requirements.append(key)

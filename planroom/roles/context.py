@@ -1,7 +1,7 @@
 """What a role works with during one turn: its agent, the plan, and the ways to ask the model."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -9,30 +9,32 @@ from typing import Any, TypeVar
 from planroom.context.index import CodeIndex
 from planroom.errors import ModelError
 from planroom.llm import briefing
-from planroom.llm.budget import Prompt, TooMuch, estimate
+from planroom.llm.budget import Prompt, estimate
 from planroom.llm.forms import Type, keyed
+from planroom.llm.prompts import render
 from planroom.llm.replies import Copied
 from planroom.llm.speaker import OPTIONAL, Speaker
+from planroom.notes.library import Note, with_own
 from planroom.plan.language import language_of
-from planroom.plan.model import Finding, Plan
+from planroom.plan.model import Plan
+from planroom.roles.views import Upto, blocks
+from planroom.spec.base import Finding
 
 T = TypeVar("T")
 R = TypeVar("R")
 _USUAL_BATCH, _LARGEST_BATCH, _CALLS_FOR_A_STEP = 8, 40, 6
 # Every example in the prompts is about a post room. These words show that a reply copied one.
-_EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage", "keep_days", "2 + 0.5 * 4", "2kg500g")
-_LONGEST_KEY = 200
+_EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage")
 
 
 @dataclass(frozen=True)
 class Subject:
-    """One thing that a batched call asks about. Its text is its key in the reply, which keeps a small model on it.
+    """One thing that a batched call asks about.
 
-    With no text, it is numbered from 1 in each call. Given higher numbers, a small model carries on from its example.
+    Each call numbers its subjects from 1. Given higher numbers, a small model carries on from its example.
     """
 
     id: str
-    text: str
     answer: Type
     note: str = ""
 
@@ -45,8 +47,10 @@ class TurnContext(Speaker):
     baseline: Plan | None = None  # the plan before the user's latest change
     concurrency: int = 1
     code: CodeIndex | None = None
-    notes: dict[str, str] = field(default_factory=dict)  # by ID, what is wrong with the items to do again
-    left_open: dict[str, list[Finding]] = field(default_factory=dict)  # by ID, older faults that a request leaves
+    notes: Sequence[Note] = field(default_factory=with_own)
+    faults: list[Finding] = field(default_factory=list)  # what the last review sent back
+    reviewed: Plan | None = None  # the plan as the Reviewer last saw it
+    show_early: Callable[[Plan], None] = lambda plan: None
 
     @property
     def foreign_language(self) -> str:
@@ -54,23 +58,35 @@ class TurnContext(Speaker):
         language = language_of(self.plan.idea)
         return "" if language == "English" else language
 
-    def prompt(
-        self, step: str, *blocks: Sequence[str], topic: str = "", with_idea: bool = True, **values: Any
+    def prompt(self, step: str, *blocks: Sequence[str], **values: Any) -> Prompt:
+        """For a step that needs only its own blocks."""
+        values |= {"language": self.foreign_language, "existing": bool(self.plan.codebase), "profile": self.profile}
+        return super().prompt(step, *blocks, **values)
+
+    def about_plan(
+        self, step: str, upto: Upto, *more: Sequence[str], focus: Collection[str] = (), **values: Any
     ) -> Prompt:
-        """The idea goes before the blocks. With a `topic`, passages of the existing code are added."""
-        values |= {"language": self.foreign_language, "existing": bool(self.plan.codebase)}
-        parts: list[Sequence[str]] = []
+        """For a step that reads the plan so far. All roles' prompts begin alike, so a server reads that part once.
+
+        In a small window, the plan shrinks to what serves the IDs in `focus`.
+        """
+        parts = [briefing.idea(self.plan, self.profile.idea_tokens), *blocks(self.plan, upto, focus), *more]
         filler = None
-        if self.code and topic:
-            parts.append(self.code.overview_forms(self.profile.mapped_files))
-            filler = partial(self.code.excerpts, topic, estimate, most=self.profile.excerpt_tokens)
-        if with_idea:
-            parts.append(briefing.idea(self.plan, self.profile.idea_tokens))
-        return replace(super().prompt(step, *parts, *blocks, **values), filler=filler)
+        if self.code:
+            parts.insert(0, self.code.overview_forms(self.profile.mapped_files))
+            about = [each.text for each in self.plan.requirements if each.id in focus] or [self.plan.idea]
+            filler = partial(self.code.excerpts, " ".join(about), estimate, most=self.profile.excerpt_tokens)
+        prompt = self.prompt(step, *parts, **values)
+        lines = [f"You are {self.agent.description}", prompt.example, prompt.instruction]
+        lines += [f"Write in {self.foreign_language}."] if self.foreign_language else []
+        instruction = "\n".join(filter(None, lines))
+        return replace(
+            prompt, system=render(self.package, "team/system"), example="", instruction=instruction, filler=filler
+        )
 
     def ask(self, label: str, prompt: Prompt, reply_tokens: int, read: Callable[[str], T], **options: Any) -> T:
-        own_text = " ".join([self.plan.idea, prompt.instruction, *(block[0] for block in prompt.blocks)]).lower()
-        strange = [word for word in _EXAMPLE_WORDS if word not in own_text]
+        own_text = " ".join([self.plan.idea, self.plan.spec, *self.plan.requests, *(b[0] for b in prompt.blocks)])
+        strange = [word for word in _EXAMPLE_WORDS if word not in own_text.lower()]
 
         def read_unless_copied(text: str) -> T:
             if any(word in text.lower() for word in strange):
@@ -80,38 +96,47 @@ class TurnContext(Speaker):
 
         return super().ask(label, prompt, reply_tokens, read_unless_copied, precise=True, **options)
 
+    def tried(self, work: Callable[[], T]) -> T | None:
+        """A part that the model cannot write is left to the checks, and the rest of the plan stands."""
+        try:
+            return work()
+        except ModelError as error:
+            self.caller.watcher.say(str(error))
+            return None
+
+    def in_batches(self, things: Sequence[T], most: int, work: Callable[[Sequence[T]], R]) -> list[R]:
+        """One batch after another, so that each sees the last. A batch that fails is halved, down to one."""
+
+        def halving(batch: Sequence[T]) -> list[R]:
+            if len(batch) == 1:
+                return [] if (done := self.tried(lambda: [work(batch)])) is None else done
+            try:
+                return [work(batch)]
+            except ModelError:
+                return halving(batch[: len(batch) // 2]) + halving(batch[len(batch) // 2 :])
+
+        return [result for batch in batches(things, most) for result in halving(batch)]
+
     def each(
         self,
         label: str,
         subjects: Sequence[Subject],
         prompt: Callable[[Mapping[str, Subject]], Prompt],
         reply_tokens: int,
+        most: int = 0,
+        **options: Any,
     ) -> dict[str, Any]:
         """By ID, an answer for each subject that the model could answer. `reply_tokens` is for one answer."""
 
         def ask(batch: Sequence[Subject]) -> dict[str, Any]:
-            by_key: dict[str, Subject] = {}
-            for subject in batch:
-                key = subject.text[:_LONGEST_KEY] or str(len(by_key) + 1)
-                by_key[f"{key} ({subject.id})" if key in by_key else key] = subject
+            by_key = {str(number): subject for number, subject in enumerate(batch, 1)}
             reply = keyed("Answers", {key: subject.answer for key, subject in by_key.items()})
-            needed = sum(reply_tokens + estimate(key) for key in by_key)
-            ids = [subject.id for subject in batch]
-            limits = OPTIONAL | {"splittable": len(batch) > 1}
-            try:
-                values = self.form(f"{label} for {span(ids)}", prompt(by_key), reply, needed, **limits).values()
-            except ModelError as error:
-                if len(batch) > 1:
-                    raise TooMuch(str(error)) from None  # fewer at a time may go better
-                if isinstance(error, TooMuch):
-                    raise
-                self.caller.watcher.say(str(error))
-                return {}
-            return dict(zip(ids, values, strict=True))
+            ids, needed = [subject.id for subject in batch], (reply_tokens + 1) * len(batch)
+            said = self.form(f"{label} for {span(ids)}", prompt(by_key), reply, needed, **limits(batch), **options)
+            return dict(zip(ids, said.values(), strict=True))
 
-        answers = self.side_by_side(
-            [partial(in_parts, batch, ask) for batch in batches(subjects, batch_size(len(subjects)))]
-        )
+        groups = batches(subjects, most or batch_size(len(subjects)))
+        answers = self.side_by_side([partial(self.in_batches, group, len(group), ask) for group in groups])
         return {key: value for parts in answers for part in parts for key, value in part.items()}
 
     def side_by_side(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
@@ -153,15 +178,9 @@ def batches(things: Sequence[T], most: int) -> list[Sequence[T]]:
     return [things[place * len(things) // number : (place + 1) * len(things) // number] for place in range(number)]
 
 
-def in_parts(things: Sequence[T], ask: Callable[[Sequence[T]], R]) -> list[R]:
-    """Asks about all the things at once, or about each half if that is too much."""
-    try:
-        return [ask(things)]
-    except TooMuch:
-        if len(things) < 2:
-            raise
-    half = len(things) // 2
-    return in_parts(things[:half], ask) + in_parts(things[half:], ask)
+def limits(batch: Sequence[object]) -> dict[str, Any]:
+    """For the call about a batch, which `in_batches` halves or goes on without."""
+    return OPTIONAL | {"splittable": len(batch) > 1}
 
 
 def span(ids: Sequence[str]) -> str:

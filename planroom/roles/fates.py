@@ -9,12 +9,13 @@ from planroom.brief.outline import COLONS
 from planroom.brief.pieces import Piece, bare, split_brief
 from planroom.llm.budget import Prompt, estimate
 from planroom.llm.forms import Text, Type, choice, either, form, lenient, some
-from planroom.plan.contract import Line
-from planroom.plan.conventions import named_in_exclusions, phrase
-from planroom.plan.model import Ask, Decision, Plan
-from planroom.plan.technologies import KNOWN, Known, named_in, rivals
+from planroom.llm.speaker import OPTIONAL
+from planroom.plan.checks.coverage import named_in_exclusions
+from planroom.plan.items import Ask
+from planroom.plan.model import Plan
+from planroom.plan.technologies import KNOWN, Known, named_in
 from planroom.roles.context import Subject, TurnContext, batches
-from planroom.roles.packing import SmallQuestion, ask_all
+from planroom.spec.base import Line
 from planroom.text import shorten
 
 _VERDICT_TOKENS, _MOST_RULED_OUT = 35, 6
@@ -37,10 +38,10 @@ def _ask_fates(turn: TurnContext, label: str, asks: Sequence[Ask], *, is_long: b
     verdict_type = _verdict_type(is_long=is_long)
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("pm/fates", with_idea=False, subjects=batch, is_long=is_long)
+        return turn.prompt("pm/fates", subjects=batch, is_long=is_long)
 
     reply_tokens = _VERDICT_TOKENS + sum(estimate(ask.text) for ask in asks) // max(len(asks), 1)
-    return turn.each(label, [Subject(ask.id, "", verdict_type, ask.text) for ask in asks], prompt, reply_tokens)
+    return turn.each(label, [Subject(ask.id, verdict_type, ask.text) for ask in asks], prompt, reply_tokens)
 
 
 def _read_long_brief(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, Any]:
@@ -83,7 +84,7 @@ def _apply_verdict(ask: Ask, verdict: Any) -> None:
 
 def _ask_headings(turn: TurnContext, label: str, subjects: Sequence[Subject]) -> dict[str, str]:
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("pm/headings", with_idea=False, subjects=batch)
+        return turn.prompt("pm/headings", subjects=batch)
 
     return {key: verdict.fate for key, verdict in turn.each(label, subjects, prompt, _VERDICT_TOKENS).items()}
 
@@ -99,7 +100,7 @@ def _heading_fates(turn: TurnContext, pieces: Sequence[Piece]) -> dict[str, str]
     headings = {f"H-{number}": heading for number, heading in enumerate(openings, 1)}
     subjects = [
         Subject(
-            key, "", verdict_type, f'"{shorten(text, _OPENING_CHARS)}", over: {shorten(openings[text], _OPENING_CHARS)}'
+            key, verdict_type, f'"{shorten(text, _OPENING_CHARS)}", over: {shorten(openings[text], _OPENING_CHARS)}'
         )
         for key, text in headings.items()
     ]
@@ -160,47 +161,35 @@ def read_brief(turn: TurnContext, text: str) -> None:
     note_exclusions(plan)
 
 
-def read_answer(turn: TurnContext, decision: Decision) -> None:
+def read_answer(turn: TurnContext, question: str, answer: str) -> None:
     """The user's own answer binds the team. It may also name a technology."""
-    ask = turn.plan.add(Ask, text=f"{decision.question} {decision.answer}", kind="constraint")
-    if named_in(decision.answer):
-        _choose_technologies(turn, [ask], among=named_in(decision.answer))
+    ask = turn.plan.add(Ask, text=f"{question} {answer}", kind="constraint")
+    if named_in(answer):
+        _choose_technologies(turn, [ask], among=named_in(answer))
 
 
 def note_exclusions(plan: Plan) -> None:
     plan.out_of_scope = list(dict.fromkeys([*plan.out_of_scope, *(t for ask in plan.asks for t in ask.rules_out)]))
 
 
-def _use_question(turn: TurnContext, ask: Ask, mentioned: Sequence[Known]) -> SmallQuestion:
-    def chosen(said: Any) -> list[Known]:
-        # A small model may name the language in the product, and then leave its list empty.
-        implied = set(named_in(said.product)) - set(named_in(said.about))
-        return [known for known in mentioned if known.name in said.built_with or known in implied]
-
+def _built_with(turn: TurnContext, ask: Ask, mentioned: Sequence[Known]) -> list[Known]:
+    """With no usable answer, a technology that a sentence names is chosen."""
     listed = some(lenient(choice(known.name for known in mentioned)), 0, len(mentioned))
     reply_type = form("Use", product=(Line, ""), about=(Line, ""), built_with=listed)
-    prompt = turn.prompt("pm/technologies", with_idea=False, sentence=ask.text)
-    return SmallQuestion(
-        f"technologies of {ask.id}", prompt, reply_type, _VERDICT_TOKENS + 2 * estimate(ask.text), chosen
-    )
+    prompt, tokens = turn.prompt("pm/technologies", sentence=ask.text), _VERDICT_TOKENS + 2 * estimate(ask.text)
+    said = turn.tried(lambda: turn.form(f"technologies of {ask.id}", prompt, reply_type, tokens, **OPTIONAL))
+    if not said:
+        return list(mentioned)
+    # A small model may name the language in the product, and then leave its list empty.
+    implied = set(named_in(said.product)) - set(named_in(said.about))
+    return [known for known in mentioned if known.name in said.built_with or known in implied]
 
 
 def _choose_technologies(turn: TurnContext, asks: Sequence[Ask], among: Sequence[Known] = KNOWN) -> None:
-    """With no usable answer, a technology that a sentence names is chosen."""
     plan = turn.plan
-    allowed = {known.name for known in among} - named_in_exclusions(plan)
-    mentions = [(ask, own) for ask in asks if (own := [k for k in named_in(ask.text) if k.name in allowed])]
-    answers = ask_all(turn, [_use_question(turn, ask, own) for ask, own in mentions])
-    uses = [
-        (ask, k) for (ask, own), said in zip(mentions, answers, strict=True) for k in (own if said is None else said)
-    ]
-    chosen: dict[Known, Ask] = {}
-    for ask, known in uses:
-        if known in chosen:
-            continue
-        # Two that do one job, in one sentence, are offered as a choice.
-        if first := next((k for k, source in chosen.items() if source is ask and rivals(k.name, known.name)), None):
-            plan.assumptions.append(phrase(plan, "assumption.choice", chosen=first.name, other=known.name))
-        else:
-            chosen[known] = ask
-            plan.add(Ask, text=known.name, kind="technology")
+    undecided = {known.name for known in among} - named_in_exclusions(plan)
+    for ask in asks:
+        if mentioned := [known for known in named_in(ask.text) if known.name in undecided]:
+            for known in _built_with(turn, ask, mentioned):
+                undecided.discard(known.name)
+                plan.add(Ask, text=known.name, kind="technology")

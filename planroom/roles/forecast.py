@@ -1,25 +1,24 @@
-"""About how many model calls a plan still needs. The guess sharpens as the plan fills in."""
+"""About how many tokens the models still have to write. The guess sharpens as the plan fills in."""
 
 from planroom.brief.pieces import split_brief
 from planroom.plan.model import Plan
-from planroom.roles.packing import calls_for
 
-_USUAL_REQUIREMENTS = 3
+_USUAL_REQUIREMENTS, _USUAL_DECISIONS = 4, 12
 _ORDER = ("pm", "architect", "developer", "reviewer", "qa")
+_REVISION_TOKENS, _FAULT_TOKENS = 200, 150
 
 
-def calls_left(plan: Plan, agent: str) -> int:
-    """From the start of this agent's turn, if no review asks for a revision."""
+def tokens_left(plan: Plan, agent: str, faults: int = 0) -> int:
+    """From the start of this agent's turn. Until a review has approved, one more revision is allowed for."""
     sentences = len(plan.asks) or len(split_brief(plan.idea))
     requirements = len(plan.functional()) or max(sentences, _USUAL_REQUIREMENTS)
-    rules = len(plan.rules) if plan.operations() else requirements // 2
-    unworked = sum(not rule.steps for rule in plan.rules) if plan.operations() else rules
-    answered = len(plan.reviews[-1].passed) if plan.reviews else 0
-    calls = {
-        "pm": 1 if plan.title else 3 + sentences // 4,
-        "architect": 1 if plan.operations() else 4 + requirements // 4 + calls_for(rules),
-        "developer": calls_for(unworked),
-        "reviewer": calls_for(max(sentences // 2 + requirements + rules - answered, 1)),
-        "qa": 1,
+    decisions = len(plan.decisions) or _USUAL_DECISIONS
+    tokens = {
+        "pm": 40 if plan.title else 60 + 90 * sentences,
+        "architect": 100 if plan.components else 900 + 55 * decisions + 80 * requirements,
+        "developer": _FAULT_TOKENS * faults if plan.tasks else 150 + 150 * requirements,
+        "reviewer": 100 + (0 if plan.reviews else 35 * sentences),
+        "qa": 50 if plan.acceptance else 120 + 40 * (requirements + decisions),
     }
-    return sum(calls[name] for name in _ORDER[_ORDER.index(agent) :])
+    revision = 0 if agent == "qa" else _REVISION_TOKENS + tokens["reviewer"]
+    return revision + sum(tokens[name] for name in _ORDER[_ORDER.index(agent) :])

@@ -1,47 +1,45 @@
 """The PM turns asks into requirements, and names what is still open."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from itertools import groupby
-from typing import Any
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel
-
-from planroom.brief.pieces import bare
-from planroom.errors import ModelError
 from planroom.llm import briefing
-from planroom.llm.forms import Text, form, some
+from planroom.llm.budget import Prompt, estimate
+from planroom.llm.forms import Text, choice, either, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks.coverage import wanted_asks
-from planroom.plan.checks.wording import text_fault
-from planroom.plan.model import Ask, Decision, Plan, Requirement, Risk, Suggestion
-from planroom.roles.architect import KINDS
-from planroom.roles.clauses import Clause, missing_action, read_clauses
-from planroom.roles.context import TurnContext
-from planroom.roles.fates import MOST_IN_A_SHORT_BRIEF
-from planroom.roles.sentences import read_sentences
+from planroom.plan.items import Ask, Requirement, Suggestion
+from planroom.plan.model import Plan
+from planroom.roles.context import Subject, TurnContext
+from planroom.roles.views import Upto
 
-_NOTE_TOKENS, _SUMMARY_TOKENS = 55, 80
-_OPENING_QUESTIONS, _FEATURES_SUMMED_UP = 3, 12
-
-
-class OpeningQuestion(BaseModel):
-    question: Text
-    assumed: Text
-
-
-class RiskNote(BaseModel):
-    risk: Text
-    mitigation: Text
+_NOTE_TOKENS, _SUMMARY_TOKENS, _READING_TOKENS = 55, 80, 70
+_OPENING_QUESTIONS, _FEATURES_SUMMED_UP, _MOST_FOR_AN_ASK = 3, 12, 8
+_KINDS = {"feature": "functional", "rule": "functional", "quality": "non_functional", "constraint": "constraint"}
+_NUMBER = re.compile(r"\d+")
+_Reading = some(
+    either(
+        form("Wish", **{"is": choice(["feature", "rule", "constraint"]), "text": Text}),
+        form("Quality", **{"is": choice(["quality"]), "text": Text, "verify": Text}),
+        form("Background", **{"is": choice(["background"])}),
+    ),
+    1,
+    _MOST_FOR_AN_ASK,
+)
 
 
-def questions(turn: TurnContext) -> list[Decision]:
+class OpeningQuestion(NamedTuple):
+    question: str
+    answer: str
+
+
+def questions(turn: TurnContext) -> list[OpeningQuestion]:
     """For --interactive: a few questions, each with its suggested answer."""
-    reply = form("Questions", questions=some(OpeningQuestion, 1, _OPENING_QUESTIONS))
-    reply_tokens = _NOTE_TOKENS * _OPENING_QUESTIONS
-    asked = turn.form("opening questions", turn.prompt("pm/questions"), reply, reply_tokens)
-    answers = {each.question: each.assumed for each in asked.questions if not text_fault(each.question)}
-    return [Decision(question=question, answer=answer) for question, answer in answers.items()]
+    reply = form("Questions", questions=some(form("Question", question=Text, assumed=Text), 0, _OPENING_QUESTIONS))
+    prompt = turn.about_plan("pm/questions", Upto.IDEA)
+    asked = turn.form("opening questions", prompt, reply, _NOTE_TOKENS * _OPENING_QUESTIONS).questions
+    return [OpeningQuestion(*pair) for pair in {each.question: each.assumed for each in asked}.items()]
 
 
 def reply(turn: TurnContext) -> None:
@@ -49,56 +47,53 @@ def reply(turn: TurnContext) -> None:
     if not turn.plan.title:
         _outline(turn)
     elif turn.baseline and _outdates_summary(turn.baseline, turn.plan):
-        _summarise_again(turn)
+        turn.tried(lambda: _summarise_again(turn))
 
 
 def cover_asks(turn: TurnContext) -> None:
+    """Writes the requirements of each wanted ask that has none."""
     plan = turn.plan
     reached = {ask for requirement in plan.requirements for ask in requirement.asks}
     waiting = [a for a in wanted_asks(plan) if a.id not in reached and a.kind not in ("goal", "technology")]
-    unread = [ask for ask in waiting if ask.kind != "constraint"]
-    readings = (read_sentences if len(unread) > MOST_IN_A_SHORT_BRIEF else read_clauses)(turn, unread)
+    unread = [ask for ask in waiting if ask.kind != "constraint" and not ask.is_sample]
+    idea = briefing.gist(plan, turn.profile.idea_tokens) if plan.requirements else ""
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.prompt("pm/requirements", subjects=batch, idea=idea)
+
+    tokens = _READING_TOKENS + 2 * sum(estimate(ask.text) for ask in unread) // max(len(unread), 1)
+    readings = turn.each("requirements", [Subject(ask.id, _Reading, _as_read(ask)) for ask in unread], prompt, tokens)
     for ask in waiting:
-        if ask.id in readings:
-            _add_reading(plan, ask, readings[ask.id])
+        if ask in unread:
+            _add_reading(plan, ask, readings.get(ask.id))
         else:
             _require(plan, ask, ask.text, kind="constraint")
-    # The Reviewer's doubt outweighs the first reading, and an idea with no action at all has been misread.
-    doubted = [ask for ask in plan.asks if turn.notes.get(ask.id) and ask.fate == "wanted" and ask.kind != "technology"]
-    if waiting and all(requirement.is_rule for requirement in plan.functional()):
-        doubted += [ask for ask in waiting if ask.kind in ("goal", "background")][:1] or waiting[:1]
-    for ask in doubted:
-        ask.kind, ask.fate = "feature", "wanted"
-        _require(plan, ask, missing_action(turn, ask) or ask.text)
+    if waiting and not plan.functional():  # nobody asks for a plan of nothing, so the opening has been misread
+        waiting[0].kind, waiting[0].fate = "feature", "wanted"
+        plan.add(Requirement, text=waiting[0].text, asks=[waiting[0].id])
 
 
-def _add_reading(plan: Plan, ask: Ask, reading: Sequence[Clause]) -> None:
-    """Rules and constraints keep the user's own words."""
-    for label, group in groupby(reading, key=lambda clause: clause.label):
-        clauses = list(group)
-        own_words = bare("".join(clause.text for clause in clauses))
-        if label == "rule":
-            _require(plan, ask, own_words, is_rule=True)
-        elif label == "constraint":
-            _require(plan, ask, own_words, kind="constraint")
-        elif label == "feature":
-            for clause in clauses:
-                _require(plan, ask, clause.action)
-    labels = {clause.label for clause in reading}
-    if any(ask.id in requirement.asks for requirement in plan.requirements):
-        ask.kind = "story" if ask.kind == "story" else "feature"
-    elif labels == {"background"} and ask.kind == "unsorted":
+def _as_read(ask: Ask) -> str:
+    return f"{ask.text} (ruled out: {', '.join(ask.rules_out)})" if ask.rules_out else ask.text
+
+
+def _add_reading(plan: Plan, ask: Ask, reading: Sequence[Any] | None) -> None:
+    """Where the reading has lost the ask, or one of its numbers, the user's own words stand as well."""
+    wishes = [each for each in reading or () if getattr(each, "is") != "background"]
+    if reading and not wishes and ask.kind == "unsorted":
         ask.kind, ask.fate = "background", "context"
-    elif "title" in labels and ask.kind == "unsorted":
-        ask.kind = "goal"
-    else:  # a list entry or a requested change is wanted, whatever the model made of it
-        _require(plan, ask, ask.text)
+        return
+    for wish in wishes:
+        label = getattr(wish, "is")
+        _require(plan, ask, wish.text, kind=_KINDS[label], is_rule=label == "rule", verify=getattr(wish, "verify", ""))
+    kept = {number for wish in wishes for number in _NUMBER.findall(wish.text)}
+    if not wishes or not kept.issuperset(_NUMBER.findall(ask.text)):
+        _require(plan, ask, ask.text, is_rule=bool(wishes))
+    ask.kind = "feature" if ask.kind == "unsorted" else ask.kind
 
 
 def _require(plan: Plan, ask: Ask, text: str, **fields: Any) -> None:
     """Adds a requirement, unless it is there already."""
-    if text not in ask.text and text_fault(text):
-        return
     twin = next((r for r in plan.requirements if r.text.casefold() == text.casefold()), None)
     if not twin:
         plan.add(Requirement, text=text, priority=ask.priority, asks=[ask.id], **fields)
@@ -116,34 +111,17 @@ def _summarise_again(turn: TurnContext) -> None:
     """The old summary stays out of view, since a small model copies it."""
     plan = turn.plan
     features = briefing.block("Requirements:", (f"- {each.text}" for each in plan.functional()[:_FEATURES_SUMMED_UP]))
-    kind = next((name for name, interface in KINDS.items() if interface == plan.interface), "product")
-    prompt = turn.prompt("pm/summary", [features], with_idea=False, kind=kind)
-    with suppress(ModelError):
-        said = turn.form("summary", prompt, form("Summary", summary=Text), _SUMMARY_TOKENS, **OPTIONAL)
-        plan.summary = plan.summary if text_fault(said.summary) else said.summary
+    prompt = turn.prompt("pm/summary", [features])
+    plan.summary = turn.form("summary", prompt, form("Summary", summary=Text), _SUMMARY_TOKENS, **OPTIONAL).summary
 
 
 def _outline(turn: TurnContext) -> None:
     plan, profile = turn.plan, turn.profile
-    reply_type = form(
-        "Outline",
-        name=Text,
-        summary=Text,
-        questions=(some(Text, 1, profile.questions), []),
-        risks=(some(RiskNote, 1, profile.risks), []),
-        suggestions=(some(Text, 0, profile.suggestions), []),
-    )
-    reply_tokens = _SUMMARY_TOKENS + _NOTE_TOKENS * (profile.questions + profile.risks + profile.suggestions)
-    outline = turn.form("outline", turn.prompt("pm/outline"), reply_type, reply_tokens)
+    extras = {name: (some(Text, 0, getattr(profile, name)), []) for name in ("questions", "suggestions")}
+    reply_tokens = _SUMMARY_TOKENS + _NOTE_TOKENS * (profile.questions + profile.suggestions)
+    prompt = turn.about_plan("pm/outline", Upto.REQUIREMENTS)
+    outline = turn.form("outline", prompt, form("Outline", name=Text, summary=Text, **extras), reply_tokens)
     plan.title, plan.summary = outline.name, outline.summary
-
-    def is_usable(text: str) -> bool:
-        """An extra that quotes something ruled out is dropped unread, since nothing is lost by that."""
-        return not text_fault(text) and not any(thing.casefold() in text.casefold() for thing in plan.out_of_scope)
-
-    plan.open_questions += filter(is_usable, dict.fromkeys(outline.questions))
-    for note in outline.risks:
-        if is_usable(note.risk) and is_usable(note.mitigation):
-            plan.add(Risk, text=note.risk, mitigation=note.mitigation)
-    for text in filter(is_usable, dict.fromkeys(outline.suggestions)):
+    plan.open_questions += dict.fromkeys(outline.questions)
+    for text in dict.fromkeys(outline.suggestions):
         plan.add(Suggestion, text=text)

@@ -4,23 +4,23 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from planroom.brief.pieces import bare, is_whole_sentence
+from planroom.brief.pieces import is_whole_sentence
 from planroom.errors import UsageError
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.plan import amend, renaming
-from planroom.plan.contract import Line
-from planroom.plan.model import Endpoint, Plan, Requirement, Rule
-from planroom.plan.switching import switch_technology
-from planroom.plan.technologies import named_in
-from planroom.roles import operations
+from planroom.plan.checks.coverage import chosen_technologies
+from planroom.plan.items import Ask, Requirement
+from planroom.plan.model import Plan
+from planroom.plan.technologies import named_in, names
+from planroom.roles import faults, repair
 from planroom.roles.architect import KINDS
 from planroom.roles.context import Subject, TurnContext
-from planroom.roles.rewriting import rewrite
+from planroom.spec.base import Line
 from planroom.text import did_you_mean
 
-_ID = re.compile(r"\b(?:(?:FR|NFR|CN|SG|RK|API|BR|UI|TC|SN|DF|[ASCERF])-\d{1,6}|T\d{3,6})\b", re.IGNORECASE)
+_ID = re.compile(r"\b(?:(?:FR|NFR|CN|SG|RK|API|TC|SN|DF|DC|DP|DT|[ASCDERF])-\d{1,6}|T\d{3,6})\b", re.IGNORECASE)
 _MOST_EDITS, _REQUEST_TOKENS, _VERDICT_TOKENS, _TOPIC_TOKENS = 5, 200, 90, 30
 _NOTHING, _OTHER = "nothing", "other"
 
@@ -43,7 +43,7 @@ def known_ids(plan: Plan, typed: Sequence[str]) -> list[str]:
     def plain(key: str) -> str:
         return re.sub(r"-?(?<!\d)0*(?=\d)", "", key.upper())
 
-    known = {plain(key): key for key in plan.by_id()}
+    known = {plain(key): key for key in (*plan.by_id(), *(item.id for item in plan.contract.items()))}
     for key in typed:
         if plain(key) not in known:
             choices = "".join(f"\n  {briefing.line(item)}" for item in (*plan.requirements, *plan.suggestions))
@@ -60,14 +60,13 @@ def _edit_type(plan: Plan, request: str, ids: Sequence[str]) -> Type:
     if ids:
         kinds.append(edit("remove", "keep only", "postpone", ids=some(choice(ids), 1, len(ids))))
         kinds.append(edit("reword", id=choice(ids), text=Text))
-    if plan.with_effect("login"):
+    contract = plan.contract
+    if contract.accounts:
         kinds.append(edit("allow without login", id=choice(ids)))
-    names = [entity.name for entity in plan.entities if not entity.origin]
-    names += [each.operation for each in plan.operations() if each.operation in request]
-    kinds.append(edit("rename", old=choice([*names, plan.title or "the product"]), new=Text))
-    if technologies := [known.name for known in named_in(request)]:
-        kinds.append(edit("switch stack", to=choice(technologies)))
-    return either(*kinds, edit("switch interface", to=choice(KINDS)), edit("undo"))
+    old = [entity.name for entity in contract.entities if not entity.origin]
+    old += [each.operation for each in contract.endpoints if each.operation in request]
+    kinds += [edit("rename", old=choice([*old, plan.title or "the product"]), new=Text), edit("switch stack", to=Text)]
+    return either(*kinds, edit("switch interface", to=choice(KINDS)), edit("change design", "undo"))
 
 
 def _written(plan: Plan) -> list[Requirement]:
@@ -79,13 +78,14 @@ def _letters(text: str) -> str:
 
 
 def _read(turn: TurnContext, request: str, named: Sequence[str]) -> list[Any]:
-    plan, known = turn.plan, turn.plan.by_id()
-    ids = list(dict.fromkeys([*(r.id for r in _written(plan)), *named]))
-    listing = briefing.block("The plan:", (briefing.line(known[key]) for key in ids))
-    only_named = briefing.block("The plan:", (briefing.line(known[key]) for key in named))
+    plan = turn.plan
+    lines = {each.id: briefing.line(each) for each in _written(plan)}
+    lines |= {key: f"{key} {briefing.text_of(item)}" for key in named if (item := plan.source_of(key))}
+    ids, listing = list(lines), briefing.block("The plan:", lines.values())
+    only_named = briefing.block("The plan:", (lines[key] for key in named if key in lines))
     stack = ", ".join(technology.name for technology in plan.stack)
     prompt = turn.prompt(
-        "pm/edits", [listing, *filter(None, [only_named])], with_idea=False, request=request, stack=stack
+        "pm/edits", [listing, *filter(None, [only_named])], request=request, stack=stack
     )
     reply_type = form("Edits", means=(Line, ""), edits=some(_edit_type(plan, request, ids), 1, _MOST_EDITS))
     edits = turn.form("edits", prompt, reply_type, _REQUEST_TOKENS).edits
@@ -105,7 +105,7 @@ def _remainder(turn: TurnContext, request: str, requirement: Requirement) -> str
     None if it is no clean cut. Asked how much goes, a small model says all; asked to edit, it keeps the rest.
     """
     request = request.replace(requirement.id, "this sentence")
-    prompt = turn.prompt("pm/extent", with_idea=False, request=request, text=requirement.text)
+    prompt = turn.prompt("pm/extent", request=request, text=requirement.text)
     reply_type = form("Removal", cut=(Line, ""), left=Line)
     said = turn.form(f"removal of {requirement.id}", prompt, reply_type, _VERDICT_TOKENS)
     whole, cut, left = (text.strip(".").casefold() for text in (requirement.text, said.cut, said.left))
@@ -121,14 +121,14 @@ def _on_topic(turn: TurnContext, request: str) -> list[str]:
 
     Every requirement is asked about. Shown only those listed, it gives them all one answer.
     """
-    prompt = turn.prompt("pm/topics", with_idea=False, request=request)
+    prompt = turn.prompt("pm/topics", request=request)
     topics = turn.form("topics", prompt, form("Topics", goes=some(Text, 1, _MOST_EDITS)), _VERDICT_TOKENS).goes
     answer = form("Belonging", about=(Line, ""), topic=choice([*topics, _OTHER]))
 
     def belonging(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("pm/belonging", with_idea=False, subjects=batch, topics=topics)
+        return turn.prompt("pm/belonging", subjects=batch, topics=topics)
 
-    subjects = [Subject(requirement.id, "", answer, requirement.text) for requirement in _written(turn.plan)]
+    subjects = [Subject(requirement.id, answer, requirement.text) for requirement in _written(turn.plan)]
     said = turn.each("topic", subjects, belonging, _TOPIC_TOKENS)
     return [key for key, each in said.items() if each.topic != _OTHER]
 
@@ -141,20 +141,20 @@ def _edited(edits: Sequence[Any]) -> set[str]:
 def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str], edited: set[str]) -> list[str]:
     """Returns the IDs that the readings disagree about."""
     plan, known = turn.plan, turn.plan.by_id()
-    ids = [key for key in dict.fromkeys(edit.ids) if key in known]
+    ids = [key for key in dict.fromkeys(edit.ids) if plan.source_of(key)]
     if edit.do == "keep only":
         others = sorted(amend.all_but(plan, ids))
         amend.set_aside(plan, others, "excluded")
         return [] if set(named) == set(ids) else others
     unclear, whole = [], []
-    for item in [known[key] for key in ids]:
+    for item in [known.get(key) for key in ids]:
         if not isinstance(item, Requirement) or (len(named) > 1 and min(named) <= item.id <= max(named)):
             continue
         left = _remainder(turn, request, item)
         if left is None:
             unclear.append(item.id)
         elif left:
-            amend.reword(plan, item, left)
+            item.text = left
             ids.remove(item.id)
         elif item.id not in named:
             whole.append(item.id)
@@ -178,41 +178,53 @@ def _as_keep_only(plan: Plan, edits: list[Any], named: Sequence[str]) -> list[An
 
 
 def _rename(plan: Plan, old: str, new: str) -> None:
-    if entity := next((entity for entity in plan.entities if entity.name == old and not entity.origin), None):
-        renaming.rename_entity(plan, entity, new)
-    elif operation := plan.operation(old):
-        renaming.rename_operation(plan, operation, new)
+    if plan.contract.record(old):
+        renaming.rename_entity(plan, old, new)
+    elif plan.contract.operation(old):
+        renaming.rename_operation(plan, old, new)
     else:
         plan.title = new
 
 
-def _reword(turn: TurnContext, request: str, key: str, text: str) -> None:
-    """A typed item is changed through the requirement that it serves."""
+def _switch_stack(turn: TurnContext, name: str, note: str) -> None:
+    """What the user chose before stops binding the team once their request has taken it out."""
     plan = turn.plan
-    item = plan.by_id().get(key)
-    users = [operation for operation in plan.operations() if operation.entity == key]
-    if isinstance(item, Requirement) and not item.origin:
-        amend.reword(plan, item, text)
-    elif users or isinstance(item, Rule) or (isinstance(item, Endpoint) and item.operation):
-        served = item.requirements if isinstance(item, Rule | Endpoint) else users[0].requirements
-        rewrite(turn, dict.fromkeys(served[:1], f"The user asks: {request}"))
-    elif item:
-        rewrite(turn, {key: f"The user asks: {request}"})
+    language = next((known.name for known in named_in(name) if known.category == "language"), plan.language)
+    if language == plan.language:
+        faults.supply(turn, None, note)
+    else:
+        amend.clear_design(plan, with_operations=False)
+        plan.language = language
+    stack = ", ".join([plan.language, *(technology.name for technology in plan.stack)])
+    for ask in plan.asks:
+        if ask.kind == "technology" and not names(stack, ask.text) and (plan.stack or named_in(ask.text)[0].language):
+            ask.fate = "excluded"
+    for known in named_in(name):
+        if known.name not in chosen_technologies(plan):
+            plan.add(Ask, text=known.name, kind="technology")
 
 
 def _change(turn: TurnContext, request: str, edit: Any) -> None:
     """An edit that neither adds nor removes."""
-    plan = turn.plan
-    if edit.do == "reword":
-        _reword(turn, request, edit.id, edit.text)
-    elif edit.do == "allow without login":
-        amend.make_public(plan, edit.id)
-    elif edit.do == "rename":
-        _rename(plan, edit.old, edit.new)
+    plan, note = turn.plan, f"The user asks: {request}"
+    item = plan.source_of(getattr(edit, "id", ""))
+    if edit.do == "reword" and isinstance(item, Requirement):
+        item.text = edit.text
+    elif edit.do == "reword" and item:
+        repair.mend(turn, {item.id: note})
+    elif edit.do == "allow without login" and item:
+        own = [each for each in plan.declarations() if each.kind != "test" and item.id in (each.id, *each.requirements)]
+        repair.mend(turn, dict.fromkeys((each.id for each in own), f'{note}\nThat is who="anyone".'))
     elif edit.do == "switch stack":
-        switch_technology(plan, edit.to)
+        _switch_stack(turn, edit.to, note)
+    elif edit.do == "change design":
+        faults.supply(turn, None, note)
     elif edit.do == "switch interface" and KINDS[edit.to] != plan.interface:
-        operations.forget(plan, amend.switch_interface(plan, KINDS[edit.to]))
+        amend.clear_design(plan, with_operations=True)
+        plan.interface = KINDS[edit.to]
+        for ask in plan.asks:
+            ask.is_amended = ask.is_amended or any(ask.id in r.asks for r in plan.requirements if r.kind == "constraint")
+        repair.mend(turn, {each.id: note for each in plan.requirements if each.kind == "constraint"})
 
 
 def carry_out(turn: TurnContext, request: str) -> None:
@@ -223,20 +235,22 @@ def carry_out(turn: TurnContext, request: str) -> None:
     edits, unclear = _as_keep_only(plan, _read(turn, request, named), named), []
     if edits and all(edit.do == "undo" for edit in edits):
         raise WantsUndo
+    for edit in (each for each in edits if each.do == "rename"):
+        _rename(plan, edit.old, edit.new)
+    renamed = plan.model_copy(deep=True)
     for edit in edits:
         if edit.do == "add":  # in the user's own words, unless they asked for more than this
-            ask = amend.add_feature(plan, request if len(edits) == 1 else edit.text)
-            # What the model saw no need to reword is one requirement already. Cut at its comma, it would become two.
-            ask.kind = "story" if bare(edit.text) == bare(request) and is_whole_sentence(request) else ask.kind
+            amend.add_feature(plan, request if len(edits) == 1 else edit.text)
         elif edit.do in ("remove", "keep only", "postpone"):
             unclear += _set_aside(turn, request, edit, named, _edited(edits))
         else:
             _change(turn, request, edit)
-    if plan.model_copy(update={"pinned": before.pinned}) == before:
+    if plan == before:
         raise UsageError(f'"{request}" changes nothing in the plan. Name the item by its ID, or say it in other words.')
     plan.requests.append(request)
-    renamed = any(edit.do == "rename" for edit in edits)
-    operations.forget(plan, set() if renamed else operations.reworded(before, plan))
+    repair.follow(turn, renamed, f"The user asked: {request}")
+    amend.note_amended_asks(renamed, plan)
+    amend.keep_heading(before, plan)
     if unclear:
         lines = "".join(f"\n  {briefing.line(before.by_id()[key])}" for key in unclear)
         raise Unclear(f"It is unclear what should go, so nothing was changed. Give --drop the right IDs:{lines}")

@@ -7,16 +7,18 @@ from planroom.context.index import CodeIndex
 from planroom.errors import UsageError
 from planroom.llm.caller import Caller
 from planroom.llm.client import ConversableAgent
+from planroom.notes.library import Note, with_own
 from planroom.outputs import messages
+from planroom.outputs.publish import preview
+from planroom.plan import amend
 from planroom.plan.checks import Stage, check
-from planroom.plan.checks.finding import WHOLE_PLAN, error
-from planroom.plan.derive import derive_tests
-from planroom.plan.model import Decision, Finding, Plan
-from planroom.plan.tidy import tidy
-from planroom.roles import fates, operations, pm, requests, reviewer, user
+from planroom.plan.filling import fill_in
+from planroom.plan.model import Plan
+from planroom.roles import fates, pm, repair, requests, reviewer, user
 from planroom.roles.context import TurnContext
-from planroom.roles.forecast import calls_left
+from planroom.roles.forecast import tokens_left
 from planroom.runs.run import Run
+from planroom.spec.base import WHOLE_PLAN, Finding, error
 
 # The checks that the plan should pass after each agent.
 STAGES = {
@@ -41,35 +43,34 @@ class Planner:
     prompter: user.Prompter | None = None
 
     def take_turn(self, agent: ConversableAgent, reply: Callable[[TurnContext], None]) -> str:
-        run, name = self.run, agent.name
-        before = run.plan
+        run, name, say = self.run, agent.name, self.caller.watcher.say
+        before, last = run.plan, run.turns[-1]
         plan = before.model_copy(deep=True, update={"status": "incomplete"})
-        left_open = self._left_open()
-        notes = {key: note for key, note in self._notes(name).items() if key not in left_open}
-        turn = TurnContext(agent, self.caller, plan, self._baseline(), self.concurrency, self.code, notes, left_open)
-        last = run.turns[-1]
-        self.caller.watcher.expect(calls_left(plan, name))
+        notes = with_own(map(Note.model_validate, run.start.options.get("notes", [])))
+        turn = TurnContext(agent, self.caller, plan, self._baseline(), self.concurrency, self.code, notes)
+        turn.faults, turn.reviewed = self._sent_back(name), self._last_reviewed()
+        turn.show_early = lambda draft: preview(run, draft, say)
+        self.caller.watcher.expect(tokens_left(plan, name, len(turn.faults)))
         if not plan.asks and not plan.requirements:
             fates.read_brief(turn, plan.idea)
-            self.caller.watcher.say(messages.reading(plan))
+            say(messages.reading(plan))
             plan.codebase = self.code.codebase() if self.code else None
             if self.asks_first:
                 questions = pm.questions(turn)
-                data = {"questions": [question.model_dump() for question in questions]}
+                data = {"questions": [question._asdict() for question in questions]}
                 return run.add_turn(name, messages.questions(questions), "questions", plan, data)
         if last.kind == "answers":
             for answer in last.data.get("typed", []):
-                fates.read_answer(turn, Decision.model_validate(answer))
+                fates.read_answer(turn, answer["question"], answer["answer"])
         elif last.kind in ("comment", "request") and not last.data.get("applied"):
             plan = turn.plan = self._with_comment(turn, last.data["text"])
         elif last.kind == "edit" and turn.baseline:
-            operations.forget(plan, operations.reworded(turn.baseline, plan))
+            repair.follow(turn, turn.baseline)
+            amend.note_amended_asks(turn.baseline, plan)
         if last.kind in _STEERING:
-            tidy(plan)
             pm.cover_asks(turn)
         reply(turn)
-        if name != "reviewer":
-            tidy(plan)
+        amend.keep_heading(before, plan)
         _conclude(name, plan)
         first = not any(earlier.agent == name and earlier.kind == "work" for earlier in run.turns)
         return run.add_turn(name, messages.of_turn(name, before, plan, first=first), plan=plan)
@@ -97,35 +98,37 @@ class Planner:
         steered = [place for place in steered if place - 1 not in steered]
         return self.run.plan_after(steered[-1]) if steered else None
 
-    def _left_open(self) -> dict[str, list[Finding]]:
-        """A request changes only what it is about. Older faults of other items wait for a `revise` without one."""
-        baseline, latest = self._baseline(), [turn for turn in self.run.turns if turn.kind in _STEERING][-1:]
-        if not baseline or not baseline.reviews or latest[0].kind != "request":
-            return {}
-        then, now = baseline.by_id(), self.run.plan.by_id()
-        faults: dict[str, list[Finding]] = {}
-        for finding in baseline.reviews[-1].findings:
-            if finding.severity == "error" and finding.item in then and then[finding.item] == now.get(finding.item):
-                faults.setdefault(finding.item, []).append(finding)
-        return faults
+    def _last_reviewed(self) -> Plan | None:
+        """A `revise` with no change asks for a fresh reading."""
+        for turn in reversed(self.run.turns):
+            if turn.message == user.REVIEW_AGAIN:
+                return None
+            if turn.agent == "reviewer":
+                return self.run.plan_after(turn.number)
+        return None
 
-    def _notes(self, name: str) -> dict[str, str]:
-        """The Developer answers every error of a review that asked for a revision."""
+    def _sent_back(self, name: str) -> list[Finding]:
+        """The Developer answers every error of a review that asked for a revision.
+
+        A request changes only what it is about, so older faults of other items wait for a `revise` without one.
+        """
         speakers = [turn.agent for turn in self.run.turns if turn.agent != "user"]
-        if name != "developer" or speakers[-1:] != ["reviewer"] or self.run.plan.reviews[-1].approved:
-            return {}
-        notes: dict[str, str] = {}
-        for finding in self.run.plan.reviews[-1].findings:
-            if finding.severity == "error":
-                notes[finding.item] = f"{notes.get(finding.item, '')} {finding.message}".strip()
-        return notes
+        if name != "developer" or speakers[-1:] != ["reviewer"]:
+            return []
+        faults = [each for each in self.run.plan.reviews[-1].findings if each.severity == "error"]
+        baseline, latest = self._baseline(), [turn for turn in self.run.turns if turn.kind in _STEERING][-1:]
+        if not baseline or latest[0].kind != "request":
+            return faults
+        then, now, older = baseline.by_id(), self.run.plan.by_id(), {each.item for each in baseline.errors()}
+        kept = {key for key in older & then.keys() & now.keys() if then[key].texts() == now[key].texts()}
+        return [each for each in faults if each.item not in kept]
 
 
 def settle_without_review(plan: Plan) -> None:
-    """After an edit that needed no model. Taking things out keeps an approval, and the checks stop anything new."""
-    tidy(plan)
-    derive_tests(plan)
-    tidy(plan)
+    """After an edit that needed no model. It keeps an approval for as long as the checks pass."""
+    if plan.tasks:
+        fill_in(plan)
+    plan.count_ids()
     known = plan.by_id()
     doubts = [
         f for f in plan.errors() if f.rule == "not-approved" or (f.rule == reviewer.REVIEW_RULE and f.item in known)
@@ -143,6 +146,7 @@ def _not_approved() -> Finding:
 
 def _conclude(name: str, plan: Plan) -> None:
     """Sets the findings and, after QA, the status. Only this function can approve a plan that was not."""
+    plan.count_ids()
     plan.findings = check(plan, STAGES[name])
     if name not in ("reviewer", "qa"):
         return

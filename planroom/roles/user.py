@@ -6,8 +6,8 @@ from typing import Protocol, cast, get_args
 from planroom.errors import Stopped
 from planroom.llm import briefing
 from planroom.outputs import messages
-from planroom.plan.derive.sync import pin_edits
-from planroom.plan.model import Ask, AskKind, Decision, Fate, Plan
+from planroom.plan.items import Ask, AskKind, Decision, Declaration, Fate, Requirement
+from planroom.plan.model import Plan
 from planroom.roles.fates import note_exclusions
 from planroom.runs.run import Run
 from planroom.text import one_line
@@ -23,10 +23,12 @@ class Prompter(Protocol):
 
 def agrees_to_removals(prompter: Prompter, before: Plan, after: Plan) -> bool:
     kept = after.by_id()
-    removed = [item for item in (*before.requirements, *before.endpoints) if item.id not in kept and not item.origin]
+    gone = [item for item in before.items() if item.id not in kept]
+    removed = [briefing.line(item) for item in gone if isinstance(item, Requirement)]
+    removed += [f"{item.id} {item.name}" for item in gone if isinstance(item, Declaration) and item.kind != "test"]
     if not removed:
         return True
-    prompter.say("\n  ".join(["This removes:", *map(briefing.line, removed)]))
+    prompter.say("\n  ".join(["This removes:", *removed]))
     return prompter.ask("Go on? [y/N]").lower() in ("y", "yes")
 
 
@@ -63,13 +65,11 @@ def take_turn(run: Run, prompter: Prompter | None) -> str:
         plan = run.plan.model_copy(deep=True)
         _correct_reading(plan, ask)
         typed = []
-        for suggested in map(Decision.model_validate, last.data["questions"]):
-            answer = ask(f"{suggested.question} [{suggested.answer}]")
-            plan.decisions.append(Decision(question=suggested.question, answer=answer or suggested.answer))
-            if answer:
-                typed.append(plan.decisions[-1].model_dump())
-            else:  # a suggestion that the user let stand
-                plan.assumptions.append(f"{suggested.question} {suggested.answer}")
+        for suggested in last.data["questions"]:
+            question = suggested["question"]
+            answer = ask(f"{question} [{suggested['answer']}]")
+            plan.add(Decision, question=question, answer=answer or suggested["answer"], by="user", assumed=not answer)
+            typed += [{"question": question, "answer": answer}] if answer else []
         return run.add_turn("user", messages.answers(plan.decisions), "answers", plan, {"typed": typed})
     said = ask("Press Enter to accept, type a comment, or type stop:")
     if said.lower() in ("stop", "quit", "exit", "q"):
@@ -84,15 +84,14 @@ def request_change(run: Run, request: str, changed: Plan) -> None:
     run.add_turn("user", messages.comment(request), "request", reopened, {"text": request, "applied": True})
 
 
-def with_edit(plan: Plan, edited: Plan) -> Plan:
+def with_edit(edited: Plan) -> Plan:
     adopted = edited.model_copy(update={"status": "incomplete"}, deep=True)
     adopted.count_ids()
-    pin_edits(plan, adopted)
     return adopted
 
 
 def adopt_edit(run: Run, edited: Plan) -> None:
-    run.add_turn("user", messages.edit(run.plan, edited), "edit", with_edit(run.plan, edited))
+    run.add_turn("user", messages.edit(run.plan, edited), "edit", with_edit(edited))
 
 
 def ask_for_review(run: Run) -> None:

@@ -1,0 +1,1 @@
+"""What a senior engineer would ask, one concern to a file."""

@@ -1,0 +1,60 @@
+"""Loads the notes: Planroom's own, and a team's."""
+
+import sys
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from planroom import limits
+from planroom.errors import UsageError
+from planroom.files import read_text
+from planroom.plan.parsing import explain
+from planroom.plan.technologies import named_in
+from planroom.spec.base import Line, Part
+
+
+class Question(Part):
+    ask: Line = Field(min_length=1)
+    usually: Line = ""
+
+
+class Note(Part):
+    name: Line
+    when: Line = Field(default="", description="With none, the note always applies.")
+    packages: dict[str, list[Line]] = Field(default={}, description="By language, in lower case.")
+    questions: list[Question] = Field(min_length=1)
+
+
+def _read(path: Path) -> Note:
+    try:
+        return Note.model_validate({"name": path.stem} | tomllib.loads(read_text(path, limits.PLAN_FILE_BYTES)))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. Correct it.") from None
+    except ValidationError as error:
+        raise UsageError(f"{path}: {explain(error)}. A note has `when`, `packages` and `[[questions]]`.") from None
+
+
+def notes_in(folder: Path) -> list[Note]:
+    paths = sorted(path for path in folder.glob("*") if path.suffix.lower() == ".toml" and path.name[0] != ".")
+    if not paths:
+        raise UsageError(f"{folder} is not a folder with .toml files in it. Give --notes the folder of your notes.")
+    return [_read(path) for path in paths]
+
+
+@cache
+def _own() -> list[Note]:
+    return notes_in(Path(__file__).with_name("data"))
+
+
+def with_own(teams: Iterable[Note] = ()) -> list[Note]:
+    """A team's note replaces Planroom's of the same name."""
+    return list({note.name: note for note in (*_own(), *teams)}.values())
+
+
+def is_known_package(name: str, notes: Iterable[Note]) -> bool:
+    """Whether something other than a model vouches for it."""
+    listed = {each.lower() for note in notes for names in note.packages.values() for each in names}
+    return name.lower() in listed or name in sys.stdlib_module_names or bool(named_in(name))

@@ -1,0 +1,168 @@
+"""The one repair step. A model is given an item's present text and what is wrong, and changes only that item."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from planroom.llm import briefing
+from planroom.llm.forms import Text, Type, choice, either, form, some
+from planroom.llm.replies import Unusable
+from planroom.llm.speaker import OPTIONAL
+from planroom.plan import amend
+from planroom.plan.checks import spec as spec_checks
+from planroom.plan.items import Ask, Component, Declaration, File, Flow, Hop, Snippet, Task, Technology, Written
+from planroom.plan.model import Plan
+from planroom.plan.technologies import names
+from planroom.roles import notation
+from planroom.roles.context import TurnContext
+from planroom.roles.views import APPROACH, Upto
+from planroom.spec.base import Finding
+from planroom.llm.budget import estimate
+from planroom.llm.fences import read_fences
+
+PLAN_FIELDS = (APPROACH, "summary", "test_strategy")
+_KEEP, _REMOVE = "keep", "remove"
+_SPARE_TOKENS, _SPEC_ROUNDS, _MOST_LISTED = 150, 2, 12
+_OF_A_WHOLE_SPEC = ("never-created",)
+
+
+def notes_from(plan: Plan, findings: Iterable[Finding]) -> dict[str, str]:
+    """By the ID of the written item behind each error, all that is wrong with it."""
+    lines, notes = plan.spec.split("\n"), dict[str, list[str]]()
+    for finding in findings:
+        item = plan.source_of(finding.item)
+        if finding.severity == "error" and (item or finding.item in PLAN_FIELDS):
+            place = f"At `{lines[finding.line - 1].strip()}`: " if 0 < finding.line <= len(lines) else ""
+            notes.setdefault(item.id if item else finding.item, []).append(f"{place}{finding.message} {finding.fix}")
+    return {key: "\n".join(dict.fromkeys(own)) for key, own in notes.items()}
+
+
+def mend(turn: TurnContext, notes: Mapping[str, str]) -> None:
+    """`notes` say, by ID, what to change. Each call reads the plan as it was at the start, which a server has cached."""
+    reader = replace(turn, plan=turn.plan.model_copy(deep=True))
+    for key, note in notes.items():
+        if key in PLAN_FIELDS:
+            turn.tried(lambda key=key, note=note: _mend_field(turn, reader, key, note))  # type: ignore[misc]
+        elif (item := turn.plan.by_id().get(key)) and not isinstance(item, Ask):
+            step: Any = _mend_declaration if isinstance(item, Declaration) else _mend_item
+            turn.tried(lambda step=step, item=item, note=note: step(turn, reader, item, note))  # type: ignore[misc]
+
+
+def mend_spec(turn: TurnContext, *, whole: bool = True) -> None:
+    """Sends the spec's own findings back. A round that mends nothing is the last."""
+    for _ in range(_SPEC_ROUNDS):
+        before = turn.plan.spec
+        faults = (each for each in spec_checks.faults(turn.plan) if whole or each.rule not in _OF_A_WHOLE_SPEC)
+        mend(turn, notes_from(turn.plan, faults))
+        if turn.plan.spec == before:
+            return
+
+
+def _errors(plan: Plan) -> list[Finding]:
+    return [each for each in spec_checks.faults(plan) if each.severity == "error" and each.rule not in _OF_A_WHOLE_SPEC]
+
+
+def _mend_declaration(turn: TurnContext, _: TurnContext, item: Declaration, note: str) -> None:
+    plan = turn.plan
+    text = "\n\n".join(each.text for each in plan.declarations() if each.name == item.name)
+    example = notation.tests_example_for(plan) if item.kind == "test" else f"notation/{notation.example_for(plan)}"
+    focus = [item.id, *item.requirements]
+    prompt = notation.prompt(turn, "team/mend declaration", Upto.SPEC, example, focus, text=text, note=note)
+    if not turn.profile.reads_the_notation:
+        spec = "\n\n".join(each.text for each in plan.declarations() if each.kind not in ("test", "docstring"))
+        about = notation.prompt(turn, "team/mend declaration", Upto.PARTS, example, focus, text=text, note=note)
+        prompt = replace(about, earlier=[(notation.instruction(turn, "architect/data"), notation.fenced(spec))])
+
+    def changed(reply: str) -> Plan:
+        trial = plan.model_copy(deep=True)
+        if new := notation.declarations_in(reply):
+            trial.declare(new, instead_of=item.name)
+            amend.forget_lost_operations(trial)
+        elif _REMOVE in reply.lower():
+            amend.remove(trial, {item.id})
+        own = {each.id for each in trial.declarations() if each.text in new}
+        known = {(each.rule, each.message) for each in _errors(plan)}
+        fresh = [f for f in _errors(trial) if (f.rule, f.message) not in known and f.item in own]
+        if fresh and len(_errors(trial)) >= len(_errors(plan)):
+            raise Unusable(f"{fresh[0].message} {fresh[0].fix}".rstrip("."))
+        return trial
+
+    tokens = estimate(text) + _SPARE_TOKENS
+    vars(plan).update(vars(turn.ask(f"repair of {item.id}", prompt, tokens, changed, **notation.options(turn))))
+
+
+def _mend_field(turn: TurnContext, reader: TurnContext, name: str, note: str) -> None:
+    text = getattr(turn.plan, name)
+    prompt = reader.about_plan("team/mend text", Upto.TASKS, name=name, text=text, note=note)
+    said = turn.form(f"repair of the {name}", prompt, form("Text", text=Text), estimate(text) + _SPARE_TOKENS, **OPTIONAL)
+    setattr(turn.plan, name, said.text)
+
+
+def _fields(item: Written) -> dict[str, Type]:
+    """What a model may write of an item. Only its first field must have words."""
+    fields: dict[str, Type] = {name: str if place else Text for place, name in enumerate(item.prose)}
+    lists = {Component: "talks_to", Task: "files"}
+    if name := lists.get(type(item)):
+        fields[name] = some(Text, 0, _MOST_LISTED)
+    if isinstance(item, Flow):
+        fields["steps"] = some(Hop, 1, _MOST_LISTED)
+    return fields
+
+
+def _mend_item(turn: TurnContext, reader: TurnContext, item: Written, note: str) -> None:
+    if isinstance(item, Snippet):
+        return _mend_snippet(turn, reader, item, note)
+    fields = _fields(item)
+    text = item.model_dump_json(include=set(fields))
+    reply = form("Repair", item=either(form("Item", **fields), choice([_KEEP, _REMOVE])))
+    focus = [item.id, *getattr(item, "requirements", ())]
+    prompt = reader.about_plan("team/mend item", Upto.TASKS, focus=focus, id=item.id, text=text, note=note)
+    said = turn.form(f"repair of {item.id}", prompt, reply, estimate(text) + _SPARE_TOKENS, **OPTIONAL).item
+    if said == _REMOVE:
+        amend.remove(turn.plan, {item.id})
+    elif said != _KEEP:
+        _rewrite(turn.plan, item, said.model_dump())
+    return None
+
+
+def _rewrite(plan: Plan, item: Written, values: dict[str, Any]) -> None:
+    new = type(item).model_validate(item.model_dump() | values | {"origin": ""})
+    if isinstance(item, File) and isinstance(new, File):
+        amend.move_file(plan, item.path, new.path)
+    if isinstance(item, Technology) and isinstance(new, Technology) and new.name != item.name:
+        new.verified = names(" ".join([plan.idea, *plan.requests]), new.name)
+    vars(item).update(vars(new))
+
+
+def _mend_snippet(turn: TurnContext, reader: TurnContext, snippet: Snippet, note: str) -> None:
+    prompt = reader.about_plan("team/mend snippet", Upto.TASKS, focus=[snippet.task], snippet=snippet, note=note)
+    tokens = estimate(snippet.code) + _SPARE_TOKENS
+    fences = turn.ask(f"repair of {snippet.id}", prompt, tokens, read_fences, **OPTIONAL)
+    if fences:
+        snippet.code = fences[0].code
+    else:
+        turn.plan.drop({snippet.id})
+
+
+def follow(turn: TurnContext, before: Plan, why: str = "") -> None:
+    """Mends what has stayed the same, though a requirement or decision that it serves, or a name that it uses, has not."""
+    plan, old, notes = turn.plan, before.by_id(), dict[str, list[str]]()
+    now = plan.by_id()
+    unchanged = [each for key, each in now.items() if key in old and each.texts() == old[key].texts()]
+    followers = [each for each in unchanged if not isinstance(each, Ask)]
+    for item in (*before.requirements, *before.decisions):
+        if item.id in now and now[item.id].texts() != item.texts():
+            note = f'{item.id} was "{briefing.text_of(item)}", and is now "{briefing.text_of(now[item.id])}"'
+            for each in followers:
+                if item.id in (*getattr(each, "requirements", ()), *getattr(each, "decisions", ())):
+                    notes.setdefault(each.id, []).append(note)
+    named: list[Technology | Component] = [*before.stack, *before.components]
+    still = {each.name for each in (*plan.stack, *plan.components)}  # type: ignore[attr-defined]
+    for gone in (each for each in named if each.name not in still):
+        instead = getattr(now.get(gone.id), "name", "")
+        note = f"{gone.name} has been replaced by {instead}." if instead else f"{gone.name} is no longer in the plan."
+        users = [each.id for each in followers if names(each.gist(), gone.name)]
+        users += [name for name in PLAN_FIELDS if names(getattr(plan, name), gone.name)]
+        for key in users:
+            notes.setdefault(key, []).append(note)
+    mend(turn, {key: "\n".join(filter(None, [*own, why])) for key, own in notes.items()})

@@ -1,0 +1,72 @@
+"""The plan as the roles read it: in the order in which it was written, so that each prompt extends the last."""
+
+from collections.abc import Collection, Iterator, Sequence
+from enum import IntEnum
+
+from planroom.llm.briefing import block, line
+from planroom.plan.checks.coverage import chosen_technologies
+from planroom.plan.items import Declaration, Task, Written
+from planroom.plan.model import Plan
+
+APPROACH = "approach"  # stands for an ID, since the approach has none
+
+
+class Upto(IntEnum):
+    IDEA = 0
+    REQUIREMENTS = 1
+    PARTS = 2
+    DECISIONS = 3
+    DESIGN = 4
+    SPEC = 5
+    TASKS = 6
+    TESTS = 7
+
+
+def scope(plan: Plan) -> str:
+    lists = {
+        "The user chose": chosen_technologies(plan),
+        "Ruled out": plan.out_of_scope,
+        "Left for later": [ask.text for ask in plan.asks if ask.fate == "later"],
+    }
+    return "\n".join(f"{name}: {'; '.join(entries)}" for name, entries in lists.items() if entries)
+
+
+def _shown(plan: Plan, items: Sequence[Written]) -> Iterator[str]:
+    routes: dict[str, list[str]] = {}
+    for operation in plan.contract.endpoints if items and isinstance(items[0], Declaration) else ():
+        if operation.origin:
+            routes.setdefault(operation.declaration, []).append(f"{operation.operation} ({operation.signature()})")
+    for item in items:
+        if isinstance(item, Declaration):
+            gives = f", which gives {', '.join(routes[item.name])}" if item.name in routes else ""
+            yield f"# {item.id}{gives}\n{item.text}"
+        else:
+            yield f"{item.id} {item.title}" if isinstance(item, Task) else line(item)
+
+
+def _in_focus(item: Written, focus: Collection[str]) -> bool:
+    is_shared = isinstance(item, Declaration) and item.kind in ("class", "refusal") and not item.requirements
+    return is_shared or item.id in focus or any(key in focus for key in getattr(item, "requirements", ()))
+
+
+def blocks(plan: Plan, upto: Upto, focus: Collection[str] = ()) -> list[list[str]]:
+    """Each with its forms: whole, only what is in focus, and left out."""
+
+    def forms(heading: str, items: Sequence[Written]) -> list[str]:
+        part = [item for item in items if _in_focus(item, focus)]
+        some = block(f"{heading} ({len(part)} of {len(items)})", _shown(plan, part))
+        return [block(heading, _shown(plan, items)), some, ""]
+
+    declarations = [each for each in plan.declarations() if each.kind != "docstring"] if upto >= Upto.SPEC else []
+    approach = f"APPROACH\n{plan.approach}" if plan.approach else ""
+    stack = block("STACK", _shown(plan, plan.stack))
+    found = {
+        Upto.REQUIREMENTS: [forms("REQUIREMENTS", plan.requirements), [scope(plan), ""]],
+        Upto.PARTS: [[approach, ""], [stack, stack, ""], forms("PARTS", plan.components)],
+        Upto.DECISIONS: [forms("DECISIONS", plan.decisions)],
+        Upto.DESIGN: [forms("FLOWS", plan.flows), forms("DETAILS", plan.details), forms("DEPLOYMENT", plan.deployment)],
+        Upto.SPEC: [forms("SPEC", [each for each in declarations if each.kind != "test"])],
+        Upto.TASKS: [forms("TASKS", plan.tasks)],
+        Upto.TESTS: [forms("TESTS", [each for each in declarations if each.kind == "test"])],
+    }
+    return [each for stage, own in found.items() if stage <= upto for each in own]
