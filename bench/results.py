@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
-WINDOW = 8192
+WINDOW = 16384
 Row = dict[str, Any]
 
 

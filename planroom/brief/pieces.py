@@ -10,7 +10,7 @@ from sentencex import segment
 from planroom.brief.headings import heading_role, label_role, note_role
 from planroom.brief.lines import could_be_label
 from planroom.brief.outline import COLONS, Element, outline
-from planroom.plan.model import AskKind, Fate, Priority
+from planroom.plan.items import AskKind, Fate, Priority
 
 _LONGEST_SENTENCE = 700  # beyond this, text with no full stops is cut so that it fits a prompt
 _FIELD_WORDS, _STORY_WORDS = 3, 5

@@ -9,20 +9,21 @@ from planroom.cli.invocation import Invocation
 from planroom.context.index import CodeIndex
 from planroom.context.walk import project_root
 from planroom.errors import UsageError
+from planroom.notes.library import notes_in
 from planroom.outputs.publish import publish
 from planroom.plan.checks import errors
 from planroom.plan.model import FORMAT, Plan
 from planroom.roles import user
-from planroom.runs.edits import edited_plan, is_edited
+from planroom.runs.edits import edited_files, edited_plan
 from planroom.runs.events import Ended, Learned, Started, Turn, Wrote
-from planroom.runs.folders import PLAN_JSON, find_run
+from planroom.runs.folders import find_run
 from planroom.runs.journal import JOURNAL
 from planroom.runs.record import Record
 from planroom.runs.run import Run, refuse_used_folder
 from planroom.text import count, shorten, slug
 
 # An edit with one of these cannot be taken as the user meant it. The team can mend any other finding.
-_UNADOPTABLE = ("duplicate-id", "dangling-link", "unknown-entity", "task-cycle", "bad-path")
+_UNADOPTABLE = ("duplicate-id", "dangling-link", "task-cycle", "bad-path")
 
 
 def _index(invocation: Invocation, paths: list[Path], root: Path) -> CodeIndex:
@@ -78,6 +79,8 @@ def new(invocation: Invocation, idea: str) -> tuple[Run, CodeIndex | None]:
     args = invocation.args
     refuse_used_folder(args.out)
     options = {"interactive": args.interactive}
+    if args.notes:  # the journal keeps their words, so the run goes on with the same notes wherever it is resumed
+        options["notes"] = [note.model_dump() for note in notes_in(args.notes)]
     code = None
     if args.context:
         root = project_root(args.context)
@@ -93,7 +96,7 @@ def new(invocation: Invocation, idea: str) -> tuple[Run, CodeIndex | None]:
 def adoptable_edit(run: Run) -> Plan | None:
     edited = edited_plan(run)
     if edited and (faults := [f"{f.item}: {f.message} {f.fix}" for f in errors(edited) if f.rule in _UNADOPTABLE]):
-        raise UsageError(f"Your edits to {run.folder / 'plan.json'} cannot be adopted yet. {' '.join(faults[:5])}")
+        raise UsageError(f"Your edits to {run.folder} cannot be adopted yet. {' '.join(faults[:5])}")
     return edited
 
 
@@ -119,19 +122,19 @@ def _has_pending_edit(record: Record) -> bool:
     try:
         return bool(edited_plan(record))
     except UsageError:  # `rewind` is the way out of a damaged run, so damage must not stop it
-        return is_edited(record, PLAN_JSON)
+        return bool(edited_files(record))
 
 
 def _say_what_is_left_out(invocation: Invocation, source: Record, last_kept: int) -> None:
     left_out = []
     for turn in source.turns[last_kept:]:
         if turn.kind == "edit" and turn.message != user.REVIEW_AGAIN:
-            left_out.append(f"your edit of {PLAN_JSON} in turn {turn.number}")
+            left_out.append(f"your edit in turn {turn.number}")
         elif turn.kind in ("request", "comment", "answers"):
             words = shorten(str(turn.data.get("text", "")), 60)
             left_out.append(f"your {turn.kind} in turn {turn.number}" + (f" ({words})" if words else ""))
     if _has_pending_edit(source):
-        left_out.append(f"your edits to {source.folder / PLAN_JSON}, which were never adopted")
+        left_out.append(f"your edits to {' and '.join(map(str, edited_files(source)))}, which were never adopted")
     if left_out:
         invocation.terminal.say(f"The new run leaves out {'; '.join(left_out)}. {source.folder} keeps all.", "yellow")
 
