@@ -9,9 +9,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from planroom.errors import UsageError
 from planroom.files import read_text
-from planroom.plan.contract import Multiline, Part
 from planroom.plan.parsing import explain
 from planroom.settings import Tier
+from planroom.spec.base import Multiline, Part
 from planroom.text import did_you_mean
 
 

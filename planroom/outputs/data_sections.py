@@ -47,7 +47,9 @@ def limits(field: Value) -> list[Text]:
     for name, sign in _LIMITS.items():
         if (limit := getattr(field, name)) is not None:
             found.append(f"{sign} {limit}")
-    return [*found, *([["matches ", code(field.pattern)]] if field.pattern else [])]
+    if field.pattern:
+        found.append(["matches ", code(field.pattern)])
+    return found
 
 
 def typed(field: Value, name: str = "") -> Text:

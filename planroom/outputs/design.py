@@ -66,7 +66,7 @@ def decisions(plan: Plan) -> list[Block]:
 
 
 def _detail(detail: Detail) -> list[Block]:
-    head = [anchor(detail.id), " ", strong(detail.name)]
+    head: Text = [anchor(detail.id), " ", strong(detail.name)]
     if "\n" in detail.text.strip():  # its layout may matter
         return [Paragraph(head), Code(detail.text)]
     return [Paragraph(joined([head, detail.text], ": "))]

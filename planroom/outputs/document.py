@@ -61,7 +61,7 @@ def with_code(text: str) -> list[str | Span]:
 
 def paragraphs_of(docstring: str) -> list[str]:
     """Each paragraph, and each entry of a list."""
-    return [text for text in _LIST_ENTRY.split(f"\n{docstring}") if text.strip()]
+    return [text.strip() for text in _LIST_ENTRY.split(f"\n{docstring}") if text.strip()]
 
 
 @dataclass(frozen=True)

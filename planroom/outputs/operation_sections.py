@@ -16,7 +16,7 @@ from planroom.outputs.document import (
     subsections,
     table,
 )
-from planroom.outputs.usage import option_name, way_in
+from planroom.outputs.usage import option_name, takes_uploads, way_in
 from planroom.plan.model import Plan
 from planroom.spec.access import roles_of
 from planroom.spec.contract import ANYONE, OWNER, USER, Contract, Endpoint, Parameter
@@ -59,8 +59,7 @@ def _is_more_than_a_key(parameter: Parameter) -> bool:
 
 def _route_inputs(operation: Endpoint) -> list[Text]:
     shown = [each for each in operation.inputs if each.place != "path" or _is_more_than_a_key(each)]
-    body = "Form" if any(part.name == "upload" for each in shown for part in type_of(each.type).walk()) else "Body"
-    places = {"path": "Path", "query": "Query", "body": body}
+    places = {"path": "Path", "query": "Query", "body": "Form" if takes_uploads(operation) else "Body"}
     return [labelled(name, joined(typed(each) for each in shown if each.place == key)) for key, name in places.items()]
 
 

@@ -3,7 +3,19 @@
 from collections.abc import Sequence
 
 from planroom.outputs import data_sections, design, operation_sections, scenario_sections, sections, work_sections
-from planroom.outputs.document import Block, Folded, Heading, Paragraph, badge, bullets, joined, links, section, strong
+from planroom.outputs.document import (
+    Block,
+    Folded,
+    Heading,
+    Paragraph,
+    Text,
+    badge,
+    bullets,
+    joined,
+    links,
+    section,
+    strong,
+)
 from planroom.outputs.markdown import to_markdown
 from planroom.plan.items import Review
 from planroom.plan.model import Plan
@@ -44,7 +56,7 @@ def caution(plan: Plan) -> str:
 
 
 def _round(number: int, review: Review) -> list[Block]:
-    verdict = [strong(f"Round {number}"), " ", badge("approved" if review.approved else "revision needed")]
+    verdict: Text = [strong(f"Round {number}"), " ", badge("approved" if review.approved else "revision needed")]
     blocks: list[Block] = [Paragraph(joined([verdict, review.summary], ": "))]
     if review.findings:
         items = links(dict.fromkeys(finding.item for finding in review.findings))
@@ -76,7 +88,7 @@ def agent_title(name: str) -> str:
 
 def _review(plan: Plan, models: Sequence[str], rounds: Sequence[Block]) -> list[Block]:
     errors, warnings = _findings(plan)
-    approval = [strong("Status: Approved."), " ", status_note(plan)] if plan.status == "approved" else ""
+    approval: Text = [strong("Status: Approved."), " ", status_note(plan)] if plan.status == "approved" else ""
     authors = f"Written by {' and '.join(models)}." if models else ""
     blocks: list[Block] = [Paragraph(joined([approval, authors], " "))] if approval or rounds else []
     if warnings and not errors:

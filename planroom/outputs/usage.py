@@ -40,6 +40,11 @@ def usage(operation: Endpoint) -> str:
     return " ".join([operation.name, *map(_word, operation.inputs)])
 
 
+def takes_uploads(operation: Endpoint) -> bool:
+    """Then a route's body is a multipart form."""
+    return any(part.name == "upload" for each in operation.inputs for part in type_of(each.type).walk())
+
+
 def way_in(operation: Endpoint) -> str:
     if operation.via == "event":
         return f"on: {operation.name}"

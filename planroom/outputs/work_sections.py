@@ -49,7 +49,9 @@ def file_changes(plan: Plan) -> dict[str, str] | None:
 
 
 def task_files(task: Task, changes: Mapping[str, str] | None) -> Text:
-    paths = ([code(path), "" if changes is None else f" ({changes.get(path, 'new')})"] for path in task.files)
+    paths: list[Text] = [
+        [code(path), "" if changes is None else f" ({changes.get(path, 'new')})"] for path in task.files
+    ]
     return labelled("Files", joined(paths))
 
 

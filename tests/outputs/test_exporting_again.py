@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from planroom.plan.model import Task
-from tests.support.projects import notes_plan, write_plan
+from planroom.plan.items import Task
+from tests.support.plans import case_spec, tasks_plan
+from tests.support.projects import write_plan
 
 TASKS = Path("out/.taskmaster/tasks/tasks.json")
 FEATURE = Path("out/specs/001-notekeeper")
@@ -92,10 +93,10 @@ def test_the_users_own_feature_of_the_same_name_is_left_alone(plan, export):
 
 
 def test_a_scaffolds_kit_is_updated(planroom, export):
-    plan = notes_plan()
+    plan = tasks_plan()
     planroom("scaffold", write_plan(plan), "--out", "out")
     edit(CHECKLISTS["agents"], "- [ ]", "- [x]")
-    plan.tasks[0].detail = "Reworded."
+    plan.tasks[0].title = "Reworded."
     assert (export(plan, "agents").code, ticked(CHECKLISTS["agents"])) == (0, ["T001"])
     assert "Reworded." in Path("out/plan.json").read_text()
 
@@ -149,7 +150,8 @@ def test_a_task_that_both_have_changed_needs_force(plan, export):
     refused = export(plan, "taskmaster")
     assert (refused.code, "edits to T001" in refused.err, everything()) == (2, True, before)
     assert export(plan, "taskmaster", "--force").code == 0
-    assert listed("status", "details")[0] == ("done", "Reworded.\nFiles: app/store.py")
+    status, details = listed("status", "details")[0]
+    assert (status, details.split("\n")[:2]) == ("done", ["Reworded.", "Files: app/store.py"])
 
 
 @pytest.mark.parametrize(
@@ -193,6 +195,33 @@ def test_a_damaged_tasks_file_is_never_replaced(plan, export, text):
     TASKS.write_text(text)
     result = export(plan, "taskmaster", "--force")
     assert (result.code, "not a Task Master file" in result.err, TASKS.read_text()) == (2, True, text)
+
+
+def test_task_masters_design_follows_the_plan_unless_the_user_has_edited_it(plan, export):
+    design = Path(export(plan, "taskmaster").out.split()[1])
+    plan.approach = "Two processes."
+    assert (export(plan, "taskmaster").code, "Two processes." in design.read_text()) == (0, True)
+    edit(design, "Two", "Three")
+    plan.approach = "Four processes."
+    assert (export(plan, "taskmaster").code, "Three processes." in design.read_text()) == (2, True)
+
+
+@pytest.mark.parametrize("to", [*CHECKLISTS, "taskmaster"])
+def test_progress_on_a_bare_spec_stays_with_its_declaration(planroom, to):
+    def export_spec(text):
+        Path("spec.py").write_text(text.replace("Feed bot", "Notekeeper"))
+        assert planroom("export", "spec.py", "--to", to, "--out", "out").code == 0
+
+    export_spec(case_spec("feeds"))
+    if to == "taskmaster":
+        change_task(1, status="done")
+    else:
+        edit(CHECKLISTS[to], "- [ ]", "- [x]")
+    export_spec(case_spec("feeds").replace("def key_of", "def first() -> int: ...\n\n\ndef key_of"))
+    if to == "taskmaster":
+        assert [title for title, status in listed("title", "status") if status == "done"] == ["Build key_of"]
+    else:
+        assert re.findall(r"- \[x\] \**(T\d+).* Build (\w+)", CHECKLISTS[to].read_text()) == [("T002", "key_of")]
 
 
 def test_edited_issues_are_replaced_only_with_force(plan, export):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from planroom.plan.model import Task
+from planroom.plan.items import Task
 from tests.support.projects import write_plan
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
@@ -45,17 +45,17 @@ def test_filing_again_updates_and_keeps_progress(plan, file_issues):
     plan.tasks[1].depends_on = []
     plan.add(Task, title="Polish")
     assert file_issues(plan) == ["updated issues/101", "updated issues/102", "created issues/103"]
-    first = json.loads(STORE.read_text())[100]
-    assert (first["title"], first["state"], "- [x] TC-001" in first["body"]) == ("T001: Retitled", "closed", True)
+    first, second = json.loads(STORE.read_text())[100:102]
+    assert (first["title"], first["state"], "- [x] TC-001" in second["body"]) == ("T001: Retitled", "closed", True)
     assert first["labels"] == [{"name": "mine"}, {"name": "mvp"}]
     assert file_issues(plan) == [f"unchanged issues/{number}" for number in (101, 102, 103)]
 
 
 def test_an_issue_with_no_stamp_is_known_by_its_title_and_another_plans_is_not_taken(plan, file_issues):
-    old = {"number": 1, "state": "open", "html_url": "issues/1", "title": "T001: Write save_note", "labels": []}
+    old = {"number": 1, "state": "open", "html_url": "issues/1", "title": "T002: Write search", "labels": []}
     STORE.write_text(json.dumps([old | {"body": "- [x] TC-001: Old words."}]))
-    assert file_issues(plan) == ["updated issues/1", "created issues/2"]
-    assert "- [x] TC-001: Save" in json.loads(STORE.read_text())[0]["body"]
+    assert file_issues(plan) == ["created issues/2", "updated issues/1"]
+    assert "- [x] TC-001: A note is found" in json.loads(STORE.read_text())[0]["body"]
     plan.idea = plan.title = "Other"
     assert file_issues(plan) == ["created issues/3", "created issues/4"]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from planroom.files import write_new, write_text, writing
-from planroom.outputs.exports import agents_md, github, openapi, speckit, taskmaster
+from planroom.outputs.exports import agents_md, github, openapi, spec, speckit, taskmaster
 from planroom.outputs.exports.updating import Update
 from planroom.plan.model import Plan
 
@@ -15,6 +15,7 @@ FORMATS: dict[str, Callable[[Plan, Path], dict[str, str]]] = {
     "agents": agents_md.files,
     "github": github.files,
     "openapi": openapi.files,
+    "spec": spec.files,
 }
 # Each is also given those files, and whether --force was passed. It says how they meet an earlier export.
 UPDATES: dict[str, Callable[[Plan, Path, dict[str, str], bool], Update]] = {
@@ -23,15 +24,19 @@ UPDATES: dict[str, Callable[[Plan, Path, dict[str, str], bool], Update]] = {
     "agents": agents_md.update,
     "github": github.update,
 }
+WITHOUT_TASKS = ("openapi", "spec")
 
 
 def export(plan: Plan, format_name: str, folder: Path, *, force: bool) -> list[Path]:
     with writing(folder):
         files = FORMATS[format_name](plan, folder)
+        if format_name == "spec" and folder.suffix == ".py" and not folder.is_dir():  # it names the file
+            folder, files = folder.parent, {folder.name: files[spec.NAME]}
         update = UPDATES[format_name](plan, folder, files, force) if format_name in UPDATES else Update()
     replaced = files | update.replaced if force else update.replaced
     new = {name: text for name, text in files.items() if name not in replaced and name not in update.kept}
-    write_new(folder, new, "Pass --force, which keeps this plan's progress, or choose another --out.")
+    effect = ", which keeps this plan's progress" if format_name in UPDATES else " to replace it"
+    write_new(folder, new, f"Pass --force{effect}, or choose another --out.")
     for name, text in replaced.items():
         write_text(folder / name, text)
     return [folder / name for name in files]

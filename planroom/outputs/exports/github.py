@@ -4,12 +4,13 @@ import json
 from importlib import resources
 from pathlib import Path
 
-from planroom.outputs.document import Block, Heading, Paragraph, bullets, strong
+from planroom.outputs.design import design_blocks
+from planroom.outputs.document import Block, Bullets, Code, Paragraph, Text, bullets, labelled, strong, subsections
 from planroom.outputs.exports.file_issues import STAMP, Issue
-from planroom.outputs.exports.shared import WorkItem, caution_blocks, work_items
+from planroom.outputs.exports.shared import WorkItem, caution_blocks, rules, work_items
 from planroom.outputs.exports.updating import Update, digest, plan_key, present_text
 from planroom.outputs.markdown import defuse_mentions, to_markdown
-from planroom.outputs.sections import task_files
+from planroom.outputs.sections import to_confirm
 from planroom.plan.model import Plan
 from planroom.text import parse_json, shorten
 
@@ -17,21 +18,32 @@ _ISSUES, _SCRIPT = "issues.jsonl", "file_issues.py"
 _LONGEST_TITLE, _LONGEST_BODY = 256, 65_000
 
 
-def _body(plan: Plan, item: WorkItem) -> str:
-    titles = {task.id: task.title for task in plan.tasks}
-    blocks: list[Block] = [
-        *caution_blocks(plan),
-        Paragraph(item.task.detail),
-        Paragraph(["Files: ", *task_files(plan, item.task)]),
+def _task_blocks(plan: Plan, item: WorkItem, titles: dict[str, str]) -> list[Block]:
+    # A ticked box is known by what stands before its colon, and a bare spec's IDs do not last.
+    tests: list[list[Text | Code]] = [
+        [f"{check.case.name if plan.is_bare_spec else check.case.id}: {check.words}", *check.code()]
+        for check in item.checks
     ]
-    for heading, entries in (
-        ("Requirements", bullets([strong(r.id), " ", r.text] for r in item.requirements)),
-        ("Do first", bullets(f"{need}: {titles[need]}" for need in item.needs)),
-        ("Acceptance tests", bullets(item.acceptance(), "- [ ]")),
-    ):
-        blocks += [Heading(heading, 3), entries] if entries.entries else []
-    body = defuse_mentions(to_markdown(blocks))
-    return body if len(body) <= _LONGEST_BODY else body[:_LONGEST_BODY] + "\n\nThe rest is in plan.md.\n"
+    groups: dict[str, list[Block]] = {
+        "Requirements": [bullets([strong(r.id), " ", r.text] for r in item.requirements)],
+        "Decisions": [bullets([strong(d.id), f" {d.question} {d.answer}"] for d in item.decisions)],
+        "Do first": [bullets(f"{need}: {titles[need]}" for need in item.needs)],
+        "From the spec": [Code(item.declarations, "python")] if item.declarations else [],
+        "Acceptance tests": [Bullets(tests, "- [ ]")],
+    }
+    done_when = labelled("Done when", item.task.done_when)
+    return [Paragraph(item.detail), Paragraph(item.files), Paragraph(done_when), *subsections(groups)]
+
+
+def _body(blocks: list[Block]) -> str:
+    """It is cut between blocks, since text from code that was cut short could mention someone."""
+    body = ""
+    for block in blocks:
+        text = defuse_mentions(to_markdown([block])).strip()
+        if len(body) + len(text) > _LONGEST_BODY:
+            return f"{body}The rest is in plan.md.\n"
+        body += f"{text}\n\n" if text else ""
+    return body[:-1]
 
 
 def _stamped(issue: Issue, task: str) -> Issue:
@@ -40,14 +52,17 @@ def _stamped(issue: Issue, task: str) -> Issue:
 
 
 def files(plan: Plan, folder: Path) -> dict[str, str]:
-    lines = []
-    for item in work_items(plan):
+    items, cautions, lines = work_items(plan), caution_blocks(plan), list[str]()
+    titles = {item.task.id: item.task.title for item in items}
+    design = [*design_blocks(plan), *rules(plan), *to_confirm(plan)]
+    pointer = [Paragraph(f"The design is in the issue for {items[0].task.id}.")] if design and items else []
+    for item in items:
         issue = {
             "title": shorten(f"{item.task.id}: {item.task.title}", _LONGEST_TITLE),
-            "body": _body(plan, item),
+            "body": _body([*cautions, *_task_blocks(plan, item, titles), *(pointer if lines else design)]),
             "labels": ["mvp" if item.priority == "must" else "after-mvp"],
         }
-        lines.append(json.dumps(_stamped(issue, f"{plan_key(plan)} {item.task.id}")) + "\n")
+        lines.append(json.dumps(_stamped(issue, f"{plan_key(plan)} {item.key}")) + "\n")
     script = resources.files("planroom.outputs.exports") / _SCRIPT
     return {_ISSUES: "".join(lines), _SCRIPT: script.read_text("utf-8")}
 

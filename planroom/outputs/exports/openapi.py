@@ -1,125 +1,88 @@
 """The contract as OpenAPI 3.1."""
 
-import re
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from planroom.errors import UsageError
-from planroom.outputs.exports import openapi_prose
-from planroom.outputs.exports.shared import as_json, caution
+from planroom.outputs.document import paragraphs_of
+from planroom.outputs.exports.openapi_schemas import Schema, Schemas
+from planroom.outputs.exports.shared import as_json
 from planroom.outputs.markdown import escape
-from planroom.outputs.plan_document import title
-from planroom.plan.contract import HTTP_STATUS, Value
-from planroom.plan.datatypes import NOTHING, REDIRECT, split_type
-from planroom.plan.derive.operations import public_fields
-from planroom.plan.model import Endpoint, Plan
+from planroom.outputs.plan_document import caution, title
+from planroom.outputs.usage import takes_uploads
+from planroom.plan.checks import require_sound
+from planroom.plan.model import Plan
+from planroom.spec.contract import Contract, Endpoint, Parameter
+from planroom.spec.types import FILE, NOTHING, REDIRECT, type_of
+from planroom.text import one_line
 
-Schema = dict[str, Any]
-_SCALARS: dict[str, Schema] = {
-    "str": {"type": "string"},
-    "path": {"type": "string"},
-    "int": {"type": "integer"},
-    "float": {"type": "number"},
-    "bool": {"type": "boolean"},
-    "date": {"type": "string", "format": "date"},
-    "datetime": {"type": "string", "format": "date-time"},
-}
-_REFUSAL: Schema = {
-    "type": "object",
-    "properties": {"error": {"type": "string", "enum": list(HTTP_STATUS)}, "message": {"type": "string"}},
-    "required": ["error", "message"],
-}
-_BEARER = "bearer"
+_BEARER, _JSON = "bearer", "application/json"
+_MEDIA_TYPES = {"stream": "text/event-stream", FILE: "application/octet-stream"}
 
 
-def _typed(kind: str, record: Schema | None = None) -> Schema:
-    container, inner = split_type(kind)
-    if container == "list":
-        return {"type": "array", "items": _typed(inner, record)}
-    if container == "dict":
-        return {"type": "object", "additionalProperties": _typed(inner, record)}
-    return dict(_SCALARS.get(inner) or record or {})
-
-
-def _field(field: Value, *, may_be_null: bool = False) -> Schema:
-    limits = {
-        "enum": field.values or None,
-        "exclusiveMinimum": field.above,
-        "minimum": field.minimum,
-        "maximum": field.maximum,
-        "minLength": field.min_length,
-        "default": field.default,
-    }
-    schema = _typed(field.type) | {key: value for key, value in limits.items() if value is not None}
-    return {"anyOf": [schema, {"type": "null"}]} if may_be_null else schema
-
-
-def _object(fields: Sequence[Value], *, is_output: bool) -> Schema:
-    """An optional field may be left out of a request, and is null in a response."""
-    properties = {field.name: _field(field, may_be_null=is_output and not field.required) for field in fields}
-    required = [field.name for field in fields if field.required or is_output]
-    return {"type": "object", "properties": properties} | ({"required": required} if required else {})
-
-
-def _success(plan: Plan, operation: Endpoint, schemas: dict[str, str]) -> Schema:
-    response: Schema = {"description": escape(operation.summary) or "Success"}
+def _success(operation: Endpoint, summary: str, schemas: Schemas) -> Schema:
+    response: Schema = {"description": escape(summary) or "Success"}
     if operation.returns == REDIRECT:
         return response | {"headers": {"Location": {"required": True, "schema": {"type": "string"}}}}
     if operation.returns == NOTHING:
         return response
-    container, inner = split_type(operation.returns)
-    record = _object(operation.outputs, is_output=True)
-    if any(entity.name == inner and public_fields(entity) == operation.outputs for entity in plan.tables()):
-        record = {"$ref": f"#/components/schemas/{schemas[inner]}"}
-    media_type = "text/event-stream" if container == "stream" else "application/json"
-    return response | {"content": {media_type: {"schema": _typed(operation.returns, record)}}}
+    kind = type_of(operation.returns)
+    return response | {
+        "content": {_MEDIA_TYPES.get(kind.name, _JSON): {"schema": schemas.of_type(kind, is_result=True)}}
+    }
 
 
-def _operation(plan: Plan, operation: Endpoint, schemas: dict[str, str], refusal_name: str) -> Schema:
-    responses = {str(operation.status or 200): _success(plan, operation, schemas)}
-    for code in dict.fromkeys(refusal.code for refusal in operation.errors):
-        responses[str(HTTP_STATUS[code])] = {
-            "description": escape(" ".join(refusal.when for refusal in operation.errors if refusal.code == code)),
-            "content": {"application/json": {"schema": {"$ref": f"#/components/schemas/{refusal_name}"}}},
-        }
-    described: Schema = {"operationId": operation.operation, "summary": operation.summary, "responses": responses}
-    described["parameters"] = [
-        {"name": each.name, "in": each.place, "required": each.required or each.place == "path", "schema": _field(each)}
-        for each in operation.inputs
-        if each.place in ("path", "query")
-    ]
+def _refusals(contract: Contract, operation: Endpoint, schema_name: str) -> Schema:
+    causes: dict[int, list[str]] = {}
+    for refusal in operation.errors:
+        causes.setdefault(contract.refusal(refusal.code).status, []).append(refusal.when)
+    content = {_JSON: {"schema": {"$ref": f"#/components/schemas/{schema_name}"}}}
+    return {str(status): {"description": escape(" ".join(own)), "content": content} for status, own in causes.items()}
+
+
+def _parameter(parameter: Parameter, schemas: Schemas) -> Schema:
+    described = {"name": parameter.wire_name, "in": parameter.place, "required": parameter.required}
+    return described | {"schema": schemas.of_field(parameter)}
+
+
+def _operation(contract: Contract, operation: Endpoint, schemas: Schemas, refusal_name: str) -> Schema:
+    summary, *rest = [*map(one_line, paragraphs_of(operation.summary))] or [""]
+    responses = {str(operation.status): _success(operation, summary, schemas)}
+    described: Schema = {
+        "operationId": operation.operation,
+        "summary": summary,
+        **({"description": "\n\n".join(map(escape, rest))} if rest else {}),
+        "responses": responses | _refusals(contract, operation, refusal_name),
+        "parameters": [_parameter(each, schemas) for each in operation.inputs if each.place != "body"],
+    }
     if body := [parameter for parameter in operation.inputs if parameter.place == "body"]:
-        content = {"application/json": {"schema": _object(body, is_output=False)}}
+        content = {"multipart/form-data" if takes_uploads(operation) else _JSON: {"schema": schemas.of_body(body)}}
         described["requestBody"] = {"required": True, "content": content}
     if operation.access != "public":
         described["security"] = [{_BEARER: []}]
     return described
 
 
+def _refusal_schema(contract: Contract) -> Schema:
+    codes = {"type": "string", "enum": [kind.code for kind in contract.refusals]}
+    properties = {"error": codes, "message": {"type": "string"}}
+    return {"type": "object", "properties": properties, "required": ["error", "message"]}
+
+
 def files(plan: Plan, folder: Path) -> dict[str, str]:
-    routes = [endpoint for endpoint in plan.endpoints if endpoint.method]
+    require_sound(plan)
+    contract = plan.contract
+    routes = [endpoint for endpoint in contract.endpoints if endpoint.via == "http"]
     if not routes:
         raise UsageError(
             "This plan has no HTTP endpoints, so it has no OpenAPI form. "
             "`export --to agents` lists its commands or functions."
         )
-    names: dict[str, str] = {}
-    schemas: dict[str, Schema] = {}
-    for entity in plan.entities:
-        if entity.origin:  # sessions never leave the server
-            continue
-        key = re.sub(r"[^A-Za-z0-9._-]", "", entity.name)
-        names[entity.name] = key if key and key not in schemas else entity.id
-        typed = _object(public_fields(entity), is_output=True)
-        schemas[names[entity.name]] = typed if entity.columns else openapi_prose.object_of(entity.fields)
-    refusal_name = "Planroom.Refusal" if "Refusal" in schemas else "Refusal"
-    paths: dict[str, dict[str, Any]] = {}
+    schemas = Schemas(contract, (parameter for route in routes for parameter in route.inputs))
+    refusal_name = "Planroom.Refusal" if contract.record("Refusal") else "Refusal"
+    paths: dict[str, Schema] = {}
     for route in routes:
-        if route.operation:
-            paths.setdefault(route.name, {})[route.method.lower()] = _operation(plan, route, names, refusal_name)
-    components: Schema = {"schemas": schemas | ({refusal_name: _REFUSAL} if paths else {})}
-    openapi_prose.add_paths(paths, [route for route in routes if not route.operation], names)
+        paths.setdefault(route.name, {})[route.method.lower()] = _operation(contract, route, schemas, refusal_name)
+    components: Schema = {"schemas": schemas.named() | {refusal_name: _refusal_schema(contract)}}
     if any(route.access != "public" for route in routes):
         components["securitySchemes"] = {_BEARER: {"type": "http", "scheme": "bearer"}}
     description = escape(f"{plan.summary} {caution(plan)}".strip())

@@ -1,12 +1,37 @@
 """What several export formats need."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from planroom.outputs.document import Block, Paragraph, strong
-from planroom.outputs.plan_document import status_note
-from planroom.plan.model import Case, Plan, Priority, Requirement, Task
-from planroom.plan.order import dependencies, is_test_of, ordered_tasks, task_priorities
+from planroom.outputs.document import Block, Code, Paragraph, Text, bullets, joined, labelled, section, strong
+from planroom.outputs.exports.updating import digest
+from planroom.outputs.plan_document import caution
+from planroom.outputs.scenario_sections import sources
+from planroom.outputs.work_sections import file_changes, task_files
+from planroom.plan.filling import FROM_SPEC, fill_in
+from planroom.plan.items import Decision, Priority, Requirement, Task
+from planroom.plan.model import Plan
+from planroom.plan.order import dependencies, ordered_tasks, task_priorities, tests_by_task
+from planroom.spec.contract import Case, Contract, Endpoint, Entity
+from planroom.spec.types import type_of
+from planroom.text import one_line
+
+
+@dataclass(frozen=True)
+class Check:
+    """A test of a task. Only a written one with steps has a source."""
+
+    case: Case
+    source: str
+
+    @property
+    def words(self) -> str:
+        in_words = "" if self.case.steps else one_line(self.case.given)
+        return ". ".join(filter(None, [self.case.title, in_words]))
+
+    def code(self) -> list[Code]:
+        return [Code(self.source, "python")] if self.source else []
 
 
 @dataclass(frozen=True)
@@ -14,32 +39,96 @@ class WorkItem:
     """A task, with everything that someone needs to do it."""
 
     task: Task
+    key: str  # by which the next export knows it
+    detail: str
+    files: Text
     needs: list[str]
     priority: Priority
     requirements: list[Requirement]
-    tests: list[Case]
+    decisions: list[Decision]
+    declarations: str
+    checks: list[Check]
 
-    def acceptance(self) -> list[str]:
-        return [f"{case.id}: {case.action} Expected: {case.expected}" for case in self.tests]
+    def guidance(self) -> list[Text | Code]:
+        """The lines that stand under it in a checklist."""
+        lines: list[Text | Code] = [f"Follow {each.id}: {each.question} {each.answer}" for each in self.decisions]
+        lines += ["From the spec:", Code(self.declarations, "python")] if self.declarations else []
+        for check in self.checks:
+            lines += [f"Acceptance test {check.case.id}: {check.words}", *check.code()]
+        return [*lines, labelled("Done when", self.task.done_when)]
+
+
+def _records(contract: Contract, operation: Endpoint) -> Iterator[Entity]:
+    """Those that it is about, takes and gives, and the ones that they hold."""
+    yield from filter(None, map(contract.entity, [operation.entity, *operation.watches]))
+    types, seen = [operation.returns, *(each.type for each in operation.inputs)], set()
+    for text in types:  # which grows as it goes
+        for part in type_of(text).walk():
+            if (record := contract.record(part.name)) and record.id not in seen:
+                seen.add(record.id)
+                types += [column.type for column in record.columns]
+                yield record
+
+
+def _declarations(contract: Contract, operations: list[Endpoint], texts: dict[str, str]) -> str:
+    names = [record.declaration for operation in operations for record in _records(contract, operation)]
+    names += [operation.declaration for operation in operations]
+    return "\n\n".join(texts[name] for name in dict.fromkeys(names) if name in texts)
+
+
+def _with_tasks(plan: Plan) -> Plan:
+    if not plan.is_bare_spec:
+        return plan
+    filled = plan.model_copy(deep=True)
+    fill_in(filled)
+    return filled
+
+
+def _tests(plan: Plan, tasks: list[Task]) -> dict[str, list[Case]]:
+    """A test that is no one task's can pass once all are done."""
+    found = tests_by_task(plan)
+    placed = {case.id for cases in found.values() for case in cases}
+    for task in tasks[-1:]:
+        found[task.id] += [case for case in plan.tests() if case.id not in placed]
+    return found
 
 
 def work_items(plan: Plan) -> list[WorkItem]:
     """In dependency order. Dependencies that dangle or form a cycle are left out, as other tools refuse them."""
-    needs, priorities = dependencies(plan), task_priorities(plan)
-    return [
-        WorkItem(
+    plan = _with_tasks(plan)
+    contract, texts, changes, tasks = plan.contract, sources(plan), file_changes(plan), ordered_tasks(plan)
+    needs, priorities, tests = dependencies(plan), task_priorities(plan), _tests(plan, tasks)
+    requirements, decisions = {r.id: r for r in plan.requirements}, {d.id: d for d in plan.decisions}
+    written, items = {case.id: texts[case.declaration] for case in contract.tests if case.steps}, []
+    for task in tasks:
+        operations = [*filter(None, map(contract.operation, task.operations))]
+        # A bare spec's tasks are numbered afresh each time, so one is known by the declaration that it builds.
+        is_derived = plan.is_bare_spec and task.origin == FROM_SPEC
+        item = WorkItem(
             task,
-            needs[task.id],
-            priorities[task.id],
-            [r for r in plan.requirements if r.id in task.requirements],
-            [case for case in plan.tests if is_test_of(task, case)],
+            key=digest(operations[0].declaration) if is_derived else task.id,
+            detail="" if task.origin == FROM_SPEC else task.detail,  # it would repeat the declarations
+            files=task_files(task, changes),
+            needs=needs[task.id],
+            priority="must" if is_derived else priorities[task.id],
+            requirements=[requirements[key] for key in task.requirements if key in requirements],
+            decisions=[decisions[key] for key in task.decisions if key in decisions],
+            declarations=_declarations(contract, operations, texts),
+            checks=[Check(case, written.get(case.id, "")) for case in tests[task.id]],
         )
-        for task in ordered_tasks(plan)
-    ]
+        items.append(item)
+    return items
 
 
-def caution(plan: Plan) -> str:
-    return "" if plan.status == "approved" else status_note(plan)
+def task_keys(items: list[WorkItem]) -> dict[str, str]:
+    """By ID, for the tasks that are not known by it."""
+    return {item.task.id: item.key for item in items if item.key != item.task.id}
+
+
+def rules(plan: Plan) -> list[Block]:
+    """What holds for every task."""
+    lines = [joined([r.text, labelled("Verify", r.verify)], " ") for r in plan.requirements if r.kind != "functional"]
+    return section("Rules", bullets([*lines, *(f"Do not build: {entry}" for entry in plan.out_of_scope)]))
 
 
 def caution_blocks(plan: Plan) -> list[Block]:

@@ -29,8 +29,8 @@ def digest(text: str) -> str:
 
 
 def plan_key(plan: Plan) -> str:
-    """The idea is the one thing that no revision changes."""
-    return digest(plan.idea)
+    """The idea is the one thing that no revision changes. A spec with no plan has only its title."""
+    return digest(plan.idea or plan.title)
 
 
 def present_text(path: Path) -> str | None:
@@ -48,13 +48,16 @@ def _content_digest(text: str) -> str:
     return digest(_BOX.sub(r"- [ ] \g<bold>\g<id>", _without_stamp(text)))
 
 
-def _stamp(plan: Plan, files: dict[str, str]) -> str:
-    digests = (f"{PurePosixPath(name).name}={_content_digest(text)}" for name, text in files.items())
-    return f"<!-- planroom {plan_key(plan)} {' '.join(digests)} -->"
+def stamped(plan: Plan, files: dict[str, str], checklist: str, task_keys: dict[str, str]) -> dict[str, str]:
+    """`task_keys` has what a task is known by, where its ID may pass to another."""
+    pairs = {PurePosixPath(name).name: _content_digest(text) for name, text in files.items()} | task_keys
+    stamp = f"<!-- planroom {plan_key(plan)} {' '.join(map('='.join, pairs.items()))} -->"
+    return files | {checklist: f"{files[checklist]}\n{stamp}\n"}
 
 
-def stamped(plan: Plan, files: dict[str, str], checklist: str) -> dict[str, str]:
-    return files | {checklist: f"{files[checklist]}\n{_stamp(plan, files)}\n"}
+def _stamped_pairs(text: str) -> dict[str, str]:
+    stamp = _STAMP.search(text)
+    return dict(pair.split("=") for pair in stamp[2].split()) if stamp else {}
 
 
 def stamped_key(text: str) -> str | None:
@@ -71,8 +74,9 @@ def _is_of_this_plan(plan: Plan, old: str, new: str) -> bool:
 
 
 def _with_ticks(text: str, old: str) -> str:
-    marks = {box["id"]: box["mark"] for box in _BOX.finditer(old) if box["mark"] != " "}
-    return _BOX.sub(lambda box: box[0].replace("[ ]", f"[{marks.get(box['id'], ' ')}]"), text)
+    was, now = _stamped_pairs(old), _stamped_pairs(text)
+    marks = {was.get(box["id"], box["id"]): box["mark"] for box in _BOX.finditer(old) if box["mark"] != " "}
+    return _BOX.sub(lambda box: box[0].replace("[ ]", f"[{marks.get(now.get(box['id'], box['id']), ' ')}]"), text)
 
 
 def update_stamped(plan: Plan, folder: Path, files: dict[str, str], checklist: str, *, force: bool) -> Update:
@@ -82,9 +86,7 @@ def update_stamped(plan: Plan, folder: Path, files: dict[str, str], checklist: s
     files = files | {checklist: _with_ticks(files[checklist], old_list)}
     if force:
         return Update(files)
-    stamp = _STAMP.search(old_list)
-    exported = dict(pair.split("=") for pair in stamp[2].split()) if stamp else {}
-    update = Update()
+    exported, update = _stamped_pairs(old_list), Update()
     for name, text in files.items():
         old = present_text(folder / name)
         if old is None:
