@@ -10,9 +10,11 @@ from hypothesis import settings as hypothesis_settings
 
 from planroom import settings
 from planroom.llm import capabilities, client, wire
+from planroom.notes import library
 from planroom.runs import user_state
 from planroom.servers.connect import TIERS
 from tests.support.command import Result
+from tests.support.labels import note_labels
 from tests.support.plans import good_plan
 from tests.support.script import QueuedModel
 from tests.support.server import ScriptedServer
@@ -49,6 +51,19 @@ def own_machine(tmp_path, monkeypatch, dead_url):
     with open(os.devnull) as nothing:
         monkeypatch.setattr(sys, "stdin", nothing)
         yield
+
+
+@pytest.fixture(autouse=True)
+def all_notes(monkeypatch):
+    """A small model is asked about each note in a call of its own, so tests have two. Call this to have all."""
+    own = library._own
+    monkeypatch.setattr(library, "_own", lambda: [note for note in own() if note.name in ("accounts", "schedules")])
+    return lambda: monkeypatch.setattr(library, "_own", own)
+
+
+@pytest.fixture(autouse=True)
+def labelled_requests(monkeypatch):
+    note_labels(monkeypatch.setattr)
 
 
 @pytest.fixture
@@ -105,9 +120,8 @@ def queue(monkeypatch, pages_at_the_end):
     def connect_to_queue(settings, *rest):
         if settings.llm_base_url:
             return connect(settings, *rest)
-        return dict.fromkeys(
-            TIERS, wire.Model(wire.Server("queue", "http://queue.invalid"), "scripted:8b", settings.llm_num_ctx)
-        )
+        server = wire.Server("queue", "http://queue.invalid")
+        return dict.fromkeys(TIERS, wire.Model(server, "scripted:8b", settings.llm_num_ctx, billions=replies.billions))
 
     monkeypatch.setitem(client.PROVIDERS, "queue", replies.stream)
     monkeypatch.setitem(wire.PROVIDER_NAMES, "queue", "the queue")

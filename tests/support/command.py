@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from planroom.runs.record import Record
+from tests.support.replies import EDITS, edits, rejection  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
 MAIN = [sys.executable, str(ROOT / "main.py")]
-EDITS, EXTENT = "the fewest edits", "which words the request cuts"
+LABELLED_MAIN = [sys.executable, str(ROOT / "tests/support/labels.py")]  # its requests can be matched by a Step
 
 
 class Result(NamedTuple):
@@ -44,7 +45,8 @@ def in_process_of_its_own(*arguments, typed=b""):
 
 
 def start(*arguments):
-    return subprocess.Popen([*MAIN, *arguments], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    command = [*LABELLED_MAIN, *arguments]
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
 def wait_until(condition):
@@ -52,12 +54,3 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
-
-
-def rejection(reason="It loses data."):
-    """The Reviewer's answer to a question whose good answer is yes."""
-    return {"reason": reason, "answer": "no"}
-
-
-def edits(*made):
-    return {"means": "So.", "edits": list(made)}

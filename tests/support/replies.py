@@ -1,19 +1,59 @@
-"""Words of each planning step's instruction, and builders of the replies that a test scripts for it."""
+"""The planning steps, by their labels, and builders of the replies that a test queues for them."""
 
-CLAUSES, STATE, KIND, OUTLINE = "Say what each part", "Answer in the same way", "Does the user ask for", "a short name"
-STATEMENTS, COLUMNS, SIGNATURE = "its SQLite statement", "Write the SQLite columns", "Specify the function"
-EXAMPLE, SERVED = "Give one tiny example", "Can a user do that"
-BREAKS, GIVES, STEPS = "allows or forbids", "Work out briefly", "work it out step by step"
+import json
+
+from tests.support.forms import fill
+from tests.support.reading import Reading
+from tests.support.script import Step
+
+FATES, REQUIREMENTS, OUTLINE = Step("fates for *"), Step("requirements for *"), Step("outline")
+QUESTIONS, EDITS, EXTENT = Step("opening questions"), Step("edits"), Step("removal of *")
+CONCERNS, DESIGN, HARD_QUESTIONS = Step("concerns for *"), Step("design"), Step("hard questions")
+DECISIONS, FLOWS, DATA, OPERATIONS = Step("decisions for *"), Step("flows"), Step("data"), Step("operations for *")
+TASKS, TESTS, SNIPPETS = Step("tasks for FR-*"), Step("tests for *"), Step("hard parts")
+ASKS, EXCLUSIONS = Step("asks for *"), Step("exclusions for *")
+FAULTS, SECOND_LOOK = Step("faults"), Step("second look at *")
+REPAIR, MENDS = Step("repair of *"), Step("mends for *")
+EDGE_CASES, SCENARIOS, ACCEPTANCE = Step("edge cases"), Step("scenarios for *"), Step("acceptance")
+
+
+def said(**fields):
+    """The scripted model's own reply, with these fields instead. What they leave out is filled in from the schema."""
+
+    def reply(call):
+        made = fill(call.schema, call.label, wanted=json.loads(call.answer()) | fields)
+        assert _holds(made, fields), f"{call.label} has no place for {fields}"
+        return made
+
+    return reply
+
+
+def _holds(made, wanted):
+    if isinstance(wanted, dict):
+        return isinstance(made, dict) and all(key in made and _holds(made[key], each) for key, each in wanted.items())
+    if isinstance(wanted, list):
+        return isinstance(made, list) and len(made) == len(wanted) and all(map(_holds, made, wanted))
+    return made == wanted
 
 
 def in_order(*values):
-    """A reply that gives these values for the keys that the call asks about."""
-    return lambda call: dict(zip(call.schema["properties"], values, strict=True))
+    """A reply that gives these values for the subjects that the call asks about."""
+    return lambda call: said(**dict(zip(call.schema["properties"], values, strict=True)))(call)
 
 
-def functions(**statements):
-    return [{"name": name, "sql": sql} for name, sql in statements.items()]
+def wish(text, kind="feature", **fields):
+    return {"is": kind, "text": text, **fields}
 
 
-def feature(text):
-    return {"is": "feature", "text": f"A user can {text}"}
+def rejection(reason="It loses data.", item="T001"):
+    """A reply for FAULTS. The scripted model upholds the fault, mends the item, and then approves."""
+
+    def reply(call):
+        fault = {"item": item, "quote": Reading(call.messages).items()[item], "problem": reason, "fix": "Mend it."}
+        return said(faults=[fault])(call)
+
+    return reply
+
+
+def edits(*made):
+    return {"means": "So.", "edits": list(made)}

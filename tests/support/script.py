@@ -1,13 +1,20 @@
-"""A queue of replies, each for the calls that hold some words. The scripted model answers all others."""
+"""A queue of replies, each for one step or for the calls that hold some words. The scripted model answers all others."""
 
 import json
 import threading
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
 
 import jsonschema
 
 from planroom.llm.wire import Chunk, classify
+from tests.support import labels
 from tests.support.model import answer
+
+
+class Step(str):
+    """A step's label, such as "design" or "repair of T*"."""
 
 
 @dataclass
@@ -33,6 +40,18 @@ class Call:
     number: int
 
     @property
+    def label(self):
+        return unquote(self.headers.get(labels.HEADER, ""))
+
+    @property
+    def messages(self):
+        return self.body["messages"]
+
+    @property
+    def text(self):
+        return "\n\n".join(message["content"] for message in self.messages)
+
+    @property
     def prompt(self):
         return self.body["messages"][-1]["content"]
 
@@ -52,8 +71,11 @@ class Call:
     def tokens(self):
         return sum(len(message["content"].encode()) for message in self.body["messages"]) // 4
 
+    def matches(self, marker):
+        return fnmatchcase(self.label, marker) if isinstance(marker, Step) else marker in self.system + self.prompt
+
     def answer(self):
-        text = answer(self.prompt, self.schema)
+        text = answer(self.messages, self.schema)
         if self.schema:
             jsonschema.validate(json.loads(text), self.schema)
         return text
@@ -74,7 +96,7 @@ class Script:
     lock: object = field(default_factory=threading.Lock)
 
     def on(self, marker, *acts):
-        """The next calls whose messages hold `marker` get these, in order: text, a dict, an Act, or a function."""
+        """The next calls for a Step, or that hold some words, get these in order: text, a dict, an Act, or a function."""
         self.rules.append(Rule(marker, list(acts), always=False))
 
     def always(self, marker, act):
@@ -84,13 +106,13 @@ class Script:
         return [rule.marker for rule in self.rules if rule.acts and not rule.always]
 
     def asked(self, marker):
-        return [call for call in self.calls if marker in call.system + call.prompt]
+        return [call for call in self.calls if call.matches(marker)]
 
     def act_for(self, body, headers):
         with self.lock:
             call = Call(body, headers, len(self.calls) + 1)
             self.calls.append(call)
-            rule = next((rule for rule in self.rules if rule.acts and rule.marker in call.system + call.prompt), None)
+            rule = next((rule for rule in self.rules if rule.acts and call.matches(rule.marker)), None)
             act = rule and (rule.acts[0] if rule.always else rule.acts.pop(0))
         act = act(call) if callable(act) else act
         if call.tokens > self.window:
@@ -98,11 +120,15 @@ class Script:
         return call, act if isinstance(act, Act) else Act(json.dumps(act) if isinstance(act, dict) else act)
 
 
+@dataclass(kw_only=True)
 class QueuedModel(Script):
     """A provider that plays the script with no HTTP."""
 
+    billions: float | None = 8  # which picks the profile
+
     def stream(self, model, request):
-        call, act = self.act_for({"messages": request.messages, "format": request.schema}, {})
+        body = {"messages": request.messages, "format": request.schema}
+        call, act = self.act_for(body, {labels.HEADER: labels.current()})
         if act.status:
             raise classify(model.server, act.error, act.status)
         yield Chunk(call.answer() if act.text is None else act.text, act.thinking, act.finish)
