@@ -1,0 +1,203 @@
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from planroom.spec.compiler import compile_spec
+from planroom.spec.printing import case_text, steps_text
+from planroom.spec.standard_cases import standard_cases
+from planroom.spec.standard_cases.rows import registration
+from tests.support.plans import NOTES_SPEC, TASKS_SPEC, case_spec
+
+FIELDS = [
+    "title: str = Field(min_length=12, max_length=14)",
+    "code: str = Field(unique=True, max_length=2)",
+    'isbn: str = Field(pattern="^97[89][0-9]{10}$", unique=True, examples=["9780306406157"])',
+    'plate: str = Field(pattern="^[A-Z]{2}-[0-9]{2}$")',
+    'class_: Literal["a", "b"] = Field(alias="class")',
+    "level: Literal[1, 2] = 1",
+    "share: float = Field(gt=0, lt=1)",
+    "price: Decimal = Field(ge=0.5, le=2)",
+    "debt: int = Field(lt=-3)",
+    "mail: Email | None = Field(default=None, unique=True)",
+    "site: Url",
+    "pin: Secret = Field(hidden=True)",
+    "tags: list[str] = Field(min_length=2)",
+    "extra: dict[str, Any]",
+    "places: list[Place]",
+    "done: bool = Field(default=False, on_create=False)",
+    'slug: str = Field(filled="random", unique=True)',
+    'made: datetime = Field(filled="now")',
+    'starts: datetime\n    ends: datetime\n    check("ends > starts")',
+    'low: int\n    high: int\n    check("high - low >= 1 AND low < 50")',
+    'day: date\n    seat: int\n    unique("day", "seat")',
+    "id: UUID",
+]
+TABLES = ["File", "Class", "Match"]
+
+
+def errors(text):
+    return [each for each in compile_spec(text).findings if each.severity == "error"]
+
+
+@st.composite
+def tables(draw, name, earlier, roles, via):
+    fields = draw(st.lists(st.sampled_from(FIELDS), max_size=4, unique=True))
+    whos = ["anyone"]
+    if roles is not None:
+        whos += ["user", *roles]
+        if draw(st.booleans()):
+            fields.append('owner: User = Field(filled="caller")')
+            whos = [*whos[1:], "owner", "owner"]
+        if draw(st.booleans()):
+            fields.append(draw(st.sampled_from(["helper: User", "helper: User | None = None"])))
+            whos.append("helper")
+    parents = draw(st.lists(st.sampled_from(earlier), max_size=2)) if earlier else []
+    fields += [f"{key}: {parent}" for key, parent in zip(("home", "away"), parents, strict=False)]
+    path = f', path="/p/{{home_id}}/{name}"' if parents and via == "http" and draw(st.booleans()) else ""
+    who = st.lists(st.sampled_from(whos), min_size=1, max_size=2, unique=True)
+    lines = [f"class {name}(Table):", *(f"    {each}" for each in fields or ["..."])]
+    for effects in ("create", "list read", "update delete"):
+        lines.append(f"standard({name}, {effects!r}, who={draw(who)}, via={via!r}{path})")
+    lines.append(f"events({name}, who={draw(who)}, only={draw(st.sampled_from(['created', 'updated', 'deleted']))!r})")
+    lines.append(f'@route("POST /{name}/mark", who={draw(who)})\ndef mark_{name}(it: {name}, at: date) -> None: ...')
+    return "\n".join(lines)
+
+
+@st.composite
+def specs(draw):
+    roles = draw(st.sampled_from([None, [], ["member", "staff"]]))
+    via = draw(st.sampled_from(["http", "http", "command", "function"]))
+    parts = ["class Place(Value):\n    name: str\n    floor: int = Field(ge=3)"]
+    if roles is not None:
+        parts.append(f"accounts(via={via!r}" + (f", roles={roles})" if roles else ")"))
+        parts.append("class User(Table):\n    " + draw(st.sampled_from(FIELDS)))
+        parts.append(f'standard(User, "list read update delete", who={draw(st.sampled_from(["owner", *roles]))!r})')
+    for place in range(draw(st.integers(1, 3))):
+        parts.append(draw(tables(TABLES[place], TABLES[:place], roles, via)))
+    return "\n".join(parts) + "\n"
+
+
+def assert_they_compile(text):
+    contract = compile_spec(text).contract
+    cases = standard_cases(contract)
+    whole = "\n\n".join([text, *(case_text(contract, case) for case in cases)])
+    assert errors(whole) == [], whole
+    again = compile_spec(whole).contract.tests[len(contract.tests) :]
+    assert [steps_text(contract, case.steps) for case in again] == [steps_text(contract, case.steps) for case in cases]
+    assert len({case.id for case in cases}) == len(cases)
+    return cases
+
+
+@given(specs())
+@settings(max_examples=40)
+def test_the_scenarios_of_any_sound_spec_compile(text):
+    assume(not errors(text))
+    assert_they_compile(text)
+
+
+@pytest.mark.parametrize("text", [case_spec("gym"), NOTES_SPEC, TASKS_SPEC], ids=["gym", "notes", "tasks"])
+def test_the_scenarios_of_the_examples_compile(text):
+    assert len(assert_they_compile(text)) > 5
+
+
+def scenarios(text):
+    """The text of each, by its name."""
+    assert errors(text) == []
+    contract = compile_spec(text).contract
+    return {case.name.removeprefix("test_"): steps_text(contract, case.steps) for case in assert_they_compile(text)}
+
+
+def test_each_has_its_operations_id_and_requirements():
+    cases = [case for case in compile_spec(TASKS_SPEC).contract.all_tests if case.origin == "API-003"]
+    assert [(case.id, case.title, case.requirements) for case in cases] == [
+        ("ST-003-1", "create_task: A new Task is saved as given", ["FR-002"]),
+        ("ST-003-2", "create_task: Leaving out title is refused", ["FR-002"]),
+        ("ST-003-3", "create_task: A value of title that is not allowed is refused", ["FR-002"]),
+        ("ST-003-4", "create_task: A value of state that is not allowed is refused", ["FR-002"]),
+        ("ST-003-5", "create_task: A call without a token is refused", ["FR-002"]),
+    ]
+
+
+def test_a_record_behind_a_rule_is_made_as_a_written_test_makes_it():
+    gym = case_spec("gym")
+    made = 'ann.create_waiver(full_name="Ann Lee")\nbooking = ann.book(gym_class_id=intro.id)\nfound = ann.read_booking'
+    assert made in scenarios(gym)["read_booking_gives_what_was_saved"]
+    untested = scenarios(gym.partition("def test_")[0])
+    assert [name for name in untested if "booking" in name] == [
+        "list_bookings_is_accepted",
+        "list_bookings_without_a_token",
+        "read_booking_with_an_unknown_key",
+    ]
+
+
+def test_two_keys_name_two_records_and_a_path_names_the_records_own_parent():
+    found = scenarios("""
+class Team(Table):
+    name: str = Field(unique=True)
+class Game(Table):
+    home: Team
+    away: Team
+    check("home != away")
+standard(Team, "create")
+standard(Game, "create read", path="/teams/{away_id}/games")
+""")
+    assert found["read_game_gives_what_was_saved"].splitlines()[:4] == [
+        'team = create_team(name="name-1")',
+        'team2 = create_team(name="name-2")',
+        "game = create_game(away_id=team.id, home_id=team2.id)",
+        "found = read_game(away_id=team.id, game_id=game.id)",
+    ]
+
+
+def test_a_field_in_who_is_the_one_who_calls():
+    found = scenarios("""
+accounts()
+class Message(Table):
+    sender: User = Field(filled="caller")
+    recipient: User
+standard(Message, "create", who="user")
+standard(Message, "read", who="recipient")
+""")
+    assert "message = ann.create_message(recipient_id=bob.id)\nfound = bob.read_message(" in "".join(found.values())
+    assert "cy.read_message(" in found["read_message_as_another_user"]
+
+
+@pytest.mark.parametrize(
+    ("field", "given"),
+    [
+        ('x: str = Field(pattern="^[A-Z]{2}-[0-9]$")', None),
+        ('x: str = Field(pattern="^(?=A)A-[0-9]$", examples=["A-1"])', 'x="A-1"'),
+        ('x: str = Field(pattern="^(x+x+)+y$", min_length=200)', None),
+        ('x: str = Field(pattern="^[a-z]+$")', 'x="xa"'),
+        ("x: int = Field(gt=1, lt=2)", None),
+        ("x: float = Field(gt=0, lt=1)", "x=0.5"),
+        ("x: Decimal = Field(gt=2)", 'x="3"'),
+        ('x: int\n    check("x > 10")', "x=101"),
+        ('x: int\n    check("x = 4711")', None),
+        ('x: int = Field(examples=[4711])\n    check("x = 4711")', "x=4711"),
+        ('x: int | None = None\n    check("x IS NOT NULL")', "x=1"),
+        ('x: date\n    y: date\n    check("y < x")', 'x="2040-05-02", y="2040-05-01"'),
+        ("x: Upload", None),
+    ],
+)
+def test_a_value_is_valid_or_its_scenario_is_left_out(field, given):
+    found = scenarios(f'class Thing(Table):\n    {field}\nstandard(Thing, "create")\n')
+    assert found.get("create_thing_saves", "").partition("\n")[0] == (f"thing = create_thing({given})" if given else "")
+
+
+def test_a_user_gets_a_whole_profile_and_a_name_of_their_own():
+    text = 'accounts(login="nick")\nclass User(Table):\n    nick: str = Field(pattern="^[a-z0-9]+$")\n    city: str\n'
+    contract = compile_spec(text).contract
+    assert registration(contract, 41) == {"nick": "nick42", "city": "city-1", "password": "Correct-horse-1"}
+    assert registration(contract, 0, {"city": "Oslo"})["city"] == "Oslo"
+
+
+def test_a_long_chain_of_keys_does_not_make_long_scenarios():
+    chain = "".join(f'class T{n}x(Table):\n    up: T{n - 1}x\nstandard(T{n}x, "create")\n' for n in range(1, 120))
+    contract = compile_spec(f'class T0x(Table): ...\nstandard(T0x, "create")\n{chain}').contract
+    assert 10 < max(len(case.steps) for case in standard_cases(contract)) < 45
+
+
+def test_a_spec_with_errors_has_scenarios_too():
+    text = TASKS_SPEC.replace('who="owner"', 'who="nobody"').replace("date |", "Nothing |")
+    assert "ST-001-1" in [case.id for case in compile_spec(text).contract.all_tests]
