@@ -17,8 +17,8 @@ from planroom.outputs.document import (
     table,
 )
 from planroom.spec.contract import SESSIONS, Column, Contract, Entity, Refusal, Value
-from planroom.spec.printing import type_text, value_text
-from planroom.spec.types import type_of
+from planroom.spec.printing import value_text
+from planroom.spec.types import type_of, type_text
 from planroom.spec.values import field_type
 
 _FILLINGS = {

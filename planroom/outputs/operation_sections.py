@@ -21,9 +21,9 @@ from planroom.plan.model import Plan
 from planroom.spec.access import roles_of
 from planroom.spec.contract import ANYONE, OWNER, USER, Contract, Endpoint, Parameter
 from planroom.spec.conventions import PAGING
-from planroom.spec.printing import signature_text, type_text
+from planroom.spec.printing import signature_text
 from planroom.spec.refusals import IMPLIED
-from planroom.spec.types import NOTHING, type_of
+from planroom.spec.types import FILE, NOTHING, type_of, type_text
 
 _KINDS = {"http": "Routes", "command": "Commands", "schedule": "Jobs", "event": "Handlers", "function": "Functions"}
 _WHO = {ANYONE: "anyone", USER: "any user", OWNER: "the owner"}
@@ -79,6 +79,8 @@ def _printed(operation: Endpoint) -> Text:
         return ""
     if operation.returns == "str" and not operation.prints_json:
         return "Prints text"
+    if operation.returns == FILE:
+        return "Prints the file"
     return ["Prints ", code(type_text(type_of(operation.returns))), " as JSON"]
 
 

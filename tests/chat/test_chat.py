@@ -14,7 +14,7 @@ def test_one_agent_answers_from_the_plan_and_the_plan_is_left_alone(planned, pla
     planned.on("Why SQLite?", "It needs no server.")
     result = planroom("chat", "run", "Why SQLite?", "--with", "Architect")
     assert (result.code, result.out) == (0, "It needs no server.\n")
-    assert "API-003 POST /tasks" in planned.calls[0].prompt
+    assert "class Task(Table)" in planned.calls[0].prompt
     assert "It needs no server." in Path("plans/chat-why-sqlite/transcript.md").read_text()
     assert Path("run/events.jsonl").read_bytes() == journal
 

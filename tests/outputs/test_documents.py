@@ -86,7 +86,7 @@ def test_the_design_comes_first_and_the_review_last(plan):
         "Acceptance Criteria, Recommended Tools, Deployment, Risks, Traceability, Review"
     )
     assert re.match(r"\n\*\*Status: Approved.*Written by some-model", part(text, "Review"))
-    assert "| FR-002 | C-002, DC-001 | API-001 | T002 | TC-001" in text
+    assert "| FR-002 | C-002, DC-001 | API-004 | T002 | TC-001" in text
     assert "| DC-001 | – | – | T002 | TC-002 |" in text
     for words in ("### Milestone 1: MVP", "Decisions: DC-001 · After: T001", "Done when: A saved note is read back."):
         assert words in part(text, "Implementation Plan")

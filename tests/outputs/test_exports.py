@@ -69,7 +69,7 @@ def test_agents(plan, export):
     guide, tasks = Path("out/AGENTS.md").read_text(), Path("out/TASKS.md").read_text()
     for words in ("Test: `pytest`", "FastAPI", "`app/store.py`", "Do not build: mobile app"):
         assert words in guide
-    assert re.search(r"(?s)- \[ \] \*\*T001.*Acceptance test TC-001.*- \[ \] \*\*T002.*After: T001", tasks)
+    assert re.search(r"(?s)- \[ \] \*\*T001.*- \[ \] \*\*T002.*After: T001.*Acceptance test TC-001", tasks)
 
 
 def test_github_issues_are_in_order_and_notify_nobody(export):

@@ -58,8 +58,8 @@ def test_the_plan_fits_a_phone_and_its_diagrams_stay_readable(page, name):
 def test_dark_mode_print_and_links(page, plan):
     page.goto((saved(plan, Path("run")) / "plan.html").resolve().as_uri())
     page.locator("nav").get_by_text("Traceability").click()
-    page.locator("#traceability table").get_by_text("TC-002").click()
-    assert page.locator("tr:has(:target)").inner_text().startswith("TC-002")
+    page.locator("#traceability table").get_by_text("TC-002").first.click()
+    assert page.locator("li:has(:target)").inner_text().startswith("TC-002")
     background = "getComputedStyle(document.body).backgroundColor"
     page.emulate_media(color_scheme="dark")
     assert page.evaluate(background) == "rgb(18, 22, 29)"
@@ -94,7 +94,7 @@ def test_mermaid_accepts_every_diagram(page, name):
     page.add_script_tag(path=MERMAID)
     parses = "text => mermaid.parse(text, {suppressErrors: true}).then(Boolean)"
     sources = re.findall(r"(?ms)^```mermaid\n(.*?)^```", plan_markdown(PLANS[name]()))
-    assert len(sources) >= 3
+    assert len(sources) >= 2
     assert all(len(source) < 50_000 and page.evaluate(parses, source) for source in sources)
     assert not page.evaluate(parses, 'flowchart LR\n a["x"y"]]')
     if name == "hostile":

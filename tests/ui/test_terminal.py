@@ -7,8 +7,9 @@ import pexpect
 import pytest
 
 from planroom.outputs.transcript import duration
+from planroom.runs.events import Called
 from planroom.ui.keyboard import DEFAULT_IDEA
-from planroom.ui.terminal import readable
+from planroom.ui.terminal import Terminal, readable
 from tests.support.command import EDITS, MAIN, edits, record, speakers
 from tests.support.plans import HOSTILE
 from tests.support.script import Act
@@ -177,13 +178,26 @@ def test_a_paste_longer_than_a_terminals_line_is_taken_whole(server, terminal):
 
 def test_the_wait_shows_each_step_and_part_and_ends_with_what_to_do(server, planroom):
     shown = planroom("plan", "--out", "my run").err
-    steps = [tuple(map(int, found)) for found in re.findall(r"step (\d+) of about (\d+)", shown)]
-    assert [step for step, _ in steps] == list(range(1, len(server.calls) + 1))
-    assert all(abs(total - len(steps)) <= 4 for _, total in steps)
+    assert [*map(int, re.findall(r"\(step (\d+)", shown))] == list(range(1, len(server.calls) + 1))
     assert shown.index("name: Tasker") < shown.index("=== 2. PM")
     ending = shown.partition("Confirm these")[2]
     assert "How long is data kept?" in ending
     assert ending.endswith("scaffold 'my run' --out tasker\n")
+
+
+def test_the_time_left_follows_the_tokens_and_is_not_given_once_they_are_used_up(capsys):
+    view = Terminal()
+    view.expect(300)
+    for _ in range(4):
+        view.calling("pm", "a part", "m")
+        facts = {"turn": 2, "agent": "pm", "label": "a part", "model": "m", "prompt": [], "outcome": "stop"}
+        view.on_event(Called(**facts, reply_tokens=100, seconds=120))
+    assert re.findall(r"\((step .*?), (?:loading|reading)", capsys.readouterr().err) == [
+        "step 1",
+        "step 2, about 4 min left",
+        "step 3, about 2 min left",
+        "step 4",
+    ]
 
 
 @pytest.mark.parametrize(("seconds", "shown"), [(1559.7, "26 min 00 s"), (59.97, "1 min 00 s"), (59.7, "59.7 s")])

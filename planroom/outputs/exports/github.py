@@ -4,13 +4,11 @@ import json
 from importlib import resources
 from pathlib import Path
 
-from planroom.outputs.design import design_blocks
 from planroom.outputs.document import Block, Bullets, Code, Paragraph, Text, bullets, labelled, strong, subsections
 from planroom.outputs.exports.file_issues import STAMP, Issue
-from planroom.outputs.exports.shared import WorkItem, caution_blocks, rules, work_items
+from planroom.outputs.exports.shared import WorkItem, background, caution_blocks, work_items
 from planroom.outputs.exports.updating import Update, digest, plan_key, present_text
 from planroom.outputs.markdown import defuse_mentions, to_markdown
-from planroom.outputs.sections import to_confirm
 from planroom.plan.model import Plan
 from planroom.text import parse_json, shorten
 
@@ -54,7 +52,7 @@ def _stamped(issue: Issue, task: str) -> Issue:
 def files(plan: Plan, folder: Path) -> dict[str, str]:
     items, cautions, lines = work_items(plan), caution_blocks(plan), list[str]()
     titles = {item.task.id: item.task.title for item in items}
-    design = [*design_blocks(plan), *rules(plan), *to_confirm(plan)]
+    design = background(plan)
     pointer = [Paragraph(f"The design is in the issue for {items[0].task.id}.")] if design and items else []
     for item in items:
         issue = {

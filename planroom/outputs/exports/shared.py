@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from planroom.outputs import data_sections, design, sections, work_sections
 from planroom.outputs.document import Block, Code, Paragraph, Text, bullets, joined, labelled, section, strong
 from planroom.outputs.exports.updating import digest
 from planroom.outputs.plan_document import caution
 from planroom.outputs.scenario_sections import sources
-from planroom.outputs.work_sections import file_changes, task_files
 from planroom.plan.filling import FROM_SPEC, fill_in
 from planroom.plan.items import Decision, Priority, Requirement, Task
 from planroom.plan.model import Plan
@@ -96,7 +96,12 @@ def _tests(plan: Plan, tasks: list[Task]) -> dict[str, list[Case]]:
 def work_items(plan: Plan) -> list[WorkItem]:
     """In dependency order. Dependencies that dangle or form a cycle are left out, as other tools refuse them."""
     plan = _with_tasks(plan)
-    contract, texts, changes, tasks = plan.contract, sources(plan), file_changes(plan), ordered_tasks(plan)
+    contract, texts, changes, tasks = (
+        plan.contract,
+        sources(plan),
+        work_sections.file_changes(plan),
+        ordered_tasks(plan),
+    )
     needs, priorities, tests = dependencies(plan), task_priorities(plan), _tests(plan, tasks)
     requirements, decisions = {r.id: r for r in plan.requirements}, {d.id: d for d in plan.decisions}
     written, items = {case.id: texts[case.declaration] for case in contract.tests if case.steps}, []
@@ -108,7 +113,7 @@ def work_items(plan: Plan) -> list[WorkItem]:
             task,
             key=digest(operations[0].declaration) if is_derived else task.id,
             detail="" if task.origin == FROM_SPEC else task.detail,  # it would repeat the declarations
-            files=task_files(task, changes),
+            files=work_sections.task_files(task, changes),
             needs=needs[task.id],
             priority="must" if is_derived else priorities[task.id],
             requirements=[requirements[key] for key in task.requirements if key in requirements],
@@ -129,6 +134,12 @@ def rules(plan: Plan) -> list[Block]:
     """What holds for every task."""
     lines = [joined([r.text, labelled("Verify", r.verify)], " ") for r in plan.requirements if r.kind != "functional"]
     return section("Rules", bullets([*lines, *(f"Do not build: {entry}" for entry in plan.out_of_scope)]))
+
+
+def background(plan: Plan) -> list[Block]:
+    """What an export that is only a list of tasks says once, beside them."""
+    data = data_sections.data_models(plan.contract)
+    return [*design.design_blocks(plan), *rules(plan), *sections.to_confirm(plan), *data, *work_sections.snippets(plan)]
 
 
 def caution_blocks(plan: Plan) -> list[Block]:

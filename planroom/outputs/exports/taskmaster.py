@@ -4,9 +4,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from planroom.errors import UsageError
-from planroom.outputs import design, sections, work_sections
 from planroom.outputs.document import Heading, Paragraph
-from planroom.outputs.exports.shared import WorkItem, as_json, caution_blocks, rules, work_items
+from planroom.outputs.exports.shared import WorkItem, as_json, background, caution_blocks, work_items
 from planroom.outputs.exports.taskmaster_merge import TAG, Json, Merge, read_tags, text_digest
 from planroom.outputs.exports.updating import Update, plan_key, present_text, stamped, update_stamped
 from planroom.outputs.markdown import to_markdown
@@ -24,7 +23,7 @@ def _design_path(plan: Plan) -> str:
 
 
 def _design_file(plan: Plan) -> dict[str, str]:
-    blocks = [*design.design_blocks(plan), *rules(plan), *sections.to_confirm(plan), *work_sections.snippets(plan)]
+    blocks = background(plan)
     if not blocks:
         return {}
     text = to_markdown([Heading(f"Design: {title(plan)}", 1), Paragraph(plan.summary), *caution_blocks(plan), *blocks])
