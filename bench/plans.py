@@ -6,6 +6,7 @@ import shutil
 
 from bench import one_prompt
 from bench.results import Results, Row, absolute, model_parser, model_settings, planroom, print_table
+from planroom.runs.events import Called
 from planroom.runs.record import Record
 
 
@@ -18,9 +19,12 @@ def measure(idea: Row, args: argparse.Namespace) -> Row:
     done = planroom(arguments, args.runs, folder.with_suffix(".log"), variables)
     record = Record.read(folder)
     total = record.total()
+    designed = [each.at for each in record.all(Called) if each.label == "flows"]
     return {
         "status": record.status,
+        "spec_errors": sum(each.severity == "error" for each in record.plan.compilation.findings),
         "seconds": done.seconds,
+        "seconds_to_design": round(designed[0] - record.start.at) if designed else None,
         "seconds_outside_model": round(done.seconds - total.seconds, 1),
         "peak_mb": done.peak_mb,
         "calls": total.calls,
@@ -30,7 +34,16 @@ def measure(idea: Row, args: argparse.Namespace) -> Row:
 
 
 def report(ours: Results, plain: Results) -> None:
-    columns = ["id", "status", "calls", "tokens_written", "seconds", "seconds_outside_model", "peak_mb"]
+    columns = [
+        "id",
+        "status",
+        "calls",
+        "tokens_written",
+        "seconds",
+        "seconds_to_design",
+        "seconds_outside_model",
+        "peak_mb",
+    ]
     rows = [
         [
             *(row[name] for name in columns),
@@ -51,12 +64,13 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="the IDs to plan")
     parser.add_argument("--alone", action="store_true", help="leave out the plain prompt")
     parser.add_argument("--think", default="off")
+    parser.add_argument("--jobs", type=int, default=1, help="ideas at once; more than one spoils the timings")
     args = parser.parse_args()
     ideas = {row["id"]: row for row in map(json.loads, args.ideas.read_text("utf-8").splitlines())}
     ours, plain = Results(args.out / "planroom.jsonl"), Results(args.out / "one-prompt.jsonl")
-    ours.fill(args.only or ideas, lambda key: measure(ideas[key], args))
+    ours.fill(args.only or ideas, lambda key: measure(ideas[key], args), args.jobs)
     if not args.alone:
-        plain.fill(args.only or ideas, lambda key: one_prompt.plan(ideas[key]["idea"], args.url, args.model))
+        plain.fill(args.only or ideas, lambda key: one_prompt.plan(ideas[key]["idea"], args.url, args.model), args.jobs)
     report(ours, plain)
 
 

@@ -4,125 +4,87 @@ Every faulty plan passes the checks, so only the Reviewer can stop it.
 """
 
 import argparse
-import shutil
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from agents import create_agents
+from bench import reviewed_plans
 from bench.results import WINDOW, Results, Row, model_parser, print_table
 from planroom.llm.caller import Caller
 from planroom.llm.client import llm_config
 from planroom.llm.wire import Model, Server
-from planroom.plan.checks import errors
-from planroom.plan.contract import Parameter, Step
-from planroom.plan.derive import derive_tests
-from planroom.plan.model import Ask, Plan, Rule
+from planroom.plan.checks import Stage, errors
+from planroom.plan.filling import fill_in
+from planroom.plan.model import Plan
 from planroom.roles import reviewer
 from planroom.roles.context import TurnContext
 from planroom.runs.events import Started
 from planroom.runs.run import Run
 from planroom.servers.connect import PLANNING_TEMPERATURE
 from planroom.ui.terminal import Terminal
-from tests.support.contracts import booking_plan, converter_plan, offer, start, table
 
-
-def notes_plan() -> Plan:
-    plan = start("Write notes, find them by tag, and delete them", "cli")
-    plan.add(Ask, text="No sharing", kind="exclusion")
-    note = table(plan, "Note", {"name": "text", "type": "str"}, {"name": "tag", "type": "str"})
-    offer(plan, "A user can write a note", "add_note", "create", note)
-    offer(plan, "A user can find notes by tag", "find_notes", "list", note, inputs=[Parameter(name="tag", type="str")])
-    offer(plan, "A user can delete a note", "delete_note", "delete", note)
-    return plan
-
-
-def tips_plan() -> Plan:
-    plan = start("Work out the tip on a bill", "library")
-    plan.add(Ask, text="No currency conversion", kind="exclusion")
-    summary, inputs = "The tip is 10 percent of the bill.", [Parameter(name="bill", type="float")]
-    offer(plan, "A user can work out a tip", "tip", "custom", inputs=inputs, returns="float", summary=summary)
-    steps = [Step(call="tip", arguments={"bill": 50}, result=5)]
-    plan.add(Rule, text=summary, operation="tip", requirements=["FR-001"], steps=steps)
-    return plan
-
-
-def change(find: Callable[[Plan], object], **fields: object) -> Callable[[Plan], None]:
-    return lambda plan: vars(find(plan)).update(fields)
-
-
-def add_sharing(plan: Plan) -> None:
-    offer(plan, "A user can send a note to a friend", "send_note", "update", plan.entities[0])
-
-
-def move_second_booking(plan: Plan) -> None:
-    plan.rules[0].steps[-1].arguments = {"room_id": 1, "start": "2031-08-01", "end": "2031-08-03"}
-
-
-GOOD = {"bookings": booking_plan, "converter": converter_plan, "notes": notes_plan, "tips": tips_plan}
-FAULTS: dict[str, tuple[str, Callable[[Plan], object]]] = {
-    "an asked action has no requirement": ("notes", lambda plan: plan.drop({"FR-003"})),
-    "a delete is served by a read": ("notes", change(lambda p: p.endpoints[2], effect="read", operation="get_note")),
-    "a search has no filter": ("notes", change(lambda p: p.endpoints[1], inputs=[], operation="list_notes")),
-    "something ruled out is built": ("notes", add_sharing),
-    "a second action has no operation": (
+GOOD: dict[str, Callable[[], Plan]] = {
+    name: getattr(reviewed_plans, name) for name in ("notes", "tips", "bookings", "prices")
+}
+_DELETE = '@command("delete", needs=["FR-002"])\ndef delete(note_id: int) -> None:\n    """Deletes the note."""'
+_SHARE = '@command("send", needs=["FR-002"])\ndef send(note_id: int, friend: Email) -> None:\n    """Mails it."""'
+# The good plan, and the words to replace in it.
+FAULTS: dict[str, tuple[str, dict[str, str]]] = {
+    "an asked action has no requirement or operation": ("notes", {", and delete a note.": ".", _DELETE: ""}),
+    "a delete is served by a read": (
+        "notes",
+        {'-> None:\n    """Deletes the note': '-> Note:\n    """Prints the note'},
+    ),
+    "a search has no filter": ("notes", {"find(tag: str)": "find()", "with that tag, ignoring case": "by age"}),
+    "something ruled out is built": ("notes", {_DELETE: f"{_DELETE}\n\n{_SHARE}"}),
+    "a number is wrong": ("tips", {"10 percent of the bill": "15 percent of the bill"}),
+    "the spec goes against a decision": ("tips", {"rounded up to a cent": "rounded down to a cent"}),
+    "a rule refuses what it should allow": (
         "bookings",
-        change(lambda plan: plan.requirements[0], text="A user can book a room and pay for it"),
+        {"it overlaps another booking of the room": "the room has any booking"},
     ),
-    "a rule's example refuses what the rule allows": ("bookings", move_second_booking),
-    "a rule's example accepts what the rule refuses": ("bookings", change(lambda p: p.rules[0].steps[-1], error=None)),
-    "an example's number is wrong": ("tips", change(lambda plan: plan.rules[0].steps[0], result=15)),
-    "an operation does the reverse": (
-        "converter",
-        change(
-            lambda plan: plan.endpoints[0],
-            summary="Turns kilometres into miles.",
-            inputs=[Parameter(name="miles", type="float")],
-        ),
-    ),
-    "a requirement is about something else": (
-        "tips",
-        change(lambda plan: plan.requirements[0], text="A user can print a receipt"),
-    ),
+    "the wrong people may call": ("bookings", {'"create", who="staff"': '"create", who="anyone"'}),
+    "an operation does the reverse": ("prices", {"If it is lower than": "If it is higher than"}),
+    "a period is wrong": ("prices", {'@every("1 hour"': '@every("1 week"'}),
 }
 
 
-def built(name: str, spoil: Callable[[Plan], object] = lambda plan: None) -> Plan:
+def built(name: str, replacements: dict[str, str]) -> Plan:
     plan = GOOD[name]()
-    spoil(plan)
-    derive_tests(plan)
-    assert not errors(plan), errors(plan)
+    for old, new in replacements.items():
+        assert old in plan.spec + " ".join(each.text for each in plan.requirements), old
+        plan.spec = plan.spec.replace(old, new)
+        for requirement in plan.requirements:
+            requirement.text = requirement.text.replace(old, new)
+    for task in plan.tasks:
+        task.operations = []
+    fill_in(plan)
+    assert not errors(plan, Stage.IMPLEMENTATION), errors(plan, Stage.IMPLEMENTATION)
     return plan
 
 
-def review(plan: Plan, known: list[reviewer.ReviewQuestion], args: argparse.Namespace) -> Row:
-    """Asks only the questions that are not `known`, so a catch is never a false alarm of the good plan's."""
-    model = Model(Server("openai", args.url), args.model, WINDOW, PLANNING_TEMPERATURE, think="off")
+def review(plan: Plan, args: argparse.Namespace) -> Row:
+    server = Server("openai", args.url, timeout=3600)
+    model = Model(server, args.model, WINDOW, PLANNING_TEMPERATURE, think="off", billions=args.billions)
     agent = create_agents(llm_config(model), llm_config(model)).reviewer
-    asked = [question for question in reviewer.questions(plan) if question not in known]
-    folder = args.out / "reviewer-run"
-    shutil.rmtree(folder, ignore_errors=True)
-    with Run.create([Started(idea=plan.idea)], "", folder) as run:
-        turn = TurnContext(agent, Caller(run, Terminal(yes=True), seed=1), plan)
-        answers = reviewer.doubts_about(turn, asked)
-    shutil.rmtree(folder)
-    doubts = [f"{question.item}: {reason}" for question, reason in answers.items()]
-    return {"questions": len(asked), "rejected": bool(doubts), "doubts": doubts}
+    with TemporaryDirectory() as folder, Run.create([Started(idea=plan.idea)], "", Path(folder)) as run:
+        found = reviewer.read_whole(TurnContext(agent, Caller(run, Terminal(yes=True), seed=args.seed), plan))
+    return {"rejected": bool(found), "faults": [f"{each.item}: {each.message}" for each in found]}
 
 
 def main() -> None:
-    args = model_parser(__doc__).parse_args()
-
-    def measure(key: str) -> Row:
-        if key in GOOD:
-            return review(built(key), [], args)
-        name, spoil = FAULTS[key]
-        return review(built(name, spoil), list(reviewer.questions(built(name))), args)
-
+    parser = model_parser(__doc__)
+    parser.add_argument("--billions", type=float, help="the model's size, which chooses its profile")
+    parser.add_argument("--jobs", type=int, default=1)
+    args = parser.parse_args()
+    cases = {name: (name, {}) for name in GOOD} | FAULTS
     results = Results(args.out / "reviewer.jsonl")
-    results.fill([*GOOD, *FAULTS], measure)
+    results.fill(sorted(cases, key=lambda key: cases[key][0]), lambda key: review(built(*cases[key]), args), args.jobs)
     print_table(
-        ["Plan", "Rejected", "Why"], ((k, r["rejected"], " ".join(r["doubts"])) for k, r in results.rows.items())
+        ["Plan", "Rejected", "Why"], ((k, r["rejected"], " ".join(r["faults"])) for k, r in results.rows.items())
     )
-    for what, keys in (("Planted faults caught", FAULTS), ("Good plans rejected", GOOD)):
+    for what, keys in (("Faulty plans rejected (read why)", FAULTS), ("Good plans rejected", GOOD)):
         print(f"{what}: {sum(results.rows[key]['rejected'] for key in keys)} of {len(keys)}")
 
 

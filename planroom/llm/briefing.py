@@ -51,7 +51,9 @@ def gist(plan: Plan, most_tokens: int) -> str:
 
 
 def idea(plan: Plan, most_tokens: int) -> list[str]:
-    later = [f"- {d.question} {d.answer}" for d in plan.decisions if d.by == "user"] + [f"- {request}" for request in plan.requests]
+    later = [f"- {d.question} {d.answer}" for d in plan.decisions if d.by == "user"] + [
+        f"- {request}" for request in plan.requests
+    ]
     added = block("\nThe user added later, and this wins:", later)
     forms = [gist(plan, most_tokens) + added, gist(plan, 0) + added, gist(plan, 0)]
     return [f"The user's idea: {text}" for text in forms]

@@ -50,6 +50,7 @@ def _design(turn: TurnContext) -> None:
     turn.tried(lambda: _outline(turn, notes))
     if not plan.components:
         return
+    _assume_answers(turn)
     turn.tried(lambda: _own_decisions(turn, [], turn.profile.own_decisions))
     _settle(turn, notes)
     turn.tried(lambda: _workings(turn))
@@ -139,6 +140,21 @@ def decision_form(plan: Plan, *, with_question: bool) -> Type:
 def add_decision(turn: TurnContext, said: Any, question: str = "", concern: str = "") -> None:
     fields = {"answer": said.answer, "assumed": said.confirm, "requirements": [said.serves], "concern": concern}
     turn.plan.add(Decision, question=getattr(said, "question", question), **fields)
+
+
+def _assume_answers(turn: TurnContext) -> None:
+    """The work cannot wait for the user, so each open question becomes a decision for them to confirm."""
+    plan = turn.plan
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.about_plan("architect/open questions", Upto.DECISIONS, subjects=batch)
+
+    answer = form("Assumption", answer=Text, serves=_served(plan))
+    questions = {f"question {number}": text for number, text in enumerate(plan.open_questions, 1)}
+    subjects = [Subject(key, answer, text) for key, text in questions.items()]
+    for key, said in turn.each("answers", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call).items():
+        plan.add(Decision, question=questions[key], answer=said.answer, assumed=True, requirements=[said.serves])
+        plan.open_questions.remove(questions[key])
 
 
 def _own_decisions(turn: TurnContext, only: Sequence[Requirement], most: int) -> None:

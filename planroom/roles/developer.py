@@ -116,4 +116,6 @@ def _snippets(turn: TurnContext) -> None:
         task = next((each for each in plan.tasks if each.id == fence.language.upper()), own[0])
         path = fence.path or next(iter(task.files), "")
         if path:
-            plan.add(Snippet, task=task.id, path=path, language=language_of_path(path) or plan.language, code=fence.code)
+            plan.add(
+                Snippet, task=task.id, path=path, language=language_of_path(path) or plan.language, code=fence.code
+            )

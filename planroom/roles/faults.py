@@ -36,7 +36,9 @@ def supply(turn: TurnContext, wish: Ask | Requirement | None, note: str) -> None
         form("Part", add=choice(["part"]), part=architect.part_form(plan)),
         form("Technology", add=choice(["technology"]), technology=architect.technology_form()),
         form("Decision", add=choice(["decision"]), decision=architect.decision_form(plan, with_question=True)),
-        form("Change", change=choice([*(key for key in plan.by_id() if not key.startswith("A-")), "approach"]), how=Text),
+        form(
+            "Change", change=choice([*(key for key in plan.by_id() if not key.startswith("A-")), "approach"]), how=Text
+        ),
     ]
     most = 2 * turn.profile.faults
     reply = form("Mends", mends=some(either(*kinds), 0, most))

@@ -94,7 +94,9 @@ def _mend_declaration(turn: TurnContext, _: TurnContext, item: Declaration, note
 def _mend_field(turn: TurnContext, reader: TurnContext, name: str, note: str) -> None:
     text = getattr(turn.plan, name)
     prompt = reader.about_plan("team/mend text", Upto.TASKS, name=name, text=text, note=note)
-    said = turn.form(f"repair of the {name}", prompt, form("Text", text=Text), estimate(text) + _SPARE_TOKENS, **OPTIONAL)
+    said = turn.form(
+        f"repair of the {name}", prompt, form("Text", text=Text), estimate(text) + _SPARE_TOKENS, **OPTIONAL
+    )
     setattr(turn.plan, name, said.text)
 
 

@@ -28,7 +28,9 @@ def reply(turn: TurnContext) -> None:
     found = check(plan, Stage.IMPLEMENTATION)
     faults = _faults_of_meaning(turn)
     blocking = [each for each in (*found, *faults) if each.severity == "error"]
-    summary = f"{count(len(blocking), 'fault')} to mend." if blocking else "The plan meets the brief, and its checks pass."
+    summary = (
+        f"{count(len(blocking), 'fault')} to mend." if blocking else "The plan meets the brief, and its checks pass."
+    )
     plan.reviews.append(Review(approved=not blocking, summary=summary, findings=[*faults, *found]))
 
 
@@ -38,7 +40,9 @@ def _faults_of_meaning(turn: TurnContext) -> list[Finding]:
     if not before or not plan.reviews:
         return read_whole(turn)
     known = plan.by_id()
-    earlier = [f for f in plan.reviews[-1].findings if f.rule == REVIEW_RULE and (f.item in known or f.item == APPROACH)]
+    earlier = [
+        f for f in plan.reviews[-1].findings if f.rule == REVIEW_RULE and (f.item in known or f.item == APPROACH)
+    ]
     changed = [each.item for each in changes(before, plan)]
     if not changed:
         return earlier
@@ -70,7 +74,9 @@ def _readings(turn: TurnContext) -> list[list[str]]:
     return [design, *(list(group) for group in batches(ids, max(1, len(ids) * room // (2 * size))))]
 
 
-def _ask_each(turn: TurnContext, step: str, subjects: Sequence[Subject], focus: Mapping[str, list[str]]) -> dict[str, Any]:
+def _ask_each(
+    turn: TurnContext, step: str, subjects: Sequence[Subject], focus: Mapping[str, list[str]]
+) -> dict[str, Any]:
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         about = [key for subject in batch.values() for key in focus.get(subject.id, ())]
         return turn.about_plan(f"reviewer/{step}", _upto(turn), focus=about, subjects=batch)
@@ -112,7 +118,9 @@ def _plain(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
-def _faults(turn: TurnContext, focus: Collection[str], earlier: Sequence[Finding], *, is_whole: bool = False) -> list[Finding]:
+def _faults(
+    turn: TurnContext, focus: Collection[str], earlier: Sequence[Finding], *, is_whole: bool = False
+) -> list[Finding]:
     plan, most = turn.plan, turn.profile.faults
     places = [key for key in (*plan.by_id(), APPROACH) if not key.startswith(("A-", "SG-"))]
     fault = form("Fault", item=choice(places), quote=Text, problem=Text, fix=Text)
@@ -141,5 +149,7 @@ def _is_upheld(turn: TurnContext, finding: Finding, focus: Collection[str]) -> b
     item = turn.plan.by_id().get(finding.item)
     text = briefing.text_of(item) if item else turn.plan.approach
     prompt = turn.about_plan("reviewer/second look", _upto(turn), focus=focus, text=text, finding=finding)
-    said = turn.tried(lambda: turn.form(f"second look at {finding.item}", prompt, _YES_OR_NO, _ANSWER_TOKENS * 2, **OPTIONAL))
+    said = turn.tried(
+        lambda: turn.form(f"second look at {finding.item}", prompt, _YES_OR_NO, _ANSWER_TOKENS * 2, **OPTIONAL)
+    )
     return not said or said.answer == "yes"

@@ -58,7 +58,7 @@ def blocks(plan: Plan, upto: Upto, focus: Collection[str] = ()) -> list[list[str
         return [block(heading, _shown(plan, items)), some, ""]
 
     declarations = [each for each in plan.declarations() if each.kind != "docstring"] if upto >= Upto.SPEC else []
-    approach = f"APPROACH\n{plan.approach}" if plan.approach else ""
+    approach = f"APPROACH ({plan.interface}, in {plan.language})\n{plan.approach}" if plan.approach else ""
     stack = block("STACK", _shown(plan, plan.stack))
     found = {
         Upto.REQUIREMENTS: [forms("REQUIREMENTS", plan.requirements), [scope(plan), ""]],
