@@ -35,12 +35,12 @@ def settle_who(contract: Contract, operation: Endpoint) -> None:
     operation.access = "public" if ANYONE in operation.who else "owner" if operation.who == [OWNER] else "user"
     if not contract.accounts:
         if operation.who != [ANYONE]:
-            message = f"{name} is only for some users, and there is no way to log in."
+            message = f"{operation.declaration} is only for some users, and there is no way to log in."
             raise Fault(operation.line, "no-login", message, "Add accounts(), or remove who.")
         return
     if not is_stated and operation.via == "http" and operation.effect not in ("register", "login", "logout"):
-        fix = f"Add who=, with one of {_choices(contract)}."
-        raise Fault(operation.line, "no-who", f"Nothing says who may call {name}.", fix)
+        fix = f'Add who="user" to its options. It may be any of {_choices(contract)}.'
+        raise Fault(operation.line, "no-who", f"Nothing says who may call {operation.declaration}.", fix)
     if operation.effect in ("register", "login") and operation.access != "public":
         raise Fault(operation.line, "no-login", f"{name} itself needs a login.", 'Write who="anyone".')
     for key, who in operation.watches.items():
@@ -60,10 +60,15 @@ def _require_holders(contract: Contract, operation: Endpoint, who: list[str], ta
             continue
         if entry != OWNER:
             message = f'"{entry}" is neither a role nor a field that holds a user.'
-            fix = f"Use one of {_choices(contract)}, or add it to accounts(roles=[…])."
+            fix = f"Use one of {_choices(contract)}, or a list of them, or add it to accounts(roles=[…])."
             raise Fault(operation.line, "unknown-role", message, fix + did_you_mean(entry, roles_of(contract)))
         if tables:
             fix = f'Give {tables[0].name} the field owner: User = Field(filled="caller"), or change who.'
+            if holder := next(
+                (each for each in tables[0].columns if _holds_user(contract, tables[0], each.name)), None
+            ):
+                stem = holder.name.removesuffix("_id")
+                fix = f'Write who="{stem}", or give {tables[0].name}.{stem} the option Field(filled="caller").'
             raise Fault(operation.line, "no-owner", f"{tables[0].name} records have no owner.", fix)
         message = f"{operation.operation} is for the owner, but no input names a record."
         raise Fault(operation.line, "no-owner", message, 'Write who="user", or take the key of the record.')

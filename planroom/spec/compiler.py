@@ -1,24 +1,37 @@
 """Turns a spec's text into its contract, and every finding about it."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from planroom.spec import access, checks, classes, conventions, docstrings, linking, refusals
+from planroom.spec import access, checks, choices, classes, conventions, docstrings, linking, refusals, unreadable
 from planroom.spec.base import Finding
-from planroom.spec.contract import ACCOUNT_EFFECTS, USERS, Contract, Endpoint, Entity, Relation, Shorthand
+from planroom.spec.contract import (
+    ACCOUNT_EFFECTS,
+    RECORD_EFFECTS,
+    USERS,
+    Contract,
+    Endpoint,
+    Entity,
+    Relation,
+    Shorthand,
+)
 from planroom.spec.functions import Function, methods_of, place_inputs, read_function
 from planroom.spec.names import snake
-from planroom.spec.numbering import OPERATION, RELATION, Numbering, prefix_of
+from planroom.spec.numbering import RELATION, Numbering, prefix_of
 from planroom.spec.scenarios import read_test
 from planroom.spec.scope import USUAL_REFUSALS, Fault, Scope
 from planroom.spec.shorthands import read_shorthand
 from planroom.spec.source import Piece, split
 from planroom.spec.standard_cases import standard_cases
+from planroom.spec.types import ANY, type_of
 from planroom.text import one_line
 
-_WHAT_A_SPEC_HOLDS = "A spec holds only classes, functions with no body, tests, accounts, standard and events."
+_WORD = re.compile(r"\w+")
+_SAYS_NOTHING = ("docstring", "import", "comment")
+_STILL_CERTAIN = ("no-who", "no-login")  # whatever an unreadable field or input was meant to be
 
 
 @dataclass(frozen=True)
@@ -37,9 +50,11 @@ def compile_spec(
     pieces = split(text)
     contract = compiler.run(pieces)
     contract.derive_tests = standard_cases
-    findings = [*compiler.scope.findings, *checks.check(contract, compiler.scope.broken)]
-    once = {(each.line, each.rule, each.message): each for each in reversed(findings)}
-    ordered = sorted(reversed(once.values()), key=lambda each: (each.severity != "error", each.line))
+    findings = [*compiler.scope.findings, *checks.check(contract, compiler.doubts(pieces))]
+    once: dict[tuple[int, str, str], Finding] = {}
+    for finding in findings:
+        once.setdefault((finding.line, finding.rule, finding.message), finding)
+    ordered = sorted(once.values(), key=lambda each: (each.severity != "error", each.line))
     return Compilation(contract, ordered, compiler.scope.numbering, pieces)
 
 
@@ -53,6 +68,7 @@ class _Compiler:
     def __init__(self, scope: Scope, links: Mapping[str, list[str]]) -> None:
         self.scope, self.links, self.contract = scope, links, Contract()
         self._shorthands: dict[int, Shorthand] = {}  # by the place of its piece
+        self._faults: dict[int, Fault] = {}  # likewise
         self._keys: dict[str, Entity] = {}
 
     @contextmanager
@@ -62,7 +78,7 @@ class _Compiler:
             yield
 
     def run(self, pieces: list[Piece]) -> Contract:
-        pieces = [piece for piece in self._readable(pieces) if piece.node]
+        pieces = self._sort_out(pieces)
         self._declare(pieces)
         self._read_records(pieces)
         self._read_operations(pieces)
@@ -72,49 +88,86 @@ class _Compiler:
         self.contract.refusals = [self.scope.refusals[name] for name in (*(k.name for k in USUAL_REFUSALS), *others)]
         return self.contract
 
-    def _readable(self, pieces: list[Piece]) -> Iterator[Piece]:
-        first: dict[str, int] = {}
+    def doubts(self, pieces: list[Piece]) -> checks.Doubts:
+        """The names in the declarations that could not be read whole."""
+        doubts = checks.Doubts(inputs=self.scope.unread_inputs)
+        faulty = {finding.item for finding in self.scope.findings}
         for piece in pieces:
-            self.scope.numbering.id_of(prefix_of(piece.kind), piece.name)
+            key = self.scope.numbering.id_of(prefix_of(piece.kind), piece.name)
+            if piece.kind == "test" and (key in faulty or piece.name in self.scope.broken):
+                doubts.in_tests.update(_WORD.findall(piece.text))
+            elif key in faulty and piece.kind in ("function", "shorthand", "other"):
+                doubts.in_operations.update(_WORD.findall(piece.text))
+        return doubts
+
+    def _sort_out(self, pieces: list[Piece]) -> list[Piece]:
+        """Those that declare something. One that cannot be read loses its tree, and its fault waits for its turn."""
+        first: dict[str, int] = {}
+        kept: list[Piece] = []
+        for piece in pieces:
+            if piece.kind != "function":  # those are numbered in turn with the standard operations
+                self.scope.numbering.id_of(prefix_of(piece.kind), piece.name)
             if piece.kind == "docstring" and isinstance(piece.node, ast.Expr):
                 self.contract.title, self.contract.summary = heading(ast.literal_eval(piece.node.value))
-            if piece.kind in ("docstring", "import", "comment"):
+            if piece.kind in _SAYS_NOTHING:
                 continue
-            with self._reading(piece):
-                if piece.problem:
-                    self.scope.broken.add(piece.name)
-                    raise Fault(piece.line, "syntax", f"It is not valid Python: {piece.problem.msg}.", "Correct it.")
-                if piece.kind == "other":
-                    raise Fault(piece.line, "not-in-notation", f"`{piece.name}` is code.", _WHAT_A_SPEC_HOLDS)
-                if piece.name in first:
-                    rule = "duplicate-endpoint" if piece.kind == "function" else "duplicate-name"
-                    message = f"{piece.name} is declared on line {first[piece.name]} already."
-                    raise Fault(piece.line, rule, message, "Rename or remove one.")
+            if piece.problem:
+                self._faults[len(kept)] = unreadable.syntax_fault(piece, piece.problem)
+                self._give_up(piece)
+            elif piece.kind == "other":
+                self._faults[len(kept)] = unreadable.code_fault(piece)
+            elif piece.name in first:
+                rule = "duplicate-endpoint" if piece.kind == "function" else "duplicate-name"
+                message = f"{piece.name} is declared on line {first[piece.name]} already."
+                self._faults[len(kept)] = Fault(piece.line, rule, message, "Rename or remove one.")
+            else:
                 first[piece.name] = piece.line
-                yield piece
+            kept.append(replace(piece, node=None) if len(kept) in self._faults else piece)
+        return kept
+
+    def _give_up(self, piece: Piece) -> None:
+        """So that using what it would have declared is no fault of its own."""
+        self.scope.broken.add(piece.name)
+        match _WORD.findall(piece.name) if piece.kind in ("shorthand", "other") else []:
+            case ["accounts", *_]:
+                self.scope.broken |= {"accounts()", "register", "log_in", "log_out"}
+            case ["standard", table, *_]:
+                self.scope.broken |= {conventions.standard_name(effect, table) for effect in RECORD_EFFECTS}
+            case ["events", *_]:
+                self.scope.broken.add("events")
 
     def _declare(self, pieces: list[Piece]) -> None:
         scope = self.scope
         for place, piece in enumerate(pieces):
-            match piece.node:
-                case ast.ClassDef() as node:
-                    with self._reading(piece):
-                        scope.broken.add(piece.name)
-                        classes.declare(piece, node, scope)
-                        scope.broken.remove(piece.name)
-                case ast.Expr(value=ast.Call() as call):
-                    with self._reading(piece):
-                        scope.broken.add(piece.name)
-                        self._shorthands[place] = read_shorthand(piece, call)
-                        scope.broken.remove(piece.name)
-        if "accounts()" in scope.broken:  # so that each use of User is no fault of its own
-            place = next((place for place, piece in enumerate(pieces) if piece.name == "accounts()"), -1)
-            self._shorthands[place] = Shorthand(function="accounts", declaration="accounts()")
+            if piece.node and piece.kind not in ("function", "test"):
+                is_read = False
+                with self._reading(piece):
+                    is_read = self._declare_one(place, piece)
+                if not is_read:
+                    self._give_up(piece)
+        for piece in pieces if scope.members else ():
+            if piece.node:
+                choices.Members(scope).visit(piece.node)
         for place, shorthand in self._shorthands.items():
             if shorthand.function == "accounts":
                 with self._reading(pieces[place]):
                     conventions.declare_accounts(shorthand, scope)
+        if "accounts()" in scope.broken and not scope.accounts:
+            with scope.going_on():
+                conventions.declare_accounts(Shorthand(function="accounts", line=pieces[0].line), scope)
         self._keys = {f"{snake(name)}_id": table for name in scope.records if (table := scope.table(name))}
+
+    def _declare_one(self, place: int, piece: Piece) -> bool:
+        match piece.node:
+            case _ if piece.kind == "choices":
+                choices.declare(piece, self.scope)
+            case ast.ClassDef() as node:
+                classes.declare(piece, node, self.scope)
+            case ast.Expr(value=ast.Call() as call):
+                if not (shorthand := read_shorthand(piece, call, self.scope)):
+                    return False
+                self._shorthands[place] = shorthand
+        return True
 
     def _read_records(self, pieces: list[Piece]) -> None:
         scope = self.scope
@@ -130,19 +183,19 @@ class _Compiler:
         operation = read_function(node, self.scope, self._keys, of_class)
         operation.declaration, operation.line = piece.name, piece.line
         if of_class:
-            operation.id, operation.line = self.scope.numbering.id_of(OPERATION, operation.operation), node.lineno
+            operation.line = node.lineno
         return operation
 
     def _read_operations(self, pieces: list[Piece]) -> None:
         scope, streams = self.scope, dict[str, Endpoint]()
         found: dict[int, list[Endpoint]] = {}
-        effects = {_stated_effect(piece) for piece in pieces} & set(ACCOUNT_EFFECTS)
+        effects = {_stated_effect(piece) for piece in pieces}.intersection(ACCOUNT_EFFECTS)
         for place, piece in enumerate(pieces):
             shorthand, entity = self._shorthands.get(place), scope.records.get(piece.name)
-            if piece.kind == "test":
-                continue
             with self._reading(piece):
-                if isinstance(piece.node, Function):
+                if place in self._faults:
+                    raise self._faults[place]
+                if isinstance(piece.node, Function) and piece.kind == "function":
                     found[place] = [self._function(piece, piece.node)]
                 elif isinstance(piece.node, ast.ClassDef) and entity and entity.kind == "class":
                     found[place] = [self._function(piece, method, entity) for method in methods_of(piece.node)]
@@ -160,18 +213,38 @@ class _Compiler:
             contract.accounts = scope.accounts
             conventions.add_sessions(users, scope)
         contract.entities, contract.shorthands = list(scope.records.values()), list(self._shorthands.values())
+        contract.field_lines = scope.field_lines
         for operation in contract.endpoints:
             operation.requirements = operation.requirements or list(self.links.get(operation.declaration, []))
             place_inputs(operation)
+            scope.item = operation.id
             for step in (linking.link, access.settle_who):
-                scope.item = operation.id
-                with scope.going_on():
+                try:
                     step(contract, operation)
+                except Fault as fault:
+                    if not self._follows_from_another(fault, operation):
+                        scope.report(fault)
         private = access.readers(contract)
         for operation in contract.endpoints:
             access.guard_keys(contract, operation, private)
             refusals.add_implied(contract, operation)
         contract.relations = [*self._relations()]
+
+    def _follows_from_another(self, fault: Fault, operation: Endpoint) -> bool:
+        """Whether it may be gone once a declaration, a field or an input that could not be read is mended."""
+        scope, contract = self.scope, self.contract
+        if fault.rule in _STILL_CERTAIN:
+            return False
+        if operation.id in scope.unread_inputs or (fault.rule == "unknown-role" and "accounts()" in scope.broken):
+            return True
+        if fault.rule in ("unknown-entity", "unknown-type") and ANY in type_of(operation.returns).walk():
+            return bool(scope.findings)
+        keys = [operation.entity, *operation.watches, *(each.references for each in operation.inputs)]
+        unread = scope.unread_fields
+        if fault.rule == "unknown-role":
+            return any((key, who) in unread for key in keys for who in operation.who)
+        tables = filter(None, map(contract.entity, keys))
+        return any((table.id, column.name) in unread for table in tables for column in table.columns)
 
     def _relations(self) -> Iterator[Relation]:
         for table in self.contract.tables():
@@ -195,10 +268,10 @@ class _Compiler:
                     contract.tests.append(case)
 
 
-def _stated_effect(piece: Piece) -> object:
+def _stated_effect(piece: Piece) -> str:
     """What a function's decorator says that it does."""
     for decorator in piece.node.decorator_list if isinstance(piece.node, Function) else ():
         for option in decorator.keywords if isinstance(decorator, ast.Call) else ():
             if option.arg == "does" and isinstance(option.value, ast.Constant):
-                return option.value.value
-    return None
+                return option.value.value if isinstance(option.value.value, str) else ""
+    return ""

@@ -252,6 +252,7 @@ class Contract:
     endpoints: list[Endpoint] = field(default_factory=list)
     tests: list[Case] = field(default_factory=list)
     shorthands: list[Shorthand] = field(default_factory=list)
+    field_lines: dict[tuple[str, str], int] = field(default_factory=dict, compare=False, repr=False)
     derive_tests: Callable[["Contract"], list[Case]] = field(default=lambda _: [], compare=False, repr=False)
 
     @cached_property
@@ -298,6 +299,10 @@ class Contract:
     @cached_property
     def _refusals(self) -> dict[str, RefusalKind]:
         return {kind.code: kind for kind in self.refusals}
+
+    def line_of(self, owner: Entity | Endpoint, value: Value) -> int:
+        """Where a field or an input stands in spec.py."""
+        return self.field_lines.get((owner.id, value.name), owner.line)
 
     def entity(self, entity_id: str | None) -> Entity | None:
         return self._entities.get(entity_id)

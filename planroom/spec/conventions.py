@@ -79,7 +79,8 @@ def complete_users(users: Entity, accounts: Accounts, scope: Scope) -> None:
     for name in (PASSWORD, PASSWORD_HASH, "hashed_password", *([ROLE] if accounts.roles else [])):
         if users.column(name):
             rule = "duplicate-field" if name == ROLE else "secret-in-response"
-            scope.report(Fault(users.line, rule, f"accounts() keeps a user's {name} itself.", "Remove that field."))
+            line = scope.field_lines.get((users.id, name), users.line)
+            scope.report(Fault(line, rule, f"accounts() keeps a user's {name} itself.", f"Remove the field {name}."))
     login = users.column(accounts.login)
     if not login:
         login = Column(name=accounts.login, type="email" if accounts.login == "email" else "str")
@@ -181,9 +182,14 @@ def _signature(effect: Effect, entity: Entity, key: Parameter) -> tuple[list[Par
     return [key], entity.name if effect == "read" else NOTHING
 
 
+def standard_name(effect: str, table: str) -> str:
+    return f"list_{plural(table)}" if effect == "list" else f"{effect}_{snake(table)}"
+
+
 def standard_operations(shorthand: Shorthand, scope: Scope) -> list[Endpoint]:
     entity = _table(shorthand, shorthand.tables[0], scope)
     if not entity:
+        scope.broken |= {standard_name(effect, shorthand.tables[0]) for effect in shorthand.effects}
         return []
     if scope.accounts and entity.name == USERS and "create" in shorthand.effects:
         raise Fault(shorthand.line, "duplicate-endpoint", "accounts() creates users itself.", "Leave create out.")
@@ -196,7 +202,7 @@ def standard_operations(shorthand: Shorthand, scope: Scope) -> list[Endpoint]:
         inputs, returns = _signature(effect, entity, key)
         in_path = {each.name for each in parents}
         inputs = [*(each.model_copy() for each in parents), *(each for each in inputs if each.name not in in_path)]
-        name = f"list_{plural(entity.name)}" if effect == "list" else f"{effect}_{snake(entity.name)}"
+        name = standard_name(effect, entity.name)
         route = _METHODS[effect], (path or "/") if effect in ("create", "list") else f"{path}/{{{key.name}}}"
         facts = {"effect": effect, "entity": entity.id, "inputs": inputs, "returns": returns}
         order = _option(shorthand, "order", []) if effect == "list" else []

@@ -8,7 +8,13 @@ from planroom.spec.contract import ExitCode, Refusal
 from planroom.spec.scope import Scope
 from planroom.text import clean, one_line
 
-_LABELLED = re.compile(r"(?:Exit (\d{1,3})|(\w+)): *(\S.*)")
+_LABELLED = re.compile(
+    r"(?:[-*] )?(?:Raises:? )?(?:Exit (\d{1,3})|(Not Found|\w+))(?: \((\d{3})\))?:(?: |$|(?=[^\W\d]))(.*)"
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?]) (?=(?:Exit \d{1,3}|\w+): )")
+_HEADINGS = ("Raises:", "Refusals:", "Errors:")
+MOVE_IT_IN = 'Move this line into the docstring, between its """ marks.'
+Documented = ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass
@@ -19,8 +25,14 @@ class Docstring:
     exits: list[ExitCode] = field(default_factory=list)
 
 
-def text_of(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef | ast.Module) -> str:
-    return tidy(ast.get_docstring(node) or "")
+def text_of(node: Documented | ast.Module) -> str:
+    """Every text that stands alone in its body is part of it."""
+    texts = []
+    for statement in node.body:
+        match statement:
+            case ast.Expr(value=ast.Constant(value=str(text))):
+                texts.append(text)
+    return tidy("\n\n".join(texts))
 
 
 def tidy(text: str) -> str:
@@ -29,26 +41,57 @@ def tidy(text: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", lines).strip()
 
 
-def read(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef, scope: Scope) -> Docstring:
-    """A labelled line runs on to the next such line, or to a blank one."""
+def _label(line: str, scope: Scope) -> tuple[str | int, str] | None:
+    """The exit code, "Assumed" or the refusal's name that a line begins with, and the rest of the line."""
+    found = _LABELLED.fullmatch(line)
+    if not found:
+        return None
+    if found[1]:
+        return int(found[1]), found[4]
+    name = found[2].replace(" ", "")
+    kind = scope.refusal(name)
+    if name != "Assumed" and not kind:
+        return None
+    says_another_status = found[3] and not (kind and kind.status == int(found[3]))
+    return name, f"({found[3]}) {found[4]}" if says_another_status else found[4]
+
+
+def _lines(text: str, scope: Scope) -> list[str]:
+    """A label also begins a line where it follows a sentence."""
+    lines = []
+    for line in text.split("\n"):
+        first, *others = _SENTENCE_END.split(line)
+        lines.append(first)
+        for other in others:
+            if _label(other, scope):
+                lines.append(other)
+            else:
+                lines[-1] += f" {other}"
+    return lines
+
+
+def read(node: Documented, scope: Scope) -> Docstring:
+    """A labelled line runs on to a blank line, or to one with any label, such as `Returns:`."""
     prose: list[str] = []
-    labelled: list[tuple[re.Match[str], list[str]]] = []
+    labelled: list[tuple[str | int, list[str]]] = []
     current = prose
-    for line in text_of(node).split("\n"):
-        found = _LABELLED.fullmatch(line)
-        if found and (found[1] or found[2] == "Assumed" or scope.refusal(found[2])):
-            current = [found[3]]
-            labelled.append((found, current))
-        else:
-            current = current if line else prose
-            current.append(line)
+    for line in _lines(text_of(node), scope):
+        if found := _label(line, scope):
+            while prose and prose[-1] in _HEADINGS:
+                prose.pop()
+            current = [found[1]]
+            labelled.append((found[0], current))
+            continue
+        if not line or (line[0].isupper() and _LABELLED.fullmatch(line)):
+            current = prose
+        current.append(line)
     docstring = Docstring(tidy("\n".join(prose)))
-    for found, lines in labelled:
+    for label, lines in labelled:
         text = " ".join(lines)
-        if found[1]:
-            docstring.exits.append(ExitCode(code=int(found[1]), when=text))
-        elif found[2] == "Assumed":
-            docstring.assumed.append(text)
+        if isinstance(label, int):
+            docstring.exits.append(ExitCode(code=label, when=text))
+        elif label == "Assumed":
+            docstring.assumed.append(text.strip())
         else:
-            docstring.refusals.append(Refusal(code=scope.refusals[found[2]].code, when=text))
+            docstring.refusals.append(Refusal(code=scope.refusals[label].code, when=text))
     return docstring

@@ -10,7 +10,7 @@ from planroom.spec.contract import USERS, Column, Contract, Endpoint, Entity, St
 from planroom.spec.literals import constant, last_name, literal, of_type
 from planroom.spec.references import LENGTH, reference, referred
 from planroom.spec.scope import Fault, Scope, quote
-from planroom.spec.types import ANY, MORE, SELF, Type, type_of
+from planroom.spec.types import ANY, MORE, SELF, Type, type_of, type_text
 from planroom.spec.values import field_type
 from planroom.text import did_you_mean
 
@@ -21,6 +21,16 @@ _RUN = Entity(
     columns=[Column(name="code", type="int"), Column(name="out", type="str"), Column(name="err", type="str")],
 )
 _MOST_NAMES_SUGGESTED = 200
+_MODULES = ("pytest", "datetime", "date", "time", "decimal", "uuid", "pathlib", "asyncio")
+_FIXED_TIME = 'Write a fixed time as text, such as "2030-01-07T18:00:00Z", or a date such as "2030-01-07".'
+_INSTEAD = {
+    **dict.fromkeys(("now", "utcnow", "today", "timedelta"), _FIXED_TIME),
+    **dict.fromkeys(("any", "all"), 'Write assert {"field": value} in results, or assert on results[0].'),
+    "isinstance": "Delete this line, since a result's type is checked anyway.",
+    "json": "A result is the value itself, so use its fields, as in note.title.",
+    "sleep": "A test cannot wait. Give it only a docstring that says what must hold.",
+    "print": "Delete this line.",
+}
 
 
 class UsesBroken(Exception):
@@ -38,6 +48,8 @@ class Reading:
     steps: list[Step] = field(default_factory=list)
     types: dict[str, Type] = field(default_factory=dict)  # by saved name, and by the path of a reference
     roles: dict[str, str] = field(default_factory=dict)  # by actor
+    used: set[str] = field(default_factory=set)  # the names that it reads
+    is_partial: bool = False  # a statement could not be read
 
     def type_of(self, value: JsonValue) -> Type:
         return self.types.get(referred(value) or "", ANY)
@@ -82,9 +94,11 @@ class Reading:
         return given
 
     def _part(self, node: ast.Attribute | ast.Subscript) -> JsonValue:
-        whole = self.value(node.value)
-        path, kind = referred(whole), self.type_of(whole).bare
         part = node.attr if isinstance(node, ast.Attribute) else constant(node.slice)
+        return self.part_of(self.value(node.value), part, node)
+
+    def part_of(self, whole: JsonValue, part: JsonValue, node: ast.expr) -> JsonValue:
+        path, kind = referred(whole), self.type_of(whole).bare
         if not path or not isinstance(part, str | int):
             raise Fault(node, "not-in-notation", f"{quote(node)} is no part of a result.", "Write the value itself.")
         record = self.record(kind)
@@ -92,7 +106,9 @@ class Reading:
             step = Step(call=getter.operation, on=path, line=node.lineno)
             self.steps.append(step)
             return self.save(step, type_of(getter.returns))
-        path += f".{part}" if isinstance(node, ast.Attribute) else f"[{part!r}]"
+        if record and (record.id, f"{part}") in self.scope.unread_fields:
+            raise UsesBroken
+        path += f".{part}" if isinstance(node, ast.Attribute) and isinstance(part, str) else f"[{part!r}]"
         self.types[path] = _part_type(node, kind, record, part)
         return reference(path)
 
@@ -131,20 +147,26 @@ class Reading:
                 step.actor = actor
             case ast.Attribute(value=ast.Name(id=owner)) if owner not in self.types and self.contract.record(owner):
                 name = f"{owner}.{name}"
-            case ast.Attribute(value=ast.Name(id="pytest" | "datetime" | "decimal")):
+            case ast.Attribute(value=of) if last_name(of) in _MODULES and last_name(of) not in self.types:
                 return None, step
+            case ast.Attribute(value=ast.Name(id=actor)) if actor not in self.types and self.contract.operation(name):
+                fix = f"Begin with {actor} = user()." if self.contract.accounts else f"Write {name}(…) alone."
+                raise Fault(call, "unknown-field", f"Nothing before this line is called {actor}.", fix)
             case ast.Attribute(value=instance):
                 step.on = referred(self.value(instance)) or ""
                 name = f"{self.types.get(step.on, ANY).bare.name}.{name}"
-        if name in self.scope.broken or name.partition(".")[0] in self.scope.broken or name.startswith("any."):
+        operation = self.contract.operation(name)
+        is_unread = name.partition(".")[0] in self.scope.broken or name.startswith("any.")
+        if (is_unread and not operation) or (operation and operation.id in self.scope.unread_inputs):
             raise UsesBroken if self.scope.findings else self._unknown(call)
-        return self.contract.operation(name), step
+        return operation, step
 
     def _unknown(self, call: ast.Call) -> Fault:
         name = last_name(call.func)
         known = [each.operation.rpartition(".")[2] for each in self.contract.endpoints[:_MOST_NAMES_SUGGESTED]]
         fix = "A test can call only the spec's operations. What those cannot show, say in its docstring alone."
-        return Fault(call, "unknown-operation", f"{quote(call.func)} is no operation.", fix + did_you_mean(name, known))
+        fix = _INSTEAD.get(name) or fix + did_you_mean(name, known)
+        return Fault(call, "unknown-operation", f"{quote(call.func)} is no operation.", fix)
 
     def _arguments(self, call: ast.Call, positional: list[str], callee: str) -> dict[str, JsonValue]:
         if len(call.args) > len(positional) or any(each.arg is None for each in call.keywords):
@@ -170,11 +192,17 @@ class Reading:
     def _user(self, call: ast.Call, step: Step) -> Type:
         accounts = self.contract.accounts
         if not accounts:
-            raise Fault(call, "no-login", "There are no accounts, so there is no user().", "Call it as nobody.")
+            raise Fault(
+                call,
+                "no-login",
+                "There are no accounts, so there is no user().",
+                "Remove user(), and call each operation by its name alone.",
+            )
         step.do, step.arguments = "user", self._arguments(call, ["role"], "user")
         step.role = str(step.arguments.pop("role", None) or next(iter(accounts.roles), ""))
-        if step.role not in (accounts.roles or [""]):
-            fix = f"Use one of {', '.join(accounts.roles)}." if accounts.roles else "Write user()."
+        if step.role not in (accounts.roles or [""]) and "accounts()" not in self.scope.broken:
+            roles = " or ".join(f'user("{role}")' for role in accounts.roles)
+            fix = f"Write {roles or 'user()'}. Its argument is a role, not a name."
             self.scope.report(Fault(call, "unknown-role", f'"{step.role}" is not a role.', fix))
         users = self.contract.users()
         if users and (unknown := [name for name in step.arguments if not users.column(name)]):
@@ -199,7 +227,9 @@ class Reading:
             raise Fault(call, "wrong-type", "The command line has an open quote.", "Close it.") from None
         command = next((self.commands[words[:size]] for size in (3, 2, 1) if words[:size] in self.commands), None)
         step.call = command.operation if command else ""
-        if not command and not (self.commands and (not words or words[0].startswith("-"))):
+        if not command and self.scope.broken & {*(word.replace("-", "_") for word in words[:1])}:
+            self.is_partial = True
+        elif not command and not (self.commands and (not words or words[0].startswith("-"))):
             known = ", ".join(" ".join(each) for each in list(self.commands)[:20])
             fix = f"Begin with one of {known}, without the program's name." if known else "Call the operation itself."
             self.scope.report(Fault(call, "unknown-operation", f'"{" ".join(words[:1])}" is no command.', fix))
@@ -208,7 +238,8 @@ class Reading:
 
 def _no_such_field(node: ast.expr, record: Entity, name: object) -> Fault:
     fields = ", ".join(column.name for column in record.public_columns()[:20]) or "none"
-    return Fault(node, "unknown-field", f"{record.name} has no field called {name}.", f"Its fields are: {fields}.")
+    fix = f"Write {name}_id, which holds its id." if record.column(f"{name}_id") else f"Its fields are: {fields}."
+    return Fault(node, "unknown-field", f"{record.name} has no field called {name}.", fix)
 
 
 def _part_type(node: ast.expr, kind: Type, record: Entity | None, part: str | int) -> Type:
@@ -224,4 +255,5 @@ def _part_type(node: ast.expr, kind: Type, record: Entity | None, part: str | in
         return kind.arguments[0]
     elif kind.name == "any" or (kind.name == "dict" and isinstance(part, str)):
         return kind.entry
-    raise Fault(node, "unknown-field", f"A result of type {kind} has no part {part!r}.", "Use the result as it is.")
+    fix = "Take one entry first, as in results[0]." if kind.name == "list" else "Assert on the result as it is."
+    raise Fault(node, "unknown-field", f"A result of type {type_text(kind)} has no part {part!r}.", fix)

@@ -2,13 +2,16 @@
 
 import ast
 import re
+import warnings
+from contextlib import suppress
 from typing import Any
 
 from planroom.spec.annotations import read_type
 from planroom.spec.contract import Column, Entity, Parameter, Value
 from planroom.spec.literals import constant, keywords, last_name, of_type, one_of
+from planroom.spec.names import camel
 from planroom.spec.scope import Fault, Scope, quote
-from planroom.spec.types import NOTHING, NUMBERS, OPTIONAL, TEXTS, Type, type_of
+from planroom.spec.types import ANY, NOTHING, NUMBERS, OPTIONAL, TEXTS, Type, type_of, type_text
 
 BOUNDS = {"gt": "above", "ge": "minimum", "lt": "below", "le": "maximum"}
 _LENGTHS = ("min_length", "max_length")
@@ -26,18 +29,22 @@ def _is_field(node: ast.expr | None) -> bool:
     return isinstance(node, ast.Call) and last_name(node.func) == "Field"
 
 
-def _options(annotation: ast.expr, default: ast.expr | None, known: tuple[str, ...]) -> tuple[ast.expr, Options]:
+def _options(
+    annotation: ast.expr, default: ast.expr | None, known: tuple[str, ...], scope: Scope
+) -> tuple[ast.expr, Options]:
     """The type itself, and all that is said beside it."""
     calls = [default] if _is_field(default) else []
     options: Options = {"default": default} if default and not calls else {}
     match annotation:
-        case ast.Subscript(slice=ast.Tuple(elts=[inner, extra])) if _is_field(extra):
-            annotation, calls = inner, [extra, *calls]  # Annotated[T, Field(…)]
+        case ast.Subscript(value=of, slice=ast.Tuple(elts=[inner, extra])) if last_name(of) == "Annotated":
+            if not _is_field(extra):
+                raise Fault(extra, "not-in-notation", f"{quote(extra)} is not Field(…).", "Write the type alone.")
+            annotation, calls = inner, [extra, *calls]
     for call in calls:
         assert isinstance(call, ast.Call)
         if len(call.args) > 1:
             raise Fault(call, "unknown-option", "Field takes only its default without a name.", "Name the others.")
-        options |= dict(zip(["default"], call.args, strict=False)) | keywords(call, known)
+        options |= dict(zip(["default"], call.args, strict=False)) | keywords(call, known, scope.report)
     if isinstance(given := options.get("default"), ast.Constant) and given.value is Ellipsis:
         del options["default"]
     return annotation, options
@@ -59,15 +66,13 @@ def _default(options: Options) -> Any:
 def _limits(name: str, kind: Type, options: Options) -> dict[str, Any]:
     def require(option: str, kinds: tuple[str, ...]) -> None:
         if kind.name not in kinds:
-            message = f"{option} does not apply to {name}, which is of type {kind}."
+            message = f"{option} does not apply to {name}, which is of type {type_text(kind)}."
             raise Fault(options[option], "wrong-type", message, f"Remove {option}, or change the type.")
 
     found: dict[str, Any] = {}
     for option in (each for each in options if each in BOUNDS):
         require(option, NUMBERS)
-        found[BOUNDS[option]] = bound = constant(options[option])
-        if not isinstance(bound, int | float) or isinstance(bound, bool):
-            raise Fault(options[option], "wrong-type", f"{option} must be a number.", "Write one, without quotes.")
+        found[BOUNDS[option]] = _bound(options[option], option)
     for option in (each for each in options if each in _LENGTHS):
         require(option, (*TEXTS, "list", "dict", "upload", "bytes"))
         found[option] = of_type(options[option], int, option)
@@ -77,12 +82,24 @@ def _limits(name: str, kind: Type, options: Options) -> dict[str, Any]:
     return found
 
 
+def _bound(node: ast.expr, option: str) -> int | float:
+    bound = constant(node)
+    if isinstance(bound, str) and isinstance(node, ast.Call):  # Decimal("0.01")
+        with suppress(ValueError):
+            bound = constant(ast.Constant(float(bound), lineno=node.lineno))
+    if not isinstance(bound, int | float) or isinstance(bound, bool):
+        raise Fault(node, "wrong-type", f"{option} must be a number.", f"Write one without quotes, as in {option}=1.")
+    return bound
+
+
 def _pattern(node: ast.expr) -> str:
     pattern: str = of_type(node, str, "pattern")
     try:
-        re.compile(pattern)
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(pattern)
     except (re.error, RecursionError, OverflowError) as problem:
-        raise Fault(node, "wrong-type", f"The pattern is not valid: {problem}.", "Correct it.") from None
+        fix = 'Write a regular expression, such as "^[a-z]+$", or remove the pattern.'
+        raise Fault(node, "wrong-type", f"The pattern is not valid: {problem}.", fix) from None
     return pattern
 
 
@@ -107,7 +124,7 @@ def _read(
     annotation: ast.expr, default: ast.expr | None, known: tuple[str, ...], scope: Scope
 ) -> tuple[Type, Options, bool]:
     """The type, the options, and whether the value may be None."""
-    annotation, options = _options(annotation, default, known)
+    annotation, options = _options(annotation, default, known, scope)
     kind = read_type(annotation, scope)
     if kind.name == NOTHING:
         raise Fault(annotation, "unknown-type", "None alone holds nothing.", "Write T | None.")
@@ -118,13 +135,25 @@ def _read(
 def read_input(argument: ast.arg, default: ast.expr | None, scope: Scope, keys: dict[str, Entity]) -> Parameter:
     """`keys` has the tables by the input that names them, such as team_id."""
     if not argument.annotation:
-        raise Fault(argument, "unknown-type", f"The input {argument.arg} has no type.", f"Write {argument.arg}: TYPE.")
+        fix = f"Give it one, as in {argument.arg}: str."
+        if argument.arg in ("self", "cls"):
+            fix = "Remove it, since this function is in no class."
+        raise Fault(argument, "unknown-type", f"The input {argument.arg} has no type.", fix)
     kind, options, nullable = _read(argument.annotation, default, (*_OF_ANY_VALUE, "names"), scope)
     value = _value(argument.arg, kind, options, scope.table(kind.bare.name))
     if "names" in options:
         value |= _named_by(options["names"], value["type"], scope)
-    elif (table := keys.get(argument.arg)) and value["type"] == table.columns[0].type:
-        value.setdefault("references", table.id)
+    elif (table := keys.get(argument.arg)) and "references" not in value:
+        key_type = type_text(type_of(table.columns[0].type))
+        if value["type"] == table.columns[0].type and "values" not in value:
+            value["references"] = table.id
+        elif not table.column(argument.arg) and kind != ANY:
+            message = f"{argument.arg} names a {table.name}, whose id is of type {key_type}."
+            fix = f"Write {argument.arg}: {key_type}. If it is another system's ID, give it another name."
+            scope.report(Fault(argument, "wrong-type", message, fix))
+            scope.unread_inputs.add(scope.item)
+    if scope.broken and (kind.bare == ANY or camel(argument.arg.removesuffix("_id")) in scope.broken):
+        scope.unread_inputs.add(scope.item)
     return Parameter(**value, nullable=nullable, required=not nullable and value["default"] is None)
 
 
@@ -134,7 +163,8 @@ def _named_by(node: ast.expr, kind: str, scope: Scope) -> dict[str, str]:
     column = table.column(last_name(node)) if table else None
     if not table or not column or not (column.unique or column.filled_by == "id") or column.type != kind:
         message = f"{quote(node)} is not a unique column of type {kind}."
-        raise Fault(node, "unknown-field", message, "Name one, as in names=Link.code.")
+        fix = "Name a table's field that has unique=True and this input's type, as in names=Link.code."
+        raise Fault(node, "unknown-field", message, fix)
     return {"references": table.id, "key_column": column.name}
 
 
@@ -143,7 +173,11 @@ def read_column(node: ast.AnnAssign, entity: Entity, scope: Scope, keys: dict[st
     known = (*_OF_ANY_VALUE, *_OF_A_COLUMN) if is_stored else _OF_ANY_VALUE
     kind, options, nullable = _read(node.annotation, node.value, known, scope)
     value = _value(name, kind, options, scope.table(kind.bare.name) if is_stored else None)
-    if is_stored and (table := keys.get(name)) and value["type"] == table.columns[0].type:
+    table = keys.get(name)
+    if name.endswith("_id") and "filled" in options and constant(options["filled"]) == "caller":
+        table = scope.table("User")
+    # A Channel's own channel_id is some other system's.
+    if is_stored and table and table is not entity and value["type"] == table.columns[0].type:
         value.setdefault("references", table.id)
     flags = {each: of_type(options[each], bool, each) for each in _OF_A_COLUMN[:4] if each in options}
     column = Column(**value, required=not nullable, unique=flags.get("unique", False))
@@ -163,16 +197,18 @@ def _fill(column: Column, node: ast.expr, scope: Scope) -> None:
     column.filled_by = one_of(node, ("caller", *_FILLED_TYPES), "filled")
     if column.filled_by == "caller":
         users = scope.table("User") if scope.accounts else None
+        if "User" in scope.broken:
+            return
         if not users or column.references != users.id:
             fix = "Give it the type User." if users else "Add accounts(), or remove the field."
             raise Fault(node, "wrong-type", f"{column.name} cannot hold the caller.", fix)
     elif column.type not in (kinds := _FILLED_TYPES[column.filled_by]):
         message = f"filled={column.filled_by!r} does not apply to {column.name}."
-        raise Fault(node, "wrong-type", message, f"Give it the type {kinds[0]}.")
+        raise Fault(node, "wrong-type", message, f"Give it the type {kinds[0]}, or remove filled.")
 
 
 def as_input(column: Value, **changes: Any) -> Parameter:
     """The input through which a caller gives a column its value."""
     fields = column.model_dump(include=set(Value.model_fields))
     needed = column.required and column.default is None
-    return Parameter(**fields | {"required": needed, "nullable": not column.required} | changes)
+    return Parameter.model_validate(fields | {"required": needed, "nullable": not column.required} | changes)

@@ -4,7 +4,7 @@ from planroom.spec.classes import column_named
 from planroom.spec.contract import ACCOUNT_EFFECTS, USERS, Contract, Endpoint, Entity
 from planroom.spec.conventions import DAY, PAGING, PASSWORD, TOKENS, day_column, summary_of
 from planroom.spec.scope import Fault
-from planroom.spec.types import NOTHING, type_of
+from planroom.spec.types import NOTHING, type_of, type_text
 
 _RESULTS = {"list": "list[{}]", "delete": NOTHING, "logout": NOTHING}
 
@@ -32,7 +32,12 @@ def link(contract: Contract, operation: Endpoint) -> None:
     if operation.effect != "custom":
         _hold_to_its_table(contract, operation, entity)
     elif operation.order:
-        raise Fault(operation.line, "unknown-option", "order is for a standard list.", "Give the order in words.")
+        raise Fault(
+            operation.line,
+            "unknown-option",
+            "order is for a standard list.",
+            'Say it in the docstring, or add does="list".',
+        )
 
 
 def _hold_to_its_table(contract: Contract, operation: Endpoint, entity: Entity | None) -> None:
@@ -41,10 +46,11 @@ def _hold_to_its_table(contract: Contract, operation: Endpoint, entity: Entity |
         fix = "Add accounts()." if effect in ACCOUNT_EFFECTS else "Have it return the table, or take its key."
         raise Fault(operation.line, "unknown-entity", f"{name} does {effect}, but on no table.", fix)
     tokens = (each.name for each in contract.entities if each.origin == TOKENS)
-    returns = next(tokens) if effect == "login" else _RESULTS.get(effect, "{}").format(entity.name)
+    returns = next(tokens, NOTHING) if effect == "login" else _RESULTS.get(effect, "{}").format(entity.name)
     if operation.returns != returns:
-        fix = f"Have it return {returns.replace(NOTHING, 'None')}, or remove does={effect!r}."
-        raise Fault(operation.line, "unknown-type", f"{name} does {effect}, but returns {operation.returns}.", fix)
+        fix = f'Write -> {type_text(type_of(returns))}, or remove does="{effect}".'
+        message = f"{name} does {effect}, but returns {type_text(type_of(operation.returns))}."
+        raise Fault(operation.line, "unknown-type", message, fix)
     operation.summary = operation.summary or summary_of(effect, entity, operation.order)
     operation.order = [
         "-" * each.startswith("-") + column_named(entity, each.lstrip("-"), operation.line).name
@@ -68,9 +74,11 @@ def _check_inputs(contract: Contract, operation: Endpoint, entity: Entity) -> No
         is_set = effect in ("create", "update", "register") and parameter.place != "path"
         if not column or (is_set and column.filled_by not in ("input", "default")):
             message = f"{name} takes {parameter.name}, which is no field of {entity.name} that a caller may give."
-            raise Fault(operation.line, "unknown-field", message, "Remove it.")
+            raise Fault(operation.line, "unknown-field", message, f"Remove {parameter.name}, or add that field.")
     if lacking := _lacking(contract, operation, entity):
         fix = "Take it as an input, or give the field a default."
+        if operation.origin:
+            fix = "Give that field a default or the type T | None, or remove its on_create=False."
         raise Fault(operation.line, "missing-argument", f"{name} has no value for {lacking[0]}.", fix)
 
 

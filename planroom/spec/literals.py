@@ -11,7 +11,8 @@ from pydantic import JsonValue
 
 from planroom.spec.references import BYTES
 from planroom.spec.scope import Fault, quote
-from planroom.text import did_you_mean
+from planroom.spec.source import last_name as last_name
+from planroom.text import did_you_mean, one_line
 
 _ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -23,13 +24,28 @@ _ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
 }
 _WITH_ZERO = (operator.add, operator.sub, operator.mul)
 _AS_TEXT = ("Decimal", "Path", "UUID", "Url", "Email", "Secret")
-_LARGEST, _LONGEST = 10**40, 100_000
+_LARGEST = 10**40
+_SAME_OPTIONS = {
+    "gte": "ge",
+    "lte": "le",
+    "regex": "pattern",
+    "min_items": "min_length",
+    "max_items": "max_length",
+    "status_code": "status",
+    "order_by": "order",
+}
+_INSTEAD = {
+    "nullable": "A value that may be missing has the type T | None.",
+    "optional": "A value that may be missing has the type T | None.",
+    "required": "A value is required unless it has a default, or the type T | None.",
+    "foreign_key": "A key has its table as its type, as in team: Team.",
+    "primary_key": "Every table has an id. For another field, write unique=True.",
+    "auto_now_add": 'Write filled="now".',
+    "auto_now": 'Write filled="updated".',
+    "choices": 'Give it a type such as Literal["open", "done"].',
+    "response_model": "Give the result's type after ->.",
+}
 Reader = Callable[[ast.expr], JsonValue]
-
-
-def last_name(node: ast.expr) -> str:
-    """ "date" for both `date` and `datetime.date`."""
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
 def constant(node: ast.expr) -> JsonValue:
@@ -45,6 +61,8 @@ def literal(node: ast.expr, inner: Reader) -> JsonValue:
             return _storable(node, value)
         case ast.UnaryOp(op=ast.USub()):
             return _computed(node, operator.sub, 0, inner(node.operand))
+        case ast.BinOp(left=ast.Constant(value=str(text)), op=ast.Mult(), right=ast.Constant(value=int(times))):
+            return _storable(node, text and text * times)
         case ast.BinOp() if type(node.op) in _ARITHMETIC:
             return _computed(node, _ARITHMETIC[type(node.op)], inner(node.left), inner(node.right))
         case ast.List(elts=entries) | ast.Tuple(elts=entries):
@@ -53,7 +71,8 @@ def literal(node: ast.expr, inner: Reader) -> JsonValue:
             return {_key(key or node): inner(value) for key, value in zip(node.keys, node.values, strict=True)}
         case ast.Call() if last_name(node.func) in (*_AS_TEXT, "date", "datetime"):
             return _spelt_out(node)
-    raise Fault(node, "not-in-notation", f"{quote(node)} is not a plain value.", "Write the value itself.")
+    fix = f'For a text, write it in quotes: "{node.id}".' if isinstance(node, ast.Name) else "Write the value itself."
+    raise Fault(node, "not-in-notation", f"{quote(node)} is not a plain value.", fix)
 
 
 def _storable(node: ast.expr, value: str | float | None) -> JsonValue:
@@ -68,8 +87,6 @@ def _computed(node: ast.expr, apply: Callable[[Any, Any], Any], left: JsonValue,
     """Models get arithmetic wrong, so they may leave it to us."""
     if isinstance(left, int | float) and isinstance(right, int | float) and (right or apply in _WITH_ZERO):
         return _storable(node, apply(left, right))
-    if isinstance(left, str) and isinstance(right, int) and apply is operator.mul and len(left) * right <= _LONGEST:
-        return left * right
     if isinstance(left, str) and isinstance(right, str) and apply is operator.add:
         return left + right
     raise Fault(node, "not-in-notation", f"{quote(node)} cannot be worked out beforehand.", "Write the value itself.")
@@ -100,29 +117,38 @@ def _spelt_out(call: ast.Call) -> JsonValue:
     raise Fault(call, "wrong-type", f"{quote(call)} is not a valid {name}.", fix)
 
 
-def keywords(call: ast.Call, known: Collection[str]) -> dict[str, ast.expr]:
-    found = {}
+def keywords(call: ast.Call, known: Collection[str], report: Callable[[Fault], None]) -> dict[str, ast.expr]:
+    """The options that are known. The others are reported."""
+    found: dict[str, ast.expr] = {}
     for each in call.keywords:
-        if each.arg not in known:
-            hint = did_you_mean(each.arg or "", known) or f" It takes {', '.join(known) or 'none'}."
-            message = f"{last_name(call.func)} has no option called {each.arg or '**'}."
-            raise Fault(each, "unknown-option", message, f"Remove it.{hint}")
-        found[str(each.arg)] = each.value
+        given = each.arg or "**"
+        name = _SAME_OPTIONS.get(given, given)
+        if name in found:
+            report(Fault(each, "unknown-option", f"{last_name(call.func)} is given {name} twice.", "Remove one."))
+        elif name in known:
+            found[name] = each.value
+        else:
+            usual = f"Its options are: {', '.join(known) or 'none'}.{did_you_mean(given, known, cutoff=0.75)}"
+            message = f"{last_name(call.func)} has no option called {given}."
+            report(Fault(each, "unknown-option", message, f"Remove it. {_INSTEAD.get(given, usual)}"))
     return found
 
 
 def of_type(node: ast.expr, kind: type[Any], what: str) -> Any:
     value = constant(node)
     if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
-        expected = {str: "a text", int: "a whole number", bool: "True or False"}[kind]
-        raise Fault(node, "wrong-type", f"{what} must be {expected}, and is {quote(node)}.", "Correct it.")
+        expected, example = {str: ("a text", '"text"'), int: ("a whole number", "3"), bool: ("true or false", "True")}[
+            kind
+        ]
+        message = f"{what} must be {expected}, and is {quote(node)}."
+        raise Fault(node, "wrong-type", message, f"Write one, such as {example}.")
     return value
 
 
 def one_of(node: ast.expr, choices: Collection[str], what: str) -> Any:
     value = constant(node)
     if not isinstance(value, str) or value not in choices:
-        fix = f"Use one of {', '.join(map(repr, choices))}."
+        fix = "Use one of " + ", ".join(f'"{each}"' for each in choices) + "."
         raise Fault(node, "wrong-type", f"{what} cannot be {quote(node)}.", fix)
     return value
 
@@ -130,4 +156,4 @@ def one_of(node: ast.expr, choices: Collection[str], what: str) -> Any:
 def texts(node: ast.expr, what: str) -> list[str]:
     """One text, or a list of them."""
     entries = node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
-    return list(dict.fromkeys(of_type(entry, str, what).strip() for entry in entries))
+    return list(dict.fromkeys(one_line(of_type(entry, str, what)) for entry in entries))

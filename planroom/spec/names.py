@@ -17,5 +17,9 @@ def plural(name: str) -> str:
     return inflection.pluralize(snake(name))
 
 
+def camel(name: str) -> str:
+    return inflection.camelize(name)
+
+
 def dashed(name: str) -> str:
     return name.replace("_", "-")

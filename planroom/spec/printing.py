@@ -1,12 +1,12 @@
 """Writes a contract, or a part of one, in the spec's notation. Compiling the text gives the same contract."""
 
-import json
 import keyword
 import textwrap
 from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
+from planroom.spec.access import roles_of
 from planroom.spec.contract import (
     ANYONE,
     Case,
@@ -26,11 +26,11 @@ from planroom.spec.fields import BOUNDS
 from planroom.spec.functions import VIAS, usual_status
 from planroom.spec.names import snake
 from planroom.spec.references import BYTES, LENGTH, marked, referred
-from planroom.spec.scope import USUAL_REFUSALS
-from planroom.spec.types import CONTAINERS, MORE, NOTHING, OPTIONAL, RESULTS, SCALARS, Type, type_of
+from planroom.spec.scope import USUAL_REFUSALS, pythons_own
+from planroom.spec.types import OPTIONAL, Type, string_text, type_of
+from planroom.spec.types import type_text as type_text
 from planroom.spec.values import field_type
 
-_SPELLINGS = {own: spelt for spelt, own in (SCALARS | RESULTS | CONTAINERS).items()} | {NOTHING: "None", MORE: "..."}
 _BASES = {"table": "(Table)", "value": "(Value)", "settings": "(Settings)", "class": ""}
 _DECORATORS = {via: name for name, via in VIAS.items()}
 _WIDTH = 120
@@ -48,18 +48,8 @@ def value_text(value: JsonValue) -> str:
     if isinstance(value, list):
         return "[" + ", ".join(map(value_text, value)) + "]"
     if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False) if value.replace("\n", "").isprintable() else repr(value)
+        return string_text(value)
     return repr(value)
-
-
-def type_text(kind: Type) -> str:
-    if kind.name == OPTIONAL:
-        return f"{type_text(kind.entry)} | None"
-    inner = [*map(type_text, kind.arguments), *map(value_text, kind.values)]
-    if kind.name == "callable" and kind.arguments[0].name != MORE:
-        inner = [f"[{', '.join(inner[:-1])}]", inner[-1]]
-    name = _SPELLINGS.get(kind.name, kind.name)
-    return f"{name}[{', '.join(inner)}]" if inner else name
 
 
 def _indented(lines: Sequence[str]) -> str:
@@ -115,9 +105,8 @@ def field_text(contract: Contract, field: Value) -> str:
 
 
 def _is_written(contract: Contract, entity: Entity, column: Column) -> bool:
-    if entity is contract.users() and contract.accounts:
-        if column.name == PASSWORD_HASH or (column.name == ROLE and contract.accounts.roles):
-            return False
+    if entity is contract.users() and column.name in (PASSWORD_HASH, *[ROLE] * bool(roles_of(contract))):
+        return False
     return column != Column(name="id", type="int", filled_by="id")
 
 
@@ -147,6 +136,8 @@ def _call_text(name: str, given: Sequence[str], options: dict[str, JsonValue]) -
 
 def shorthand_text(shorthand: Shorthand) -> str:
     effects = [value_text(" ".join(shorthand.effects))] if shorthand.effects else []
+    if shorthand.declaration == f"standard({''.join(shorthand.tables)})":  # its name is what it keeps its ID by
+        effects = []
     return _call_text(shorthand.function, [*shorthand.tables, *effects], shorthand.options)
 
 
@@ -161,7 +152,7 @@ def _decorators(contract: Contract, operation: Endpoint) -> Iterator[str]:
         "needs": [*operation.requirements] or None,
     }
     options = {name: value for name, value in options.items() if value is not None}
-    if operation.via != "function" or options:
+    if operation.via != "function" or options or (operation.name.startswith("test_") and not operation.binding):
         way_in = [] if operation.via == "function" else [value_text(f"{operation.method} {operation.name}".strip())]
         yield "@" + _call_text(_DECORATORS[operation.via], way_in, options)
     if operation.binding not in ("", "method"):
@@ -250,12 +241,18 @@ def case_text(contract: Contract, case: Case) -> str:
     return "\n".join([*needs, head, _indented(body or ["..."])])
 
 
+def _declared_refusals(contract: Contract) -> list[RefusalKind]:
+    named = {each.code for operation in contract.endpoints for each in operation.errors}
+    unsaid = [*USUAL_REFUSALS, *(pythons_own(each.name) for each in contract.refusals if each.code in named)]
+    return [kind for kind in contract.refusals if kind not in unsaid]
+
+
 def declarations(contract: Contract) -> list[str]:
     """The text of each, in the order in which they were written."""
     methods: dict[str | None, list[Endpoint]] = {}
     for operation in contract.endpoints:
         methods.setdefault(operation.entity if operation.binding else None, []).append(operation)
-    found = [(0, refusal_text(kind)) for kind in contract.refusals if kind not in USUAL_REFUSALS]
+    found = [(0, refusal_text(kind)) for kind in _declared_refusals(contract)]
     found += [(each.line, shorthand_text(each)) for each in contract.shorthands if each.function == "accounts"]
     written = [entity for entity in contract.entities if not entity.origin]
     found += [(each.line, entity_text(contract, each, methods.get(each.id, []))) for each in written]

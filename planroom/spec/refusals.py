@@ -5,8 +5,12 @@ from collections.abc import Iterator
 from planroom.spec.access import by_record, is_open
 from planroom.spec.contract import Contract, Endpoint, Entity, Refusal
 from planroom.spec.linking import named_tables
+from planroom.spec.types import type_of
 
 IMPLIED = "implied"
+# A line with one of these codes says in the author's words what would be implied. A declared Invalid or Forbidden is a
+# rule beside the checks of types and of `who`, which code makes before the operation begins.
+_SAID_ONCE = ("not_found", "conflict", "unauthenticated")
 
 
 def is_creating(contract: Contract, operation: Endpoint) -> bool:
@@ -23,7 +27,7 @@ def _unique_names(entity: Entity) -> list[str]:
 
 def _keys_in_use(contract: Contract, entity: Entity) -> list[str]:
     """The tables whose records stand in the way of a delete, also behind a cascade."""
-    found, seen, pending = [], {entity.id}, [entity]
+    found, seen, pending = list[str](), {entity.id}, [entity]
     while pending and not found:
         for table, column in contract.keys_to(pending.pop()):
             if column.on_delete == "refuse":
@@ -53,21 +57,33 @@ def _of_writing(contract: Contract, operation: Endpoint, entity: Entity) -> Iter
     unique = _unique_names(entity)
     if not is_creating(contract, operation):
         unique = [name for name in unique if (given := operation.input(name)) and given is not operation.subject()]
-    if unique:
+    if unique and type_of(operation.returns).name != "list":
         yield "conflict", f"Another {entity.name} has the same {', '.join(unique)}."
 
 
-def add_implied(contract: Contract, operation: Endpoint) -> None:
-    entity = contract.entity(operation.entity)
-    written = entity if entity and operation.changes_data and operation.effect not in ("login", "logout") else None
-    found = []
+def _written(contract: Contract, operation: Endpoint) -> Entity | None:
+    is_write = operation.changes_data and operation.effect not in ("login", "logout")
+    return contract.entity(operation.entity) if is_write else None
+
+
+def implied(contract: Contract, operation: Endpoint) -> list[tuple[str, str]]:
+    """The code and the cause of each, whatever its docstring declares."""
+    written, found = _written(contract, operation), []
     if operation.inputs or (written and written.checks):
         found.append(("invalid", "An input is missing, has the wrong type or is out of range."))
     found += _of_access(contract, operation)
     found += [("not_found", f"There is no such {table.name}.") for table in named_tables(contract, operation)]
     found += _of_writing(contract, operation, written) if written else []
+    return list(dict.fromkeys(found))
+
+
+def add_implied(contract: Contract, operation: Endpoint) -> None:
     said = {(refusal.code, refusal.when) for refusal in operation.errors}
-    implied = [pair for pair in dict.fromkeys(found) if pair not in said]
-    operation.errors += [Refusal(code=code, when=when, origin=IMPLIED) for code, when in implied]
+    covered = {code for code, _ in said if code in _SAID_ONCE}
+    for code, when in implied(contract, operation):
+        if code not in covered and (code, when) not in said:
+            operation.errors.append(Refusal(code=code, when=when, origin=IMPLIED))
+    written = _written(contract, operation)
     if written and operation.effect != "delete" and operation.method != "DELETE":
-        operation.errors += [rule.model_copy(update={"origin": written.id}) for rule in written.rules]
+        rules = [rule for rule in written.rules if (rule.code, rule.when) not in said]
+        operation.errors += [rule.model_copy(update={"origin": written.id}) for rule in rules]

@@ -13,7 +13,7 @@ from planroom.spec.literals import last_name
 from planroom.spec.references import referred
 from planroom.spec.scope import Fault, Scope, quote
 from planroom.spec.step_checks import step_faults
-from planroom.spec.types import ANY, SELF, Type, type_of
+from planroom.spec.types import ANY, SELF, Type, type_of, type_text
 
 _COMPARISONS: dict[type[ast.AST], Comparison] = {
     ast.Eq: "==",
@@ -27,6 +27,7 @@ _COMPARISONS: dict[type[ast.AST], Comparison] = {
     ast.In: "in",
     ast.NotIn: "not in",
 }
+_NO_FIXTURES = "Remove them, and call the operations by name. Sign someone in with ann = user()."
 _ONLY_STEPS = "A test only calls, names results, and asserts. What that cannot show, say in its docstring alone."
 
 
@@ -39,20 +40,26 @@ def read_test(node: Function, contract: Contract, scope: Scope, commands: dict[t
     case = Case(id=scope.item, name=node.name, title=title_of(node.name), given=docstrings.text_of(node))
     with scope.going_on():
         for decorator in node.decorator_list:
-            if (needs := needs_of(decorator)) is None:
+            needs = needs_of(decorator, scope)
+            if needs is None and last_name(decorator) not in ("asyncio", "anyio"):  # pytest's marks for async def
                 raise Fault(decorator, "not-in-notation", f"A test cannot have {quote(decorator)}.", "Remove it.")
-            case.requirements = needs
+            case.requirements = list(dict.fromkeys([*case.requirements, *(needs or ())]))
         if any(isinstance(each, ast.arg) for each in ast.walk(node.args)):
-            raise Fault(node, "not-in-notation", f"{node.name} has parameters.", "A test takes none. Remove them.")
-    taken = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
-    reading = Reading(contract, scope, commands, taken)
+            raise Fault(node, "not-in-notation", f"{node.name} has parameters.", _NO_FIXTURES)
+    names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
+    reading = Reading(contract, scope, commands, {each.id for each in names})
+    reading.used = {each.id for each in names if isinstance(each.ctx, ast.Load)}
+    reading.types = dict.fromkeys((each.arg for each in node.args.args), ANY)
     _read_block(reading, node.body)
     case.steps = reading.steps
+    if reading.is_partial:
+        scope.broken.add(node.name)
     return case
 
 
 def _read_block(reading: Reading, statements: list[ast.stmt], refusal: str | None = None) -> None:
     """A `refusal` is expected of the block's last call."""
+    statements = [each for each in statements if not is_filler(each)] or statements
     for statement in statements:
         start = len(reading.steps)
         try:
@@ -64,6 +71,7 @@ def _read_block(reading: Reading, statements: list[ast.stmt], refusal: str | Non
                 for fault in step_faults(reading, step):
                     reading.scope.report(fault)
         except (Fault, UsesBroken) as fault:
+            reading.is_partial = True
             if isinstance(fault, Fault):
                 reading.scope.report(fault)
             for node in ast.walk(statement):  # so that using what it should have named is no second fault
@@ -83,6 +91,8 @@ def _read_statement(reading: Reading, node: ast.stmt) -> None:
         case ast.Assign(targets=[ast.Tuple(elts=names)], value=ast.Tuple(elts=values)) if len(names) == len(values):
             for name, value in zip(names, values, strict=True):
                 _assign(reading, name, value)
+        case ast.Assign(targets=[ast.Tuple(elts=names)], value=value):
+            _unpack(reading, names, value)
         case ast.Assign(targets=[name], value=value) | ast.AnnAssign(target=name, value=ast.expr() as value):
             _assign(reading, name, value)
         case ast.Assert():
@@ -96,14 +106,29 @@ def _read_statement(reading: Reading, node: ast.stmt) -> None:
 
 
 def _assign(reading: Reading, target: ast.expr, node: ast.expr) -> None:
+    name, called = _name_of(target), reading.call(node)
+    if not called:
+        before, value = len(reading.steps), reading.value(node)
+        is_property = len(reading.steps) > before and reading.steps[-1].save == referred(value)
+        if not is_property:
+            reading.steps.append(Step(do="name", left=value, line=node.lineno))
+        called = reading.steps[-1], reading.type_of(value)
+    reading.save(*called, name)
+
+
+def _unpack(reading: Reading, targets: list[ast.expr], node: ast.expr) -> None:
+    whole = reading.value(node)
+    for place, target in enumerate(targets):
+        part = reading.part_of(whole, place, node)
+        step = Step(do="name", left=part, line=node.lineno)
+        reading.steps.append(step)
+        reading.save(step, reading.type_of(part), _name_of(target))
+
+
+def _name_of(target: ast.expr) -> str:
     if not isinstance(target, ast.Name):
         raise Fault(target, "not-in-notation", f"A test cannot set {quote(target)}.", _ONLY_STEPS)
-    called = reading.call(node)
-    if not called:
-        value = reading.value(node)
-        called = Step(do="name", left=value, line=node.lineno), reading.type_of(value)
-        reading.steps.append(called[0])
-    reading.save(*called, target.id)
+    return target.id
 
 
 def _claim(reading: Reading, node: ast.expr) -> None:
@@ -126,22 +151,36 @@ def _claim(reading: Reading, node: ast.expr) -> None:
 
 def _read_with(reading: Reading, node: ast.With | ast.AsyncWith, item: ast.withitem) -> None:
     match item.context_expr:
-        case ast.Call(func=function, args=[refusal]) if last_name(function) == "raises" and not item.optional_vars:
-            kind = reading.scope.refusal(last_name(refusal))
-            if not kind:
-                fix = f"Use one of {', '.join(reading.scope.refusals)}, or declare it as a class(Refusal)."
-                raise Fault(refusal, "unknown-error", f"{quote(refusal)} is no refusal.", fix)
-            _read_block(reading, node.body, kind.code)
+        case ast.Call(func=function, args=given, keywords=options) if last_name(function) == "raises":
+            refusal = _refusal(reading, item.context_expr, given)
+            name = last_name(item.optional_vars) if item.optional_vars else ""
+            if options or name in reading.used:
+                message = "A test cannot look at a refusal's message."
+                fix = f"Write only `with raises({last_name(given[0])}):`, and assert nothing about the error."
+                reading.scope.report(Fault(node, "not-in-notation", message, fix))
+                reading.types.setdefault(name, ANY)
+            _read_block(reading, node.body, refusal)
         case instance:
             _read_context(reading, node, reading.value(instance), item.optional_vars)
+
+
+def _refusal(reading: Reading, node: ast.expr, given: list[ast.expr]) -> str:
+    name = last_name(given[0]) if len(given) == 1 else ""
+    if kind := reading.scope.refusal(name):
+        return kind.code
+    if name in reading.scope.broken:
+        raise UsesBroken
+    fix = f"Name one of {', '.join(list(reading.scope.refusals)[:20])}, or declare class {name or 'TooLate'}(Refusal)."
+    raise Fault(node, "unknown-error", f"{quote(node)} names no refusal.", fix)
 
 
 def _read_context(reading: Reading, node: ast.With | ast.AsyncWith, value: JsonValue, target: ast.expr | None) -> None:
     is_async, kind = isinstance(node, ast.AsyncWith), reading.type_of(value)
     method = "__aenter__" if is_async else "__enter__"
     entering = reading.contract.operation(f"{kind.name}.{method}")
-    if not entering and kind != ANY:
-        raise Fault(node, "unknown-operation", f"{kind} has no {method}.", "Declare it, or use no `with`.")
+    if not entering and (kind != ANY or not referred(value)):
+        fix = f"Declare {method} in its class, or use no `with`."
+        raise Fault(node, "unknown-operation", f"{type_text(kind)} has no {method}.", fix)
     step = Step(do="enter", call=entering.operation if entering else "", on=referred(value) or "", line=node.lineno)
     step.is_async = is_async
     reading.steps.append(step)

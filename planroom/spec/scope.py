@@ -10,6 +10,8 @@ from planroom.spec.base import Finding, error
 from planroom.spec.contract import Accounts, Entity, RefusalKind
 from planroom.spec.names import snake
 from planroom.spec.numbering import Numbering
+from planroom.spec.source import unparsed
+from planroom.spec.types import Type
 from planroom.text import shorten
 
 USUAL_REFUSALS = (
@@ -32,8 +34,13 @@ class Fault(Exception):
         self.rule, self.message, self.fix = rule, message, fix
 
 
+def pythons_own(name: str) -> RefusalKind | None:
+    """A library may raise Python's own exceptions, which need no declaring."""
+    return RefusalKind(name=name, code=snake(name), status=OTHER_REFUSAL_STATUS) if name in _PYTHONS_OWN else None
+
+
 def quote(node: ast.AST) -> str:
-    return f"`{shorten(ast.unparse(node).partition(chr(10))[0], 60)}`"
+    return f"`{shorten(unparsed(node).partition(chr(10))[0], 60)}`"
 
 
 @dataclass
@@ -42,6 +49,11 @@ class Scope:
     accounts: Accounts | None = None
     refusals: dict[str, RefusalKind] = field(default_factory=lambda: {kind.name: kind for kind in USUAL_REFUSALS})
     records: dict[str, Entity] = field(default_factory=dict)
+    choices: dict[str, Type] = field(default_factory=dict)  # each Enum, and each name for a Literal
+    members: dict[tuple[str, str], ast.Constant] = field(default_factory=dict)  # of those Enums
+    field_lines: dict[tuple[str, str], int] = field(default_factory=dict)
+    unread_fields: set[tuple[str | None, str]] = field(default_factory=set)  # by their entity's ID
+    unread_inputs: set[str] = field(default_factory=set)  # the operations that may name a record that is not known
     broken: set[str] = field(default_factory=set)  # declared, but unreadable: using one is no second fault
     findings: list[Finding] = field(default_factory=list)
     item: str = ""  # the ID of the declaration that is being read
@@ -58,9 +70,8 @@ class Scope:
             self.report(fault)
 
     def refusal(self, name: str) -> RefusalKind | None:
-        """A library may raise Python's own exceptions, which need no declaring."""
-        if name in _PYTHONS_OWN:
-            self.refusals.setdefault(name, RefusalKind(name=name, code=snake(name), status=OTHER_REFUSAL_STATUS))
+        if kind := pythons_own(name):
+            self.refusals.setdefault(name, kind)
         return self.refusals.get(name)
 
     def table(self, name: str) -> Entity | None:

@@ -4,9 +4,9 @@ import ast
 from typing import Any
 
 from planroom.spec.contract import ANYONE, OWNER, RECORD_EFFECTS, USER, Shorthand
-from planroom.spec.functions import is_path
 from planroom.spec.literals import keywords, of_type, one_of, texts
-from planroom.spec.scope import Fault, quote
+from planroom.spec.routes import is_path, nearest_path
+from planroom.spec.scope import Fault, Scope, quote
 from planroom.spec.source import Piece
 
 EVENT_KINDS = ("created", "updated", "deleted")
@@ -22,23 +22,28 @@ _USAGE = {
 }
 
 
-def read_shorthand(piece: Piece, call: ast.Call) -> Shorthand:
+def read_shorthand(piece: Piece, call: ast.Call, scope: Scope) -> Shorthand | None:
+    """None if an option could not be read."""
     function = ast.unparse(call.func)
     shorthand = Shorthand.model_validate({"function": function, "declaration": piece.name, "line": piece.line})
     shorthand.tables = [each.id for each in call.args if isinstance(each, ast.Name)]
     rest = call.args[len(shorthand.tables) :]
-    allowed = {"accounts": (0, 0, 0), "standard": (1, 1, 1), "events": (1, len(call.args), 0)}[function]
-    if not allowed[0] <= len(shorthand.tables) <= allowed[1] or len(rest) > allowed[2]:
+    options = keywords(call, _OPTIONS[function], scope.report)
+    fewest, most = {"accounts": (0, 0), "standard": (1, 1), "events": (1, len(call.args))}[function]
+    if not fewest <= len(shorthand.tables) <= most or (rest and function != "standard"):
         raise Fault(call, "not-in-notation", f"{quote(call)} has the wrong arguments.", f"Write {_USAGE[function]}.")
+    faults = len(scope.findings)
+    for name, node in options.items():
+        with scope.going_on():
+            shorthand.options[name] = _option(name, node)
     if function == "standard":
-        shorthand.effects = _words(rest[0], RECORD_EFFECTS, "An effect") if rest else list(RECORD_EFFECTS)
-    shorthand.options = {name: _option(name, node) for name, node in keywords(call, _OPTIONS[function]).items()}
-    return shorthand
+        shorthand.effects = _words(rest, RECORD_EFFECTS, "An effect") if rest else list(RECORD_EFFECTS)
+    return shorthand if len(scope.findings) == faults else None
 
 
-def _words(node: ast.expr, choices: tuple[str, ...], what: str) -> list[str]:
-    words = " ".join(texts(node, what)).replace(",", " ").split() or [""]
-    return [one_of(ast.Constant(word, lineno=node.lineno), choices, what) for word in dict.fromkeys(words)]
+def _words(nodes: list[ast.expr], choices: tuple[str, ...], what: str) -> list[str]:
+    words = " ".join(text for node in nodes for text in texts(node, what)).replace(",", " ").split() or [""]
+    return [one_of(ast.Constant(word, lineno=nodes[0].lineno), choices, what) for word in dict.fromkeys(words)]
 
 
 def _option(name: str, node: ast.expr) -> Any:
@@ -47,12 +52,12 @@ def _option(name: str, node: ast.expr) -> Any:
     if name == "via":
         return one_of(node, ("http", "command", "function"), name)
     if name == "only":
-        return _words(node, EVENT_KINDS, "A kind of event")
+        return _words([node], EVENT_KINDS, "A kind of event")
     if name not in ("path", "name", "login"):
         return _roles(node) if name == "roles" else texts(node, name)
     text = of_type(node, str, name)
     if name == "path" and not is_path(text):
-        raise Fault(node, "bad-route", f"{quote(node)} is not a path.", 'Write one such as "/notes".')
+        raise Fault(node, "bad-route", f"{quote(node)} is not a path.", f'Write path="{nearest_path(text)}".')
     if name != "path" and not text.isidentifier():
         raise Fault(node, "wrong-type", f"{quote(node)} is not a name.", "Use letters, digits and underscores.")
     return text

@@ -4,18 +4,25 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from planroom.errors import UsageError
+from planroom.text import clean
 
 MOST_CHARS = 2_000_000
 MOST_DEPTH = 40
 SHORTHANDS = ("accounts", "standard", "events")
-Kind = Literal["docstring", "import", "class", "refusal", "function", "test", "shorthand", "comment", "other"]
+VERBS = ("get", "post", "put", "patch", "delete")
+WAYS_IN = ("route", "command", "function", "every", "on", *VERBS)
+Kind = Literal[
+    "docstring", "import", "class", "choices", "refusal", "function", "test", "shorthand", "comment", "other"
+]
 
+_ENUMS = ("Enum", "StrEnum", "IntEnum")
 _HEAD = re.compile(r"^(?:(?:async +)?def|(class)) +(\w+)", re.MULTILINE)
-_OPENS_A_DECLARATION = re.compile(r"(?:async +)?def +\w+ *\(|class +\w+ *[(:]|@\w+\(")
+_OPENS_A_DECLARATION = re.compile(rf"(?:async +)?def +\w+ *\(|class +\w+ *[(:]|@[\w.]+\(|(?:{'|'.join(SHORTHANDS)})\(")
+_MAY_BE_DECORATED = ("@", "def ", "async ", "class ")
 _QUOTES = re.compile(r"""\\.|\"\"\"|'''|#.*|"(?:[^"\\]|\\.)*+"(?!")|'(?:[^'\\]|\\.)*+'(?!')""")
 
 
@@ -35,24 +42,51 @@ class TooLarge(UsageError):
     pass
 
 
-def split(text: str) -> list[Piece]:
-    if len(text) > MOST_CHARS:
-        raise TooLarge(f"The spec is longer than the limit of {MOST_CHARS:,} characters. Split it into several.")
-    lines = text.split("\n")
+def last_name(node: ast.expr) -> str:
+    """ "date" for both `date` and `datetime.date`."""
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def unparsed(node: ast.AST) -> str:
     try:
-        return list(_pieces(lines, 0, len(lines)))
+        return ast.unparse(node)
+    except ValueError:  # Python reads some numbers and f-strings that it cannot write
+        return "…"
+
+
+def split(text: str) -> list[Piece]:
+    _require_size(len(text))
+    lines = clean(text).split("\n")
+    try:
+        pieces = list(_pieces(lines, 0, len(lines)))
     except SyntaxError:
-        starts = [*_starts(lines), len(lines)]
-    pieces: list[Piece] = []
-    for start, end in zip(starts, starts[1:], strict=False):
-        try:
-            pieces += _pieces(lines, start, end)
-        except SyntaxError as problem:
-            pieces.append(_broken(lines, start, end, problem))
+        pieces = list(_apart(lines))
+    _require_size(sum(map(_repeated_chars, pieces)))
+    for place, piece in enumerate(pieces):
+        match piece.node:
+            case ast.Expr(value=ast.Constant(value=str())):
+                pieces[place] = replace(piece, kind="docstring", name="the docstring")
+        if piece.kind != "import":
+            break
     return pieces
 
 
-def _parse(text: str, lines_before: int) -> list[ast.stmt]:
+def _require_size(chars: int) -> None:
+    if chars > MOST_CHARS:
+        raise TooLarge(f"The spec is longer than the limit of {MOST_CHARS:,} characters. Split it into several.")
+
+
+def _repeated_chars(piece: Piece) -> int:
+    """Those of each "x" * 300, which take room only once they are written out."""
+    chars = 0
+    for node in ast.walk(piece.node) if piece.node and "*" in piece.text else ():
+        match node:
+            case ast.BinOp(left=ast.Constant(value=str(text)), op=ast.Mult(), right=ast.Constant(value=int(times))):
+                chars += len(text) * times
+    return chars
+
+
+def parse(text: str, lines_before: int) -> list[ast.stmt]:
     too_deep = TooLarge(f"The spec is nested deeper than the limit of {MOST_DEPTH} levels. Write it more plainly.")
     try:
         with warnings.catch_warnings(action="ignore"):  # such as for the \d of a pattern
@@ -62,7 +96,7 @@ def _parse(text: str, lines_before: int) -> list[ast.stmt]:
     except ValueError as problem:
         raise SyntaxError(str(problem)) from None
     except SyntaxError as problem:
-        if "too many" in problem.msg:
+        if problem.msg.startswith("too many"):
             raise too_deep from None
         raise
     level: list[ast.AST] = [tree]
@@ -74,50 +108,96 @@ def _parse(text: str, lines_before: int) -> list[ast.stmt]:
 
 
 def _pieces(lines: list[str], start: int, end: int) -> Iterator[Piece]:
-    nodes = _parse("\n".join(lines[start:end]), start)
-    for place, node in enumerate(nodes):
+    nodes = parse("\n".join(lines[start:end]), start)
+    column = 0  # in bytes. It is past 0 only after a semicolon.
+    for node, following in zip(nodes, [*nodes[1:], None], strict=False):
         last = node.end_lineno or node.lineno
-        while last < end and lines[last][:1].isspace() and lines[last].lstrip().startswith("#"):
-            last += 1
-        kind, name = _identify(node, is_first=start == 0 and place == 0)
         first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-        yield Piece(kind, name, "\n".join(lines[start:last]).strip(), first, node)
-        start = last
+        if following and following.lineno == last:
+            own = [*lines[start : last - 1], lines[last - 1].encode()[: node.end_col_offset].decode()]
+            start, next_column = last - 1, following.col_offset
+        else:
+            while last < end and lines[last][:1].isspace() and lines[last].lstrip().startswith("#"):
+                last += 1
+            own, start, next_column = lines[start:last], last, 0
+        yield Piece(*_identify(node), "\n".join(own).encode()[column:].decode().strip(), first, node)
+        column = next_column
     if rest := "\n".join(lines[start:end]).strip():
         yield Piece("comment", rest.partition("\n")[0], rest, start + 1)
 
 
-def _identify(node: ast.stmt, *, is_first: bool) -> tuple[Kind, str]:
+def _identify(node: ast.stmt) -> tuple[Kind, str]:
     """A declaration's name is what it keeps its ID by."""
     match node:
-        case ast.ClassDef(name=name, bases=[ast.Name(id="Refusal")]):
-            return "refusal", name
         case ast.ClassDef(name=name):
-            return "class", name
+            base = last_name(node.bases[-1]) if node.bases else ""
+            return "refusal" if base == "Refusal" else "choices" if base in _ENUMS else "class", name
+        case ast.Assign(targets=[ast.Name(id=name)], value=ast.Subscript(value=of)) if last_name(of) == "Literal":
+            return "choices", name
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
-            return "test" if name.startswith("test_") else "function", name
+            has_way_in = any(last_name(getattr(each, "func", each)) in WAYS_IN for each in node.decorator_list)
+            return "test" if name.startswith("test_") and not has_way_in else "function", name
         case ast.Import() | ast.ImportFrom():
-            return "import", ast.unparse(node)
-        case ast.Expr(value=ast.Constant(value=str())) if is_first:
-            return "docstring", "the docstring"
-        case ast.Expr(value=ast.Call(func=ast.Name(id=name), args=given)) if name in SHORTHANDS:
-            return "shorthand", f"{name}({', '.join(map(ast.unparse, [] if name == 'accounts' else given))})"
-    return "other", ast.unparse(node).partition("\n")[0][:60]
+            return "import", unparsed(node)
+        case ast.Expr(value=ast.Call(func=ast.Name(id=name)) as call) if name in SHORTHANDS:
+            given = [*([] if name == "accounts" else call.args), *(one for one in call.keywords if one.arg == "name")]
+            return "shorthand", f"{name}({', '.join(_plainly(given))})"
+    return "other", unparsed(node).partition("\n")[0][:60]
 
 
-def _starts(lines: list[str]) -> Iterator[int]:
-    """Where each declaration begins, in a text that does not parse as a whole."""
-    yield 0
-    quotes, is_decorated, comments = "", False, 0
-    for place, line in enumerate(lines):
-        if _OPENS_A_DECLARATION.match(line):
-            quotes = ""  # a docstring that was never closed
-        if not quotes and line[:1].strip() and line[0] not in "#)]}":
-            if place - comments > 0 and not is_decorated:
-                yield place - comments
-            is_decorated = line.startswith("@")
-        comments = comments + 1 if line.startswith("#") and not quotes else 0
+def _plainly(arguments: list[ast.AST]) -> list[str]:
+    """The same for "create list" and for ["create", "list"]."""
+    shown, words = [], []
+    for argument in arguments:
+        for node in argument.elts if isinstance(argument, ast.List | ast.Tuple) else [argument]:
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                words += node.value.replace(",", " ").split()
+            else:
+                shown.append(unparsed(node))
+    return [*shown, repr(" ".join(words))] if words else shown
+
+
+def _apart(lines: list[str]) -> Iterator[Piece]:
+    """The pieces of a text that does not parse as a whole."""
+    start = 0
+    while start < len(lines):
+        problems = []
+        # A docstring may hold what looks like a declaration, unless it was never closed.
+        for end in dict.fromkeys(_end(lines, start, trusting=each) for each in (True, False)):
+            try:
+                yield from _pieces(lines, start, end)
+                break
+            except SyntaxError as problem:
+                problems.append(problem)
+        else:
+            yield _broken(lines, start, end, problems[-1])
+        start = end
+
+
+def _end(lines: list[str], start: int, *, trusting: bool) -> int:
+    """Where the declaration after the one at `start` begins. Unless `trusting`, quotes and brackets may stay open."""
+    quotes, head, comments, strings = "", "", 0, 0
+    first_in_quotes = 0  # where it ends, if those quotes turn out never to be closed
+    for place in range(start, len(lines)):
+        line = lines[place]
+        opens, is_unindented = _OPENS_A_DECLARATION.match(line), line[:1].strip() and line[0] not in "#)]}"
+        if quotes and is_unindented and not trusting and _OPENS_A_DECLARATION.match(head):
+            first_in_quotes = first_in_quotes or place - comments
+        # A trusting search stops too, or each of many unclosed docstrings would be read to the end of the text.
+        if quotes and opens and (not trusting or strings > 1):
+            return first_in_quotes or place - comments
+        may_go_on = trusting and not opens and _OPENS_A_DECLARATION.match(head)
+        if not quotes and is_unindented and not may_go_on:
+            if head and not (head.startswith("@") and line.startswith(_MAY_BE_DECORATED)):
+                return place - comments
+            head = line
+        is_remark = not line.strip() or (line.startswith("#") and not (quotes and quotes in line))
+        comments = comments + 1 if is_remark else 0
+        head = head or ("" if line.strip()[:1] in ("", "#") else line)
         quotes = _open_quotes(line, quotes)
+        first_in_quotes = first_in_quotes if quotes else 0
+        strings += bool(quotes) and quotes in line
+    return first_in_quotes or len(lines)
 
 
 def _open_quotes(line: str, quotes: str) -> str:
@@ -136,9 +216,13 @@ def _open_quotes(line: str, quotes: str) -> str:
 
 def _broken(lines: list[str], start: int, end: int, problem: SyntaxError) -> Piece:
     text = "\n".join(lines[start:end]).strip()
-    line = start + min(problem.lineno or 1, end - start)
+    line = start + min(max(problem.lineno or 1, 1), end - start)
+    while line > start + 1 and not lines[line - 1].strip():
+        line -= 1
+    problem.text = lines[line - 1]
     head = _HEAD.search(text)
     if not head:
-        return Piece("other", text.partition("\n")[0][:60], text, line, problem=problem)
+        code = next((each for each in text.split("\n") if each.strip() and not each.startswith("#")), text)
+        return Piece("other", code.strip()[:60], text, line, problem=problem)
     kind: Kind = "class" if head[1] else "test" if head[2].startswith("test_") else "function"
     return Piece(kind, head[2], text, line, problem=problem)

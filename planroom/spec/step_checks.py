@@ -11,11 +11,20 @@ from planroom.spec.expressions import Reading
 from planroom.spec.paths import path_problem
 from planroom.spec.references import LENGTH, marked, parts_of, referred
 from planroom.spec.scope import Fault
-from planroom.spec.types import NUMBERS, TEXTS, Type
-from planroom.spec.values import breaks_ordering, field_type, has_type, is_allowed
+from planroom.spec.types import NUMBERS, TEXTS, Type, type_text
+from planroom.spec.values import breaks_ordering, field_type, has_type, is_allowed, limits_text
 from planroom.text import did_you_mean, shorten
 
 REFUSED_EXIT = 2
+_OR_INVALID = "or put the call under `with raises(Invalid):`."
+_EXAMPLES = {
+    "date": 'a date such as "2030-01-07"',
+    "datetime": 'a time such as "2030-01-07T18:00:00Z"',
+    "email": 'an address such as "ann@example.com"',
+    "url": 'an address such as "https://example.com/a"',
+    "uuid": 'a UUID such as "00000000-0000-4000-8000-000000000001"',
+}
+_BEFORE_A_LOOK = ("not_found", "unauthenticated", "forbidden")  # refusals that need no record
 _SIZED = (*TEXTS, "list", "stream", "tuple", "dict", "bytes", "any", "redirect", "file")
 _ALIKE = (NUMBERS, (*TEXTS, "upload", "redirect", "file", "uuid"), ("list", "tuple", "stream"))
 
@@ -34,12 +43,21 @@ def step_faults(reading: Reading, step: Step) -> Iterator[Fault]:
         yield from _argument_faults(reading, step, operation)
         yield from _caller_faults(reading, step, operation)
         if step.error and all(refusal.code != step.error for refusal in operation.errors):
-            name = next(kind.name for kind in reading.scope.refusals.values() if kind.code == step.error)
-            fix = f'Add a line "{name}: …" to its docstring, or expect what it does declare.'
-            yield Fault(step.line, "unknown-error", f"{step.call} never refuses with {name}.", fix)
+            yield _undeclared(reading, step, operation)
         if operation.is_async != step.is_async and operation.via == "function":
-            fix = "Await it." if operation.is_async else "Remove the await."
+            fix = "Put await before the call, in an async def test." if operation.is_async else "Remove the await."
             yield Fault(step.line, "wrong-type", f"{step.call} is {'' if operation.is_async else 'not '}async.", fix)
+
+
+def _undeclared(reading: Reading, step: Step, operation: Endpoint) -> Fault:
+    names = {kind.code: kind.name for kind in reading.scope.refusals.values()}
+    name, table = names[str(step.error)], reading.contract.entity(operation.entity)
+    own = ", ".join(dict.fromkeys(names[each.code] for each in operation.errors))
+    holder = table.name if table and operation.origin else step.call
+    fix = f'Add a line "{name}: …" to the docstring of {holder}' + (f", or expect one of {own}." if own else ".")
+    if operation.origin and not operation.changes_data:
+        fix = f"Expect one of {own}, or assert on its result."
+    return Fault(step.line, "unknown-error", f"{step.call} never refuses with {name}.", fix)
 
 
 def _caller_faults(reading: Reading, step: Step, operation: Endpoint) -> Iterator[Fault]:
@@ -78,26 +96,29 @@ def _argument_faults(reading: Reading, step: Step, operation: Endpoint) -> Itera
         if parameter.name in step.arguments:
             yield from _value_faults(reading, step, parameter)
         elif parameter.required:
-            yield Fault(step.line, "missing-argument", f"{step.call} needs {parameter.name}.", "Give it.")
+            fix = f"Add {parameter.name}=…, of type {type_text(field_type(parameter))}."
+            yield Fault(step.line, "missing-argument", f"{step.call} needs {parameter.name}.", fix)
     entity = reading.contract.entity(operation.entity)
     if entity and operation.effect == "create" and breaks_ordering(entity, step.arguments):
         message = f"These arguments break a check of {entity.name}."
-        yield Fault(step.line, "wrong-type", message, "Correct them, or expect Invalid.")
+        fix = f"Give values for which {' and '.join(each.text for each in entity.checks)}, {_OR_INVALID}"
+        yield Fault(step.line, "wrong-type", message, fix)
 
 
 def _value_faults(reading: Reading, step: Step, parameter: Parameter) -> Iterator[Fault]:
     value, kind = step.arguments[parameter.name], field_type(parameter)
     table = reading.contract.entity(parameter.references)
     if not has_type(reading.contract, value, kind, whole=True) or not _fits(reading.type_of(value), kind):
-        message = f"{parameter.name} must be of type {kind}, and {_shown(value)} is not."
-        yield Fault(step.line, "wrong-type", message, "Correct it, or expect Invalid.")
+        message = f"{parameter.name} must be of type {type_text(kind)}, and {_shown(value)} is not."
+        example = "the record's .id" if table else _EXAMPLES.get(kind.bare.name, "a value of that type")
+        yield Fault(step.line, "wrong-type", message, f"Give {example}, {_OR_INVALID}")
     elif not is_allowed(value, parameter):
         message = f"{parameter.name} may not be {_shown(value)}."
-        yield Fault(step.line, "wrong-type", message, "Correct it, or expect Invalid.")
-    elif table and parameter.key_column == "id" and isinstance(value, str | int):
-        if step.error not in ("not_found", "unauthenticated", "forbidden"):
-            message = f"A test starts with no data, so no {table.name} has the id {_shown(value)}."
-            yield Fault(step.line, "never-created", message, "Create one in the test, and pass its .id.")
+        yield Fault(step.line, "wrong-type", message, f"Keep to {limits_text(parameter)}, {_OR_INVALID}")
+    elif table and parameter.key_column == "id" and isinstance(value, str | int) and step.error not in _BEFORE_A_LOOK:
+        message = f"A test starts with no data, so no {table.name} has the id {_shown(value)}."
+        fix = f"Create a {table.name} in the test, name the result, and give its .id."
+        yield Fault(step.line, "never-created", message, fix)
 
 
 def _claim_faults(reading: Reading, step: Step) -> Iterator[Fault]:
@@ -106,9 +127,8 @@ def _claim_faults(reading: Reading, step: Step) -> Iterator[Fault]:
         if isinstance(side, dict) and marked(side, LENGTH):
             kind = reading.type_of(side[LENGTH]).bare
             if kind.name not in _SIZED and not reading.contract.operation(f"{kind.name}.__len__"):
-                yield Fault(
-                    step.line, "wrong-type", f"A result of type {kind} has no length.", "Assert on it as it is."
-                )
+                message = f"A result of type {type_text(kind)} has no length."
+                yield Fault(step.line, "wrong-type", message, "Assert on the result or its fields, without len.")
     if step.test in ("in", "not in"):
         yield from _membership_faults(reading, step)
     elif step.test not in ("is true", "is false"):
@@ -116,9 +136,15 @@ def _claim_faults(reading: Reading, step: Step) -> Iterator[Fault]:
         kind = reading.type_of(result)
         is_loose = (expected is None and step.test == "!=") or (step.test not in ("==", "!=") and kind.name in NUMBERS)
         if not is_loose and not _could_be(reading, expected, kind):
-            message = f"{_shown(result)} is of type {kind}, and {_shown(expected)} is not."
-            yield Fault(step.line, "wrong-type", message, "Expect a value of that type.")
+            message = f"{_shown(result)} is of type {type_text(kind)}, and {_shown(expected)} is not."
+            yield Fault(step.line, "wrong-type", message, f"Expect {_expectation(reading, kind)}.")
         yield from _exit_faults(reading, step, referred(result) or "", expected)
+
+
+def _expectation(reading: Reading, kind: Type) -> str:
+    if record := reading.record(kind.bare):
+        return f"a value of one of its fields: {', '.join(each.name for each in record.public_columns()[:20])}"
+    return _EXAMPLES.get(kind.bare.name, "a value of that type")
 
 
 def _could_be(reading: Reading, expected: JsonValue, kind: Type) -> bool:
@@ -128,11 +154,12 @@ def _could_be(reading: Reading, expected: JsonValue, kind: Type) -> bool:
 def _membership_faults(reading: Reading, step: Step) -> Iterator[Fault]:
     whole = reading.type_of(step.right).bare
     if whole.name not in _SIZED and not reading.contract.operation(f"{whole.name}.__contains__"):
-        yield Fault(step.line, "wrong-type", f"Nothing can be in a result of type {whole}.", "Assert on its fields.")
+        message = f"Nothing can be in a result of type {type_text(whole)}."
+        yield Fault(step.line, "wrong-type", message, "Compare the result, or one of its fields, with ==.")
         return
     entry = whole.arguments[0] if whole.arguments else Type("any" if whole.is_record or whole.name == "any" else "str")
     if not _could_be(reading, step.left, entry):
-        message = f"{_shown(step.right)} holds {entry}, and {_shown(step.left)} is not one."
+        message = f"{_shown(step.right)} holds {type_text(entry)}, and {_shown(step.left)} is not one."
         yield Fault(step.line, "wrong-type", message, 'Look for one of those. For a record, write {"field": value}.')
 
 

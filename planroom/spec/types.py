@@ -1,6 +1,7 @@
 """The contract's types. Each is kept as text, such as "list[Task]", and read into a tree."""
 
 import ast
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -73,6 +74,24 @@ class Type:
 
 
 ANY = Type("any")
+_SPELLINGS = {own: spelt for spelt, own in (SCALARS | RESULTS | CONTAINERS).items()} | {NOTHING: "None", MORE: "..."}
+
+
+def string_text(text: str) -> str:
+    """As Python, and in double quotes where it can be."""
+    return json.dumps(text, ensure_ascii=False) if text.replace("\n", "").isprintable() else repr(text)
+
+
+def type_text(kind: Type) -> str:
+    """As a spec spells it."""
+    if kind.name == OPTIONAL:
+        return f"{type_text(kind.entry)} | None"
+    values = [string_text(each) if isinstance(each, str) else str(each) for each in kind.values]
+    inner = [*map(type_text, kind.arguments), *values]
+    if kind.name == "callable" and kind.arguments and kind.arguments[0].name != MORE:
+        inner = [f"[{', '.join(inner[:-1])}]", inner[-1]]
+    name = _SPELLINGS.get(kind.name, kind.name)
+    return f"{name}[{', '.join(inner)}]" if inner else name
 
 
 @lru_cache(maxsize=4096)

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import product
 from typing import Any
 from uuid import UUID
 
@@ -89,7 +90,7 @@ def field_type(field: Value) -> Type:
 
 def is_allowed(value: JsonValue, field: Value) -> bool:
     """For a value of the right type. A pattern is not tried, since matching one can take any length of time."""
-    if referred(value) or value is None:
+    if referred(value) or value is None or marked(value, LENGTH):
         return True
     if field.values and value not in field.values:
         return False
@@ -97,9 +98,24 @@ def is_allowed(value: JsonValue, field: Value) -> bool:
         number: Any = Decimal(str(value))
         bounds = ((holds, getattr(field, name)) for name, holds in _BOUNDS.items())
         return all(bound is None or holds(number, Decimal(str(bound))) for holds, bound in bounds)
-    if isinstance(value, str | list | dict) and field.type != "upload":
+    if isinstance(value, str | list | dict) and field.type != "upload" and not marked(value, BYTES):
         return (field.min_length or 0) <= len(value) <= (math.inf if field.max_length is None else field.max_length)
     return True
+
+
+def limits_text(field: Value) -> str:
+    """As Field(…) gives them."""
+    limits = {"gt": field.above, "ge": field.minimum, "lt": field.below, "le": field.maximum}
+    limits |= {"min_length": field.min_length, "max_length": field.max_length}
+    return ", ".join(f"{name}={limit}" for name, limit in limits.items() if limit is not None)
+
+
+def leaves_no_value(field: Value) -> bool:
+    for low, high in product(("above", "minimum"), ("below", "maximum")):
+        least, most = getattr(field, low), getattr(field, high)
+        if None not in (least, most) and (least > most or (least == most and (low, high) != ("minimum", "maximum"))):
+            return True
+    return field.max_length is not None and max(field.min_length or 0, 0) > field.max_length
 
 
 def breaks_ordering(entity: Entity, arguments: dict[str, JsonValue]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import combinations
 
 from planroom.spec.base import Finding, error, warning
 from planroom.spec.contract import Contract, Endpoint
@@ -22,9 +23,49 @@ def ways_in_are_distinct(contract: Contract) -> Iterator[Finding]:
             keys[route_key(operation)] = operation.signature()
         for key, shown in keys.items():
             if (twin := first.setdefault(key, operation)) is not operation:
-                message = f"{twin.declaration} and {operation.declaration} both declare {shown}."
-                yield error("duplicate-endpoint", operation.id, message, "Rename or remove one.", operation.line)
+                both = " and ".join(dict.fromkeys([twin.declaration, operation.declaration]))
+                message = f"{shown} is declared twice, by {both}."
+                yield error("duplicate-endpoint", operation.id, message, _twin_fix(twin, operation), operation.line)
                 break
+
+
+def _twin_fix(one: Endpoint, other: Endpoint) -> str:
+    given, written = (one, other) if one.origin else (other, one)
+    if given.origin == "accounts" and not written.origin:
+        return f'Remove {written.operation}, or add does="{given.effect}" so that it takes the place of the usual one.'
+    if given.origin == "standard":
+        return f"Remove {written.declaration}, or leave {given.effect} out of {given.declaration}."
+    return "Remove one, or give it another name and another route or command."
+
+
+def routes_do_not_cross(contract: Contract) -> Iterator[Finding]:
+    """A literal segment wins over a parameter, but /a/{x} and /{y}/b each have one that would."""
+    shapes: dict[tuple[str, int], dict[frozenset[int], list[Endpoint]]] = {}
+    for operation in contract.endpoints:
+        if operation.method:
+            segments = operation.name.split("/")
+            literal = frozenset(place for place, each in enumerate(segments) if "{" not in each)
+            shapes.setdefault((operation.method, len(segments)), {}).setdefault(literal, []).append(operation)
+    for by_literals in shapes.values():
+        for one, other in combinations(by_literals, 2):
+            if one <= other or other <= one:
+                continue
+            firsts = {_words(each, one & other): each for each in by_literals[one] if _takes_words(each, other - one)}
+            for operation in by_literals[other]:
+                if (twin := firsts.get(_words(operation, one & other))) and _takes_words(operation, one - other):
+                    message = f"Some URLs match both {twin.signature()} and {operation.signature()}."
+                    fix = "Change one of the routes, unless the one whose fixed word comes first should win."
+                    yield warning("colliding-paths", operation.id, message, fix, operation.line)
+
+
+def _words(operation: Endpoint, places: frozenset[int]) -> tuple[str, ...]:
+    return tuple(each for place, each in enumerate(operation.name.split("/")) if place in places)
+
+
+def _takes_words(operation: Endpoint, places: frozenset[int]) -> bool:
+    """A word cannot be taken for a number or a UUID."""
+    names = path_inputs("/".join(_words(operation, places)))
+    return all(each.type not in ("int", "uuid") for each in operation.inputs if each.wire_name in names)
 
 
 def paths_name_inputs(contract: Contract) -> Iterator[Finding]:
@@ -33,15 +74,28 @@ def paths_name_inputs(contract: Contract) -> Iterator[Finding]:
         names = path_inputs(operation.name) if operation.method else []
         for name in dict.fromkeys(names):
             if name not in inputs:
-                fix = f"Add an input called {name}, or use one of its own: {', '.join(inputs) or 'it has none'}."
-                message = f"The path of {operation.operation} has {{{name}}}, which is none of its inputs."
-                yield error("unknown-field", operation.id, message, fix, operation.line)
+                message = f"The path of {operation.declaration} has {{{name}}}, which is none of its inputs."
+                yield error("unknown-field", operation.id, message, _path_fix(operation, name), operation.line)
             elif names.count(name) > 1 or not inputs[name].required:
-                message = f"{name} is in the path of {operation.operation}, so it is given exactly once."
-                yield error("bad-route", operation.id, message, "Name it once, with no default.", operation.line)
+                message = f"{name} is in the path of {operation.declaration}, so it must be given exactly once."
+                fix = f"Name it once in the path, and give the input {name} no default and no `| None`."
+                yield error("bad-route", operation.id, message, fix, operation.line)
+
+
+def _path_fix(operation: Endpoint, name: str) -> str:
+    if operation.origin:
+        return "Give path= only the list's own path, in which a {name} is a key of the table."
+    spare = [f"{{{each.wire_name}}}" for each in operation.inputs if each.place != "path" and each.required]
+    if f"{{{name}_id}}" in spare:
+        return f"Write {{{name}_id}} in the path, since that is what the key is called."
+    return f"Add an input called {name}" + (f", or write {' or '.join(spare)} in its place." if spare else ".")
+
+
+def results_have_a_body(contract: Contract) -> Iterator[Finding]:
+    for operation in contract.endpoints:
         if operation.status == 204 and operation.returns != NOTHING:
             message = f"{operation.operation} returns something, and a 204 has no body."
-            yield error("bad-status", operation.id, message, "Return None, or change the status.", operation.line)
+            yield error("bad-status", operation.id, message, "Write -> None, or remove the status.", operation.line)
 
 
 def owners_are_known(contract: Contract) -> Iterator[Finding]:
@@ -50,7 +104,8 @@ def owners_are_known(contract: Contract) -> Iterator[Finding]:
         owner = entity.owner_column() if entity and operation.effect == "create" else None
         if entity and owner and owner.required and operation.access == "public":
             message = f"Anyone may create a {entity.name}, but its {owner.name} is the caller."
-            yield error("no-login", operation.id, message, 'Write who="user", or let it be None.', operation.line)
+            fix = 'Write who="user", or give that field the type User | None.'
+            yield error("no-login", operation.id, message, fix, operation.line)
 
 
 def exit_codes_are_sound(contract: Contract) -> Iterator[Finding]:
@@ -58,19 +113,23 @@ def exit_codes_are_sound(contract: Contract) -> Iterator[Finding]:
         for each in operation.exits:
             if operation.via != "command":
                 message = f"{operation.operation} is no command, so it has no exit code."
-                yield error("bad-status", operation.id, message, "Declare a refusal instead.", operation.line)
+                fix = f"In place of Exit {each.code}, name a refusal, as in Invalid: {each.when}"
+                yield error("bad-status", operation.id, message, fix, operation.line)
             elif each.code > 255:
-                yield error(
-                    "bad-status", operation.id, f"{each.code} is no exit code.", "Use 1 to 255.", operation.line
-                )
+                message = f"{each.code} is no exit code."
+                yield error("bad-status", operation.id, message, "Use 1 to 255.", operation.line)
 
 
-def no_secret_is_returned(contract: Contract) -> Iterator[Finding]:
+def inputs_can_be_given(contract: Contract) -> Iterator[Finding]:
     for operation in contract.endpoints:
-        for part in type_of(operation.returns).walk() if operation.via == "http" else ():
-            record = contract.record(part.name)
-            for column in record.public_columns() if record else ():
-                if column.type == "secret":
-                    message = f"{operation.operation} returns the secret {part.name}.{column.name}."
-                    fix = "Unless that is its purpose, write Field(hidden=True), or leave the field out."
-                    yield warning("secret-in-response", operation.id, message, fix, operation.line)
+        name = operation.operation
+        needed = [each for each in operation.inputs if each.required]
+        if operation.via == "schedule" and needed:
+            message = f"{name} runs by itself, so nobody gives it {needed[0].name}."
+            fix = f"Remove {needed[0].name}, or make it a field of a class Config(Settings)."
+            yield error("missing-argument", operation.id, message, fix, contract.line_of(operation, needed[0]))
+        lists = [each for each in needed if each.place == "argument" and type_of(each.type).name == "list"]
+        if operation.via == "command" and len(lists) > 1:
+            message = f"A command line cannot show where {lists[0].name} ends and {lists[1].name} begins."
+            fix = f"Put a * before {lists[1].name}, which makes it an option."
+            yield error("wrong-type", operation.id, message, fix, contract.line_of(operation, lists[1]))

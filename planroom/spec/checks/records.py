@@ -1,16 +1,19 @@
 """Checks on tables, fields and types."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
 
 from planroom.spec import schema
-from planroom.spec.base import Finding, error
-from planroom.spec.contract import Contract, Endpoint, Entity, Value
+from planroom.spec.base import Finding, error, warning
+from planroom.spec.contract import USERS, Contract, Endpoint, Entity, Value
 from planroom.spec.linking import named_tables, returned_table
 from planroom.spec.refusals import is_creating
-from planroom.spec.types import FILE, NOTHING, ONLY_IN_A_LIBRARY, REDIRECT, SELF, Type, type_of
-from planroom.spec.values import field_type, has_type, is_allowed
+from planroom.spec.types import FILE, NOTHING, ONLY_IN_A_LIBRARY, REDIRECT, SELF, Type, type_of, type_text
+from planroom.spec.values import field_type, has_type, is_allowed, leaves_no_value, limits_text
 
 _ONLY_RESULTS = (REDIRECT, FILE, "stream", NOTHING)
+_HASHES = ("password_hash", "hashed_password", "token_hash")
 
 
 def tables_load(contract: Contract) -> Iterator[Finding]:
@@ -22,7 +25,7 @@ def tables_load(contract: Contract) -> Iterator[Finding]:
             yield error("bad-table", table.id, message, "Rename one.", table.line)
         elif problem := schema.why_refused(contract, table):
             message = f"SQLite refuses the table {table.name}: {problem}."
-            yield error("bad-table", table.id, message, "Correct its names or its checks.", table.line)
+            yield error("bad-table", table.id, message, "Rename or remove what SQLite names there.", table.line)
 
 
 def _fields(contract: Contract) -> Iterator[tuple[Entity | Endpoint, Value]]:
@@ -32,47 +35,117 @@ def _fields(contract: Contract) -> Iterator[tuple[Entity | Endpoint, Value]]:
         yield from ((operation, parameter) for parameter in operation.inputs if not operation.origin)
 
 
+def _reached(contract: Contract, starts: Iterable[tuple[str, Entity | Endpoint]]) -> dict[str, Entity | Endpoint]:
+    """By ID, each record inside some types, with the owner of the first such type."""
+    found: dict[str, Entity | Endpoint] = {}
+    for text, owner in starts:
+        pending = [text]
+        while pending:
+            for part in type_of(pending.pop()).walk():
+                if (record := contract.record(part.name)) and record.id not in found:
+                    found[record.id] = owner
+                    pending += [column.type for column in record.public_columns()]
+    return found
+
+
 def _travels(owner: Entity | Endpoint) -> bool:
     """Whether its values are stored, or sent as text."""
-    return owner.via in ("http", "command") if isinstance(owner, Endpoint) else owner.kind == "table"
+    return owner.via in ("http", "command") if isinstance(owner, Endpoint) else owner.kind in ("table", "settings")
 
 
-def _unfit(contract: Contract, owner: Entity | Endpoint, kind: Type, *, is_result: bool) -> str:
+def _unfit_to_travel(contract: Contract, kind: Type, *, is_result: bool, may_hold_records: bool) -> tuple[str, str]:
+    """The cause and the fix, or two empty texts."""
     for part in kind.walk():
-        record = contract.record(part.name)
-        if part.name in _ONLY_RESULTS and not (is_result and part is kind) and _travels(owner):
-            return f"{part.name} can only be an operation's whole result"
-        if _travels(owner) and (part.name in ONLY_IN_A_LIBRARY or (record and record.kind == "class")):
-            return f"{part.name} is only for a library"
-        if part.name == SELF and not getattr(owner, "binding", "") and getattr(owner, "kind", "") != "class":
-            return "Self is only for a method"
-        if record and record.table and not is_result and _travels(owner):
-            return f"a {part.name} can only be named by its key; give {part.name} a key of its own, or take its ids"
-    return ""
+        record, name = contract.record(part.name), type_text(Type(part.name))
+        if part.name in _ONLY_RESULTS and not (is_result and part is kind):
+            fix = "Use Upload for a file that is sent, or Path." if part.name == FILE else "Use a plain type or a list."
+            return f"{name} can only be an operation's whole result", fix
+        if part.name == "upload" and is_result:
+            return "an Upload is an input", "Write -> File."
+        if record and record.kind == "class":
+            return (
+                f"{name} is a library's class",
+                f"Write class {name}(Table) if it is stored, or else class {name}(Value).",
+            )
+        if part.name in ONLY_IN_A_LIBRARY:
+            return (
+                f"{name} is only for a library",
+                "Use str, Upload or File for bytes, and else a list or a class(Value).",
+            )
+        if record and record.table and not may_hold_records:
+            fix = f"Give {name} a key that points here, add a table with a key to each side, or use a list of ids."
+            return f"a key names only one {name}", fix
+    return "", ""
+
+
+def _unfit(contract: Contract, owner: Entity | Endpoint, field: Value | None, is_sent: bool) -> tuple[str, str]:
+    """With no field, it is about the result."""
+    kind = type_of(field.type if field else getattr(owner, "returns", NOTHING))
+    is_in_class = getattr(owner, "binding", "") or getattr(owner, "kind", "") == "class"
+    if any(part.name == SELF for part in kind.walk()) and not is_in_class:
+        return "Self is only for a method", "Write the name of the class."
+    if not _travels(owner) and not is_sent:
+        return "", ""
+    is_flat = not any(part.is_record or part.name in ("dict", "upload") for part in kind.walk())
+    if not is_flat and getattr(field, "place", "") in ("path", "query"):
+        return "a path or a query holds only plain values", "Take each value as an input of its own, or use POST."
+    return _unfit_to_travel(contract, kind, is_result=not field, may_hold_records=not field or not _travels(owner))
 
 
 def types_suit_their_places(contract: Contract) -> Iterator[Finding]:
-    fix = "Give it another type."
+    starts = [(field.type, owner) for owner, field in _fields(contract) if _travels(owner)]
+    sent = _reached(contract, [*starts, *((each.returns, each) for each in contract.endpoints if _travels(each))])
     for owner, field in _fields(contract):
-        kind = type_of(field.type)
-        problem = _unfit(contract, owner, kind, is_result=False)
-        is_flat = not any(part.is_record or part.name in ("dict", "upload") for part in kind.walk())
-        if not problem and not is_flat and getattr(field, "place", "") in ("path", "query"):
-            problem = "a path or a query holds only plain values, so use POST"
-        if problem:
-            yield error("unknown-type", owner.id, f"{field.name} cannot be {kind}: {problem}.", fix, owner.line)
+        cause, fix = _unfit(contract, owner, field, owner.id in sent and getattr(owner, "kind", "") == "value")
+        if cause:
+            message = f"{field.name} cannot be {type_text(type_of(field.type))}: {cause}."
+            yield error("unknown-type", owner.id, message, fix, contract.line_of(owner, field))
     for operation in contract.endpoints:
-        if problem := _unfit(contract, operation, type_of(operation.returns), is_result=True):
-            message = f"{operation.operation} cannot return {operation.returns}: {problem}."
+        cause, fix = _unfit(contract, operation, None, False)
+        if cause:
+            message = f"{operation.operation} cannot return {type_text(type_of(operation.returns))}: {cause}."
             yield error("unknown-type", operation.id, message, fix, operation.line)
 
 
-def defaults_fit(contract: Contract) -> Iterator[Finding]:
+def limits_and_defaults_fit(contract: Contract) -> Iterator[Finding]:
     for owner, field in _fields(contract):
+        line, kind = contract.line_of(owner, field), field_type(field)
+        if leaves_no_value(field):
+            message = f"No value of {field.name} can keep to {limits_text(field)}."
+            yield error("wrong-type", owner.id, message, "Make the lower limit less than the upper one.", line)
         for what, value in (("default", field.default), ("example", field.sample)):
-            if value is not None and not (has_type(contract, value, field_type(field)) and is_allowed(value, field)):
+            if value is not None and not (has_type(contract, value, kind) and is_allowed(value, field)):
+                wanted = " with ".join(filter(None, [type_text(kind), limits_text(field)]))
                 message = f"{field.name} cannot hold its own {what}."
-                yield error("wrong-type", owner.id, message, f"Correct the {what}.", owner.line)
+                yield error("wrong-type", owner.id, message, f"Make the {what} a value of {wanted}.", line)
+
+
+def keys_have_a_first_record(contract: Contract) -> Iterator[Finding]:
+    """Tables that each need a record of the other stay empty."""
+    needs = {}
+    for table in contract.tables():
+        needs[table.id] = {each.references: each for each in table.columns if each.references and each.required}
+    circles = [[key, key] for key, parents in needs.items() if key in parents]
+    try:
+        TopologicalSorter({key: [each for each in parents if each != key] for key, parents in needs.items()}).prepare()
+    except CycleError as problem:
+        circles.append(problem.args[1])
+    for parent_id, table_id, *_ in circles:
+        child, parent, key = contract.entity(table_id), contract.entity(parent_id), needs[table_id][parent_id]
+        assert child
+        assert parent
+        message = f"No first {child.name} can be made, since its {key.name} leads back to a {child.name}."
+        fix = f"Write {key.name.removesuffix('_id')}: {parent.name} | None = None."
+        yield error("never-created", child.id, message, fix, contract.line_of(child, key))
+
+
+def _might_create(contract: Contract, operation: Endpoint, returned: Entity) -> set[str | None]:
+    """The tables beside the one that it returns: its parts, its parents, and those that its docstring names."""
+    found = {table.id for table, _ in contract.keys_to(returned)} | {each.references for each in returned.columns}
+    for word in re.findall(r"\w+", operation.summary):
+        table = contract.record(word) or contract.record(word.removesuffix("s"))
+        found.add(table.id if table else None)
+    return found
 
 
 def records_can_be_created(contract: Contract) -> Iterator[Finding]:
@@ -80,16 +153,34 @@ def records_can_be_created(contract: Contract) -> Iterator[Finding]:
     made = {operation.entity for operation in contract.endpoints if is_creating(contract, operation)}
     used: set[str | None] = set()
     beyond_doubt = {table.id for table in contract.tables()}
-    mentioned: set[str] = set()
     for operation in contract.endpoints:
         named = {table.id for table in named_tables(contract, operation)}
         used |= {operation.entity, *named, *operation.watches}
-        if operation.effect == "custom" and operation.changes_data:
-            mentioned |= {word.strip(".,;:`'s") for word in operation.summary.split()}
-            if not returned_table(contract, operation) and operation.method != "DELETE":
+        if operation.effect == "custom" and operation.changes_data and operation.method != "DELETE":
+            if returned := returned_table(contract, operation):
+                made |= _might_create(contract, operation, returned) - named
+            else:
                 beyond_doubt &= named
     for table in contract.tables():
         if table.id in used and table.id not in made and table.id in beyond_doubt:
-            if table.name.strip("s") not in mentioned:
-                fix = f'Add an operation that creates one, such as standard({table.name}, "create").'
-                yield error("never-created", table.id, f"Nothing creates a {table.name}.", fix, table.line)
+            who = ', who="user"' if contract.accounts else ""
+            fix = f'Add standard({table.name}, "create"{who}), or an operation that makes and returns a {table.name}.'
+            yield error("never-created", table.id, f"Nothing creates a {table.name}.", fix, table.line)
+
+
+def no_secret_is_returned(contract: Contract) -> Iterator[Finding]:
+    """Only an account's password is certainly one: a password manager is meant to return its entries."""
+    returned = _reached(contract, ((each.returns, each) for each in contract.endpoints if each.via == "http"))
+    for record in contract.entities:
+        if record.id not in returned:
+            continue
+        for column in record.public_columns():
+            message = f"{returned[record.id].declaration} returns {record.name}.{column.name}."
+            remedy = "write Field(hidden=True) on that field" if record.table else "remove that field"
+            line = contract.line_of(record, column)
+            is_password = column.name in _HASHES or (record.name, column.name) == (USERS, "password")
+            if is_password and record is not contract.users():  # accounts() has refused that field already
+                fix = f"Leave passwords to accounts(), or {remedy}."
+                yield error("secret-in-response", record.id, message, fix, line)
+            elif column.type == "secret":
+                yield warning("secret-in-response", record.id, message, f"Unless that is its purpose, {remedy}.", line)
