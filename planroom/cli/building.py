@@ -25,7 +25,9 @@ from planroom.plan.technologies import named_in
 from planroom.runs.events import Started, Turn
 from planroom.runs.folders import locate
 from planroom.runs.run import Run
-from planroom.scaffold.project import why_no_code
+from planroom.scaffold.gaps import refuse_unenforceable
+from planroom.scaffold.layout import why_no_code
+from planroom.scaffold.project import with_tasks
 from planroom.settings import Settings
 from planroom.text import as_argument, slug
 from planroom.ui.keyboard import within_limit
@@ -47,6 +49,11 @@ def _sandbox(invocation: Invocation) -> sandbox.Kind:
 def _plan_to_build(invocation: Invocation, name: str | None) -> Plan:
     source, plan = open_plan(name, invocation.terminal.say)
     hand_on = f"Hand it to a coding agent with: export {as_argument(str(source))} --to agents"
+    if plan.is_bare_spec:
+        require_sound(plan, str(source))
+        if reason := why_no_code(plan):
+            raise UsageError(f"{reason}, so there is nothing to build. Add one to {source}.")
+        return with_tasks(plan)
     if plan.status == "incomplete" or not plan.tasks:
         raise UsageError(f"{source} is not finished. `resume` it first.")
     if plan.language != "Python":
@@ -62,7 +69,8 @@ def _could_be_path(text: str) -> bool:
     if os.path.lexists(text) or locate(text) or text.endswith(("/", os.sep)):
         return True
     first, *rest = text.replace(os.sep, "/").split("/")
-    is_plan_file = os.path.basename(text).startswith("plan") and text.endswith(".json")
+    name = os.path.basename(text)
+    is_plan_file = (name.startswith("plan") and name.endswith(".json")) or name.endswith("spec.py")
     return bool(rest) and (first in ("", "~") or os.path.isdir(first) or is_plan_file)
 
 
@@ -84,12 +92,13 @@ def _request(text: str) -> str:
 def build(args: argparse.Namespace, settings: Settings) -> int:
     with Invocation(settings, args) as invocation:
         plan = None if args.run and _is_request(args.run) else _plan_to_build(invocation, args.run)
-        idea = plan.idea if plan else _request(args.run)
+        idea = (plan.idea or plan.summary or plan.title or str(args.run)) if plan else _request(args.run)
         name = slug(plan.title if plan else idea, "project")
         refuse_used(args.out)
         from_scaffold = bool(plan and not why_no_code(plan))
         if plan and from_scaffold:
             require_sound(plan)
+            refuse_unenforceable(plan.contract)
         for call, result in [] if plan else jobs.given_examples(idea):
             invocation.terminal.say(f"Your example: {call} == {result}")
         kind = _sandbox(invocation)

@@ -2,7 +2,7 @@
 
 from functools import cached_property, partial
 
-from planroom.crew import jobs, members, routing, sandbox, stubs
+from planroom.crew import jobs, members, routing, sandbox, scaffolded
 from planroom.crew.members import CrewTurn
 from planroom.crew.options import Options
 from planroom.crew.packages import Environment
@@ -66,7 +66,8 @@ class Crew:
         plan = self._options.plan
         assert plan
         project = scaffold(plan)
-        return State(jobs=stubs.jobs_for(plan, project), files=project.files, scaffolded=True, untested=True)
+        work, notes = scaffolded.jobs_for(plan, project), scaffolded.notes_for(plan, project)
+        return State(jobs=work, notes=notes, files=project.files, scaffolded=True, untested=True)
 
     def _turn_of(self, name: str, state: State) -> CrewTurn:
         return CrewTurn(self._agents[name], self._caller, state, self._options.plan, self._advice)

@@ -1,59 +1,77 @@
 """Turns a plan or a request into jobs, where code can do that without the Architect."""
 
 import re
+from collections.abc import Sequence
 
 from planroom.crew import source
 from planroom.crew.examples import examples_in
 from planroom.crew.state import Job
 from planroom.crew.workspace import refusal
+from planroom.plan.items import Task
 from planroom.plan.model import Plan
-from planroom.plan.order import ordered_tasks
-from planroom.plan.tidy import relative_path
+from planroom.plan.order import ordered_tasks, tests_by_task
+from planroom.spec.contract import Case, Contract
+from planroom.spec.printing import steps_text
 
 EXAMPLES_PATH = "tests/test_examples.py"
 
 
+def _plain_parts(path: str) -> list[str]:
+    parts = re.sub(r'^[A-Za-z]:|[<>:"|?*`]', "", path).replace("\\", "/").split("/")
+    return [part.strip() for part in parts if part.strip().lower() not in ("", ".", "..", "~", ".git")]
+
+
 def module_path(path: str) -> str:
     """The nearest path that a model may write, and that Python can import."""
-    parts = [
-        re.sub(r"\W|^(?=\d)", "_", part, flags=re.ASCII) for part in relative_path(path).removesuffix(".py").split("/")
-    ]
+    plain = "/".join(_plain_parts(path)).removesuffix(".py")
+    parts = [re.sub(r"\W|^(?=\d)", "_", part, flags=re.ASCII) for part in plain.split("/")]
     mended = "/".join(part[:60] or "main" for part in parts) + ".py"
     return f"app/{mended.removeprefix('src/').replace('conftest', 'fixtures')}" if refusal(mended) else mended
 
 
+def requirements_of(plan: Plan, task: Task) -> dict[str, str]:
+    return {each.id: each.text for each in plan.requirements if each.id in task.requirements}
+
+
+def decisions_for(plan: Plan, task: Task, operations: Sequence[str]) -> list[str]:
+    """Those that the task or its operations name, and then those that serve the same requirements."""
+    named = {*task.decisions}
+    for operation in filter(None, map(plan.contract.operation, operations)):
+        named.update(operation.requirements)
+    served = {*named, *task.requirements}
+    related = [each for each in plan.decisions if each.id in named or served.intersection(each.requirements)]
+    return [f"{each.question} {each.answer}" for each in sorted(related, key=lambda each: each.id not in named)]
+
+
+def case_text(contract: Contract, case: Case) -> str:
+    return "\n".join(filter(None, [case.given or case.title, steps_text(contract, case.steps)]))
+
+
+def for_task(plan: Plan, task: Task, cases: Sequence[Case]) -> Job:
+    """A task that is written file by file."""
+    modules = [path for path in task.files if path.endswith(".py") and not source.is_test(path) and path != "setup.py"]
+    contract, needs_tests = plan.contract, bool(task.requirements)
+    return Job(
+        id=task.id,
+        title=task.title,
+        detail=" ".join(filter(None, [task.detail, task.done_when and f"Done when: {task.done_when}"])),
+        sources=list(dict.fromkeys(map(module_path, modules))),
+        test_path=f"tests/test_{task.id.lower().replace('-', '_')}.py" if needs_tests else "",
+        cases=[case_text(contract, case) for case in cases],
+        requirements=requirements_of(plan, task),
+        decisions=decisions_for(plan, task, task.operations),
+        operations=task.operations,
+        needs_tests=needs_tests,
+    )
+
+
 def from_plan(plan: Plan) -> list[Job]:
     """Empty if the plan names no Python files."""
-    tasks = ordered_tasks(plan)
-    last_task = {key: task.id for task in tasks for key in task.requirements}
-    texts = {requirement.id: requirement.text for requirement in plan.requirements}
-    jobs: list[Job] = []
-    for task in tasks:
-        sources = [
-            module_path(path)
-            for path in task.files
-            if path.endswith(".py") and not source.is_test(path) and path != "setup.py"
-        ]
-        if task.requirements and not sources and any(path.endswith(".py") for each in tasks for path in each.files):
-            sources = [module_path(f"app/{task.id.lower()}")]
-        # A requirement's cases can pass only once its last task is built.
-        cases = [
-            f"{c.action} Expected: {c.expected}"
-            for c in plan.tests
-            if any(last_task.get(key) == task.id for key in c.requirements)
-        ]
-        jobs.append(
-            Job(
-                id=task.id,
-                title=task.title,
-                detail=task.detail,
-                sources=list(dict.fromkeys(sources)),
-                test_path=f"tests/test_{task.id.lower().replace('-', '_')}.py" if task.requirements else "",
-                cases=cases,
-                requirements={key: texts[key] for key in task.requirements if key in texts},
-                needs_tests=bool(task.requirements),
-            )
-        )
+    cases = tests_by_task(plan)
+    jobs = [for_task(plan, task, cases[task.id]) for task in ordered_tasks(plan)]
+    if any(path.endswith(".py") for task in plan.tasks for path in task.files):
+        for job in (each for each in jobs if each.needs_tests and not each.sources):
+            job.sources = [module_path(f"app/{job.id.lower()}")]
     return jobs if any(job.sources for job in jobs) else []
 
 

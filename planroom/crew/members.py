@@ -16,8 +16,8 @@ from planroom.llm.forms import choice, form, some, steered
 from planroom.llm.replies import Unusable
 from planroom.llm.speaker import OPTIONAL, Speaker
 from planroom.outputs.document import Block, Code, Paragraph, bullets, code, strong
-from planroom.plan.contract import Line
 from planroom.plan.model import Plan
+from planroom.spec.base import Line
 
 # A second version at the first one's temperature tends to be the first one again.
 _FRESH_START_TEMPERATURE = 0.8
@@ -43,9 +43,10 @@ class CrewTurn(Speaker):
         return self.caller.run.start.idea
 
     def job_prompt(self, step: str, blocks: Sequence[list[str]], **values: Any) -> Prompt:
-        """The goal and the open job go before the blocks."""
+        """The design and the open job go before the blocks."""
         job = self.state.job
-        shared = [memory.goal(self.request, self.plan, job), memory.task(job) if job else [""]]
+        shared = [memory.goal(self.request, self.plan), memory.decisions(job), memory.spec(self.plan, job)]
+        shared.append(memory.task(job) if job else [""])
         advice = self.advice[: self.profile.advice_chars]
         return self.prompt(f"crew/{step}", *shared, *blocks, advice=advice, **values)
 
@@ -136,49 +137,51 @@ def engineer(turn: CrewTurn, job: Job) -> list[Block]:
     return blocks + [block for path in changed for block in (Paragraph(code(path)), Code(state.files[path], "python"))]
 
 
-def _stub_prompt(turn: CrewTurn, job: Job, failure: str) -> Prompt:
-    module = turn.state.attempts.with_stub
+def _stub_prompt(turn: CrewTurn, job: Job, name: str, failure: str) -> Prompt:
+    state, path = turn.state, job.stubs[name]
+    stub = stubs.stub_text(state.attempts.with_stubs[path], name)
     return turn.prompt(
         "crew/function",
+        memory.goal(turn.request, turn.plan),
         memory.tables(turn.plan),
-        stub=stubs.stub_text(module, job.function),
-        returns=stubs.return_type(module, job.function),
+        memory.decisions(job),
+        memory.value_classes(state, path, stub),
+        memory.cases("IT MUST PASS", job),
+        memory.project(state, state.from_templates),
+        memory.sketches(turn.plan, job),
+        stub=stub,
+        returns=stubs.return_type(state.files[path], name),
+        parameters=stubs.parameters_of(state.files[path], name),
         changes_data=job.changes_data,
         failure=failure,
-        has_tables=bool(turn.plan and turn.plan.tables()),
-        unavailable=turn.state.unavailable,
+        unavailable=state.unavailable,
     )
 
 
-def _from_query(state: State, job: Job, fill: Callable[[str], str]) -> str:
-    module = fill(stubs.running_query(state.attempts.with_stub, job.function, job.query))
-    state.from_queries.append(source.function_text(module, job.function))
-    return module
-
-
-def _from_model(turn: CrewTurn, job: Job, fill: Callable[[str], str]) -> str:
+def _failure_to_show(turn: CrewTurn, job: Job) -> str:
     """A version that has to confirm a doubtful example is told nothing of the first."""
     attempts = turn.state.attempts
     has_wrong_result = any(map(stubs.wrong_result, attempts.faults))
     is_second_opinion = job.doubtful and has_wrong_result and not attempts.had_second_opinion
     attempts.had_second_opinion |= is_second_opinion
     attempts.saw_a_result = has_wrong_result and not is_second_opinion
-    failure = "" if is_second_opinion or not attempts.count else " ".join(map(memory.gist, attempts.faults[:1]))
-    prompt, tokens = _stub_prompt(turn, job, failure), turn.profile.file_tokens
-    return turn.code(f"writing {job.function}", prompt, tokens, fill, afresh=attempts.count > 0)
+    return "" if is_second_opinion or not attempts.count else " ".join(map(memory.gist, attempts.faults[:1]))
 
 
 def engineer_on_stub(turn: CrewTurn, job: Job) -> list[Block]:
-    """Each version starts from the stub."""
-    state, attempts, path = turn.state, turn.state.attempts, job.sources[0]
-    attempts.with_stub = attempts.with_stub or state.files[path]
-    fill = partial(stubs.with_function, state.files, path, attempts.with_stub, job.function)
-    has_untried_query = job.query and not attempts.count
+    """Each version starts from the stubs."""
+    state, attempts = turn.state, turn.state.attempts
+    attempts.with_stubs = attempts.with_stubs or {path: state.files[path] for path in job.sources}
+    modules, failure = dict(attempts.with_stubs), _failure_to_show(turn, job)
     blocks: list[Block] = [Paragraph([strong(job.id), " ", code(job.function), f", version {attempts.count + 1}"])]
     try:
-        state.files[path] = _from_query(state, job, fill) if has_untried_query else _from_model(turn, job, fill)
-        blocks.append(Code(source.function_text(state.files[path], job.function), "python"))
-    except (ModelError, Unusable) as error:
+        for name, path in job.stubs.items():
+            fill = partial(stubs.with_function, state.files, path, modules[path], name)
+            prompt, tokens = _stub_prompt(turn, job, name, failure), turn.profile.file_tokens
+            modules[path] = turn.code(f"writing {name}", prompt, tokens, fill, afresh=attempts.count > 0)
+            blocks.append(Code(source.function_text(modules[path], name), "python"))
+        state.files |= modules
+    except ModelError as error:
         blocks.append(Paragraph(str(error)))
     attempts.count += 1
     state.started, state.untested = list(dict.fromkeys([*state.started, job.id])), True
@@ -224,13 +227,14 @@ def _write_tests(turn: CrewTurn, job: Job, reason: str) -> list[Block]:
         memory.project(state, job.sources),
         memory.files(state, job.sources, needed=False),
         memory.files(state, [path], needed=True),
+        memory.cases("CASES", job),
     ]
     prompt = turn.job_prompt(
         "tests",
         blocks,
         path=path,
         modules=[*map(source.module_name, job.sources)],
-        cases=job.cases,
+        has_cases=bool(job.cases),
         reason=reason if old else "",
     )
     sources = {name: text for name, text in state.files.items() if name.endswith(".py") and not source.is_test(name)}

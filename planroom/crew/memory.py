@@ -1,38 +1,100 @@
 """What the coding team remembers, as prompt blocks that shrink to fit the window."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from planroom.crew import source
 from planroom.crew.state import Job, State
 from planroom.crew.testing import Fault
-from planroom.llm import briefing
 from planroom.llm.profile import Profile
 from planroom.outputs.markdown import fence
+from planroom.plan.items import Component
 from planroom.plan.model import Plan
-from planroom.plan.tables import create_table
+from planroom.scaffold.tables import table_statement
+from planroom.spec.contract import SESSIONS, Endpoint
+from planroom.spec.printing import entity_text, operation_text, signature_text
+from planroom.spec.types import type_of
 from planroom.text import shorten
 
-_MOST_RELATED = 8
+
+def _block(heading: str, lines: Sequence[str]) -> str:
+    return "\n".join([heading, *lines]) if lines else ""
 
 
-def goal(request: str, plan: Plan | None, job: Job | None) -> list[str]:
+def _fewer(heading: str, entries: Sequence[str]) -> list[str]:
+    """All of the entries, then the first few, then none."""
+    return [*dict.fromkeys(_block(heading, entries[:most]) for most in (len(entries), 3, 1, 0))]
+
+
+def _part(part: Component) -> str:
+    talks = f" Talks to {', '.join(part.talks_to)}." if part.talks_to else ""
+    return f"- {part.name}: {part.responsibility}{talks}"
+
+
+def goal(request: str, plan: Plan | None) -> list[str]:
+    """The design, which is the same for every job."""
     if not plan:
         return [f"REQUEST\n{request}"]
-    rules = [r.text for r in plan.requirements if r.kind == "constraint"]
-    served = set(job.requirements) if job else set()
-    # Format 1 has no links, so any of its entities and endpoints may matter.
-    endpoints = [each for each in plan.endpoints if not each.operation or served.intersection(each.requirements)]
-    entities = [each for each in plan.entities if not each.columns or each.id in {e.entity for e in endpoints}]
-    related = [briefing.line(item) for item in (*entities, *endpoints)][:_MOST_RELATED]
     head = f"PROJECT\n{plan.title}: {plan.summary}"
-    return ["\n".join([head, f"Stack: {', '.join(t.name for t in plan.stack)}", *rules, *related]), head]
+    rules = [r.text for r in plan.requirements if r.kind == "constraint"]
+    stack = _block("Stack:", [f"- {each.name}: {each.reason}".removesuffix(": ") for each in plan.stack])
+    names = f"Stack: {', '.join(each.name for each in plan.stack)}" if plan.stack else ""
+    forms = [
+        [head, plan.approach, stack, _block("Parts:", [*map(_part, plan.components)]), *rules],
+        [head, plan.approach, names, *rules],
+        [head, names],
+    ]
+    return ["\n".join(filter(None, lines)) for lines in forms]
+
+
+def decisions(job: Job | None) -> list[str]:
+    return _fewer("DECIDED, AND TO BE FOLLOWED", [f"- {each}" for each in job.decisions] if job else [])
+
+
+def cases(heading: str, job: Job) -> list[str]:
+    return _fewer(heading, [f"- {each}" for each in job.cases])
+
+
+def spec(plan: Plan | None, job: Job | None) -> list[str]:
+    """What the spec and the design's details say of a job."""
+    if not plan or not job:
+        return [""]
+    contract = plan.contract
+    operations = list(filter(None, map(contract.operation, job.operations)))
+    types = {part.name for each in operations for text in _types_of(each) for part in type_of(text).walk()}
+    entities = [
+        each for each in contract.entities if each.name in types or any(o.entity == each.id for o in operations)
+    ]
+    details = [
+        f"{d.name}: {d.text}" for d in plan.details if not d.requirements or job.requirements.keys() & d.requirements
+    ]
+    whole = [*(entity_text(contract, each) for each in entities), *(operation_text(contract, o) for o in operations)]
+    return [_block("SPEC", [*whole, *details]), _block("SPEC", [signature_text(contract, o) for o in operations]), ""]
+
+
+def _types_of(operation: Endpoint) -> list[str]:
+    return [operation.returns, *(parameter.type for parameter in operation.inputs)]
 
 
 def tables(plan: Plan | None) -> list[str]:
-    own = [entity for entity in plan.tables() if not entity.origin] if plan else []
+    own = [table for table in plan.contract.tables() if table.origin != SESSIONS] if plan else []
     if not plan or not own:
         return [""]
-    return ["\n".join(create_table(plan, entity) for entity in own), briefing.tables(own)[0]]
+    brief = [f"{table.table}({', '.join(column.name for column in table.columns)})" for table in own]
+    return ["\n".join(table_statement(plan.contract, table) for table in own), _block("TABLES", brief)]
+
+
+def value_classes(state: State, path: str, stub: str) -> list[str]:
+    """The values and settings that a stub can use: all, then those that it names."""
+    code = state.files.get(f"{path.partition('/')[0]}/records.py", "")
+    nodes = source.definitions(code).items()
+    texts = {name: f"@dataclass\n{source.function_text(code, name)}" for name, node in nodes if node.decorator_list}
+    heading = "THESE EXIST ALREADY"
+    return [_block(heading, [*texts.values()]), _block(heading, [texts[name] for name in texts if name in stub]), ""]
+
+
+def sketches(plan: Plan | None, job: Job) -> list[str]:
+    own = [each for each in plan.snippets if each.task == job.id or each.operation in job.operations] if plan else []
+    return _fewer("THE PLAN'S SKETCH", [fence(each.code, "python") for each in own])
 
 
 def task(job: Job) -> list[str]:
@@ -43,7 +105,7 @@ def task(job: Job) -> list[str]:
     ]
 
 
-def project(state: State, in_full: Sequence[str]) -> list[str]:
+def project(state: State, in_full: Collection[str]) -> list[str]:
     """The other files: their interfaces, then only their names, then nothing."""
     others = {
         path: code

@@ -1,10 +1,9 @@
 """What a build tells its user: the report, and the workspace's own README and settings."""
 
-from planroom.crew.source import function_text
 from planroom.crew.state import JobStatus, State
 from planroom.crew.stubs import is_written
 from planroom.crew.testing import Verdict
-from planroom.outputs.document import Block, Code, Heading, Paragraph, Table, badge, bullets, code, joined, strong
+from planroom.outputs.document import Block, Code, Heading, Paragraph, Table, Text, badge, bullets, code, joined, strong
 from planroom.outputs.markdown import to_markdown
 from planroom.plan.model import Plan
 from planroom.text import count, shorten
@@ -35,25 +34,35 @@ def headline(state: State) -> str:
 
 
 def _authors(state: State) -> list[Block]:
-    tried = [job for job in state.jobs if job.function and job.id in state.started]
-    written = [job for job in tried if is_written(state.files[job.sources[0]], job.function)]
-    written = [j for j in written if function_text(state.files[j.sources[0]], j.function) not in state.from_queries]
+    tried = [job for job in state.jobs if job.id in state.started]
+    stubs = [(name, path) for job in tried for name, path in job.stubs.items() if is_written(state.files[path], name)]
+    written: list[Text] = [[code(name), " in ", code(path)] for name, path in stubs]
+    written += [code(path) for path in state.files if path not in state.from_templates]
     if not written:
         return [Paragraph("All of the code comes from Planroom's templates. No model wrote any.")]
     return [
-        Paragraph("A model wrote these functions, so read them. All other code and all tests come from templates."),
-        bullets([code(job.function), " in ", code(job.sources[0])] for job in written),
+        Paragraph("A model wrote these, so read them. All other code and tests come from templates."),
+        bullets(written),
     ]
 
 
+def _unused_paths(state: State, plan: Plan | None) -> list[Block]:
+    planned = [file.path for file in plan.files if file.path.endswith(".py")] if plan else []
+    unused = [code(path) for path in planned if path not in state.files]
+    return [Paragraph(["The plan names these files, which were not written: ", *joined(unused)])] if unused else []
+
+
 def report(state: State, plan: Plan | None) -> list[Block]:
-    rows = [(job.id, job.title, badge(state.status_of(job)), joined(map(code, job.tests))) for job in state.jobs]
+    rows = [
+        (job.id, job.title, badge(state.status_of(job)), joined(map(code, job.tests + job.judged_by)))
+        for job in state.jobs
+    ]
     blocks: list[Block] = [
         Heading("Build Report"),
         Paragraph(strong(headline(state))),
         Table(("Task", "Title", "Status", "Tests"), rows),
     ]
-    if plan:
+    if plan and not plan.is_bare_spec:
         statuses = requirement_statuses(state, plan)
         blocks.append(
             Table(("Requirement", "Text", "Status"), [(r.id, r.text, badge(statuses[r.id])) for r in plan.functional()])
@@ -65,11 +74,12 @@ def report(state: State, plan: Plan | None) -> list[Block]:
         if skipped := [
             f.path
             for f in plan.files
-            if not f.path.endswith(".py") and f.path not in ("pyproject.toml", "requirements.txt", "README.md")
+            if not f.path.endswith(".py")
+            and f.path not in (*state.files, "pyproject.toml", "requirements.txt", "README.md")
         ]:
             blocks.append(Paragraph(["Only Python is built, so these are not: ", *joined(map(code, skipped))]))
     if state.scaffolded:
-        blocks += _authors(state)
+        blocks += _authors(state) + _unused_paths(state, plan)
     if state.corrections:
         blocks += [
             Heading("Corrected tests", 3),

@@ -9,7 +9,7 @@ from planroom.crew.state import Attempts, Job, State
 from planroom.errors import ModelError
 from planroom.llm.forms import choice
 from planroom.llm.speaker import OPTIONAL
-from planroom.plan.contract import Line
+from planroom.spec.base import Line
 from planroom.text import shorten
 
 TRANSITIONS = {

@@ -28,7 +28,7 @@ class Runner:
     def test(self, state: State) -> list[Block]:
         started = time.monotonic()
         self._install(state)
-        state.verdict = run_tests(state.files, self.environment, self.sandbox, trusted=state.scaffolded)
+        state.verdict = run_tests(state.files, self.environment, self.sandbox, trusted=state.from_templates)
         state.untested = False
         state.test_seconds += time.monotonic() - started
         faults = self._score(state, state.job) if state.job else state.verdict.faults

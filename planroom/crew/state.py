@@ -21,15 +21,23 @@ class Job(BaseModel):
     examples_path: str = ""  # the user's own examples or the plan's scenarios, which nobody may change
     cases: list[str] = []
     requirements: dict[str, str] = {}
+    decisions: list[str] = []
+    operations: list[str] = []
     needs_tests: bool = True
     function: str = ""  # in a scaffold, the stub that is all there is to write
-    query: str = ""  # the SQL of a rule that code wrote, which is tried before any model
+    written_with: dict[str, str] = {}  # the other stubs that its tests need, each with its file
+    judged_by: list[str] = []  # the other test files of its task, which count only for its status
     changes_data: bool = False
     doubtful: bool = False  # a model worked its example out, and may have been wrong
 
     @property
     def tests(self) -> list[str]:
         return [path for path in (self.test_path, self.examples_path) if path]
+
+    @property
+    def stubs(self) -> dict[str, str]:
+        """Each with its file, in the order in which to write them."""
+        return self.written_with | {self.function: self.sources[0]} if self.function and self.sources else {}
 
 
 class Attempts(BaseModel):
@@ -45,7 +53,7 @@ class Attempts(BaseModel):
     approved_once: bool = False  # the Critic has seen a passing version
     wrong_test: str = ""
     stuck: bool = False
-    with_stub: str = ""  # the module before any version
+    with_stubs: dict[str, str] = {}  # the modules before any version
     wrong_results: dict[str, str] = {}  # each result that differs from the example, with the module that gave it
     had_second_opinion: bool = False
     saw_a_result: bool = False  # the latest version was told an earlier one's, so it was not written apart
@@ -66,7 +74,6 @@ class State(BaseModel):
     last_outputs: dict[str, str] = {}
     corrections: list[Correction] = []
     started: list[str] = []
-    from_queries: list[str] = []  # the functions that code made of a job's query
     packages: list[str] = []
     unavailable: list[str] = []
     refactored_from: int | None = None
@@ -78,16 +85,22 @@ class State(BaseModel):
     def job(self) -> Job | None:
         return self.jobs[self.current] if self.current < len(self.jobs) else None
 
+    @property
+    def from_templates(self) -> set[str]:
+        """The files that no model wrote whole."""
+        own = {path for job in self.jobs if not job.function for path in (*job.sources, job.test_path)}
+        return self.files.keys() - own if self.scaffolded else set()
+
     def status_of(self, job: Job) -> JobStatus:
+        tests = [*job.tests, *job.judged_by]
         if job.sources and (job.id not in self.started or not any(path in self.files for path in job.sources)):
             return "not built"
-        tested = not job.needs_tests or (job.tests and all(self.verdict.passed.get(path) for path in job.tests))
+        if job.needs_tests and not (job.sources or tests):
+            return "not built"
+        tested = not job.needs_tests or (tests and all(self.verdict.passed.get(path) for path in tests))
         written = all(path in self.files for path in job.sources)
-        return (
-            "passing"
-            if tested and written and not self.untested and not self.verdict.of(job.sources + job.tests)
-            else "failing"
-        )
+        is_sound = not self.untested and not self.verdict.of(job.sources + tests)
+        return "passing" if tested and written and is_sound else "failing"
 
     @property
     def succeeded(self) -> bool:

@@ -1,101 +1,39 @@
-"""A build that starts from a scaffold: its jobs, and how a model's function takes the place of a stub."""
+"""How a model's function or class takes the place of a scaffold's stub."""
 
 import ast
-import re
 import sys
 
-from planroom.crew import memory, source, sqlite_slips
-from planroom.crew.state import Job
+from planroom.crew import memory, source
+from planroom.crew.source import Function
 from planroom.crew.testing import Fault
 from planroom.llm.fences import read_fences
 from planroom.llm.replies import Unusable
-from planroom.plan.datatypes import SCALARS
-from planroom.plan.model import Plan
-from planroom.plan.order import ordered_tasks
-from planroom.scaffold.operations import IMPORTS
-from planroom.scaffold.project import Project
-from planroom.scaffold.stubs import NOT_ENFORCED, Stub
+from planroom.scaffold.python import TYPE_IMPORTS
 from planroom.scaffold.tidying import tidied
 
-_STATEMENTS = ("SELECT ", "INSERT ", "UPDATE ")
-
-
-def _query_of(stub: Stub) -> str:
-    """Only if the scenarios would show a rule that the query leaves out."""
-    is_derived = any(rule.origin for rule in stub.rules) and all(rule.steps for rule in stub.rules)
-    return stub.operation.how if is_derived and stub.operation.how.startswith(_STATEMENTS) else ""
-
-
-def _stub_job(plan: Plan, stub: Stub, job_id: str, title: str) -> Job:
-    served = stub.rules[0].requirements if stub.is_check else stub.operation.requirements
-    has_example = any(rule.steps for rule in stub.rules)
-    return Job(
-        id=job_id,
-        title=title,
-        sources=[stub.path] if has_example else [],  # with nothing to test it by, no model is asked
-        examples_path=stub.test_path,
-        requirements={r.id: r.text for r in plan.requirements if r.id in served},
-        function=stub.name,
-        query="" if stub.is_check else _query_of(stub),
-        changes_data=stub.operation.changes_data,
-        doubtful=all(rule.assumed and not rule.origin for rule in stub.rules),
-    )
-
-
-def jobs_for(plan: Plan, project: Project) -> list[Job]:
-    """A task that the templates have done is a job too, so that its tests count."""
-    jobs = []
-    checked = {key for stub in project.stubs if stub.is_check for key in stub.rules[0].requirements}
-    for task in ordered_tasks(plan):
-        own = [stub for stub in project.stubs if stub.operation.operation in task.operations]
-        if own and not own[0].is_check:
-            jobs.append(_stub_job(plan, own[0], task.id, task.title))
-            continue
-        tests = next((path for path in task.files if source.is_test(path) and path in project.files), "")
-        served = {r.id: r.text for r in plan.requirements if r.id in task.requirements and r.id not in checked}
-        needs_tests = bool(task.requirements)
-        jobs.append(
-            Job(
-                id=task.id,
-                title=task.title,
-                sources=[],
-                examples_path=tests,
-                requirements=served,
-                needs_tests=needs_tests,
-            )
-        )
-        jobs += [_stub_job(plan, stub, stub.rules[0].id, stub.rules[0].text) for stub in own]
-    return jobs
+_SCALARS = ("str", "int", "float", "bool", "date", "datetime", "Decimal", "UUID", "Path")
+_FUTURE = "from __future__ "
 
 
 def stub_text(module: str, name: str) -> str:
-    """Its signature and its docstring."""
+    """A function's signature and docstring, or a whole class."""
     node = source.definitions(module)[name]
-    return "\n".join(module.split("\n")[node.lineno - 1 : node.body[0].end_lineno])
+    end = node.end_lineno if isinstance(node, ast.ClassDef) else node.body[0].end_lineno
+    return "\n".join(module.split("\n")[node.lineno - 1 : end])
 
 
 def return_type(module: str, name: str) -> str:
     node = source.definitions(module)[name]
-    return ast.unparse(node.returns) if isinstance(node, ast.FunctionDef) and node.returns else "None"
+    return ast.unparse(node.returns) if isinstance(node, Function) and node.returns else "None"
 
 
-def running_query(module: str, name: str, query: str) -> str:
-    """A version of the stub that runs `query`. Given that query as a hint, a small model spoils it."""
-    *before, last = (f"db.execute({statement!r})" for statement in re.split("; (?=SELECT )", query))
-    returns = return_type(module, name)
-    if returns == "None":
-        ending = last
-    elif returns.startswith("list"):
-        ending = f"return {last}.fetchall()"
-    elif returns.startswith("dict"):
-        ending = f"return {{row[0]: row[1] for row in {last}}}"
-    else:
-        ending = f"return {last}.fetchone(){'[0]' if returns in SCALARS else ''}"
-    return "\n    ".join([f"def {name}(db):", *before, ending])
+def parameters_of(module: str, name: str) -> list[str]:
+    node = source.definitions(module)[name]
+    return _parameters(node) if isinstance(node, Function) else []
 
 
 def is_written(module: str, name: str) -> bool:
-    return name not in source.placeholders(module) and NOT_ENFORCED not in source.function_text(module, name)
+    return "raise NotImplementedError(" not in source.function_text(module, name)
 
 
 def wrong_result(fault: Fault) -> str:
@@ -106,7 +44,7 @@ def wrong_result(fault: Fault) -> str:
 def _bound(node: ast.AST) -> set[str]:
     if isinstance(node, ast.Import | ast.ImportFrom):
         return {alias.asname or alias.name.partition(".")[0] for alias in node.names}
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+    if isinstance(node, Function | ast.ClassDef):
         return {node.name}
     return {name.id for name in ast.walk(node) if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store)}
 
@@ -115,7 +53,7 @@ def _names_in(nodes: list[ast.stmt]) -> set[str]:
     return {name.id for node in nodes for name in ast.walk(node) if isinstance(name, ast.Name)}
 
 
-def _parameters(node: ast.FunctionDef) -> list[str]:
+def _parameters(node: Function) -> list[str]:
     return [each.arg for each in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)]
 
 
@@ -130,41 +68,71 @@ def _puts_values_in_sql(tree: ast.Module) -> bool:
     return any(isinstance(part, ast.Name) for part in parts)
 
 
-def _returns_several(function: ast.FunctionDef) -> bool:
-    inner = [node for node in ast.walk(function) if isinstance(node, ast.FunctionDef) and node is not function]
+def _returns_several(function: Function) -> bool:
+    inner = [node for node in ast.walk(function) if isinstance(node, Function) and node is not function]
     elsewhere = {node for each in inner for node in ast.walk(each)}
     results = [node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node not in elsewhere]
     return any(isinstance(result, ast.Tuple | ast.List | ast.Dict) for result in results)
 
 
-def _written(reply: str, stub: ast.FunctionDef) -> tuple[ast.Module, list[ast.stmt]]:
-    """The reply's code, and its function's body."""
+def _without_docstring(node: Function | ast.ClassDef) -> list[ast.stmt]:
+    return node.body[ast.get_docstring(node) is not None :]
+
+
+def _take_body(stub: Function, written: ast.stmt | None) -> list[ast.stmt]:
+    """Puts the body of `written` under the stub's docstring, and returns it."""
+    if not isinstance(written, Function):
+        raise Unusable(f"it held no function called {stub.name}")
+    if type(written) is not type(stub):
+        raise Unusable(f"{stub.name} must {'' if isinstance(stub, ast.AsyncFunctionDef) else 'not '}be async")
+    own, body = _parameters(stub), _without_docstring(written)
+    if stub.name in ("__exit__", "__aexit__"):  # Python passes their arguments by place
+        stub.args = written.args
+    elif (set(_parameters(written)) - set(own)) & _names_in(body):
+        raise Unusable(f"{stub.name}'s parameters must be exactly {', '.join(own)}")
+    if stub.returns and (returns := ast.unparse(stub.returns)) in _SCALARS and _returns_several(written):
+        raise Unusable(f"{stub.name} must return one {returns}, and nothing else")
+    stub.body[1:] = body or [ast.Pass()]
+    return body
+
+
+def _fill_function(stub: Function, code: str) -> list[ast.stmt]:
+    own, body = _parameters(stub), _take_body(stub, source.definitions(code).get(stub.name))
+    if stub.name in source.placeholders(code) or (own and _names_in(body).isdisjoint(own)):
+        raise Unusable("its body must work from its parameters")
+    return body
+
+
+def _fill_class(stub: ast.ClassDef, code: str) -> list[ast.stmt]:
+    """The reply may add members of its own."""
+    written = source.definitions(code).get(stub.name)
+    if not isinstance(written, ast.ClassDef):
+        raise Unusable(f"it held no class called {stub.name}")
+    members, ours = _without_docstring(written), {name for node in stub.body for name in _bound(node)}
+    methods = {node.name: node for node in reversed(members) if isinstance(node, Function)}
+    bodies = [
+        line for node in stub.body if isinstance(node, Function) for line in _take_body(node, methods.get(node.name))
+    ]
+    added = [node for node in members if _bound(node) - ours]
+    stub.body += added
+    return [*bodies, *added]
+
+
+def _code_in(reply: str, name: str) -> tuple[str, ast.Module]:
     codes = [fence.code for fence in read_fences(reply)] or [reply]
-    code = next((each for each in codes if f"def {stub.name}(" in each), codes[0])
+    code = next((each for each in codes if name in source.definitions(each)), codes[0])
     try:
         tree = source.parse(code)
     except SyntaxError as error:
         raise Unusable(f"line {error.lineno} is not valid Python ({error.msg})") from None
-    function = source.definitions(code).get(stub.name)
-    if not isinstance(function, ast.FunctionDef):
-        raise Unusable(f"it held no function called {stub.name}")
-    own = _parameters(stub)
-    sqlite_slips.mend(function, own)
-    body = function.body[bool(ast.get_docstring(function)) :]
-    if (set(_parameters(function)) - set(own)) & _names_in(body):
-        raise Unusable(f"its parameters must be exactly {', '.join(own)}")
-    if stub.name in source.placeholders(code) or (own and _names_in(body).isdisjoint(own)):
-        raise Unusable("its body must work from its parameters")
-    if stub.returns and (returns := ast.unparse(stub.returns)) in SCALARS and _returns_several(function):
-        raise Unusable(f"it must return one {returns}, and nothing else")
     if _puts_values_in_sql(tree):
         raise Unusable("a query must be fixed text, with ? for each value")
-    return tree, body
+    return code, tree
 
 
 def _support(tree: ast.Module, body: list[ast.stmt], ours: set[str]) -> tuple[list[ast.stmt], list[ast.stmt]]:
     """The imports and helpers that the body needs: those for the module, and those that must stay inside it."""
-    kinds = ast.FunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign
+    kinds = Function | ast.ClassDef | ast.Assign | ast.AnnAssign
     helpers: list[ast.stmt] = []
     for _ in tree.body:
         needed = _names_in([*body, *helpers]) - ours
@@ -183,24 +151,34 @@ def _support(tree: ast.Module, body: list[ast.stmt], ours: set[str]) -> tuple[li
     return [*(ast.Import([ast.alias(name)]) for name in sorted(forgotten)), *outside, *helpers], inside
 
 
+def _usual_imports(files: dict[str, str], package: str) -> list[str]:
+    """What a stub may use without importing it. Those that it does not use are dropped again."""
+    lines = [line for line in TYPE_IMPORTS.splitlines() if not line.startswith((_FUTURE, "from ."))]
+    lines.append("from datetime import UTC, timedelta")
+    if f"{package}/database.py" in files:
+        lines.append("from . import database")
+    for module in ("errors", "records", "values"):
+        for name, node in source.definitions(files.get(f"{package}/{module}.py", "")).items():
+            if isinstance(node, ast.ClassDef) or name in ("require", "from_environment"):
+                lines.append(f"from .{module} import {name}")
+    return lines
+
+
 def with_function(files: dict[str, str], path: str, module: str, name: str, reply: str) -> str:
     """`module` with the stub's body from the reply. Its signature, its docstring and all around it stay ours."""
     stub, lines = source.definitions(module)[name], module.split("\n")
-    assert isinstance(stub, ast.FunctionDef)
-    tree, body = _written(reply, stub)
-    package = path.partition("/")[0]
-    # Our imports come back too, since those that the stub did not use were dropped.
-    usual = [line for line in IMPORTS.splitlines() if not line.startswith("from . import")]
-    usual.append("from datetime import timedelta")
-    if f"{package}/database.py" in files:
-        usual.append("from . import database")
-    own = source.parse("\n".join([module, *usual])).body
-    ours = {each for node in own for each in _bound(node)} | set(_parameters(stub))
+    start = min(node.lineno for node in (stub, *stub.decorator_list)) - 1
+    code, tree = _code_in(reply, name)
+    body = _fill_class(stub, code) if isinstance(stub, ast.ClassDef) else _fill_function(stub, code)
+    own, usual = source.parse(module).body, _usual_imports(files, path.partition("/")[0])
+    ours = {each for node in (*own, *source.parse("\n".join(usual)).body) for each in _bound(node)}
+    ours |= {node.arg for node in ast.walk(stub) if isinstance(node, ast.arg)}
     outside, inside = _support(tree, body, ours)
+    for function in [stub] if isinstance(stub, Function) else (n for n in stub.body if isinstance(n, Function)):
+        place = int(ast.get_docstring(function) is not None)
+        function.body[place:place] = inside
     imports = [ast.unparse(node) for node in outside if isinstance(node, ast.Import | ast.ImportFrom)]
     helpers = [ast.unparse(node) for node in outside if not isinstance(node, ast.Import | ast.ImportFrom)]
-    written = ast.FunctionDef(name, stub.args, [*inside, *body], [], stub.returns, lineno=0)
-    title_end = own[0].end_lineno
-    text = [*lines[:title_end], *usual, *imports, *lines[title_end : stub.lineno - 1], *helpers]
-    text += [stub_text(module, name), ast.unparse(written).partition("\n")[2], *lines[stub.end_lineno :]]
+    head = own[1 if ast.unparse(own[1]).startswith(_FUTURE) else 0].end_lineno
+    text = [*lines[:head], *usual, *imports, *lines[head:start], *helpers, ast.unparse(stub), *lines[stub.end_lineno :]]
     return tidied({"pyproject.toml": files["pyproject.toml"], path: "\n".join(text)})[path]

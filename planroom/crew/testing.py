@@ -4,13 +4,14 @@ import re
 import shutil
 import tempfile
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from planroom.crew import sandbox, source
 from planroom.crew.packages import Environment
-from planroom.plan.contract import Line, Multiline
+from planroom.spec.base import Line, Multiline
 
 TEST_SECONDS = 60
 _REPORT_BYTES = 5_000_000
@@ -50,10 +51,12 @@ class Verdict(BaseModel):
         return bool(self.passed) and not self.faults
 
 
-def run_tests(files: dict[str, str], environment: Environment, kind: sandbox.Kind, *, trusted: bool) -> Verdict:
+def run_tests(
+    files: dict[str, str], environment: Environment, kind: sandbox.Kind, *, trusted: Collection[str]
+) -> Verdict:
     """The tests run on a copy that is then thrown away, so they can change nothing in the workspace.
 
-    Tests that are `trusted` were written by code, and show by themselves what is left unwritten.
+    The `trusted` files come from templates. Their tests show what is left unwritten, and skip a scenario in words.
     """
     with tempfile.TemporaryDirectory(prefix="planroom-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
@@ -85,12 +88,14 @@ def run_tests(files: dict[str, str], environment: Environment, kind: sandbox.Kin
         faults=[
             Fault(path=path, text=f"{path}: {name}() has no real body.")
             for path, code in files.items()
-            if path.endswith(".py") and not source.is_test(path) and not trusted
+            if path.endswith(".py") and not source.is_test(path) and path not in trusted
             for name in source.placeholders(code)
         ]
     )
     for result in results or []:
-        if not (trusted and result.outcome == "passed") and (fault := _fault(result, files)):
+        if result.path in trusted and result.outcome == "skipped":
+            continue
+        if not (result.path in trusted and result.outcome == "passed") and (fault := _fault(result, files)):
             verdict.faults.append(fault.model_copy(update={"text": local(fault.text)}))
         else:
             verdict.passed[result.path] = verdict.passed.get(result.path, 0) + 1

@@ -9,8 +9,8 @@ from planroom.crew.git import git
 from planroom.crew.whereabouts import claim
 from planroom.errors import UsageError
 from planroom.files import write_text, writing
-from planroom.plan.technologies import path_problem
 from planroom.runs.record import Record
+from planroom.spec.paths import path_problem
 from planroom.text import shorten
 
 # These would change how pytest runs, and so what its result means.

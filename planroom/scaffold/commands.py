@@ -1,105 +1,146 @@
-"""The command line, which a library has too, so that it can be tried and verified."""
+"""The command line. A library and a job have one too, so that they can be tried and verified."""
 
-from planroom.plan.contract import Parameter
-from planroom.plan.datatypes import split_type
-from planroom.plan.derive.accounts import has_accounts
-from planroom.plan.model import Endpoint
-from planroom.plan.names import dashed
-from planroom.scaffold.operations import context_of
-from planroom.scaffold.python import Names, function
+from collections.abc import Iterator
+
+from planroom.outputs.usage import option_name
+from planroom.scaffold.operations import accounts_module
+from planroom.scaffold.python import Names, function, parts_in
+from planroom.scaffold.signatures import context_of, pythons_refusals
+from planroom.spec.contract import Contract, Endpoint, Parameter, Value
+from planroom.spec.names import dashed
+from planroom.spec.types import FILE, ONLY_IN_A_LIBRARY, type_of
 from planroom.verify.program import TOKEN_VARIABLE
 
 _HEAD = '''"""Parses the command line, and calls one operation."""
 
 import argparse
-import json
+import asyncio
+import inspect
 import os
 import sys
-from datetime import date, datetime
+from contextlib import ExitStack
 from typing import Any
 
-from . import console, {modules}
+from . import console
+{modules}
 from .database import transaction
+from .errors import refusing
+from .values import checked
 '''
-_TAIL = """
-def main(words: list[str] | None = None) -> int:
-    return console.report(lambda: run(**vars(parser().parse_args(words))))
+_SERVING = """words = sys.argv[1:] if words is None else words
+if not words:
+    from .api import serve
 
-
-if __name__ == "__main__":
+    serve()
+    return 0"""
+_ENDING = """if __name__ == "__main__":
     sys.exit(main())
 """
-_READERS = {"int": "int", "float": "console.number", "date": "date.fromisoformat", "datetime": "datetime.fromisoformat"}
+_TAKEN = "argparse asyncio inspect os sys command program run main top words arguments context stack db".split()
 
 
-def _help(text: str) -> str:
-    return repr(text.replace("%", "%%"))
+def module_alias(module: str) -> str:
+    return f"{module}_module" if module in _TAKEN else module
 
 
-def _option(name: str, parameter: Parameter) -> str:
-    container, inner = split_type(parameter.type)
-    settings = [repr(f"--{dashed(parameter.name)}")]
-    if name != parameter.name:
-        settings.append(f"dest={name!r}")
-    if parameter.type == "bool":
-        settings.append("action=argparse.BooleanOptionalAction")
-    elif reader := "json.loads" if container == "dict" or inner == "bool" else _READERS.get(inner):
-        settings.append(f"type={reader}")
-    if container == "list":
-        settings.append("action='append'")
-    if parameter.required:
-        settings.append("required=True")
-    hint = " or ".join(parameter.values)
+def _travels(contract: Contract, operation: Endpoint) -> bool:
+    """Whether its inputs and its result can be written as text."""
+    for _, part in parts_in(contract, [*operation.inputs, Value(name="result", type=operation.returns)]):
+        record = contract.record(part.name)
+        if part.name in (*ONLY_IN_A_LIBRARY, "stream") or (record and record.kind == "class"):
+            return False
+    return True
+
+
+def _commands(contract: Contract) -> Iterator[tuple[list[str], Endpoint]]:
+    """Each with its names. Any operation that is no route can be called as a command, if its name is free."""
+    taken = {each.name for each in contract.endpoints if each.via == "command"}
+    for operation in contract.endpoints:
+        if operation.via == "command":
+            yield [operation.name], operation
+        elif operation.via != "http" and not operation.binding and _travels(contract, operation):
+            spellings = dict.fromkeys([dashed(operation.operation), operation.operation])
+            if free := [name for name in spellings if name not in taken]:
+                yield free, operation
+
+
+def _argument(name: str, parameter: Parameter, *, is_positional: bool) -> str:
+    is_list = type_of(parameter.type).name == "list"
+    if is_positional:
+        settings = [repr(name), f"metavar={parameter.wire_name.upper()!r}", *["nargs='+'"] * is_list]
+    else:
+        settings = [repr(option_name(parameter)), *[f"dest={name!r}"] * (name != parameter.wire_name)]
+        settings += ["action=argparse.BooleanOptionalAction"] * (parameter.type == "bool")
+        settings += ["action='append'"] * is_list + ["required=True"] * parameter.required
+    hint = f"{parameter.description} {' or '.join(map(str, parameter.values))}".strip()
     if parameter.default is not None:
         hint += f" (default: {parameter.default})"
     if hint:
-        settings.append(f"help={_help(hint.strip())}")
+        settings.append(f"help={hint.strip().replace('%', '%%')!r}")
     return f"command.add_argument({', '.join(settings)})"
 
 
-def _command(names: Names, operation: Endpoint) -> list[str]:
-    own, context = names.parameters(operation), context_of(names.plan, operation)
-    who = [f"_takes={name!r}" for name in context if name != "db"]
-    return [
-        "",
-        f"command = commands.add_parser({operation.name!r}, help={_help(operation.summary)})",
-        *(_option(own[parameter.name], parameter) for parameter in operation.inputs),
-        f"command.set_defaults({', '.join([f'_operation={names.qualified(operation)}', *who])})",
-    ]
+def prints(operation: Endpoint) -> str:
+    if operation.returns == FILE:
+        return "file"
+    is_text = operation.via == "command" and operation.returns == "str" and not operation.prints_json
+    return "text" if is_text else "json"
+
+
+def command_source(names: Names, operation: Endpoint, module: str) -> str:
+    """The Command that calls it, where its module goes by the name `module`."""
+    settings, context = [f"{module}.{names.function(operation)}"], context_of(names.contract, operation)
+    if prints(operation) != "json":
+        settings.append(f"prints={prints(operation)!r}")
+    if len(context) > 1:
+        settings.append(f"takes={'any caller' if operation.access == 'public' else context[1]!r}")
+    if refusals := pythons_refusals(names.contract, operation):
+        settings.append(f"refusing=({''.join(f'({each}),' for each in refusals)})")
+    return f"console.Command({', '.join(settings)})"
+
+
+def _command(names: Names, spellings: list[str], operation: Endpoint, *, is_listed: bool) -> list[str]:
+    own, command = names.parameters(operation), command_source(names, operation, module_alias(names.module(operation)))
+    summary = operation.summary.partition("\n\n")[0] if is_listed else None
+    lines = [f"top.add({spellings!r}, {summary!r}, {command})"]
+    for each in operation.inputs:
+        is_positional = operation.via == "command" and each.place == "argument"
+        lines.append(_argument(own[each.name], each, is_positional=is_positional))
+    return [f"command = {lines[0]}", *lines[1:]] if operation.inputs else lines
 
 
 def _runner(names: Names) -> str:
-    if has_accounts(names.plan):
-        body = [
-            f"token = os.environ.get({TOKEN_VARIABLE!r}, '')",
-            "with transaction() as db:",
-            "    if _takes:",
-            "        caller = auth.current_user(db, token)",
-            "        arguments[_takes] = token if _takes == 'token' else caller",
-            "    return _operation(db, **arguments)",
+    contract, auth = names.contract, module_alias(accounts_module(names))
+    block = ["for refusal in command.refusing:", "    stack.enter_context(refusing(*refusal))"]
+    block.append(f"context: list[Any] = [{'stack.enter_context(transaction())' * bool(contract.tables())}]")
+    if contract.accounts:
+        block += [
+            "if command.takes:",
+            f"    token = os.environ.get({TOKEN_VARIABLE!r}, '')",
+            f"    find = {auth}.user_of if command.takes == 'any caller' else {auth}.current_user",
+            "    caller = find(context[0], token)",
+            "    context.append(token if command.takes == 'token' else caller)",
         ]
-        return function("run(_operation: Any, _takes: str = '', **arguments: Any) -> Any", body)
-    body = ["with transaction() as db:", "    return _operation(db, **arguments)"]
-    return function(
-        "run(_operation: Any, **arguments: Any) -> Any",
-        body if names.plan.tables() else ["return _operation(**arguments)"],
-    )
+    block.append("result = checked(command.operation)(*context, **arguments)")
+    block.append("return asyncio.run(result) if inspect.iscoroutine(result) else result")
+    body = ["with ExitStack() as stack:", *(f"    {line}" for line in block)]
+    return function("run(command: console.Command, arguments: dict[str, Any]) -> Any", body)
 
 
 def commands_source(names: Names) -> str:
-    body = [
-        f"top = console.Parser(prog={dashed(names.package)!r}, description={names.plan.summary!r})",
-        "commands = top.add_subparsers(required=True, metavar='COMMAND')",
-        *(line for module in names.modules for each in module.operations for line in _command(names, each)),
-        "return top",
+    contract = names.contract
+    body = [f"top = console.Program({dashed(names.package)!r}, {names.plan.summary!r})"]
+    is_library = all(each.via == "function" for each in contract.endpoints)
+    for spellings, operation in _commands(contract):
+        body += _command(names, spellings, operation, is_listed=is_library or operation.via != "function")
+    modules = (f"from . import {each.name} as {module_alias(each.name)}" for each in names.modules)
+    imports = "\n".join(line.removesuffix(f" as {line.split()[3]}") for line in modules)
+    main = [_SERVING] if any(each.via == "http" for each in contract.endpoints) else []
+    main.append(f"return program().main({'words' if main else 'sys.argv[1:] if words is None else words'}, run)")
+    parts = [
+        _HEAD.format(modules=imports),
+        function("program() -> console.Program", [*body, "return top"]),
+        _runner(names),
+        function("main(words: list[str] | None = None) -> int", main),
     ]
-    head = _HEAD.format(modules=", ".join(module.name for module in names.modules))
-    return "\n\n".join([head, function("parser() -> console.Parser", body), _runner(names), _TAIL])
-
-
-def exports_source(names: Names) -> str:
-    """The lines of a library's __init__.py."""
-    exported = {f".{module.name}": [*map(names.function, module.operations)] for module in names.modules}
-    exported |= {".errors": ["Refusal"]} | ({".database": ["transaction"]} if names.plan.tables() else {})
-    imports = [f"from {module} import {', '.join(members)}" for module, members in exported.items()]
-    return "\n".join([*imports, f"\n__all__ = {sorted(name for members in exported.values() for name in members)!r}\n"])
+    return "\n\n".join([*parts, _ENDING])

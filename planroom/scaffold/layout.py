@@ -40,7 +40,8 @@ def why_no_code(plan: Plan) -> str:
 
 def modules(contract: Contract) -> list[Module]:
     """A module's name gives way to that of a function which the package exports."""
-    taken = {*OWN_MODULES, "in_words", *(each.operation for each in contract.endpoints if each.via == "function")}
+    exported = (each.operation for each in contract.endpoints if each.via not in ("http", "command"))
+    taken = {*OWN_MODULES, "in_words", "transaction", *exported}
 
     def new(name: str, suffix: str) -> Module:
         while name in taken:

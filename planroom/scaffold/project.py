@@ -7,133 +7,78 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from planroom.outputs.document import Block, Code, Heading, Paragraph, Span, Table, bullets, code
 from planroom.outputs.exports import agents_md
-from planroom.outputs.exports.shared import caution_blocks
-from planroom.outputs.markdown import to_markdown
 from planroom.outputs.plan_document import title
-from planroom.plan import tables
-from planroom.plan.derive.accounts import has_accounts
-from planroom.plan.derive.routes import usage
+from planroom.plan.filling import fill_in
 from planroom.plan.model import Plan
-from planroom.plan.technologies import named_in
-from planroom.scaffold import commands, operations, scenarios, service
+from planroom.scaffold import commands, operations, records, scenarios, service
+from planroom.scaffold.gaps import Gap, gaps, refuse_unenforceable
+from planroom.scaffold.harness import harness_values
+from planroom.scaffold.layout import why_no_code
 from planroom.scaffold.python import Names, docstring
-from planroom.scaffold.stubs import Stub, stubs_of
+from planroom.scaffold.readme import readme
+from planroom.scaffold.stubs import RULES, Stub, stubs_and_tests
+from planroom.scaffold.tables import schema_source
 from planroom.scaffold.tidying import tidied
-from planroom.verify.program import TOKEN_VARIABLE
 
 _TEMPLATES = Environment(
     loader=PackageLoader("planroom.scaffold"), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
 )
-_WRITTEN_FOR = {"server": "FastAPI", "database": "SQLite", "front end": "", "toolkit": ""}
-_SET_UP = "python3 -m venv .venv && . .venv/bin/activate && pip install -e '.[test]'"
 
 
 @dataclass
 class Project:
     files: dict[str, str]
     package: str = ""  # empty if there is no code
-    stubs: list[Stub] = field(default_factory=list)
+    stubs: list[Stub] = field(default_factory=list)  # in the order in which to write them
+    gaps: list[Gap] = field(default_factory=list)
+    test_paths: dict[str, str] = field(default_factory=dict)  # by each scenario's ID
 
 
-def why_no_code(plan: Plan) -> str:
-    """Why the templates do not fit this plan, or "" if they do."""
-    if not plan.operations() or plan.in_prose():
-        return "This plan was written before plans had a typed contract"
-    if plan.codebase:
-        return "This plan changes existing code"
-    if plan.language != "Python":
-        return f"This plan is for {plan.language}"
-    if plan.interface == "ui":
-        return "This plan is for an app with screens"
-    for known in (known for technology in plan.stack for known in named_in(technology.name)):
-        if known.name != _WRITTEN_FOR.get(known.category, known.name):
-            return f"This plan is for {known.name}"
-    return ""
+def with_tasks(plan: Plan) -> Plan:
+    """A spec with no plan gets the standard tasks, on a copy."""
+    if plan.is_bare_spec and not plan.tasks:
+        plan = plan.model_copy(deep=True)
+        fill_in(plan)
+    return plan
 
 
-def _runtime(names: Names) -> dict[str, str]:
-    plan = names.plan
+def _runtime(names: Names, vias: set[str]) -> dict[str, str]:
+    contract = names.contract
     wanted = {
         "errors": True,
+        "values": True,
         "encoding": True,
-        "web": plan.interface == "http",
-        "console": plan.interface != "http",
-        "database": bool(plan.tables()),
-        "credentials": has_accounts(plan),
-        "broadcast": bool(plan.with_effect("notify")),
+        "web": "http" in vias,
+        "console": vias != {"http"},
+        "database": bool(contract.tables()),
+        "credentials": bool(contract.accounts),
+        "broadcast": bool(contract.with_effect("notify")),
     }
     folder = files("planroom.scaffold.runtime")
     return {f"{name}.py": (folder / f"{name}.py").read_text("utf-8") for name in wanted if wanted[name]}
 
 
-def _package(names: Names) -> dict[str, str]:
-    plan = names.plan
-    found = _runtime(names) | {f"{each.name}.py": operations.module_source(names, each) for each in names.modules}
-    found["__init__.py"] = docstring(plan.summary or title(plan)) + "\n\n"
-    if plan.interface == "library":
-        found["__init__.py"] += commands.exports_source(names)
-    if plan.interface == "http":
+def _package(names: Names, vias: set[str]) -> dict[str, str]:
+    plan, contract = names.plan, names.contract
+    found = _runtime(names, vias) | {f"{each.name}.py": operations.module_source(names, each) for each in names.modules}
+    found["errors.py"] += records.refusals_source(names)
+    found["__init__.py"] = f"{docstring(plan.summary or title(plan))}\n\n{records.exports_source(names)}"
+    is_service = vias == {"http"}
+    found["__main__.py"] = _render("serve.py") if is_service else commands.commands_source(names)
+    if "http" in vias:
         found["api.py"] = service.routes_source(names)
-        found["__main__.py"] = _TEMPLATES.get_template("serve.py.jinja").render()
-    else:
-        found["__main__.py"] = commands.commands_source(names)
-    if plan.tables():
-        statements = (tables.create_table(plan, entity) for entity in plan.tables())
-        found["schema.sql"] = "\n".join(each.replace("TABLE", "TABLE IF NOT EXISTS", 1) + "\n" for each in statements)
-        found["records.py"] = operations.records_source(names)
+    if any(entity.kind != "class" for entity in contract.entities):
+        found["records.py"] = records.records_source(names)
+    if contract.tables():
+        found["schema.sql"] = schema_source(contract)
+    if any(table.rules for table in contract.tables()):
+        found[f"{RULES}.py"] = operations.rules_source(names)
     return {f"{names.package}/{name}": text for name, text in found.items()}
 
 
-def _conftest(names: Names) -> str:
-    plan, login = names.plan, names.plan.with_effect("login")
-    is_http = plan.interface == "http"
-    ways_in = {e.operation: (e.method, e.name, e.status) if is_http else e.name for e in plan.operations()}
-    return _TEMPLATES.get_template("conftest.py.jinja").render(
-        package=names.package,
-        is_http=is_http,
-        ways_in=repr(ways_in),
-        login=login and repr(login.operation),
-        token_variable=TOKEN_VARIABLE,
-        needs_product=not scenarios.calls_directly(names),
-        has_tables=bool(plan.tables()),
-        has_events=bool(plan.with_effect("notify")),
-        has_files=any(case.files for case in plan.tests),
-    )
-
-
-def _readme(names: Names, stubs: list[Stub]) -> str:
-    plan, package = names.plan, names.package
-    is_http = plan.interface == "http"
-    blocks: list[Block] = [Heading(title(plan), 1), Paragraph(plan.summary), *caution_blocks(plan)]
-    blocks += [Paragraph("Set it up once, with Python 3.11 or later:"), Code(_SET_UP, "sh")]
-    blocks += [Paragraph("Run it:"), Code(f"python -m {package}" if is_http else f"python -m {package} --help", "sh")]
-    blocks += [Paragraph("Test it:"), Code("python -m pytest", "sh")]
-    if is_http:
-        blocks.append(
-            Paragraph(
-                ["It listens on 127.0.0.1, at the port in ", code("PORT"), " (8000). Try it at ", code("/docs"), "."]
-            )
-        )
-    elif has_accounts(plan):
-        blocks.append(Paragraph(["After logging in, put the token in ", code(TOKEN_VARIABLE), "."]))
-    if plan.tables():
-        where: list[str | Span] = [
-            code(f"{package}.db"),
-            " in the current folder, or in the file that ",
-            code(f"{package.upper()}_DATABASE"),
-        ]
-        blocks.append(Paragraph(["The data is in ", *where, " names."]))
-    rows = [(code(e.signature() if is_http else usage(e)), e.summary) for m in names.modules for e in m.operations]
-    blocks += [Heading("Operations"), Table(("Call", "Does"), rows)]
-    if stubs:
-        blocks += [
-            Heading("Rules of this product"),
-            Paragraph("Each is one function, whose test fails until it is written."),
-        ]
-        blocks.append(bullets([code(s.name), " in ", code(s.path), ", tested by ", code(s.test_path)] for s in stubs))
-    return to_markdown(blocks)
+def _render(name: str, **values: object) -> str:
+    return _TEMPLATES.get_template(f"{name}.jinja").render(**values)
 
 
 def scaffold(plan: Plan) -> Project:
@@ -141,20 +86,22 @@ def scaffold(plan: Plan) -> Project:
     kit = agents_md.files(plan, Path())
     if why_no_code(plan):
         return Project(kit)
-    names = Names(plan)
-    stubs = [stub for module in names.modules for each in module.operations for stub in stubs_of(names, each)]
-    manifest = _TEMPLATES.get_template("pyproject.toml.jinja").render(
-        package=names.package,
-        description=json.dumps(plan.summary, ensure_ascii=False),
-        is_http=plan.interface == "http",
-    )
-    sources = _package(names) | scenarios.test_sources(names, stubs)
+    names = Names(with_tasks(plan))
+    refuse_unenforceable(names.contract)
+    stubs, with_stubs = stubs_and_tests(names)
+    paths, vias = scenarios.test_paths(names, with_stubs), {str(each.via) for each in names.contract.endpoints}
+    description, harness = json.dumps(plan.summary, ensure_ascii=False), harness_values(names)
+    sources = _package(names, vias) | scenarios.test_sources(names, stubs, paths)
     sources |= {
-        "pyproject.toml": manifest,
+        "pyproject.toml": _render(
+            "pyproject.toml", package=names.package, description=description, is_http="http" in vias
+        ),
         "tests/__init__.py": "",
-        "tests/conftest.py": _conftest(names),
+        "tests/conftest.py": _render("conftest.py", **harness),
+        "tests/product.py": _render("product.py", **harness),
         "tests/matching.py": (files("planroom.verify") / "matching.py").read_text("utf-8"),
     }
     kit.pop("schema.sql", None)  # the package has it
-    notes = {"README.md": _readme(names, stubs), ".gitignore": ".venv/\n__pycache__/\n.*_cache/\n*.db\n"}
-    return Project(tidied(sources) | notes | kit, names.package, stubs)
+    left = gaps(names)
+    notes = {"README.md": readme(names, stubs, left), ".gitignore": ".venv/\n__pycache__/\n.*_cache/\n*.db\n"}
+    return Project(tidied(sources) | notes | kit, names.package, stubs, left, paths)

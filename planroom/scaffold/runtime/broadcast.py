@@ -2,23 +2,36 @@
 
 import asyncio
 import json
-import sqlite3
 from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
 from typing import Any
+
+from . import database
 
 Deliver = Callable[[dict[str, Any]], object]
 HEARTBEAT_SECONDS = 15
-listeners: dict[Deliver, int | None] = {}  # each with its user
 
 
-def publish(db: sqlite3.Connection, event: str, record_id: int, only_to: int | None = None) -> None:
-    db.commit()  # a client that hears of a change must be able to read it
-    for deliver, user in listeners.copy().items():
-        if only_to in (None, user):
-            deliver({"event": event, "id": record_id})
+@dataclass
+class Subscription:
+    user: Any
+    events: dict[str, list[str] | None]  # each with the columns of which one must hold the user, or None for all
+
+    def covers(self, event: str, keys: dict[str, Any]) -> bool:
+        columns = self.events.get(event, [])
+        return columns is None or (self.user is not None and any(str(keys[name]) == str(self.user) for name in columns))
 
 
-async def stream(user: int | None) -> AsyncIterator[str]:
+listeners: dict[Deliver, Subscription] = {}
+
+
+def publish(event: str, keys: dict[str, Any]) -> None:
+    for deliver, subscription in listeners.copy().items():
+        if subscription.covers(event, keys):
+            deliver({"event": event, "id": keys["id"]})
+
+
+async def stream(subscription: Subscription) -> AsyncIterator[str]:
     """Server-sent events, for as long as the client stays."""
     loop = asyncio.get_running_loop()
     queue: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
@@ -26,7 +39,7 @@ async def stream(user: int | None) -> AsyncIterator[str]:
     def deliver(event: dict[str, Any]) -> None:
         loop.call_soon_threadsafe(queue.put_nowait, event)
 
-    listeners[deliver] = user
+    listeners[deliver] = subscription
     try:
         yield ": connected\n\n"
         while True:
@@ -36,3 +49,6 @@ async def stream(user: int | None) -> AsyncIterator[str]:
                 yield ": still here\n\n"
     finally:
         del listeners[deliver]
+
+
+database.watchers.append(publish)

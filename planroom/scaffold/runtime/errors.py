@@ -1,12 +1,15 @@
 """The ways in which a call is refused."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Refusal(Exception):
     code = "invalid"
     status = 422
 
 
-class Invalid(Refusal):
+class Invalid(Refusal, ValueError):
     """An input is missing, mistyped or out of range, or a rule refuses it."""
 
 
@@ -30,6 +33,27 @@ class Conflict(Refusal):
 
     code = "conflict"
     status = 409
+
+
+class Exit(Exception):
+    """Ends a command with an exit code of its own. Its result is still printed, and its changes are saved."""
+
+    def __init__(self, code: int, result: object = None) -> None:
+        super().__init__(code, result)
+        self.code, self.result = code, result
+
+
+@contextmanager
+def refusing(kind: type[Exception], code: str, status: int) -> Iterator[None]:
+    """Turns one of Python's own exceptions into a refusal, for an operation that declares it."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except kind as error:
+        refusal = Refusal(str(error))
+        refusal.code, refusal.status = code, status
+        raise refusal from error
 
 
 def require(condition: bool, message: str) -> None:
