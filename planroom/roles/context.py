@@ -70,7 +70,8 @@ class TurnContext(Speaker):
 
         In a small window, the plan shrinks to what serves the IDs in `focus`.
         """
-        parts = [briefing.idea(self.plan, self.profile.idea_tokens), *blocks(self.plan, upto, focus), *more]
+        so_far = blocks(self.plan, upto, focus, in_full=self.profile.reads_the_notation)
+        parts = [briefing.idea(self.plan, self.profile.idea_tokens), *so_far, *more]
         filler = None
         if self.code:
             parts.insert(0, self.code.overview_forms(self.profile.mapped_files))

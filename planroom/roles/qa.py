@@ -8,7 +8,7 @@ from planroom.llm.forms import Text, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks import spec as spec_checks
 from planroom.plan.checks.coverage import work
-from planroom.plan.items import Decision, Requirement
+from planroom.plan.items import Written
 from planroom.plan.model import Plan
 from planroom.plan.names import identifier
 from planroom.plan.order import traces
@@ -18,6 +18,7 @@ from planroom.roles.views import Upto
 from planroom.spec.printing import docstring_text
 
 _SCENARIO_TOKENS, _LINE_TOKENS, _MOST_TOOLS, _MOST_CRITERIA = 80, 50, 3, 4
+_WORDS_IN_A_NAME = 14
 
 
 def reply(turn: TurnContext) -> None:
@@ -30,28 +31,35 @@ def reply(turn: TurnContext) -> None:
         turn.tried(lambda: _acceptance(turn))
 
 
-def _untested(plan: Plan) -> list[Requirement | Decision]:
-    """Those with no test at all, and those with an operation or a refusal that no test shows."""
-    links, operations = traces(plan), {each.id: each for each in plan.contract.endpoints}
-    gaps = [operations[each.item] for each in spec_checks.gaps_in_tests(plan) if each.item in operations]
-    lacking = {key for operation in gaps for key in operation.requirements[:1]}
-    others = [each for each in plan.requirements if each.kind != "functional" and each.id in lacking]
-    return [each for each in work(plan) if not links[each.id].tests or each.id in lacking] + [*others]
+def _untested(plan: Plan) -> dict[str, str]:
+    """By ID, what is to be shown: each thing with no test at all, and each operation or refusal that no test shows."""
+    links, known = traces(plan), {each.id: each for each in (*plan.requirements, *plan.decisions)}
+    found = {each.id: briefing.line(each) for each in work(plan) if not links[each.id].tests}
+    for operation in spec_checks.operations_to_describe(plan):
+        if key := next((key for key in operation.requirements if key in known), None):
+            gaps = [each.message for each in spec_checks.gaps_in_tests(plan) if each.item == operation.id]
+            found.setdefault(key, " ".join([briefing.line(known[key]), *gaps[:1]]))
+    return found
+
+
+def _test_name(item: Written) -> str:
+    words = [word for each in item.texts()[0].split()[:_WORDS_IN_A_NAME] if (word := identifier(f"x {each}", "")[2:])]
+    return "_".join(["test", *(words or [identifier(item.id, "it")])])
 
 
 def _scenarios(turn: TurnContext) -> None:
     plan = turn.plan
-    waiting = {each.id: each for each in _untested(plan)}
+    known = plan.by_id()
     upto = Upto.TESTS if turn.profile.reads_the_notation else Upto.TASKS
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.about_plan("qa/scenarios", upto, focus=[each.id for each in batch.values()], subjects=batch)
 
-    subjects = [Subject(key, Text, briefing.line(each)) for key, each in waiting.items()]
+    subjects = [Subject(key, Text, text) for key, text in _untested(plan).items()]
     said = turn.each("scenarios", subjects, prompt, _SCENARIO_TOKENS, turn.profile.requirements_a_call)
     taken, texts = {each.name for each in plan.declarations()}, []
     for key, scenario in said.items():
-        name = f"test_{identifier(waiting[key].texts()[0], identifier(key, 'it'))}"
+        name = _test_name(known[key])
         while name in taken:
             name += "_too"
         taken.add(name)

@@ -20,6 +20,12 @@ from planroom.text import count
 
 REVIEW_RULE = "review"
 _FAULT_TOKENS, _ANSWER_TOKENS = 150, 50
+_UNREAD = error(
+    REVIEW_RULE,
+    WHOLE_PLAN,
+    "The Reviewer gave no usable answer to a question.",
+    "`revise` it, or use a stronger model.",
+)
 _YES_OR_NO = form("Answer", reason=Text, answer=choice(["yes", "no"]))
 
 
@@ -37,7 +43,7 @@ def reply(turn: TurnContext) -> None:
 def _faults_of_meaning(turn: TurnContext) -> list[Finding]:
     """A later review reads only for what was sent back, and for what has changed since."""
     plan, before = turn.plan, turn.reviewed
-    if not before or not plan.reviews:
+    if not before or not plan.reviews or _UNREAD in plan.reviews[-1].findings:
         return read_whole(turn)
     known = plan.by_id()
     earlier = [
@@ -92,13 +98,12 @@ def _unmet(turn: TurnContext, asks: Sequence[Ask]) -> list[Finding]:
     said = _ask_each(turn, "asks", [Subject(ask.id, _YES_OR_NO, ask.text) for ask in asks], served)
     fix = "Add what is missing."
     found = [error(REVIEW_RULE, key, each.reason, fix) for key, each in said.items() if each.answer == "no"]
-    return [each for each in found if _is_upheld(turn, each, served[each.item])]
+    return [each for each in found if _is_upheld(turn, each, served[each.item])] + [_UNREAD] * (len(said) < len(asks))
 
 
 def _ruled_out(turn: TurnContext) -> list[Finding]:
     plan = turn.plan
-    places = [key for key in (*plan.by_id(), APPROACH) if not key.startswith(("A-", "SG-"))]
-    answer = form("Place", reason=Text, built_in=choice(["nowhere", *places]))
+    answer = form("Place", reason=Text, built_in=choice(["nowhere", *_places(plan)]))
     things = {f"exclusion {number}": thing for number, thing in enumerate(plan.out_of_scope, 1)}
     said = _ask_each(turn, "exclusions", [Subject(key, answer, thing) for key, thing in things.items()], {})
     found = [
@@ -106,7 +111,12 @@ def _ruled_out(turn: TurnContext) -> list[Finding]:
         for key, each in said.items()
         if each.built_in != "nowhere"
     ]
-    return [each for each in found if _is_upheld(turn, each, [each.item])]
+    return [each for each in found if _is_upheld(turn, each, [each.item])] + [_UNREAD] * (len(said) < len(things))
+
+
+def _places(plan: Plan) -> list[str]:
+    """What the Reviewer is shown."""
+    return [key for key in (*plan.by_id(), APPROACH) if not key.startswith(("A-", "SG-", "RK-", "F-", "SN-"))]
 
 
 def _text_at(plan: Plan, key: str) -> str:
@@ -122,8 +132,7 @@ def _faults(
     turn: TurnContext, focus: Collection[str], earlier: Sequence[Finding], *, is_whole: bool = False
 ) -> list[Finding]:
     plan, most = turn.plan, turn.profile.faults
-    places = [key for key in (*plan.by_id(), APPROACH) if not key.startswith(("A-", "SG-"))]
-    fault = form("Fault", item=choice(places), quote=Text, problem=Text, fix=Text)
+    fault = form("Fault", item=choice(_places(plan)), quote=Text, problem=Text, fix=Text)
     changed = [] if is_whole else [key for key in focus if key != WHOLE_PLAN]
     prompt = turn.about_plan("reviewer/faults", _upto(turn), focus=focus, changed=changed, earlier=earlier)
     misquoted: list[str] = []
@@ -138,8 +147,9 @@ def _faults(
         return [error(REVIEW_RULE, each.item, f'"{each.quote}": {each.problem}', each.fix) for each in right]
 
     reply_type, tokens = form("Faults", faults=some(fault, 0, most)), _FAULT_TOKENS * most
-    found = turn.form_for(quoted, "faults", prompt, reply_type, tokens, needs_thought=True)
-    return [each for each in found if _is_upheld(turn, each, [each.item])]
+    options = {"needs_thought": True, "optional": True}
+    found = turn.tried(lambda: turn.form_for(quoted, "faults", prompt, reply_type, tokens, **options))
+    return [_UNREAD] if found is None else [each for each in found if _is_upheld(turn, each, [each.item])]
 
 
 def _is_upheld(turn: TurnContext, finding: Finding, focus: Collection[str]) -> bool:

@@ -29,6 +29,7 @@ def write_tests(turn: TurnContext) -> None:
     custom = [each for each in plan.contract.endpoints if each.effect == "custom" and each.via in _CALLABLE]
     with_rules = {key for each in custom for key in each.requirements}
     tested = {key for case in plan.contract.tests for key in case.requirements}
+    tested |= {key for each in plan.tasks for key in each.requirements} if turn.faults else set()  # they had their turn
     waiting = [r for r in plan.functional() if r.id not in tested and (r.id in with_rules or (r.is_rule and custom))]
 
     def for_batch(batch: Sequence[Requirement]) -> None:

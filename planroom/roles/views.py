@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from enum import IntEnum
 
 from planroom.llm.briefing import block, line
+from planroom.llm.prompts import render
 from planroom.plan.checks.coverage import chosen_technologies
 from planroom.plan.items import Declaration, Task, Written
 from planroom.plan.model import Plan
@@ -31,7 +32,7 @@ def scope(plan: Plan) -> str:
     return "\n".join(f"{name}: {'; '.join(entries)}" for name, entries in lists.items() if entries)
 
 
-def _shown(plan: Plan, items: Sequence[Written]) -> Iterator[str]:
+def _shown(plan: Plan, items: Sequence[Written], *, in_full: bool = False) -> Iterator[str]:
     routes: dict[str, list[str]] = {}
     for operation in plan.contract.endpoints if items and isinstance(items[0], Declaration) else ():
         if operation.origin:
@@ -40,8 +41,10 @@ def _shown(plan: Plan, items: Sequence[Written]) -> Iterator[str]:
         if isinstance(item, Declaration):
             gives = f", which gives {', '.join(routes[item.name])}" if item.name in routes else ""
             yield f"# {item.id}{gives}\n{item.text}"
+        elif isinstance(item, Task):
+            yield f"{line(item)} Done when: {item.done_when}" if in_full else f"{item.id} {item.title}"
         else:
-            yield f"{item.id} {item.title}" if isinstance(item, Task) else line(item)
+            yield line(item)
 
 
 def _in_focus(item: Written, focus: Collection[str]) -> bool:
@@ -49,8 +52,8 @@ def _in_focus(item: Written, focus: Collection[str]) -> bool:
     return is_shared or item.id in focus or any(key in focus for key in getattr(item, "requirements", ()))
 
 
-def blocks(plan: Plan, upto: Upto, focus: Collection[str] = ()) -> list[list[str]]:
-    """Each with its forms: whole, only what is in focus, and left out."""
+def blocks(plan: Plan, upto: Upto, focus: Collection[str] = (), *, in_full: bool = False) -> list[list[str]]:
+    """Each with its forms: whole, only what is in focus, and left out. Tasks are only titles, unless `in_full`."""
 
     def forms(heading: str, items: Sequence[Written]) -> list[str]:
         part = [item for item in items if _in_focus(item, focus)]
@@ -60,13 +63,14 @@ def blocks(plan: Plan, upto: Upto, focus: Collection[str] = ()) -> list[list[str
     declarations = [each for each in plan.declarations() if each.kind != "docstring"] if upto >= Upto.SPEC else []
     approach = f"APPROACH ({plan.interface}, in {plan.language})\n{plan.approach}" if plan.approach else ""
     stack = block("STACK", _shown(plan, plan.stack))
+    usual = render("planroom.roles", "team/conventions", interface=plan.interface) if in_full else ""
     found = {
         Upto.REQUIREMENTS: [forms("REQUIREMENTS", plan.requirements), [scope(plan), ""]],
-        Upto.PARTS: [[approach, ""], [stack, stack, ""], forms("PARTS", plan.components)],
+        Upto.PARTS: [[approach, ""], [stack, stack, ""], forms("PARTS", plan.components), [usual, ""]],
         Upto.DECISIONS: [forms("DECISIONS", plan.decisions)],
         Upto.DESIGN: [forms("FLOWS", plan.flows), forms("DETAILS", plan.details), forms("DEPLOYMENT", plan.deployment)],
         Upto.SPEC: [forms("SPEC", [each for each in declarations if each.kind != "test"])],
-        Upto.TASKS: [forms("TASKS", plan.tasks)],
+        Upto.TASKS: [[block("TASKS", _shown(plan, plan.tasks, in_full=in_full)), *forms("TASKS", plan.tasks)]],
         Upto.TESTS: [forms("TESTS", [each for each in declarations if each.kind == "test"])],
     }
     return [each for stage, own in found.items() if stage <= upto for each in own]
