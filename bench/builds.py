@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import re
 import shlex
 import shutil
 import socket
@@ -56,10 +55,11 @@ def measure(run: Path, args: argparse.Namespace) -> Row:
     row: Row = {"scaffold": made["status"], "scaffold_seconds": round(time.monotonic() - started, 1)}
     if made["status"] != "scaffolded":
         return row
-    standard = {case.id for case in Record.read(run).plan.tests if not re.fullmatch(r"BR-\d+", case.origin)}
+    standard = {case.id for case in Record.read(run).plan.tests() if case.origin}
     scenarios = verified(made["run_command"], bare)["scenarios"]
+    # One that waits for a stub is "not built".
     row["standard_failing"] = [
-        each["id"] for each in scenarios if each["id"] in standard and each["status"] != "passing"
+        each["id"] for each in scenarios if each["id"] in standard and each["status"] == "failing"
     ]
     variables = model_settings(args) | {"LLM_THINK": "off"}
     build = result_of("build", run, "--out", built, "--yes", folder=args.work, variables=variables)

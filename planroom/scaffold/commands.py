@@ -1,7 +1,5 @@
 """The command line. A library and a job have one too, so that they can be tried and verified."""
 
-from collections.abc import Iterator
-
 from planroom.outputs.usage import option_name
 from planroom.scaffold.operations import accounts_module
 from planroom.scaffold.python import Names, function, parts_in
@@ -52,16 +50,13 @@ def _travels(contract: Contract, operation: Endpoint) -> bool:
     return True
 
 
-def _commands(contract: Contract) -> Iterator[tuple[list[str], Endpoint]]:
-    """Each with its names. Any operation that is no route can be called as a command, if its name is free."""
-    taken = {each.name for each in contract.endpoints if each.via == "command"}
+def _commands(contract: Contract) -> dict[str, Endpoint]:
+    """By name. Any other operation that is no route can be called by its name in Python, if that is free."""
+    found = {each.name: each for each in contract.endpoints if each.via == "command"}
     for operation in contract.endpoints:
-        if operation.via == "command":
-            yield [operation.name], operation
-        elif operation.via != "http" and not operation.binding and _travels(contract, operation):
-            spellings = dict.fromkeys([dashed(operation.operation), operation.operation])
-            if free := [name for name in spellings if name not in taken]:
-                yield free, operation
+        if operation.via not in ("http", "command") and not operation.binding and _travels(contract, operation):
+            found.setdefault(operation.operation, operation)
+    return found
 
 
 def _argument(name: str, parameter: Parameter, *, is_positional: bool) -> str:
@@ -99,10 +94,10 @@ def command_source(names: Names, operation: Endpoint, module: str) -> str:
     return f"console.Command({', '.join(settings)})"
 
 
-def _command(names: Names, spellings: list[str], operation: Endpoint, *, is_listed: bool) -> list[str]:
+def _command(names: Names, name: str, operation: Endpoint, *, is_listed: bool) -> list[str]:
     own, command = names.parameters(operation), command_source(names, operation, module_alias(names.module(operation)))
     summary = operation.summary.partition("\n\n")[0] if is_listed else None
-    lines = [f"top.add({spellings!r}, {summary!r}, {command})"]
+    lines = [f"top.add({name!r}, {summary!r}, {command})"]
     for each in operation.inputs:
         is_positional = operation.via == "command" and each.place == "argument"
         lines.append(_argument(own[each.name], each, is_positional=is_positional))
@@ -131,8 +126,8 @@ def commands_source(names: Names) -> str:
     contract = names.contract
     body = [f"top = console.Program({dashed(names.package)!r}, {names.plan.summary!r})"]
     is_library = all(each.via == "function" for each in contract.endpoints)
-    for spellings, operation in _commands(contract):
-        body += _command(names, spellings, operation, is_listed=is_library or operation.via != "function")
+    for name, operation in _commands(contract).items():
+        body += _command(names, name, operation, is_listed=is_library or operation.via != "function")
     modules = (f"from . import {each.name} as {module_alias(each.name)}" for each in names.modules)
     imports = "\n".join(line.removesuffix(f" as {line.split()[3]}") for line in modules)
     main = [_SERVING] if any(each.via == "http" for each in contract.endpoints) else []

@@ -9,7 +9,6 @@ from planroom.scaffold.python import Names, parts_in
 from planroom.scaffold.signatures import is_direct
 from planroom.spec.contract import Contract, Endpoint
 from planroom.spec.conventions import summary_of
-from planroom.spec.names import dashed
 from planroom.spec.types import type_of
 
 
@@ -42,7 +41,7 @@ def refuse_unenforceable(contract: Contract) -> None:
 
 def _of_operation(names: Names, operation: Endpoint) -> Iterator[str]:
     contract, name = names.contract, operation.operation
-    command = f"`python -m {names.package} {dashed(name)}`"
+    command = f"`python -m {names.package} {name}`"
     if reason := why_unreachable(contract, operation):
         yield f"{name} {reason}, so it answers as not built until you write both its way in and its work."
     elif operation.via == "schedule":

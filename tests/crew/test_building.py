@@ -8,6 +8,7 @@ import pytest
 
 from planroom.crew import sandbox
 from planroom.llm.budget import estimate
+from planroom.plan.items import Technology
 from planroom.runs.events import Routed
 from tests.support.command import record, speakers
 from tests.support.plans import saved
@@ -31,6 +32,13 @@ def critique(verdict, problem="It subtracts."):
 
 def git(*arguments):
     return subprocess.check_output(["git", "-C", "work", *arguments], text=True)
+
+
+@pytest.fixture
+def plan(plan):
+    """One that the templates do not fit."""
+    plan.add(Technology, name="Flask")
+    return plan
 
 
 @pytest.fixture
@@ -70,7 +78,12 @@ def test_a_plan_is_built_in_order_from_qas_cases(server, plan, build):
     result = build("--routing", "rules", what="run", code=code, tests=tests)
     assert (result.code, result.json["requirements"]) == (3, {"FR-001": "passing", "FR-002": "failing"})
     assert (server.asked("You are the Architect"), server.asked(PLANNER)) == ([], [])
-    assert 'Save a note titled "Milk". Expected: It gets id 1.' in server.asked(TESTING)[0].prompt
+    for words in ('create_note(title="Buy milk")', "a write that is killed half-way"):
+        assert words in server.asked(TESTING)[-1].prompt
+    first, second = (call.prompt for call in server.asked(SOURCE)[:2])
+    for words in (plan.approach, "Flask", "Finder: Ranks notes.", "def search(", plan.decisions[0].answer):
+        assert words in second
+    assert plan.decisions[0].answer not in first
     assert "app.store: save()" in server.asked(SOURCE)[1].prompt
     by_hand = subprocess.run([".venv/bin/pytest"], cwd="work", capture_output=True, text=True, check=False)
     assert "1 failed, 1 passed" in by_hand.stdout

@@ -4,19 +4,21 @@ from pathlib import Path
 import pytest
 
 from planroom.crew import sandbox
-from tests.support.command import record
+from planroom.llm.budget import estimate
+from planroom.plan import items as m
+from planroom.plan.model import Plan
 from tests.support.contracts import booking_plan, converter_plan
-from tests.support.plans import saved
-from tests.support.replies import COLUMNS, KIND, STATEMENTS, functions, in_order
+from tests.support.plans import case_spec, saved
+from tests.support.projects import own_spec, write_plan
 
-FUNCTION = "Write this one function"
+STUB = "Write this one "
 OVERLAP = """
 import sqlite3
 from errors import Conflict
 
-def check_br_001(db, room_id, start, end):
-    query = 'SELECT 1 FROM bookings WHERE room_id = ? AND start < ? AND "end" > ?'
-    if db.execute(query, (room_id, end, start)).fetchone():
+def check_booking(db, record):
+    query = 'SELECT 1 FROM bookings WHERE id != :id AND room_id = :room_id AND start < :end AND "end" > :start'
+    if db.execute(query, record).fetchone():
         raise Conflict("It is taken.")
 """
 PRICE = """
@@ -30,21 +32,70 @@ def apply_price(db, booking_id):
     row = row.fetchone()
     return math.floor(row["rate"] * (row["end"] - row["start"]) / datetime.timedelta(days=1))
 
-def book_room():
+def create_booking():
     pass
 
 print(apply_price(None, 1))
 """
+DIFF = """
+def diff(old, new, show_values):
+    before, after = (dict(line.split("=") for line in path.read_text().split()) for path in (old, new))
+    lines = [f"~ {key} {after[key] * show_values}" for key in before if before[key] != after[key]]
+    if lines:
+        raise Exit(1, "\\n".join(lines))
+    return ""
+"""
+LIMITER = """
+class Limiter:
+    def __init__(self, places, *, on_full=None):
+        self._free = places
+
+    def _take(self):
+        if not self._free:
+            raise TimeoutError
+        self._free -= 1
+
+    @property
+    def free(self):
+        return self._free
+
+    async def acquire(self):
+        self._take()
+
+    async def __aenter__(self):
+        self._take()
+        return self
+
+    async def __aexit__(self, *ending):
+        self._free += 1
+"""
+STACK = '''"""Room Desk"""
+
+class Entry(Table):
+    text: str
+
+@command()
+def push(text: str) -> None:
+    """Saves an entry."""
+
+@command()
+def size() -> int:
+    """How many entries there are."""
+
+def test_one():
+    push("a")
+    assert size() == 1
+'''
 
 
 @pytest.fixture
 def build(server, planroom):
     def run(plan, *versions, attempts=4):
-        saved(plan.model_copy(update={"status": "approved"}), Path("run"))
+        source = write_plan(plan) if plan.is_bare_spec else saved(plan, Path("run"))
         if versions:
-            server.on(FUNCTION, *(f"```python\n{code}\n```" for code in versions))
+            server.on(STUB, *(f"```python\n{code}\n```" for code in versions))
         flags = [] if sandbox.find_sandbox() else ["--no-sandbox"]
-        return planroom("build", "run", "--out", "work", "--json", "--attempts", attempts, *flags)
+        return planroom("build", source, "--out", "work", "--json", "--attempts", attempts, *flags)
 
     return run
 
@@ -58,52 +109,89 @@ def test_the_team_writes_only_the_stubs_and_the_product_passes_verify(server, bu
     assert (result.code, set(result.json["requirements"].values()), len(server.calls)) == (0, {"passing"}, 2)
     assert "CREATE TABLE rooms" in server.calls[1].prompt
     report = Path(result.json["run"], "report.md").read_text()
-    assert "- `check_br_001` in `room_desk/bookings.py`\n- `apply_price` in" in report
+    assert "- `check_booking` in `room_desk/rules.py`\n- `apply_price` in" in report
     module = Path("work/room_desk/bookings.py").read_text()
-    assert ("print(" in module, "def nights" in module, module.count("def book_room")) == (False, False, 1)
+    assert ("print(" in module, "def nights" in module, module.count("def create_booking")) == (False, False, 1)
     command = ["git", "-C", "work", "diff", "--name-only", ":/Start the project"]
-    assert subprocess.check_output(command, text=True).split() == ["room_desk/bookings.py"]
+    assert subprocess.check_output(command, text=True).split() == ["room_desk/bookings.py", "room_desk/rules.py"]
     Path("main.py").write_text(
         "import runpy, sys\nsys.path[0] += '/work'\nrunpy.run_module('room_desk', run_name='__main__')"
     )
     assert planroom("verify", "run", "--command", "work/.venv/bin/python main.py").code == 0
 
 
-@pytest.fixture
-def flyers(server, planroom):
-    """A plan whose four custom rules are all written by code."""
-    statements = functions(
-        add_flyer="INSERT INTO flyers (code, town) VALUES (?, ?)",
-        withdraw="UPDATE flyers SET withdrawn = 1 WHERE id = ?",
-        by_town="SELECT town, COUNT(*) FROM flyers GROUP BY town",
-        scan="INSERT INTO scans (flyer_code) VALUES (?)",
-        scan_count="SELECT COUNT(*) FROM scans WHERE flyer_code = ?",
-    )
-    server.on(KIND, {"kind": "command-line tool"})
-    server.on(STATEMENTS, in_order(statements))
-    columns = ["code TEXT NOT NULL UNIQUE", "town TEXT NOT NULL", "withdrawn BOOLEAN"]
-    server.on(COLUMNS, in_order(columns, ["flyer_code TEXT NOT NULL"]))
-    assert planroom("plan", "Track flyers", "--out", "planned").code == 0
-    return record("planned").plan
+def report_of(result):
+    return Path(result.json["run"], "report.md").read_text()
 
 
-def test_a_rule_that_code_wrote_is_built_from_its_query_with_no_model(server, build, flyers):
-    result = build(flyers)
-    assert (result.code, len(flyers.rules), server.asked(FUNCTION)) == (0, 4, [])
-    assert "No model wrote any" in result.err
+def test_a_bare_spec_is_built_with_its_exit_codes(build):
+    result = build(Plan.of_spec(case_spec("envdiff")), DIFF)
+    assert (result.code, result.json["tasks"], result.json["requirements"]) == (0, {"T001": "passing"}, {})
+    assert Path("work/spec.py").read_text() == case_spec("envdiff")
 
 
-def test_a_query_that_fails_its_scenario_goes_to_the_model(server, build, flyers):
-    flyers.operation("by_town").how = "SELECT town, 0 FROM flyers"
-    query = "SELECT town, COUNT(*) FROM flyers GROUP BY town"
-    result = build(flyers, f"def by_town(db):\n    return {{row[0]: row[1] for row in db.execute({query!r})}}")
-    report = Path(result.json["run"], "report.md").read_text()
-    assert (result.code, "`by_town` in" in report, "`apply_scan` in" in report) == (0, True, False)
+def test_a_class_is_written_whole_and_keeps_its_limits(server, build):
+    lacking = LIMITER.replace("def acquire", "def get")
+    result = build(own_spec("limiter"), lacking, LIMITER, "def list_(db, times):\n    return db.size * times")
+    assert (result.code, "no function called acquire" in server.calls[1].prompt) == (0, True)
+    assert "class FieldRecord" in server.calls[2].prompt
+
+
+def test_stubs_that_share_a_test_are_written_together(build):
+    push = "def apply_push(db, text):\n    db.execute('INSERT INTO entries (text) VALUES (?)', [text])"
+    size = "def apply_size(db):\n    return db.execute('SELECT COUNT(*) FROM entries').fetchone()[0]"
+    result = build(Plan.of_spec(STACK), push, size)
+    assert (result.code, set(result.json["tasks"].values())) == (0, {"passing"})
+    assert "- `apply_push` in `room_desk/core.py`\n- `apply_size` in" in report_of(result)
+
+
+def test_a_slip_goes_back_as_a_failing_test_and_is_never_mended(server, build):
+    push = "def apply_push(db, text):\n    db.execute('INSERT INTO entries (text) VALUES (:text)')"
+    size = "def apply_size(db):\n    return db.execute('SELECT COUNT(*) FROM entries').fetchone()[0]"
+    assert build(Plan.of_spec(STACK), push, size, push.replace("')", "', {'text': text})"), size).code == 0
+    assert "Incorrect number of bindings" in server.calls[2].prompt
+
+
+def test_what_no_test_shows_is_not_written_and_is_reported(build):
+    code = "def apply_key_of(db, item):\n    return item.guid or item.link.partition('?')[0]"
+    result = build(Plan.of_spec(case_spec("feeds")), code)
+    assert (result.code, [*result.json["tasks"].values()]) == (3, ["passing", "failing", "failing"])
+    for words in ("Nothing runs poll", "in words, so they were not run: TC-002"):
+        assert words in report_of(result)
+
+
+@pytest.mark.parametrize(("parts", "has_parts"), [(0, True), (200, False)])
+def test_the_engineer_gets_the_design_and_its_tasks_decisions_within_the_window(server, env, build, parts, has_parts):
+    env(LLM_NUM_CTX=4096)
+    plan = converter_plan()
+    plan.approach = "One pure function."
+    plan.add(m.Technology, name="pytest", reason="It runs the tests.")
+    for number in range(parts):
+        plan.add(m.Component, name=f"Part {number}", responsibility="It has a long list of duties. " * 3)
+    plan.tasks[0].decisions = [plan.add(m.Decision, question="Is it rounded?", answer="Never.").id]
+    plan.add(m.Decision, question="Where is it hosted?", answer="Nowhere.")
+    plan.spec += '\n\ndef test_far():\n    """A light year does not overflow."""\n'
+    assert build(plan, to_km("miles * 1.6")).code == 0
+    [call] = server.calls
+    for words in (plan.approach, "pytest", "Is it rounded? Never.", "to_km(miles=10)"):
+        assert words in call.prompt
+    assert ("Core: Does the work." in call.prompt, "hosted" in call.prompt) == (has_parts, False)
+    assert estimate(call.prompt) + call.options["num_predict"] <= 4096
+
+
+@pytest.mark.parametrize(("claim", "code"), [("rounded(1.26) == 1.3", 0), ("True", 3)])
+def test_a_task_with_a_module_of_its_own_is_written_and_tested_by_the_team(server, build, claim, code):
+    plan = converter_plan()
+    plan.add(m.Task, title="Round", requirements=["FR-001"], files=["room_desk/rounding.py"])
+    server.on("the whole of room_desk/rounding.py", "```python\ndef rounded(x):\n    return round(x, 1)\n```")
+    server.on("Write tests/test_t002.py", f"```python\ndef test_it():\n    assert {claim}\n```")
+    result = build(plan, to_km("miles * 1.6"), attempts=1)
+    assert (result.code, "- `room_desk/rounding.py`" in report_of(result)) == (code, True)
 
 
 def test_versions_written_apart_that_agree_put_the_example_in_doubt(server, build):
     plan = converter_plan()
-    plan.rules[0].steps[0].result = plan.tests[0].steps[0].result = 15
+    plan.spec = plan.spec.replace("== 16", "== 15")
     result = build(plan, to_km("miles * 1.6"), to_km("miles * 8 / 5"))
     assert (result.code, len(server.calls)) == (3, 2)
     assert server.calls[0].prompt == server.calls[1].prompt
@@ -129,8 +217,7 @@ def test_a_function_that_no_model_wrote_is_not_credited_to_one(server, build):
 
 
 def test_the_users_own_example_is_never_in_doubt(server, build):
-    plan = converter_plan()
-    plan.rules[0].assumed = False
+    plan = Plan.of_spec(converter_plan().spec)
     result = build(plan, to_km("miles * 2"), to_km("miles + miles"), to_km("miles * 1.6"))
     assert (result.code, "written apart" in result.err) == (0, False)
     assert "got 20" in server.calls[1].prompt
@@ -145,6 +232,7 @@ def test_the_users_own_example_is_never_in_doubt(server, build):
         ("def to_km(miles):\n    pass", "must work from its parameters"),
         ("def to_km(distance):\n    return distance * 1.6", "parameters must be exactly miles"),
         (to_km("miles * 1.6, 'km'"), "must return one float, and nothing else"),
+        (f"async {to_km('miles * 1.6')}", "must not be async"),
         ("def convert(miles):\n    return miles * 1.6", "no function called to_km"),
     ],
 )

@@ -2,16 +2,19 @@ import json
 import re
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from planroom.plan.contract import Parameter, Step
-from planroom.plan.derive import derive_tests
-from planroom.plan.model import Rule, Technology
-from tests.support.contracts import booking_plan, converter_plan, offer, start, table
-from tests.support.projects import PACKAGE, in_project, notes_plan, running, write_plan, write_project
+from planroom.plan.items import Codebase, Technology
+from planroom.plan.model import Plan
+from planroom.scaffold.layout import files_for
+from planroom.scaffold.project import scaffold
+from tests.support.contracts import booking_plan, converter_plan
+from tests.support.plans import case_spec, plan_around, tasks_plan
+from tests.support.projects import PACKAGE, in_project, notes_plan, own_spec, running, write_plan, write_project
 
 HOSTILE = "\"\"\"'''\\ %s {x} ${y}\n__import__('pathlib').Path('PLANTED').touch() # \\"
 
@@ -24,52 +27,108 @@ def failing_files():
 
 
 def assert_passes_ruff():
-    for arguments in (["check"], ["check", "--isolated", "--select", "E4,E7,E9,F"], ["format", "--check"]):
+    isolated = ["check", "--isolated", "--select", "E4,E7,E9,F", "--exclude", "spec.py"]
+    for arguments in (["check"], isolated, ["format", "--check"]):
         done = in_project("ruff", *arguments, "--no-cache", ".")
         assert done.returncode == 0, done.stdout
 
 
+def bare(name):
+    return lambda: Plan.of_spec(case_spec(name))
+
+
 @pytest.mark.parametrize(
-    ("make", "failing"),
+    ("make", "stubs", "failing"),
     [
-        (notes_plan, []),
-        (booking_plan, ["test_book_room_br_001", "test_price_rules"]),
-        (lambda: booking_plan("cli"), ["test_book_room_br_001", "test_price_rules"]),
-        (lambda: booking_plan("library", accounts=False), ["test_book_room_br_001", "test_price_rules"]),
-        (converter_plan, ["test_to_km_rules"]),
-        (lambda: converter_plan("http"), ["test_to_km_rules"]),
+        (notes_plan, "", ""),
+        (booking_plan, "check_booking apply_price", "booking price"),
+        (lambda: booking_plan("cli"), "check_booking apply_price", "booking price"),
+        (lambda: booking_plan("library", accounts=False), "check_booking apply_price", "booking price"),
+        (converter_plan, "to_km", "to_km"),
+        (lambda: converter_plan("http"), "to_km", "to_km"),
+        (bare("gym"), "apply_book apply_cancel apply_roster", "book roster"),
+        (bare("feeds"), "apply_key_of poll list_feeds", "key_of list_feeds poll"),
+        (bare("envdiff"), "diff", "diff"),
+        (lambda: own_spec("league"), "next_match docs set_badge", "docs next_match set_badge"),
+        (lambda: own_spec("limiter"), "Limiter list_", "limiter list"),
     ],
 )
-def test_all_passes_but_the_tests_of_the_stubs(planroom, make, failing):
-    result = planroom("scaffold", write_plan(make()), "--out", "app", "--json")
-    assert (result.code, result.json["status"], len(result.json["stubs"])) == (0, "scaffolded", len(failing))
-    assert result.json["run_command"][1:] == ["-m", "room_desk"]
-    assert failing_files() == failing
+def test_all_passes_but_the_tests_of_the_stubs(planroom, make, stubs, failing):
+    plan = make()
+    result = planroom("scaffold", write_plan(plan), "--out", "app", "--json")
+    assert (result.code, result.json["status"], result.json["stubs"]) == (0, "scaffolded", stubs.split())
+    assert failing_files() == [f"test_{name}_rules" for name in failing.split()]
     assert_passes_ruff()
     assert not any("planroom" in path.read_text().lower() for path in Path("app").rglob("*.py"))
+    assert [path for path in files_for(plan) if not Path("app", path).exists()] == []
+    assert Path("app/spec.py").read_text().strip() == plan.spec.strip()
+    if plan.interface != "http":
+        assert in_project(result.json["run_command"][-1], "--help").returncode == 0
 
 
-def hostile_plan(interface):
-    plan = start("Keep things", interface)
-    plan.title, plan.summary = "Room Desk", " ".join(HOSTILE.split())
-    names = ["class", "db", "date", 'qu"ote', "名前", "имя", "select", "help", "_x"]
-    columns = [{"name": name, "type": "str", "sample": HOSTILE} for name in names]
-    thing = table(plan, "None", *columns, {"name": "mood", "type": "str", "values": ["a'b", 'c"%d']})
-    thing.table = "errors"
-    for effect, name in (("create", "import"), ("list", "list"), ("update", "更新"), ("delete", "database")):
-        offer(plan, f"A user can {effect}", name, effect, thing)
-    inputs = [Parameter(name="from", type="str")]
-    custom = offer(plan, "A user can echo", "lambda", "custom", inputs=inputs, returns="str", summary=HOSTILE)
-    steps = [Step(call="lambda", arguments={"from": HOSTILE}, result=HOSTILE)]
-    plan.add(Rule, text=HOSTILE, operation="lambda", requirements=custom.requirements, steps=steps, given=HOSTILE)
-    derive_tests(plan)
-    return plan
+def test_the_default_idea_passes_its_own_tests_and_verify(planroom):
+    path = write_project(tasks_plan())
+    assert failing_files() == []
+    with running(sys.executable, "-m", "tasker") as client:
+        result = planroom("verify", path, "--url", client.base_url, "--json")
+    assert (result.code, result.json["failed"], result.json["passed"]) == (0, 0, len(tasks_plan().tests()))
 
 
-@pytest.mark.parametrize("interface", ["http", "cli", "library"])
-def test_no_name_or_text_becomes_code(planroom, interface):
-    assert planroom("scaffold", write_plan(hostile_plan(interface)), "--out", "app").code == 0
-    assert failing_files() == ["test_run_lambda_rules"]
+def test_what_is_not_generated_is_named_with_its_line(planroom):
+    result = planroom("scaffold", write_plan(bare("feeds")()), "--out", "app", "--json")
+    assert [gap.partition(" every")[0].partition(" when")[0] for gap in result.json["not_generated"]] == [
+        "spec.py:31: Nothing runs poll",
+        "spec.py:39: Nothing calls list_feeds",
+    ]
+    assert "spec.py:31: Nothing runs poll" in result.err
+    assert "Nothing runs poll" in Path("app/README.md").read_text()
+    shown = in_project("pytest", "-rs", "tests/test_in_words.py").stdout
+    assert ("1 skipped" in shown, "the channel has exactly one message" in shown) == (True, True)
+
+
+def test_a_stub_has_its_rule_and_its_refusals(plan):
+    assert (
+        "Raises Forbidden: the caller has signed no waiver."
+        in scaffold(bare("gym")()).files["climbing_gym/bookings.py"]
+    )
+    files = scaffold(plan).files
+    assert "best match first.\n\n    Assumed: case is ignored." in files["notekeeper/notes.py"]
+    assert plan.decisions[0].answer in files["AGENTS.md"]
+
+
+def test_access_that_cannot_be_checked_is_refused(planroom):
+    spec = 'accounts(via="function")\nclass Safe:\n    @function(who="user")\n    def open(self) -> str: ...\n'
+    result = planroom("scaffold", write_plan(Plan.of_spec(spec)), "--out", "app")
+    assert (result.code, Path("app").exists(), "cannot check who calls a method" in result.err) == (2, False, True)
+
+
+def hostile_plan(via):
+    text, mood = repr(HOSTILE), repr(HOSTILE.replace("\n", " "))
+    names = "db date record token 名前 имя select help _x model_config json self_ OMITTED database caller".split()
+    fields = "".join(f"    {name}: str = Field(examples=[{text}])\n" for name in names)
+    way_in = {"http": 'route("POST /echo")', "command": "command()", "function": "function()"}[via]
+    return plan_around(f'''{"Room Desk" + chr(10) * 2 + HOSTILE!r}
+class Path(Table):
+{fields}    class_: str = Field(alias="class", default={text})
+    quote: Literal["a'b", 'c"%d', {mood}] = Field(alias='qu"ote')
+class Error(Table):
+    path: Path
+standard(Path, via="{via}")
+standard(Error, "create list", via="{via}")
+@{way_in}
+def checked(from_: str = Field(alias="from", description={text})) -> str:
+    {text}
+def test_echo():
+    {text}
+    assert checked(from_={text}) == {text}
+''')
+
+
+@pytest.mark.parametrize("via", ["http", "command", "function"])
+def test_no_name_or_text_becomes_code(planroom, via):
+    result = planroom("scaffold", write_plan(hostile_plan(via)), "--out", "app")
+    assert result.code == 0, result.err
+    assert failing_files() == ["test_checked_rules"]
     assert_passes_ruff()
     assert list(Path().rglob("PLANTED")) == []
 
@@ -98,32 +157,28 @@ def test_the_service_pages_expires_tokens_and_survives_odd_input():
         assert client.get("/notes").status_code == 401
 
 
-def test_a_rule_that_a_column_already_enforces_gets_no_stub(planroom):
-    plan = booking_plan("cli", accounts=False)
-    steps = [Step(call="create_room", arguments={"name": "Attic", "rate": -1}, error="invalid")]
-    plan.add(Rule, text="Rates are positive", operation="create_room", requirements=["FR-001"], steps=steps)
-    derive_tests(plan)
-    assert planroom("scaffold", write_plan(plan), "--out", "app", "--json").json["stubs"] == [
-        "check_br_001",
-        "apply_price",
-    ]
-
-
 @pytest.mark.parametrize(("language", "named"), [("Go", "Go"), ("Python", "PostgreSQL"), ("Python", "Django")])
 def test_another_stack_gets_what_is_neutral(planroom, language, named):
     plan = booking_plan(language=language)
     plan.add(Technology, name=named)
     result = planroom("scaffold", write_plan(plan), "--out", "app", "--json")
     assert (result.code, result.json["status"], result.json["run_command"]) == (0, "neutral", [])
+    assert files_for(plan) == {}
     assert f"is for {named}, so no code was written" in result.err
-    kit = {"AGENTS.md", "TASKS.md", "openapi.json", "plan.json", "scenarios.json", "schema.sql"}
+    kit = {"AGENTS.md", "TASKS.md", "openapi.json", "plan.json", "scenarios.json", "schema.sql", "spec.py"}
     assert {path.name for path in Path("app").iterdir()} == kit
     planroom("export", "plan.json", "--to", "agents")
     assert {path.name for path in Path("exports/agents").iterdir()} == kit
     guide = Path("app/AGENTS.md").read_text()
-    for words in (plan.idea, "planroom verify plan.json --url", "Assumptions"):
+    for words in (plan.idea, "planroom verify plan.json --url", "Does the work."):
         assert words in guide
     assert "\\" not in guide + Path("app/TASKS.md").read_text()
+
+
+def test_existing_code_gets_no_layout(plan):
+    assert "notekeeper/notes.py" in files_for(plan)
+    plan.codebase = Codebase(files=["app/store.py"])
+    assert files_for(plan) == {}
 
 
 def test_nothing_is_overwritten(planroom):
@@ -136,10 +191,10 @@ def test_nothing_is_overwritten(planroom):
 
 def test_a_contract_with_a_fault_is_refused(planroom):
     plan = converter_plan()
-    plan.endpoints[0].inputs[0].type = "float = exit()"
-    result = planroom("scaffold", write_plan(plan), "--out", "app")
+    spec = plan.spec.replace("miles: float", "miles: exit()")
+    result = planroom("scaffold", write_plan(Plan.of_spec(spec)), "--out", "app")
     assert (result.code, Path("app").exists()) == (2, False)
-    assert "unknown type" in result.err
+    assert re.search(r"spec.py:\d+: `exit\(\)` is not a type", result.err)
 
 
 def test_a_failed_install_keeps_the_project_and_shows_no_index(planroom, monkeypatch):

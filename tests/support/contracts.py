@@ -1,88 +1,89 @@
-"""Sound format 2 plans, derived from the little that models propose."""
+"""Sound plans with something left to write, for each way in."""
 
-from planroom.plan import model as m
-from planroom.plan.contract import Column, Ordering, Parameter, Step
-from planroom.plan.derive import derive_tests
+from tests.support.plans import plan_around
 
-ID = {"name": "id", "type": "int", "filled_by": "id"}
+_VIAS = {"http": "http", "cli": "command", "library": "function"}
+_BOOKINGS = '''"""Room Desk
 
+Books rooms.
+"""
 
-def start(idea, interface, language="Python"):
-    plan = m.Plan(idea=idea, title="Room Desk", summary="Books rooms.", interface=interface, language=language)
-    plan.add(m.Ask, text=idea, kind="feature")
-    plan.add(m.Technology, name=language)
-    return plan
+{accounts}
 
 
-def offer(plan, text, name, effect, entity=None, **fields):
-    requirement = plan.add(m.Requirement, text=text, asks=["A-001"])
-    links = {"requirements": [requirement.id], "entity": entity and entity.id}
-    return plan.add(m.Endpoint, name=name, operation=name, effect=effect, **links, **fields)
+class Room(Table):
+    name: str = Field(unique=True)
+    rate: int = Field(gt=0)
 
 
-def table(plan, name, *columns, **fields):
-    return plan.add(
-        m.Entity, name=name, table=f"{name.lower()}s", columns=[Column(**c) for c in (ID, *columns)], **fields
-    )
+class Booking(Table):
+    """Conflict: it overlaps another booking of the room."""
+
+    {owner}
+    room: Room
+    start: date
+    end: date
+    state: Literal["held", "paid"] = Field(default="held", on_create=False)
+
+    check("start < end")
+
+
+standard(Room, "create list", via="{via}", who="{everyone}", needs=["FR-001"])
+standard(Booking, via="{via}", who="{holder}", needs=["FR-002"])
+{events}
+
+
+@{way_in}who="{holder}", needs=["FR-003"])
+def price(booking_id: int) -> int:
+    """The room's rate times the number of nights."""
+
+
+def test_bookings_do_not_overlap():
+    {sign_in}
+    attic = {ann}create_room(name="Attic", rate=40)
+    {ann}create_booking(room=attic, start="2031-05-01", end="2031-05-03")
+    with raises(Conflict):
+        {ann}create_booking(room=attic, start="2031-05-02", end="2031-05-04")
+
+
+def test_two_nights():
+    {sign_in}
+    attic = {ann}create_room(name="Attic", rate=40)
+    booking = {ann}create_booking(room=attic, start="2031-05-01", end="2031-05-03")
+    assert {ann}price(booking_id=booking.id) == 80
+'''
+_CONVERTER = '''"""Room Desk
+
+Turns miles into kilometres.
+"""
+
+
+{way_in}
+def to_km(miles: float) -> float:
+    """Multiplies the miles by 1.6."""
+
+
+def test_ten_miles():
+    assert to_km(miles=10) == 16
+'''
 
 
 def booking_plan(interface="http", language="Python", *, accounts=True):
-    """Rooms and their bookings, with a rule of the user's and a custom operation."""
-    plan = start("Book a room for some days, and see what it costs", interface, language)
-    room = table(
-        plan, "Room", {"name": "name", "type": "str", "unique": True}, {"name": "rate", "type": "int", "above": 0}
-    )
-    booking = table(
-        plan,
-        "Booking",
-        {"name": "room_id", "type": "int", "references": room.id},
-        {"name": "start", "type": "date"},
-        {"name": "end", "type": "date"},
-        {"name": "state", "type": "str", "values": ["held", "paid"], "default": "held", "filled_by": "default"},
-        orderings=[Ordering(first="start", second="end", may_equal=False)],
-    )
-    book = offer(plan, "A user can book a room", "book_room", "create", booking)
-    offer(plan, "A user can change a booking", "change_booking", "update", booking)
-    offer(plan, "A user can cancel a booking", "cancel_booking", "delete", booking)
-    summary = "The price is the room's rate times the number of nights."
-    key = [Parameter(name="booking_id", type="int")]
-    price = offer(
-        plan, "A user can see a price", "price", "custom", booking, inputs=key, returns="int", summary=summary
-    )
+    """Rooms and their bookings, with a table's rule and a custom operation."""
+    words = dict.fromkeys(("accounts", "owner", "sign_in", "ann"), "") | {"everyone": "anyone", "holder": "anyone"}
     if accounts:
-        offer(plan, "A user can log in", "log_in", "login")
-    if interface == "http":
-        offer(plan, "A user can follow changes", "stream_events", "notify")
-    days = {"room_id": 1, "start": "2031-05-01", "end": "2031-05-03"}
-    booked = Step(call="book_room", arguments=days, setup=True)
-    overlap = plan.add(m.Requirement, text="Bookings must not overlap", is_rule=True, asks=["A-001"])
-    book.requirements.append(overlap.id)
-    steps = [booked, Step(call="book_room", arguments=days, error="conflict")]
-    plan.add(m.Rule, text=overlap.text, operation="book_room", requirements=[overlap.id], assumed=False, steps=steps)
-    steps = [
-        Step(call="create_room", arguments={"name": "Attic", "rate": 40}, setup=True),
-        booked,
-        Step(call="price", arguments={"booking_id": 1}, result=80),
-    ]
-    plan.add(m.Rule, text=summary, operation="price", requirements=list(price.requirements), steps=steps)
-    derive_tests(plan)
+        words = {"accounts": f'accounts(via="{_VIAS[interface]}")', "owner": 'owner: User = Field(filled="caller")'}
+        words |= {"sign_in": "ann = user()", "ann": "ann.", "everyone": "user", "holder": "owner"}
+    way_in = {"http": 'route("GET /bookings/{booking_id}/price", ', "cli": "command(", "library": "function("}
+    events = f'events(Booking, who="{words["holder"]}")' if interface == "http" else ""
+    spec = _BOOKINGS.format(via=_VIAS[interface], way_in=way_in[interface], events=events, **words)
+    plan = plan_around(spec, "A user can add a room.", "A user can book a room.", "A user can see a price.")
+    plan.language = language
     return plan
 
 
 def converter_plan(interface="library", language="Python"):
-    plan = start("Turn miles into kilometres", interface, language)
-    summary = "Multiplies the miles by 1.6."
-    inputs = [Parameter(name="miles", type="float")]
-    offer(
-        plan,
-        "A user can turn miles into kilometres",
-        "to_km",
-        "custom",
-        inputs=inputs,
-        returns="float",
-        summary=summary,
-    )
-    steps = [Step(call="to_km", arguments={"miles": 10}, result=16)]
-    plan.add(m.Rule, text=summary, operation="to_km", requirements=["FR-001"], steps=steps)
-    derive_tests(plan)
+    way_in = {"http": '@route("GET /to-km")', "cli": '@command("to-km")', "library": ""}[interface]
+    plan = plan_around(_CONVERTER.format(way_in=way_in), "A user can turn miles into kilometres.")
+    plan.language = language
     return plan

@@ -10,29 +10,48 @@ from pathlib import Path
 
 import httpx
 
-from planroom.plan.derive import derive_tests
+from planroom.plan.model import Plan
+from planroom.plan.parsing import plan_json
 from planroom.scaffold.project import scaffold
-from tests.support.command import wait_until
-from tests.support.contracts import offer, start, table
+from tests.support.command import ROOT, wait_until
+from tests.support.plans import plan_around
 
 PACKAGE = Path("app/room_desk")
+PRIVATE_NOTES = '''"""Room Desk
+
+Keeps private notes.
+"""
+
+accounts()
+
+
+class Note(Table):
+    owner: User = Field(filled="caller")
+    text: str
+    stars: int = Field(ge=1)
+    slug: str = Field(unique=True)
+
+
+standard(Note, who="owner")
+events(Note, who="owner")
+'''
 
 
 def notes_plan():
     """Private notes, with every standard operation."""
-    plan = start("Keep private notes", "http")
-    columns = [{"name": "text", "type": "str"}, {"name": "stars", "type": "int", "minimum": 1}]
-    note = table(plan, "Note", *columns, {"name": "slug", "type": "str", "unique": True})
-    for effect in ("create", "list", "read", "update", "delete"):
-        offer(plan, f"A user can {effect} notes", f"{effect}_note", effect, note)
-    offer(plan, "A user can log out", "log_out", "logout")
-    offer(plan, "A user can follow changes", "stream_events", "notify")
-    derive_tests(plan)
-    return plan
+    return plan_around(PRIVATE_NOTES)
+
+
+def own_spec(name):
+    """league, a service, or limiter, a library."""
+    return Plan.of_spec((ROOT / "tests/scaffold/specs" / f"{name}.spec.py").read_text("utf-8"))
 
 
 def write_plan(plan):
-    Path("plan.json").write_text(plan.model_copy(update={"status": "approved"}).model_dump_json(), "utf-8")
+    if plan.is_bare_spec:
+        Path("spec.py").write_text(plan.spec, "utf-8")
+        return "spec.py"
+    Path("plan.json").write_text(plan_json(plan.model_copy(update={"status": "approved"})), "utf-8")
     return "plan.json"
 
 

@@ -36,10 +36,10 @@ class Program:
         self._parser = Parser(prog=name, description=description)
         self._commands = self._parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(self, names: list[str], summary: str | None, command: Command) -> argparse.ArgumentParser:
+    def add(self, name: str, summary: str | None, command: Command) -> argparse.ArgumentParser:
         """With no summary, --help does not list it."""
         listed: dict[str, Any] = {} if summary is None else {"help": summary.replace("%", "%%")}
-        parser = self._commands.add_parser(names[0], aliases=names[1:], **listed)
+        parser = self._commands.add_parser(name, **listed)
         parser.set_defaults(**{_COMMAND: command})
         return parser
 
