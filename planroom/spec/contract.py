@@ -282,6 +282,21 @@ class Contract:
         return found
 
     @cached_property
+    def _blockers(self) -> dict[str | None, Entity]:
+        found: dict[str | None, Entity] = {}
+        for table in self._tables:
+            for column in table.columns:
+                if column.references and column.on_delete == "refuse":
+                    found.setdefault(column.references, table)
+        pending = [table for table in self._tables if table.id in found]
+        for table in pending:
+            for column in table.columns:
+                if column.on_delete == "cascade" and column.references not in found:
+                    found[column.references] = found[table.id]
+                    pending += filter(None, [self.entity(column.references)])
+        return found
+
+    @cached_property
     def _records(self) -> dict[str, Entity]:
         return {entity.name: entity for entity in reversed(self.entities)}
 
@@ -326,6 +341,10 @@ class Contract:
     def keys_to(self, entity: Entity) -> list[tuple[Entity, Column]]:
         """Each column that points at a table, with its own table."""
         return self._keys.get(entity.id, [])
+
+    def blocker_of(self, entity: Entity) -> Entity | None:
+        """A table whose records stand in the way of a delete, also behind a cascade."""
+        return self._blockers.get(entity.id)
 
     def users(self) -> Entity | None:
         return self.record(USERS) if self.accounts else None

@@ -25,19 +25,6 @@ def _unique_names(entity: Entity) -> list[str]:
     return list(dict.fromkeys([*alone, *(name for names in entity.unique_together for name in names)]))
 
 
-def _keys_in_use(contract: Contract, entity: Entity) -> list[str]:
-    """The tables whose records stand in the way of a delete, also behind a cascade."""
-    found, seen, pending = list[str](), {entity.id}, [entity]
-    while pending and not found:
-        for table, column in contract.keys_to(pending.pop()):
-            if column.on_delete == "refuse":
-                found.append(table.name)
-            elif column.on_delete == "cascade" and table.id not in seen:
-                seen.add(table.id)
-                pending.append(table)
-    return found
-
-
 def _of_access(contract: Contract, operation: Endpoint) -> Iterator[tuple[str, str]]:
     if operation.access != "public":
         yield "unauthenticated", "The token is missing, unknown or expired."
@@ -51,8 +38,8 @@ def _of_access(contract: Contract, operation: Endpoint) -> Iterator[tuple[str, s
 
 def _of_writing(contract: Contract, operation: Endpoint, entity: Entity) -> Iterator[tuple[str, str]]:
     if operation.effect == "delete" or operation.method == "DELETE":
-        if users := _keys_in_use(contract, entity):
-            yield "conflict", f"A {users[0]} still points at it."
+        if blocker := contract.blocker_of(entity):
+            yield "conflict", f"A {blocker.name} still points at it."
         return
     unique = _unique_names(entity)
     if not is_creating(contract, operation):

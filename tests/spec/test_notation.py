@@ -85,6 +85,19 @@ def test_two_keys_to_one_table():
                 database.execute("INSERT INTO matches (home_id, away_id) VALUES (?, ?)", pair)
 
 
+@pytest.mark.parametrize(("on_delete", "causes"), [("refuse", ["A C still points at it."]), ("cascade", [])])
+def test_a_key_in_use_refuses_a_delete_from_behind_a_cascade(on_delete, causes):
+    contract = compiled(f"""
+        class A(Table): ...
+        class B(Table):
+            a: A = Field(on_delete="cascade")
+        class C(Table):
+            b: B = Field(on_delete="{on_delete}")
+        standard(A, "create delete")
+    """)
+    assert [each.when for each in contract.operation("delete_a").errors if each.code == "conflict"] == causes
+
+
 def test_a_tables_own_name_with_id_is_no_key():
     assert not compiled("class Channel(Table):\n    channel_id: int").tables()[0].column("channel_id").references
 

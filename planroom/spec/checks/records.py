@@ -139,12 +139,20 @@ def keys_have_a_first_record(contract: Contract) -> Iterator[Finding]:
         yield error("never-created", child.id, message, fix, contract.line_of(child, key))
 
 
-def _might_create(contract: Contract, operation: Endpoint, returned: Entity) -> set[str | None]:
-    """The tables beside the one that it returns: its parts, its parents, and those that its docstring names."""
-    found = {table.id for table, _ in contract.keys_to(returned)} | {each.references for each in returned.columns}
-    for word in re.findall(r"\w+", operation.summary):
-        table = contract.record(word) or contract.record(word.removesuffix("s"))
-        found.add(table.id if table else None)
+def _might_be_created(contract: Contract, writers: list[tuple[Endpoint, Entity]]) -> set[str | None]:
+    """Beside the table that a writer returns: its parts, its parents and any that it names, unless given one."""
+    found: set[str | None] = set()
+    always_given: dict[str, set[str]] = {}  # by the returned table
+    for operation, returned in writers:
+        named = {table.id for table in named_tables(contract, operation)}
+        always_given[returned.id] = always_given.get(returned.id, named) & named
+        for word in re.findall(r"\w+", operation.summary):
+            table = contract.record(word) or contract.record(word.removesuffix("s"))
+            found |= {table.id} - named if table else set()
+    for table in contract.tables():
+        if table.id in always_given:
+            linked = {each.id for each, _ in contract.keys_to(table)} | {each.references for each in table.columns}
+            found |= linked - always_given[table.id]
     return found
 
 
@@ -152,15 +160,17 @@ def records_can_be_created(contract: Contract) -> Iterator[Finding]:
     """Only where that is certain. A writer that returns no record might create any that it is not given."""
     made = {operation.entity for operation in contract.endpoints if is_creating(contract, operation)}
     used: set[str | None] = set()
+    writers = []
     beyond_doubt = {table.id for table in contract.tables()}
     for operation in contract.endpoints:
         named = {table.id for table in named_tables(contract, operation)}
         used |= {operation.entity, *named, *operation.watches}
         if operation.effect == "custom" and operation.changes_data and operation.method != "DELETE":
             if returned := returned_table(contract, operation):
-                made |= _might_create(contract, operation, returned) - named
+                writers.append((operation, returned))
             else:
                 beyond_doubt &= named
+    made |= _might_be_created(contract, writers)
     for table in contract.tables():
         if table.id in used and table.id not in made and table.id in beyond_doubt:
             who = ', who="user"' if contract.accounts else ""
