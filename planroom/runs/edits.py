@@ -13,6 +13,7 @@ from planroom.runs.hashes import is_edited, since_on_disk
 from planroom.runs.plan_files import read_plan_file, read_spec_file
 from planroom.runs.record import Record
 from planroom.spec.base import WHOLE_PLAN, error
+from planroom.spec.numbering import Numbering
 
 VERDICT = ("status", "reviews", "findings")
 
@@ -30,7 +31,9 @@ def without_approval(plan: Plan, why: str) -> Plan:
 def _is_from_a_lost_turn(found: Plan, record: Record) -> bool:
     """Once a journal is cut short, plan.json is ahead of it in what only Planroom counts."""
     plan = record.plan
-    has_later_ids = any(number > plan.last_ids.get(prefix, 0) for prefix, number in found.last_ids.items())
+    later = {prefix for prefix, number in found.last_ids.items() if number > plan.last_ids.get(prefix, 0)}
+    # A user's new declaration is counted as it is read.
+    has_later_ids = bool(later if found.status != "incomplete" else later.difference(Numbering.PREFIXES))
     most_reviews = max((len(after.reviews) for _, _, after in record.steps()), default=0)
     return len(found.reviews) > most_reviews or (has_later_ids and plan.status == "incomplete")
 

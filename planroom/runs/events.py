@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from planroom.plan.model import FORMAT
+from planroom.plan.model import FORMAT, Plan
 from planroom.plan.patch import Patch
 
 RunKind = Literal["plan", "chat", "build"]
@@ -26,6 +26,15 @@ class Started(Entry):
     kind: RunKind = "plan"
     idea: str
     options: dict[str, Any] = {}
+
+
+class Upgraded(Entry):
+    """The lines above have the format that the first line names, and those below have this one."""
+
+    type: Literal["upgraded"] = "upgraded"
+    format: int = FORMAT
+    note: str = ""  # for the user of a release that does not know this type
+    plan: Plan | None = None  # after the last turn above
 
 
 class Setup(BaseModel):
@@ -109,5 +118,5 @@ class Ended(Entry):
     summary: str = ""
 
 
-Event = Started | Connected | Routed | Called | GaveUp | Learned | Turn | Wrote | Ended
+Event = Started | Upgraded | Connected | Routed | Called | GaveUp | Learned | Turn | Wrote | Ended
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

@@ -8,18 +8,24 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from planroom.errors import StorageError, UsageError
 from planroom.files import writing
 from planroom.plan.parsing import refuse_newer
 from planroom.runs.events import EVENT, Event, Started, Turn
+from planroom.runs.migration.journals import migrated_events
 from planroom.text import parse_json
 
 JOURNAL = "events.jsonl"
 
 
-def parse_journal(data: bytes, name: str) -> list[Event]:
-    """The events in a journal. A last line with no newline was torn by a crash, and is left out."""
+def _damaged(name: str, number: int) -> UsageError:
+    return UsageError(f"{name}: line {number} is damaged. Restore it, or delete it and the lines after it.")
+
+
+def _saved_events(data: bytes, name: str) -> list[Event]:
+    """A last line with no newline was torn by a crash, and is left out."""
     events: list[Event] = []
     turns = 0
     for number, line in enumerate(data.split(b"\n")[:-1], 1):
@@ -27,13 +33,11 @@ def parse_journal(data: bytes, name: str) -> list[Event]:
             continue
         try:
             entry = parse_json(line.decode("utf-8-sig"))
-            if not events and isinstance(entry, dict):
+            if isinstance(entry, dict):
                 refuse_newer(entry.get("format"), name)
             events.append(EVENT.validate_python(entry))
         except ValueError:
-            raise UsageError(
-                f"{name}: line {number} is damaged. Restore it, or delete it and the lines after it."
-            ) from None
+            raise _damaged(name, number) from None
         if isinstance(last := events[-1], Turn) and last.number != (turns := turns + 1):
             raise UsageError(
                 f"{name}: line {number} holds turn {last.number}, where turn {turns} belongs. "
@@ -44,11 +48,29 @@ def parse_journal(data: bytes, name: str) -> list[Event]:
     return events
 
 
-def read_journal(folder: Path) -> list[Event]:
+def parse_journal(data: bytes, name: str) -> list[Event]:
+    """The events in a journal, in today's format."""
+    events = _saved_events(data, name)
     try:
-        return parse_journal((folder / JOURNAL).read_bytes(), str(folder / JOURNAL))
+        return migrated_events(events)
+    except ValidationError:
+        raise _damaged(name, 1) from None
+
+
+def _bytes_of(folder: Path) -> bytes:
+    try:
+        return (folder / JOURNAL).read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {folder / JOURNAL}: {error.strerror}. `list` shows the runs.") from None
+
+
+def read_journal(folder: Path) -> list[Event]:
+    return parse_journal(_bytes_of(folder), str(folder / JOURNAL))
+
+
+def read_as_saved(folder: Path) -> list[Event]:
+    """With nothing migrated."""
+    return _saved_events(_bytes_of(folder), str(folder / JOURNAL))
 
 
 def read_start(folder: Path) -> Started | None:

@@ -10,6 +10,9 @@ from planroom.files import read_text
 from planroom.plan.model import Plan
 from planroom.plan.parsing import CompiledEdit, Unusable, explain, plan_of, refuse_newer
 from planroom.runs.folders import SPEC_PY
+from planroom.runs.journal import read_as_saved
+from planroom.runs.migration.journals import old_versions
+from planroom.runs.migration.plans import is_old, migrated_plan
 from planroom.runs.record import Record
 from planroom.text import clean, parse_json
 
@@ -29,6 +32,8 @@ def read_plan_file(path: Path, of_run: Record | None = None) -> Plan:
         raise UsageError(f"{path} is not valid JSON: {error}. {_CORRECT_IT}") from None
     refuse_newer(data.get("format") if isinstance(data, dict) else None, str(path))
     try:
+        if is_old(data):
+            return migrated_plan(data, list(old_versions(read_as_saved(of_run.folder))) if of_run else ())
         return plan_of(data)
     except CompiledEdit as edit:
         raise UsageError(f"{path}: {edit}. {_how_to_edit(edit, of_run)}") from None

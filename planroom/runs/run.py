@@ -1,5 +1,6 @@
 """A run that this process is writing."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from planroom.plan.patch import Patch, diff
 from planroom.runs.events import Event, Turn, TurnKind
 from planroom.runs.folders import ROOT
 from planroom.runs.journal import Journal, read_journal
+from planroom.runs.migration.journals import mark, needs_mark
 from planroom.runs.record import Record
 
 
@@ -29,6 +31,7 @@ class Run(Record):
     def __init__(self, folder: Path, journal: Journal, events: list[Event], *, is_new: bool = False) -> None:
         super().__init__(folder, events)
         self._journal, self.is_new = journal, is_new
+        self._is_marked, self._marking = not needs_mark(events), threading.Lock()
         self.listeners: list[Callable[[Event], None]] = []
 
     @classmethod
@@ -65,6 +68,13 @@ class Run(Record):
         self._journal.close()
 
     def append_quietly(self, event: Event) -> None:
+        with self._marking:
+            if not self._is_marked:
+                self._add(mark(self.plan if self.start.kind == "plan" else None))
+                self._is_marked = True
+        self._add(event)
+
+    def _add(self, event: Event) -> None:
         self._journal.append(event)
         self.events.append(event)
 
