@@ -1,102 +1,173 @@
-"""Keeps a scenario apart from what earlier ones left in a service's database.
+"""Keeps a scenario apart from what was in a service's database before it.
 
-Each value that must be unique is made so, throughout the scenario. A computed result is then judged only on the
-records and the groups that the scenario itself made.
+A result can be judged on the records that the scenario made alone. And where its values meet those of an earlier
+record, it can be played again with others.
 """
 
-import secrets
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import date, timedelta
+from typing import Any
 
 from pydantic import JsonValue
 
-from planroom.plan.contract import Column, Step, referred
-from planroom.plan.datatypes import has_type, is_allowed, split_type
-from planroom.plan.model import Case, Endpoint, Entity, Plan
+from planroom.spec.contract import Column, Contract, Endpoint, Entity, Step
+from planroom.spec.references import parts_of, reference, references_in, referred
+from planroom.spec.standard_cases.rows import unique_groups
+from planroom.spec.standard_cases.samples import is_valid
+from planroom.spec.standard_cases.sources import rules_of
+from planroom.spec.types import TEXTS, type_of
+from planroom.verify.reach import adds_a_record
 
-_MOST_WEEKS, _LARGEST_OFFSET, _LAST_YEAR_MOVED = 200_000, 10**9, 5000
+_MOST_WEEKS, _LARGEST_OFFSET, _DIGITS_OF_A_CODE = 2500, 10**6, 6
+_ALPHABETS = ("0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 
 
-def _unique_columns(entity: Entity) -> list[Column]:
+def gives_groups(operation: Endpoint | None) -> bool:
+    return bool(operation and type_of(operation.returns).name == "dict")
+
+
+class Belongings:
+    """The records that a scenario has made."""
+
+    def __init__(self, contract: Contract, steps: list[Step]) -> None:
+        self._contract, self._groups = contract, _group_names(contract, steps)
+        self._made: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)  # by their table's name
+        self._deletions: list[tuple[Endpoint, dict[str, Any], str]] = []
+
+    def note(self, operation: Endpoint, result: Any, token: str) -> None:
+        table = self._contract.entity(operation.entity)
+        if not table or not isinstance(result, dict) or not adds_a_record(self._contract, operation):
+            return
+        self._made[table.name].append(result)
+        delete = self._contract.with_effect("delete", table) if operation.effect == "create" else None
+        if delete and (key := delete.subject()):
+            arguments = {each.name: result.get(each.name) for each in delete.inputs if each.required}
+            self._deletions.append((delete, arguments | {key.name: result.get(key.key_column)}, token))
+
+    def deletions(self) -> list[tuple[Endpoint, dict[str, Any], str]]:
+        """The calls that remove them, each with its token."""
+        return self._deletions[::-1]
+
+    def own_part(self, operation: Endpoint, result: Any) -> Any:
+        kind = type_of(operation.returns)
+        if operation.access == "owner" or not self._made:  # a new account has nothing from before
+            return result
+        if kind.name == "list" and (records := self._made.get(kind.entry.name)):
+            keys = [record["id"] for record in records]
+            return [entry for entry in result if entry["id"] in keys]
+        if kind.name == "dict":
+            texts = {str(value) for records in self._made.values() for record in records for value in record.values()}
+            periods = {text[:size] for text in texts if _day(text) for size in (4, 7, 10)}  # its year, month and day
+            own = texts | periods | self._groups
+            return {key: entry for key, entry in result.items() if key in own}
+        return result
+
+
+def _unique_columns(table: Entity) -> list[Column]:
     """A set of columns that holds a key is apart already, since the scenario makes its own parents."""
-    names = {column.name for column in entity.columns if column.unique}
-    for together in entity.unique_together:
-        if not any(column.references for column in entity.columns if column.name in together):
-            names.update(together)
-    return [column for column in entity.columns if column.name in names and not column.references]
+    keys = {column.name for column in table.columns if column.references}
+    names = {name for group in unique_groups(table) if keys.isdisjoint(group) for name in group}
+    return [column for column in table.columns if column.name in names]
 
 
-def _dates_can_clash(plan: Plan) -> bool:
-    is_unique = any(c.type in ("date", "datetime") for entity in plan.tables() for c in _unique_columns(entity))
-    return is_unique or any(step.error == "conflict" for rule in plan.rules for step in rule.steps)
+def _group_names(contract: Contract, steps: list[Step]) -> set[str]:
+    """The keys by which the assertions look into a computed table."""
+    tables = {step.save for step in steps if gives_groups(contract.operation(step.call))}
+    names: set[str] = set()
+    for step in steps:
+        sides = [step.left, step.right]
+        paths = [parts for name, parts in map(parts_of, references_in(sides)) if name in tables]
+        names.update(str(parts[0]) for parts in paths if parts)
+        for side in sides if paths else ():
+            names.update(side if isinstance(side, dict) else [side] if isinstance(side, str) else [])
+    return names
+
+
+def _day(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text[:10]) if re.match(r"\d{4}-\d\d-\d\d(?:T|$)", text) else None
+    except ValueError:
+        return None
+
+
+def _redrawn(text: str, alphabets: tuple[str, ...]) -> str:
+    """Its last few characters are others of their kind."""
+    ending = [random.choice(next((each for each in alphabets if char in each), char)) for char in text[-6:]]
+    return text[:-6] + "".join(ending)
+
+
+def _other_values(value: JsonValue) -> Iterator[JsonValue]:
+    if isinstance(value, int):
+        yield from (value + random.randint(1, most) for most in (_LARGEST_OFFSET, 1000, 10))
+    elif isinstance(value, str):
+        if sum(map(str.isdigit, value)) >= _DIGITS_OF_A_CODE and _redrawn(value, _ALPHABETS[:1]) != value:
+            yield _redrawn(value, _ALPHABETS[:1])
+        mark = _redrawn("aaaaaa", _ALPHABETS)
+        yield f"{mark}{value}" if "@" in value else f"{value}{mark}"
+        yield _redrawn(value, _ALPHABETS)
 
 
 class _Renaming:
-    def __init__(self, plan: Plan, case: Case) -> None:
-        self._mark, self._offset = secrets.token_hex(4), secrets.randbelow(_LARGEST_OFFSET)
-        # Whole weeks keep every interval and weekday.
-        self._weeks = secrets.randbelow(_MOST_WEEKS) if _dates_can_clash(plan) else 0
-        self._texts: dict[str, str] = {}
-        self._numbers: dict[str, Column] = {}
-        last = case.steps[-1]
-        groups = last.result if isinstance(last.result, dict) and _gives_groups(plan.operation(last.call)) else {}
-        for step in case.steps:
-            operation = plan.operation(step.call)
-            if operation and (entity := plan.entity(operation.entity)):
-                self._note(entity, step, set(groups))
+    def __init__(self, contract: Contract, steps: list[Step]) -> None:
+        self._contract, self._groups = contract, _group_names(contract, steps)
+        self._texts: dict[str, JsonValue] = {}
+        self._numbers: dict[tuple[str, int], JsonValue] = {}  # by the column's name too, since a 1 can be anything
+        self._moves_dates = any(map(_day, self._groups))
+        self._weeks = random.randint(1, _MOST_WEEKS)  # whole weeks keep every weekday
+        for step in steps:
+            operation = contract.with_effect("register") if step.do == "user" else contract.operation(step.call)
+            if operation and (table := contract.entity(operation.entity)):
+                self._moves_dates |= "conflict" in rules_of(operation)
+                self._note(table, step)
 
-    def _note(self, entity: Entity, step: Step, groups: set[str]) -> None:
-        unique = _unique_columns(entity)
-        for column in entity.columns:
+    def _note(self, table: Entity, step: Step) -> None:
+        unique = _unique_columns(table)
+        self._moves_dates |= any(column.type in ("date", "datetime") for column in unique)
+        for column in table.columns:
             value = step.arguments.get(column.name)
-            if column.type == "str" and isinstance(value, str) and value and not column.values:
-                if column in unique or value in groups:
-                    self._texts[value] = f"{self._mark}{value}" if "@" in value else f"{value}{self._mark}"
-            elif column.type == "int" and column in unique and is_allowed(2 * _LARGEST_OFFSET, column):
-                self._numbers[column.name] = column
+            is_group = isinstance(value, str) and value in self._groups
+            if not (column in unique or is_group) or not is_valid(self._contract, value, column):
+                continue
+            other = next((each for each in _other_values(value) if is_valid(self._contract, each, column)), value)
+            if isinstance(value, str) and column.type in (*TEXTS, "uuid"):
+                self._texts.setdefault(value, other)
+            elif isinstance(value, int) and column.type == "int":
+                self._numbers.setdefault((column.name, value), other)
 
-    def apply(self, value: JsonValue, name: str = "") -> JsonValue:
-        if referred(value):
-            return value
+    def _text(self, text: str) -> str:
+        day = _day(text) if self._moves_dates and text not in self._texts else None
+        if not day or not 100 < day.year < 9900:
+            return str(self._texts.get(text, text))
+        # The past stays past, and the future stays future.
+        weeks = self._weeks if day > date.today() else -self._weeks
+        return (day + timedelta(weeks=weeks)).isoformat() + text[10:]
+
+    def value(self, value: JsonValue, name: str = "") -> JsonValue:
+        if path := referred(value):
+            for part in self._groups.intersection(parts_of(path)[1]):
+                path = path.replace(f"[{part!r}]", f"[{self._text(part)!r}]")
+            return reference(path)
         if isinstance(value, dict):
-            return {key: self.apply(entry, key) for key, entry in value.items()}
+            keys = {key: self._text(key) if key in self._groups else key for key in value}
+            return {keys[key]: self.value(entry, key) for key, entry in value.items()}
         if isinstance(value, list):
-            return [self.apply(entry, name) for entry in value]
-        if isinstance(value, int) and name in self._numbers and is_allowed(value, self._numbers[name]):
-            return value + self._offset
-        return self.text(value) if isinstance(value, str) else value
+            return [self.value(entry, name) for entry in value]
+        if isinstance(value, int) and not isinstance(value, bool):
+            return self._numbers.get((name, value), value)
+        return self._text(value) if isinstance(value, str) else value
 
-    def text(self, value: str) -> str:
-        if value[4:5] == "-" and has_type(value[:10], "date") and int(value[:4]) < _LAST_YEAR_MOVED:
-            return (date.fromisoformat(value[:10]) + timedelta(weeks=self._weeks)).isoformat() + value[10:]
-        return self._texts.get(value, value)
-
-
-def _gives_groups(operation: Endpoint | None) -> bool:
-    return bool(operation and split_type(operation.returns)[0] == "dict")
+    def step(self, step: Step) -> Step:
+        parts = [part for path in references_in([step.left, step.right]) for part in parts_of(path)[1][-1:]]
+        field = str(parts[0]) if parts else ""
+        changes = {"left": self.value(step.left, field), "right": self.value(step.right, field)}
+        arguments = {name: self.value(value, name) for name, value in step.arguments.items()}
+        return step.model_copy(update=changes | {"arguments": arguments})
 
 
-def set_apart(plan: Plan, case: Case) -> list[Step]:
-    if not plan.tables():
-        return case.steps
-    renaming, steps = _Renaming(plan, case), []
-    for step in case.steps:
-        fields = {name: renaming.apply(getattr(step, name)) for name in ("arguments", "result", "includes", "excludes")}
-        if _gives_groups(plan.operation(step.call)) and isinstance(result := fields["result"], dict):
-            fields["result"] = {renaming.text(key): value for key, value in result.items()}
-        steps.append(step.model_copy(update=fields))
-    return steps
-
-
-def own_part(
-    plan: Plan, operation: Endpoint, result: JsonValue, expected: JsonValue, made: dict[str, list[dict[str, JsonValue]]]
-) -> JsonValue:
-    """`made` has the records that the scenario created, by entity name."""
-    container, inner = split_type(operation.returns)
-    if container == "list" and isinstance(result, list) and made.get(inner):
-        ids = [record.get("id") for record in made[inner]]
-        return [entry for entry in result if not isinstance(entry, dict) or entry.get("id") in ids]
-    if container == "dict" and isinstance(result, dict) and made and plan.tables():
-        texts = {str(value) for records in made.values() for record in records for value in record.values()}
-        texts.update(expected if isinstance(expected, dict) else ())  # a group need not be a stored value
-        return {key: value for key, value in result.items() if key in texts}
-    return result
+def set_apart(contract: Contract, steps: list[Step]) -> list[Step]:
+    """The same steps, with other values wherever an earlier record could stand in their way."""
+    renaming = _Renaming(contract, steps)
+    return [renaming.step(step) for step in steps]

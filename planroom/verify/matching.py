@@ -1,8 +1,22 @@
-"""Whether a result is the one that a scenario expects."""
+"""Whether an assertion holds. Scaffolded projects get a copy, so it imports only the standard library."""
 
 import math
+import operator
+from collections.abc import Callable
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from typing import Any
+
+_ORDERS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+class Record(dict[str, Any]):
+    """It equals a plain dict that gives only some of its fields."""
 
 
 def _moment(value: Any) -> Any:
@@ -18,17 +32,27 @@ def _moment(value: Any) -> Any:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def equals(actual: Any, expected: Any) -> bool:
-    """Numbers need agree only to six places."""
-    if isinstance(expected, dict):
-        return isinstance(actual, dict) and actual.keys() == expected.keys() and has_fields(actual, expected)
-    if isinstance(expected, list):
-        return isinstance(actual, list) and len(actual) == len(expected) and all(map(equals, actual, expected))
-    if isinstance(expected, bool) or isinstance(actual, bool):
-        return actual is expected
-    if isinstance(expected, int | float) and isinstance(actual, int | float):
-        return actual == expected or (abs(actual) < 1e300 and math.isclose(actual, expected, abs_tol=1e-6))
-    return bool(_moment(actual) == _moment(expected))
+def _comparable(one: Any, other: Any) -> tuple[Any, Any]:
+    if not isinstance(one, Decimal) and not isinstance(other, Decimal):
+        return _moment(one), _moment(other)
+    try:
+        return Decimal(str(one)), Decimal(str(other))
+    except ArithmeticError:
+        return one, other
+
+
+def equals(one: Any, other: Any) -> bool:
+    """Floats need agree only to six places."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        whole, given = (other, one) if isinstance(other, Record) else (one, other)
+        return has_fields(whole, given) and (isinstance(whole, Record) or len(whole) == len(given))
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(equals, one, other))
+    if isinstance(one, bool) or isinstance(other, bool):
+        return one is other
+    if {type(one), type(other)} in ({float}, {int, float}):
+        return one == other or (max(abs(one), abs(other)) < 1e300 and math.isclose(one, other, abs_tol=1e-6))
+    return bool(operator.eq(*_comparable(one, other)))
 
 
 def has_fields(record: Any, fields: dict[str, Any]) -> bool:
@@ -36,19 +60,23 @@ def has_fields(record: Any, fields: dict[str, Any]) -> bool:
     return isinstance(record, dict) and all(name in record and equals(record[name], fields[name]) for name in fields)
 
 
-def includes(entries: Any, entry: Any) -> bool:
+def includes(whole: Any, entry: Any) -> bool:
+    """Raises TypeError for something that cannot hold the entry."""
+    if not isinstance(whole, list):
+        return entry in whole
     fits = has_fields if isinstance(entry, dict) else equals
-    return isinstance(entries, list) and any(fits(each, entry) for each in entries)
+    return any(fits(each, entry) for each in whole)
 
 
-def same_records(records: Any, expected: list[dict[str, Any]]) -> bool:
-    """In any order."""
-    if not isinstance(records, list):
+def holds(left: Any, test: str, right: Any = None) -> bool:
+    """Values that cannot be compared in this way fail it, and its opposite too."""
+    try:
+        if test in ("==", "!="):
+            return equals(left, right) == (test == "==")
+        if test in ("in", "not in"):
+            return includes(right, left) == (test == "in")
+        if test in _ORDERS:
+            return bool(_ORDERS[test](*_comparable(left, right)))
+    except (TypeError, ArithmeticError):
         return False
-    left = list(records)
-    for fields in expected:
-        found = next((record for record in left if has_fields(record, fields)), None)
-        if found is None:
-            return False
-        left.remove(found)
-    return not left
+    return bool(left) == (test == "is true")

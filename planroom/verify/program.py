@@ -18,30 +18,41 @@ from pydantic import JsonValue
 from planroom import supervisor
 from planroom.errors import UsageError
 from planroom.files import write_text
-from planroom.plan.datatypes import NOTHING
-from planroom.plan.model import Case, Endpoint
-from planroom.plan.names import dashed
+from planroom.spec.contract import Contract, Endpoint, Parameter, Step
+from planroom.spec.names import dashed
+from planroom.spec.step_checks import REFUSED_EXIT
+from planroom.spec.types import FILE, NOTHING, OPTIONAL, type_of
 from planroom.text import parse_json, shorten
 from planroom.verify import target
-from planroom.verify.target import ANSWER_BYTES, Answer, as_text
+from planroom.verify.target import ANSWER_BYTES, Answer, Arguments, as_text
 from planroom.verify.variables import clean_variables, passed_on
 
 TOKEN_VARIABLE = "AUTH_TOKEN"
-_REFUSED = 2
 
 
-def options(arguments: dict[str, JsonValue]) -> list[str]:
-    words = []
-    for name, given in arguments.items():
-        for value in given if isinstance(given, list) else [given]:
-            text = json.dumps(value) if isinstance(value, dict) else as_text(value)
-            if isinstance(value, bool):
-                words.append(f"--{'' if value else 'no-'}{dashed(name)}")
-            elif isinstance(value, str) and value.startswith("-"):
-                words.append(f"--{dashed(name)}={text}")
-            elif value is not None:
-                words += [f"--{dashed(name)}", text]
-    return words
+def _word(value: JsonValue) -> str:
+    return json.dumps(value) if isinstance(value, dict | list) else as_text(value)
+
+
+def _option(parameter: Parameter, value: JsonValue) -> list[str]:
+    name, text = dashed(parameter.wire_name), _word(value)
+    if isinstance(value, bool) and parameter.type == "bool":
+        return [f"--{name}" if value else f"--no-{name}"]
+    return [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
+
+
+def command_line(operation: Endpoint, arguments: Arguments) -> list[str]:
+    """The program around a library takes each input of a function as an option."""
+    options, positional = [], []
+    for parameter in operation.inputs:
+        given = arguments.get(parameter.name)
+        for value in given if isinstance(given, list) else [] if given is None else [given]:
+            if operation.via == "command" and parameter.place == "argument":
+                positional.append(_word(value))
+            else:
+                options += _option(parameter, value)
+    end_of_options = ["--"] if any(word.startswith("-") for word in positional) else []
+    return [*operation.name.split(), *options, *end_of_options, *positional]
 
 
 def _words(command: str) -> list[str]:
@@ -60,7 +71,7 @@ def _words(command: str) -> list[str]:
 
 def _text(file: IO[bytes]) -> str:
     file.seek(0)
-    return file.read(ANSWER_BYTES).decode("utf-8", "replace")
+    return file.read(ANSWER_BYTES).decode("utf-8", "replace").replace(os.linesep, "\n")
 
 
 def _refusal(stderr: str) -> str:
@@ -70,9 +81,23 @@ def _refusal(stderr: str) -> str:
     return ""
 
 
+def _result(operation: Endpoint, out: str, shown: str) -> Answer:
+    kind = type_of(operation.returns)
+    if kind.name == NOTHING or (kind.name == OPTIONAL and not out.strip()):
+        return Answer("ok", shown)
+    if kind.name == FILE:
+        return Answer("ok", shown, out)
+    if operation.via == "command" and kind.bare.name == "str" and not operation.prints_json:
+        return Answer("ok", shown, out.removesuffix("\n"))
+    try:
+        return Answer("ok", shown, parse_json(out))
+    except ValueError:
+        return Answer("broken", f"{shown}, which is not JSON")
+
+
 class _Session:
-    def __init__(self, words: list[str], folder: Path, variables: dict[str, str]) -> None:
-        self._words, self._folder, self._variables = words, folder, variables
+    def __init__(self, contract: Contract, words: list[str], folder: Path, variables: dict[str, str]) -> None:
+        self._contract, self._words, self._folder, self._variables = contract, words, folder, variables
 
     def _run(self, arguments: list[str], token: str = "") -> tuple[int | None, str, str]:
         """The exit code, which is None if it had to be stopped, and both outputs."""
@@ -90,41 +115,65 @@ class _Session:
                     time.sleep(0.005)
             return code, _text(out), _text(err)
 
-    def call(self, operation: Endpoint, arguments: dict[str, JsonValue], token: str) -> Answer:
+    def _is_missing(self, operation: Endpoint | None, code: int, refusal: str) -> bool:
+        """Parsers of command lines exit 2 for a command that they do not know, as a refusal does."""
+        if refusal or code != REFUSED_EXIT or not operation:
+            return refusal == "not_built"
+        return self._run([*operation.name.split(), "--help"])[0] == REFUSED_EXIT
+
+    def _finished(self, operation: Endpoint | None, words: list[str], token: str = "") -> tuple[int, str, str] | Answer:
+        """The exit code and both outputs, or else what went wrong."""
         try:
-            code, out, err = self._run([operation.name, *options(arguments)], token)
-        except ValueError:
+            code, out, err = self._run(words, token)
+        except (ValueError, OSError):
             return Answer("broken", "no call, since a command line cannot hold these arguments")
         if code is None:
             return Answer("broken", f"no end in {target.CALL_SECONDS:g} s")
-        shown = shorten(f"exit {code} {err[-280:] if code else out}", 300)
-        refusal = _refusal(err) if code else ""
-        if refusal == "not_built" or (code and not refusal and self._run([operation.name, "--help"])[0]):
-            return Answer("missing", shown)
-        if code:
-            return Answer("refused" if code == _REFUSED else "broken", shown, refusal=refusal)
-        try:
-            return Answer("ok", shown, None if operation.returns == NOTHING else parse_json(out))
-        except ValueError:
-            return Answer("broken", f"{shown}, which is not JSON")
+        if code and self._is_missing(operation, code, _refusal(err)):
+            return Answer("missing", shorten(f"exit {code} {err[-280:]}", 300))
+        return code, out, err
 
-    def events(self, operation: Endpoint, token: str, awaited: JsonValue) -> Answer:
-        return Answer("broken", "no events, since a command has no stream")
+    def call(self, operation: Endpoint, arguments: Arguments, token: str) -> Answer:
+        done = self._finished(operation, command_line(operation, arguments), token)
+        if isinstance(done, Answer):
+            return done
+        code, out, err = done
+        shown = shorten(f"exit {code} {(err[-280:] if code else '') or out}", 300)
+        if code == REFUSED_EXIT:
+            return Answer("refused", shown, refusals=tuple(filter(None, [_refusal(err)])))
+        if code and all(each.code != code for each in operation.exits):
+            return Answer("broken", shown)
+        return _result(operation, out, shown)
+
+    def act(self, step: Step, arguments: Arguments) -> Answer:
+        if step.do == "file":
+            write_text(self._folder / str(arguments["path"]), _word(arguments["text"]))
+            return Answer("ok", "", arguments["path"])
+        done = self._finished(self._contract.operation(step.call), shlex.split(str(arguments["line"])))
+        if isinstance(done, Answer):
+            return done
+        return Answer("ok", f"exit {done[0]}", {"code": done[0], "out": done[1], "err": done[2]})
 
 
 class Program:
+    ways_in: tuple[str, ...] = ("command", "function")
+    own_steps: tuple[str, ...] = ("file", "run")
     keeps_data = False
     is_disposable = True
 
-    def __init__(self, command: str, variable_names: Iterable[str] = ()) -> None:
-        self._words, self._passed_on = _words(command), passed_on(variable_names)
+    def __init__(self, contract: Contract, command: str, variable_names: Iterable[str] = ()) -> None:
+        self._contract, self._words, self._passed_on = contract, _words(command), passed_on(variable_names)
 
     @contextmanager
-    def session(self, case: Case) -> Iterator[_Session]:
+    def session(self) -> Iterator[_Session]:
         with TemporaryDirectory(prefix="planroom-", ignore_cleanup_errors=True) as scratch:
             home, temporary = Path(scratch, "home"), Path(scratch, "tmp")
             home.mkdir()
             temporary.mkdir()
-            for path, text in case.files.items():
-                write_text(home / path, text)
-            yield _Session(self._words, home, clean_variables(str(home), str(temporary)) | self._passed_on)
+            variables = clean_variables(str(home), str(temporary)) | self._passed_on
+            yield _Session(self._contract, self._words, home, variables)
+
+    def outcome(self, operation: Endpoint, refusal: str | None) -> str:
+        if refusal:
+            return f"exit {REFUSED_EXIT} {refusal}"
+        return "exit " + " or ".join(["0", *(str(each.code) for each in operation.exits)])

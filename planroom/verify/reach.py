@@ -2,78 +2,72 @@
 
 from pydantic import JsonValue
 
-from planroom.plan.contract import ACCOUNT_EFFECTS, Parameter, Step, referred
-from planroom.plan.model import Case, Endpoint, Plan
+from planroom.spec.contract import ACCOUNT_EFFECTS, Case, Contract, Endpoint, Parameter, Step
+from planroom.spec.references import parts_of, referred
+from planroom.spec.refusals import is_creating
+from planroom.spec.standard_cases.samples import UNKNOWN_KEYS
+from planroom.spec.types import NOTHING
 
-# What the standard scenarios pass where a key must name no record.
-_KEYS_OF_NOTHING = (999_999_999, "no-such-key")
+_CREATED = 201
 
 
-def _only_reads(plan: Plan, operation: Endpoint) -> bool:
-    if operation.changes_data or operation.effect in ("create", "update", "delete"):
+def _may_change(operation: Endpoint, *, has_records: bool) -> bool:
+    if operation.effect in ACCOUNT_EFFECTS:
         return False
-    has_records = plan.entities or plan.stores_data or plan.codebase
-    return operation.method == "GET" or not has_records
+    if operation.method == "GET":
+        return operation.effect in ("create", "update", "delete")
+    is_a_calculation = operation.method == "POST" and bool(operation.inputs) and operation.returns != NOTHING
+    return has_records or not is_a_calculation
 
 
-def _adds_a_record(operation: Endpoint) -> bool:
-    """A PUT may replace one."""
-    return operation.method == "POST" and (operation.effect in ("create", "register") or operation.creates)
+def adds_a_record(contract: Contract, operation: Endpoint) -> bool:
+    """A PUT may replace one. A custom operation that returns one may have picked it, as "take the next job" does."""
+    table = contract.entity(operation.entity)
+    if not table or operation.method != "POST" or operation.returns != table.name:
+        return False
+    if operation.effect != "custom" or not is_creating(contract, operation):
+        return is_creating(contract, operation)
+    needed = [each for each in table.columns if each.filled_by == "input" and each.required and each.default is None]
+    return operation.status == _CREATED or (bool(needed) and all(operation.input(each.name) for each in needed))
 
 
-class _Belongings:
-    """The records and accounts that a scenario has made so far."""
+class _Names:
+    """Which of a scenario's names hold a record that it made."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._entities: dict[str, str | None] = {}  # by the name that a record was saved under
-        self._registrations: list[dict[str, JsonValue]] = []
-        self._in_others_accounts: set[str] = set()
+    def __init__(self, contract: Contract) -> None:
+        self._contract = contract
+        self._tables: dict[str, str | None] = {}
 
-    def note(self, operation: Endpoint, step: Step) -> None:
-        if step.error:
-            return
-        entity = self._plan.entity(operation.entity)
-        is_new = entity and _adds_a_record(operation) and operation.returns == entity.name
-        self._entities[step.save] = operation.entity if is_new else None
-        if operation.effect == "register":
-            self._registrations.append(step.arguments)
-        elif operation.effect == "login" and not self._has_registered(step.arguments):
-            self._in_others_accounts.add(step.actor)
-
-    def _has_registered(self, credentials: dict[str, JsonValue]) -> bool:
-        return any(credentials.items() <= account.items() for account in self._registrations)
+    def note(self, step: Step) -> None:
+        operation = self._contract.with_effect("register") if step.do == "user" else self._contract.operation(step.call)
+        if step.do == "name":
+            self._tables[step.save] = self._tables.get(referred(step.left) or "")
+        elif step.save:
+            is_new = operation and not step.error and (step.do == "user" or adds_a_record(self._contract, operation))
+            self._tables[step.save] = operation.entity if operation and is_new else None
 
     def _is_own(self, key: Parameter, value: JsonValue) -> bool:
-        saved, _, field = (referred(value) or "").partition(".")
-        entity = self._plan.entity(self._entities.get(saved)) if saved else None
-        column = entity.column(field) if entity and entity.id == key.references else None
-        return bool(column and not column.references and field in ("id", key.name))
+        name, parts = parts_of(referred(value) or "_")
+        return self._tables.get(name) == key.references and parts == (key.key_column,)
 
     def risk(self, operation: Endpoint, step: Step) -> str:
-        if operation.effect in ACCOUNT_EFFECTS or _only_reads(self._plan, operation):
-            return ""
-        if step.actor in self._in_others_accounts:
-            return "it acts in an account that the scenario did not register"
         keys = [each for each in operation.inputs if each.references and step.arguments.get(each.name) is not None]
         for key in keys:
             value = step.arguments[key.name]
-            names_nothing = step.error == "not_found" and value in _KEYS_OF_NOTHING
+            names_nothing = step.error == "not_found" and value in UNKNOWN_KEYS
             if not names_nothing and not self._is_own(key, value):
                 return f"its {key.name} names a record that the scenario is not known to have made"
-        # A new account owns nothing but what the scenario made.
-        if keys or _adds_a_record(operation) or operation.access == "owner":
+        if keys or adds_a_record(self._contract, operation):
             return ""
         return "it names no record, so it could change any"
 
 
-def first_risk(plan: Plan, case: Case) -> tuple[Step, str] | None:
-    """The first call that could change someone else's record, and why."""
-    belongings = _Belongings(plan)
+def first_risk(contract: Contract, case: Case, *, has_other_data: bool = False) -> tuple[Step, str] | None:
+    """The first call that could change someone else's record, and why. Existing code `has_other_data`."""
+    names, has_records = _Names(contract), has_other_data or bool(contract.tables())
     for step in case.steps:
-        operation = plan.operation(step.call)
-        assert operation, "the checks have passed"
-        if reason := belongings.risk(operation, step):
+        operation = contract.operation(step.call)
+        if operation and _may_change(operation, has_records=has_records) and (reason := names.risk(operation, step)):
             return step, reason
-        belongings.note(operation, step)
+        names.note(step)
     return None

@@ -1,4 +1,4 @@
-// The notes plan as a service that shares nothing with the templates, and needs only Node.js.
+// The private notes as a service that shares nothing with the scaffold, and needs only Node.js.
 import { randomUUID, scryptSync } from "node:crypto";
 import { createServer } from "node:http";
 

@@ -5,49 +5,129 @@ from pathlib import Path
 import pytest
 
 from planroom.verify import target
-from planroom.verify.matching import equals, same_records
-from tests.support.contracts import converter_plan
-from tests.support.projects import write_plan
+from tests.support.plans import case_spec
+from tests.verify.services import serving, write_spec
+
+CONVERTER = """
+@command("to-km")
+def to_km(*, miles: float) -> float: ...
+
+def test_ten_miles():
+    assert to_km(miles=10) == 16
+"""
+ENVDIFF = """
+old, new = (dict(line.split("=") for line in open(name).read().split()) for name in sys.argv[2:4])
+changed = [key for key in old if old[key] != new[key]]
+for key in changed:
+    print("~", key, new[key] if SHOWS else "")
+sys.exit(CODE if changed else 0)
+"""
 
 
 @pytest.fixture
 def verify(planroom):
-    def run(program, plan=None, flags=()):
+    def run(program, spec=CONVERTER, flags=()):
         Path("my tool.py").write_text(f"import json, os, sys, time\n{program}")
         command = shlex.join([sys.executable, "my tool.py"])
-        return planroom("verify", write_plan(plan or converter_plan("cli")), "--command", command, "--json", *flags)
+        return planroom("verify", write_spec(spec), "--command", command, "--json", *flags)
 
     return run
+
+
+def facts(result, *names):
+    return [tuple(each[name] for name in names) for each in result.json["scenarios"]]
 
 
 @pytest.mark.parametrize(
     ("program", "status", "actual"),
     [
         ("assert sys.argv[1:3] == ['to-km', '--miles']; print(float(sys.argv[3]) * 1.6)", "passing", ""),
-        ("print(17)", "failing", "exit 0 17"),
+        ("print(17)", "failing", "the result is 17"),
         ("print('16 km')", "failing", "exit 0 16 km, which is not JSON"),
-        ("sys.exit('--help' not in sys.argv and 'It broke.')", "failing", "exit 1 It broke."),
+        ("sys.exit('It broke.')", "failing", "exit 1 It broke."),
+        ("sys.exit('--help' not in sys.argv and 2)", "failing", "exit 2"),
         ("sys.exit(2)", "not built", "exit 2"),
+        ("sys.exit(json.dumps({'error': 'not_built'}))", "not built", 'exit 1 {"error": "not_built"}'),
         ("time.sleep(60)", "failing", "no end in 2 s"),
     ],
 )
 def test_a_programs_answer_is_judged(verify, monkeypatch, program, status, actual):
-    monkeypatch.setattr(target, "CALL_SECONDS", 2)
+    monkeypatch.setattr(target, "CALL_SECONDS", 2 if "sleep" in program else 10)
     result = verify(program)
-    scenario = result.json["scenarios"][0]
-    assert (result.code, scenario["status"], scenario["actual"]) == (0 if status == "passing" else 3, status, actual)
+    assert (result.code, facts(result, "status", "actual")) == (0 if status == "passing" else 3, [(status, actual)])
+
+
+@pytest.mark.parametrize(
+    ("shows", "code", "expected"),
+    [
+        ("'--show-values' in sys.argv", "1", ""),
+        ("'--show-values' in sys.argv", "0", "assert done.code == 1"),
+        ("True", "1", 'assert "two" not in done.out'),
+        ("False", "1", 'assert "two" in the result.out'),
+    ],
+)
+def test_a_command_line_is_run_on_the_scenarios_files(verify, shows, code, expected):
+    result = verify(ENVDIFF.replace("SHOWS", shows).replace("CODE", code), case_spec("envdiff"))
+    assert (result.code, facts(result, "expected")) == (3 if expected else 0, [(expected,), ("",)])
+
+
+def test_inputs_are_positional_or_options_and_a_text_is_printed_as_it_is(verify):
+    spec = '''
+class Spot(Value):
+    x_pos: int = Field(alias="x")
+@command("tag add")
+def add(name: str, by: list[int], class_: str = Field("a", alias="class"), dry_run: bool = True, *, at: Spot) -> str:
+    """Exit 3: it was there already."""
+@command("quote", json=True)
+def quote(text: str) -> str: ...
+def echo_it(some_text: str) -> str: ...
+def test_it():
+    said = add(name="a b", by=[1, -2], class_="-c", dry_run=False, at=Spot(x_pos=1))
+    assert said == 'tag|add|--class=-c|--no-dry-run|--at|{"x": 1}|--|a b|1|-2'
+    assert quote(text="x") == "quote|x"
+    assert echo_it(some_text="x") == "echo_it|--some-text|x"
+'''
+    program = """line, is_text = '|'.join(sys.argv[1:]), sys.argv[1] == 'tag'
+print(line if is_text else json.dumps(line))
+sys.exit(3 * is_text)"""
+    assert facts(verify(program, spec), "status", "actual") == [("passing", "")]
+
+
+@pytest.mark.parametrize(("said", "status"), [("not_found", "passing"), ("", "passing"), ("invalid", "failing")])
+def test_a_refusal_exits_2_with_its_code(verify, said, status):
+    spec = case_spec("envdiff").partition("def test_")[0]
+    spec += 'def test_it():\n    with raises(NotFound):\n        diff(old="a", new="b")\n'
+    program = f"print(json.dumps({{'error': {said!r}}}), file=sys.stderr); sys.exit('--help' not in sys.argv and 2)"
+    assert facts(verify(program, spec), "status") == [(status,)]
+
+
+def test_a_users_commands_carry_their_token(verify):
+    spec = """
+accounts(via="command", logout=False)
+class User(Table):
+    city: str
+@command("whoami", who="user")
+def whoami() -> str: ...
+def test_it():
+    ann, bob = user(city="Oslo"), user()
+    assert ann.city == "Oslo" and ann.email != bob.email
+    assert ann.whoami() == ann.email
+"""
+    program = """given = dict(zip((word[2:] for word in sys.argv[2::2]), sys.argv[3::2]))
+given.pop('password', None)
+answers = {'register': given | {'id': 1}, 'log-in': {'token': given.get('email'), 'expires_at': '2040-01-01T00:00Z'}}
+print(os.environ.get('AUTH_TOKEN') or json.dumps(answers.get(sys.argv[1])))"""
+    assert facts(verify(program, spec), "status", "actual")[0] == ("passing", "")
 
 
 def test_a_program_runs_in_a_scratch_folder_with_its_files_and_no_key(verify, env):
     env(LLM_API_KEY="SECRET")
-    plan = converter_plan("cli")
-    plan.tests[0].files = {"data/answer.txt": "16"}
+    spec = CONVERTER.replace("    assert", '    file("data/answer.txt", "16")\n    assert')
     program = """assert 'LLM_API_KEY' not in os.environ and os.path.samefile(os.path.expanduser('~'), '.')
 open('litter', 'w')
 print(open('data/answer.txt').read())"""
-    assert (verify(program, plan).code, Path("litter").exists()) == (0, False)
-    plan.tests[0].files = {"../answer.txt": "16"}
-    assert "../answer.txt" in verify(program, plan).json["error"]
+    assert (verify(program, spec).code, Path("litter").exists()) == (0, False)
+    assert "spec.py:6: The file's path leaves" in verify(program, spec.replace("data/", "../")).json["error"]
 
 
 def test_a_program_gets_only_the_variables_that_it_needs_or_was_given(verify, env):
@@ -58,6 +138,53 @@ print(*names)"""
     seen = [verify(program, flags=flags).json["scenarios"][0]["actual"] for flags in ([], ["--pass-env", "ANYTHING"])]
     assert seen == [f"exit 0 {names}JAVA_HOME PATH, which is not JSON" for names in ("", "ANYTHING ")]
     assert not Path("litter").exists()
+
+
+def test_a_scenario_in_words_is_listed_and_never_passes(verify, planroom):
+    words = '\ndef test_it_is_quick():\n    """It answers at once."""\n'
+    result = verify("print(16)", CONVERTER + words)
+    assert (result.code, result.json["passed"], facts(result, "status")) == (0, 1, [("passing",), ("in words",)])
+    alone = planroom("verify", write_spec(CONVERTER.partition("def test_")[0] + words))
+    assert (alone.code, "says:     It answers at once." in alone.out, "0 passing" in alone.out) == (3, True, True)
+
+
+MIXED = """
+class Gate:
+    def __init__(self) -> None: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, kind, value, trace): ...
+@every("1 hour")
+def sweep() -> int: ...
+@route("POST /photos")
+def put(photo: Upload) -> int: ...
+@route("GET /count")
+def total() -> int: ...
+def lines() -> Stream[str]: ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("steps", "reason"),
+    [
+        ("with Gate():\n        assert to_km(miles=1) == 16", "it uses a library's class"),
+        ("assert sweep() == 0", "sweep is a job"),
+        ('assert put(photo=file("a.png", "x")) == 1', "put takes or gives an upload"),
+        ('assert "a" in lines()', "only over HTTP"),
+        ("assert total() == 1", "it needs --url"),
+        ("assert total() == to_km(miles=1)", "both a service and a program"),
+        ("assert 1 == 1", "it calls no operation"),
+    ],
+)
+def test_what_cannot_be_run_is_named(verify, steps, reason):
+    result = verify("print(16)", f"{CONVERTER}{MIXED}def test_more():\n    {steps}\n")
+    [first, (status, said)] = facts(result, "status", "reason")
+    assert (result.code, first, status, reason in said) == (3, ("passing", ""), "not run", True)
+
+
+def test_a_service_and_a_program_are_verified_together(verify):
+    with serving(lambda request: (200, 1)) as url:
+        result = verify("print(16)", f"{CONVERTER}{MIXED}def test_more():\n    assert total() == 1\n", ["--url", url])
+    assert (result.code, result.json["passed"]) == (0, 2)
 
 
 @pytest.mark.parametrize(
@@ -72,26 +199,5 @@ print(*names)"""
     ],
 )
 def test_bad_usage_is_named(planroom, arguments, words):
-    result = planroom("verify", write_plan(converter_plan("cli")), *arguments)
+    result = planroom("verify", write_spec(CONVERTER), *arguments)
     assert (result.code, words in result.err, Path("PLANTED").exists()) == (2, True, False)
-
-
-@pytest.mark.parametrize(
-    ("actual", "expected", "is_same"),
-    [
-        (0.1 + 0.2, 0.3, True),
-        (1, True, False),
-        ("2031-05-01T11:00:00+02:00", "2031-05-01T09:00:00", True),
-        ({"a": 1, "b": 2}, {"a": 1}, False),
-        (["a", "b"], ["b", "a"], False),
-        ("5", 5, False),
-    ],
-)
-def test_values_are_compared_by_meaning(actual, expected, is_same):
-    assert equals(actual, expected) is is_same
-
-
-def test_records_may_come_in_any_order_but_none_may_be_extra():
-    records = [{"id": 1, "name": "A"}, {"id": 2, "name": "B"}]
-    assert same_records(records, [{"name": "B"}, {"name": "A"}])
-    assert not same_records(records, [{"name": "A"}])

@@ -1,124 +1,331 @@
+import os
 import shutil
-import sys
+import socket
+import subprocess
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 import pytest
 
 from planroom.errors import UsageError
-from planroom.plan.contract import Step
-from planroom.plan.derive import derive_tests
-from planroom.plan.model import Rule
+from planroom.plan.items import Task
 from planroom.verify import target
 from planroom.verify.service import checked_url
-from tests.support.contracts import booking_plan, offer, start, table
-from tests.support.projects import notes_plan, running, write_plan, write_project
+from tests.support.command import wait_until
+from tests.support.plans import case_spec, good_plan, plan_around, saved
+from tests.verify.services import PRIVATE_NOTES, Notes, need, reply, serving, write_spec
 
 BREAKS = {
-    "no owner check": ("database.py", "if owner != caller:", "if False:", "Another user cannot reach"),
-    "a delete that does nothing": ("notes.py", 'database.delete(db, "notes", note_id)', "pass", "is gone"),
-    "a leaked hash": ("encoding.py", '"password_hash", ', "", "A new user can log in"),
-    "any password will do": ("credentials.py", "return hmac.", "return stored or hmac.", "A wrong password"),
-    "no token needed": ("api.py", "return auth.current_user(db, token)", "return 1", "without a token"),
-    "a list of everyone's": ("notes.py", '{"owner_id": caller}', "{}", "The list holds"),
-    "an update that is not kept": ("database.py", "if given := _given(values):", "if given := {}:", "is kept"),
-    "no uniqueness": ("schema.sql", "slug TEXT NOT NULL UNIQUE", "slug TEXT NOT NULL", "with the same slug"),
-    "a short password": ("auth.py", "len(password) >= 8", "True", "A value of password"),
-    "events for everyone": ("broadcast.py", "if only_to in (None, user):", "if True:", "is pushed"),
-    "no events": ("broadcast.py", "if only_to in (None, user):", "if False:", "is pushed"),
-    "a logout that does nothing": ("auth.py", "database.delete(", "print(", "after logging out"),
+    "no owner check": "Another user cannot reach",
+    "a delete that does nothing": "is gone",
+    "a leaked hash": "A new user can log in",
+    "a leaked password": "A new user can log in",
+    "any password will do": "A wrong password",
+    "no token needed": "list_notes: A call without a token",
+    "a list of everyone's": "The list holds",
+    "an update that is not kept": "is kept",
+    "no uniqueness": "with the same slug",
+    "no limit": "A value of stars",
+    "a number in quotes": "is read back",
+    "a short password": "A value of password",
+    "events for everyone": "is pushed",
+    "no events": "is pushed",
+    "a logout that does nothing": "after logging out",
 }
 
 
 @pytest.fixture
 def verify(planroom):
-    return lambda client, *flags: planroom("verify", "plan.json", "--url", client.base_url, *flags)
+    """Gives the report of a spec against a function that answers each request."""
+
+    def run(spec, answer, *flags):
+        with serving(answer) as url:
+            return planroom("verify", write_spec(spec), "--url", url, "--json", *flags)
+
+    return run
 
 
-def test_a_scaffolded_service_passes_twice_on_one_database(verify):
-    plan = notes_plan()
-    write_project(plan)
-    with running() as client:
-        for result in (verify(client, "--json"), verify(client, "--json")):
-            assert (result.code, result.json["passed"], result.json["failed"]) == (0, len(plan.tests), 0), result.out
-            assert (result.json["status"], result.json["next_task"]) == ("passing", None)
+def written(result, *facts):
+    return [tuple(each[fact] for fact in facts) for each in result.json["scenarios"] if each["id"].startswith("TC-")]
+
+
+def test_a_right_service_passes_twice_on_one_database(verify):
+    service = Notes()
+    for result in (verify(PRIVATE_NOTES, service), verify(PRIVATE_NOTES, service)):
+        assert (result.code, result.json["status"], result.json["passed"]) == (0, "passing", 26), result.out
+        assert (result.json["requirements"], result.json["tasks"], result.json["next_task"]) == ({}, {}, None)
+    assert service.notes == {}
 
 
 @pytest.mark.parametrize("fault", BREAKS)
 def test_a_broken_service_is_caught(verify, monkeypatch, fault):
-    *change, title = BREAKS[fault]
-    plan = notes_plan()
-    write_project(plan, change)
-    plan.tests = [case for case in plan.tests if title in case.title]
-    write_plan(plan)
-    monkeypatch.setattr(target, "CALL_SECONDS", 1 if fault == "no events" else 10)
-    with running() as client:
-        result = verify(client, "--json")
-    assert (result.code, result.json["passed"], result.json["failed"]) == (3, 0, len(plan.tests)), result.out
+    monkeypatch.setattr(target, "CALL_SECONDS", 2 if fault in ("no events", "no token needed") else 10)
+    result = verify(PRIVATE_NOTES, Notes(fault))
+    statuses = {each["status"] for each in result.json["scenarios"] if BREAKS[fault] in each["title"]}
+    assert (result.code, statuses) == (3, {"failing"})
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-def test_a_service_in_javascript_passes(verify):
-    write_plan(notes_plan())
-    with running("node", Path(__file__).with_name("notes.mjs")) as client:
-        result = verify(client)
-    assert (result.code, " 0 failing, 0 not built" in result.out) == (0, True), result.out
+def test_a_service_in_javascript_passes(planroom):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+
+    def is_ready():
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    command = ["node", Path(__file__).with_name("notes.mjs")]
+    with subprocess.Popen(command, env=os.environ | {"PORT": str(port)}) as process:
+        try:
+            wait_until(is_ready)
+            result = planroom("verify", write_spec(PRIVATE_NOTES), "--url", f"127.0.0.1:{port}")
+        finally:
+            process.kill()
+    assert (result.code, result.out.strip()) == (0, "26 scenarios: 26 passing, 0 failing, 0 not built.")
 
 
-def test_stubs_are_reported_with_the_call_and_the_next_task(verify):
-    write_project(booking_plan(accounts=False))
-    with running() as client:
-        text, data = verify(client).out, verify(client, "--json").json
-    assert (data["failed"], data["not_built"], data["tasks"][data["next_task"]]) == (1, 1, "failing")
-    assert sorted(data["requirements"].values()) == ["failing", "not built", *["passing"] * 4]
+def test_a_plan_is_reported_by_requirement_and_task(planroom):
+    notes = {}
+
+    def answer(request):
+        if request.path.startswith("/search"):
+            return 501, None
+        if request.method == "GET":
+            need(request.path in notes, "not_found")
+            return 200, notes[request.path]
+        if request.path == "/tags":
+            return 200, {}
+        need(request.body.get("title"), "invalid")
+        notes["/notes/1"] = request.body | {"id": 1}
+        return 201, notes["/notes/1"]
+
+    with serving(answer) as url:
+        command = ["verify", saved(good_plan(), Path("run")), "--url", url]
+        text, data = planroom(*command).out, planroom(*command, "--json").json
+    assert data["requirements"] == {"FR-001": "failing", "FR-002": "not built"}
+    assert (data["tasks"], data["next_task"]) == ({"T001": "failing", "T002": "not built"}, "T001")
     for words in (
-        "call:     book_room(",
-        "as POST /bookings",
-        "expected: 409 conflict",
-        "actual:   201 {",
-        "Next task: T004",
+        'call:     create_tag(note_id=1, name="name-1") as POST /tags',
+        "expected: 404 not_found",
+        "actual:   200 {}",
+        "TC-002 in words: The index survives a crash (spec.py:",
+        "says:     Given a write",
+        "1 scenario in words",
+        "Next task: T001 Write save_note",
     ):
         assert words in text
 
 
-def test_a_service_with_no_routes_has_nothing_built(verify):
-    write_plan(booking_plan())
-    with running(sys.executable, "-c", "import bottle, os; bottle.run(port=os.environ['PORT'], quiet=True)") as client:
-        data = verify(client, "--json").json
+def test_a_service_with_no_routes_has_nothing_built(planroom):
+    plan = plan_around(PRIVATE_NOTES)
+    plan.add(Task, title="Set up", detail="Make the project.")
+    with serving(lambda request: (404, None)) as url:
+        data = planroom("verify", saved(plan, Path("run")), "--url", url, "--json").json
     assert (data["passed"], data["failed"], data["next_task"]) == (0, 0, "T001")
+    assert set(data["tasks"].values()) == {"not built"}
 
 
-def test_a_computed_result_is_judged_on_the_scenarios_own_records(verify):
-    plan = start("Total the trips", "http")
-    trip = table(plan, "Trip", {"name": "car", "type": "str"}, {"name": "km", "type": "int"})
-    offer(plan, "A user can log a trip", "add_trip", "create", trip)
-    offer(plan, "A user can see totals", "totals", "custom", trip, returns="dict[str, int]", summary="Sums.")
-    made = [Step(call="add_trip", arguments={"car": "A", "km": km}, setup=True) for km in (2, 3)]
-    steps = [*made, Step(call="totals", result={"A": 5})]
-    plan.add(Rule, text="Sums.", operation="totals", requirements=["FR-002"], steps=steps)
-    derive_tests(plan)
-    for function, code in (("SUM", 0), ("MAX", 3)):
-        body = f'return dict(db.execute("SELECT car, {function}(km) FROM trips GROUP BY car").fetchall())'
-        write_project(plan, ("trips.py", 'raise NotImplementedError("totals")', body))
-        with running() as client:
-            assert [verify(client).code, verify(client).code] == [code, code]
+def test_names_travel_as_their_aliases_and_decimals_as_text(verify):
+    spec = """
+class Fare(Value):
+    class_: str = Field(alias="class")
+    net_price: Decimal = Field(alias="netPrice")
+    at: datetime
+
+@route("POST /lockers/{lockerRef}/fares", status=202)
+def price(locker: str = Field(alias="lockerRef"), *, fares: list[Fare]) -> Fare: ...
+
+@route("GET /fares")
+def find(from_: list[int] = Field(alias="from"), open: bool | None = None, near: str | None = None) -> list[Fare]: ...
+
+def test_it():
+    fare = price(locker="a/b", fares=[Fare(class_="A", net_price=9.5, at="2030-01-07T18:00:00Z")])
+    assert fare.net_price == "9.5" and 9 < fare.net_price < "10" and fare.at >= "2030-01-07T18:00:00Z"
+    assert fare == {"class_": "A", "at": "2030-01-07T18:00:00Z"}
+    found = find(from_=[1, len(fare.class_)], open=True, near=None)
+    assert {"class_": "A"} in found and {"class_": "B"} not in found and found[0] == fare and len(found) != 2
+    price(locker=fare.class_, fares=found)
+"""
+    requests, fare = [], {"class": "A", "netPrice": "9.50", "at": "2030-01-07T19:00:00.000+01:00", "more": 1}
+
+    def answer(request):
+        requests.append((request.path, request.body))
+        return (202, fare) if request.method == "POST" else (200, [fare])
+
+    assert verify(spec, answer).code == 0
+    assert requests == [
+        ("/lockers/a%2Fb/fares", {"fares": [{"class": "A", "netPrice": "9.5", "at": "2030-01-07T18:00:00Z"}]}),
+        ("/fares?from=1&from=1&open=true", {}),
+        ("/lockers/A/fares", {"fares": [{"class": "A", "netPrice": "9.50", "at": fare["at"]}]}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("value", "expected", "actual"),
+    [
+        ([], "assert found[0].cost == 2", "[], which has no [0]"),
+        ([{"id": 1, "cost": "3", "note": None}], "assert found[0].cost == 2", 'found[0].cost is "3"'),
+        ([{"id": 1, "cost": 2, "note": None}], "Item.cost as a decimal in quotes", None),
+        ([{"id": 1, "cost": "2"}], "a field called note in each Item", None),
+        ([{"id": 1, "cost": "2", "note": None, "pin": "1"}], "no field called pin", None),
+        ({"items": []}, "the result of type list[Item]", None),
+    ],
+)
+def test_a_failure_names_its_line_and_what_was_expected(verify, value, expected, actual):
+    spec = """class Item(Table):
+    cost: Decimal
+    note: str | None = None
+    pin: str = Field(hidden=True)
+@route("GET /items")
+def items() -> list[Item]: ...
+@route("POST /stock")
+def stock() -> None: ...
+def test_it():
+    found = items()
+    assert found[0].cost == 2
+"""
+    [(*facts, shown)] = written(verify(spec, lambda request: (200, value)), "line", "call", "expected", "actual")
+    assert facts == [11 if actual else 10, "items() as GET /items", expected]
+    assert shown == actual if actual else shown.startswith("200 ")
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "verdict"),
+    [(425, None, "passing"), (425, {"error": "too_early"}, "passing"), (425, {"error": "closed"}, "failing")],
+)
+def test_a_refusal_has_its_declared_status(verify, status, body, verdict):
+    spec = '''
+class TooEarly(Refusal): status = 425
+class Closed(Refusal): status = 425
+class Invalid(Refusal): status = 400
+@route("GET /door")
+def enter(hour: int = Field(le=23)) -> None:
+    """TooEarly: it is before nine."""
+def test_early():
+    with raises(TooEarly):
+        enter(hour=8)
+def test_invalid():
+    with raises(Invalid):
+        enter(hour=25)
+'''
+    result = verify(spec, lambda request: (status, body) if request.path.endswith("8") else (422, None))
+    assert written(result, "status") == [(verdict,), ("failing",)]
+    assert written(result, "expected")[1] == ("400 invalid",)
+
+
+def test_a_redirect_gives_its_address_and_a_file_its_text(verify):
+    spec = """
+@route("GET /go")
+def go() -> Redirect: ...
+@route("GET /sheet")
+def sheet() -> File: ...
+def test_it():
+    assert go() == "/sheet"
+    assert "a,b" in sheet()
+"""
+
+    def answer(request):
+        reply(request, 302 if request.path == "/go" else 200, b"a,b", Location="/sheet", Content_Length=3)
+
+    assert verify(spec, answer).code == 0
+
+
+class Log:
+    """Keeps whatever is posted, for good, and refuses a body that `is_taken` by an earlier one."""
+
+    def __init__(self, is_taken=lambda body, other: False, is_valid=lambda body: True, total=sum):
+        self.rows, self.is_taken, self.is_valid, self.total = [], is_taken, is_valid, total
+
+    def __call__(self, request):
+        if request.path == "/totals":
+            cars = {row["car"] for row in self.rows}
+            return 200, {car: self.total(row["km"] for row in self.rows if row["car"] == car) for car in cars}
+        if request.method == "GET":
+            return 200, self.rows
+        need(self.is_valid(request.body), "invalid")
+        need(not any(self.is_taken(request.body, row) for row in self.rows), "conflict")
+        self.rows.append(request.body | {"id": len(self.rows) + 1})
+        return 201, self.rows[-1]
+
+
+@pytest.mark.parametrize(("total", "verdict"), [(sum, "passing"), (max, "failing")])
+def test_a_computed_result_is_judged_on_the_scenarios_own_records(verify, total, verdict):
+    spec = """
+class Trip(Table):
+    car: str
+    km: int
+standard(Trip, "create list")
+@route("GET /totals")
+def totals() -> dict[str, int]: ...
+def test_sums():
+    create_trip(car="A", km=2)
+    create_trip(car="A", km=3)
+    assert len(list_trips()) == 2
+    assert totals() == {"A": 5}
+    assert totals()["A"] == 5
+"""
+    service = Log(total=total)
+    assert [written(verify(spec, service), "status") for _ in range(2)] == [[(verdict,)]] * 2
+
+
+def test_values_are_sent_as_written_unless_an_earlier_record_has_them(verify):
+    spec = """
+class Book(Table):
+    isbn: str = Field(unique=True, examples=["9780306406157"])
+standard(Book, "create")
+def test_it():
+    assert create_book(isbn="9781861972712").isbn == "9781861972712"
+"""
+    service = Log(lambda body, row: body["isbn"] == row["isbn"], lambda body: len(body.get("isbn", "")) == 13)
+    assert [verify(spec, service).code for _ in range(2)] == [0, 0]
+    assert (service.rows[0]["isbn"], {row["isbn"].isdigit() for row in service.rows}) == ("9781861972712", {True})
+    service.is_valid = lambda body: body.get("isbn") == "9781861972712"
+    [(status, reason)] = written(verify(spec, service), "status", "reason")
+    assert (status, "on an empty database" in reason) == ("not run", True)
+
+
+def test_a_moved_date_stays_on_its_side_of_today(verify):
+    spec = '''
+class Booking(Table):
+    """Invalid: the day has passed.
+    Conflict: the day is booked."""
+    day: date
+standard(Booking, "create")
+def test_it():
+    create_booking(day="2090-01-02")
+    with raises(Conflict):
+        create_booking(day="2090-01-02")
+    with raises(Invalid):
+        create_booking(day="2020-01-06")
+'''
+    service = Log(lambda body, row: body["day"] == row["day"], lambda body: body.get("day", "") > str(date.today()))
+    assert [verify(spec, service).code for _ in range(2)] == [0, 0]
+    assert {date.fromisoformat(row["day"]).weekday() for row in service.rows} == {0}
+    service.is_taken = lambda body, row: True
+    assert written(verify(spec, service), "status") == [("failing",)]
+
+
+def test_a_scenario_that_needs_a_role_is_named_and_not_run(verify):
+    result = verify(case_spec("gym"), lambda request: (501, None))
+    reason = "it needs a user who is staff, and `verify` cannot grant a role yet"
+    assert (result.code, written(result, "status", "reason")) == (3, [("not run", reason)] * 2)
 
 
 def test_a_call_that_hangs_is_given_up(verify, monkeypatch):
-    plan = notes_plan()
-    plan.tests = plan.tests[:1]
-    write_project(plan, ("auth.py", "require(len", "__import__('time').sleep(60)\n    require(len"))
-    monkeypatch.setattr(target, "CALL_SECONDS", 0.5)
-    with running() as client:
-        assert "no whole answer in 0.5 s" in verify(client).out
+    monkeypatch.setattr(target, "CALL_SECONDS", 1)
+    spec = '@route("GET /slow")\ndef slow() -> int: ...\ndef test_it():\n    assert slow() == 1\n'
+    assert written(verify(spec, lambda request: None), "actual") == [("no whole answer in 1 s",)]
 
 
 def test_another_machine_needs_a_flag_and_a_silent_port_is_named(planroom, monkeypatch, dead_url):
-    write_plan(notes_plan())
-    assert "Nothing answers at" in planroom("verify", "plan.json", "--url", dead_url).err
+    command = ["verify", write_spec(PRIVATE_NOTES), "--url", dead_url]
+    assert "Nothing answers at" in planroom(*command).err
     monkeypatch.setattr("planroom.verify.service.is_loopback", lambda host: False)
-    refused = planroom("verify", "plan.json", "--url", dead_url)
+    refused = planroom(*command)
     assert (refused.code, "--allow-remote" in refused.err) == (2, True)
-    assert "Nothing answers at" in planroom("verify", "plan.json", "--url", dead_url, "--allow-remote").err
+    assert "Nothing answers at" in planroom(*command, "--allow-remote").err
 
 
 @pytest.mark.parametrize("host", ["localhost.example", "127.0.0.1.example", "192.0.2.1", "127.0.0.1@example.org"])
