@@ -11,6 +11,7 @@ from planroom.outputs.document import (
     badge,
     bullets,
     joined,
+    labelled,
     section,
     strong,
     table,
@@ -29,7 +30,9 @@ def tech_stack(plan: Plan) -> list[Block]:
         (anchor(each.id), joined([strong(each.name), "" if each.verified else badge("unverified")], " "), each.reason)
         for each in plan.stack
     ]
-    return section("Tech Stack", *table(("ID", "Choice", "Job"), rows))
+    is_listed = plan.language.casefold() in {each.name.casefold() for each in plan.stack}
+    language = Paragraph("" if is_listed else labelled("Language", plan.language))
+    return section("Tech Stack", language, *table(("ID", "Choice", "Job"), rows))
 
 
 def _name(name: str, parts: diagrams.Parts) -> str:
@@ -57,7 +60,7 @@ def data_flow(plan: Plan, *, drawn: bool = False) -> list[Block]:
 
 
 def _decision(decision: Decision) -> list[Text]:
-    whose = " (your answer)" if decision.by == "user" else ""
+    whose = " (your answer)" if decision.by == "user" and not decision.assumed else ""
     return [[anchor(decision.id), " ", strong(decision.question), whose], decision.answer]
 
 

@@ -91,6 +91,7 @@ def test_the_design_comes_first_and_the_review_last(plan):
     for words in ("### Milestone 1: MVP", "Decisions: DC-001 · After: T001", "Done when: A saved note is read back."):
         assert words in part(text, "Implementation Plan")
     assert text.count("```mermaid") == 2
+    assert part(text, "Tech Stack").startswith("\nLanguage: Python\n")
 
 
 def test_all_that_was_written_is_said_once(plan):

@@ -114,13 +114,14 @@ def test_accounts_and_events():
 def test_fields_have_their_own_names_types_and_limits(depot):
     assert depot["components"]["schemas"]["Parcel"]["properties"] == {
         "id": TEXT | {"format": "uuid"},
-        "class": TEXT | {"enum": ["a", "b"], "default": "a"},
+        "class": TEXT | {"enum": ["a", "b"]},
         "lockerRef": TEXT | {"minLength": 2, "maxLength": 9, "pattern": "^L", "description": "Where it is."},
         "model_config": {"type": "object", "additionalProperties": {"type": "integer"}, "maxProperties": 3},
-        "price": TEXT | {"format": "decimal", "x-exclusiveMinimum": 0, "default": "1.5"},
+        "price": TEXT | {"format": "decimal", "x-exclusiveMinimum": 0},
         "weight": or_null({"type": "number", "minimum": 1, "exclusiveMaximum": 30}),
     }
     body = depot["paths"]["/parcels"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    assert (body["properties"]["class"]["default"], body["properties"]["price"]["default"]) == ("a", "1.5")
     assert body["required"] == ["lockerRef", "model_config", "pin"]
     assert [each["schema"] for each in depot["paths"]["/docs"]["get"]["parameters"]] == [
         *(TEXT | {"format": name} for name in ("uri", "email", "date")),

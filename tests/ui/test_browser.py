@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from planroom.outputs.plan_document import plan_markdown
-from tests.support.command import ROOT, rejection, start, wait_until
+from tests.support.command import ROOT, start, wait_until
 from tests.support.plans import HOSTILE, good_plan, hostile_plan, large_plan, saved
+from tests.support.replies import FAULTS, rejection
 from tests.support.script import Act
 
 pytestmark = pytest.mark.browser
@@ -69,9 +70,9 @@ def test_dark_mode_print_and_links(page, plan):
 
 
 def test_the_live_page_follows_a_run_to_its_plan(page, site, server):
-    server.on("Can a user do that", rejection(HOSTILE), Act(delay=600))
+    server.on(FAULTS, rejection(HOSTILE), Act(delay=600))
     process = start("plan", "A timer")
-    wait_until(lambda: len(server.asked("Can a user do that")) == 2)
+    wait_until(lambda: len(server.asked(FAULTS)) == 2)
     page.goto(site)
     page.get_by_text("A timer").click()
     page.wait_for_selector(".node.marked[data-node=reviewer]")

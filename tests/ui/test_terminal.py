@@ -10,8 +10,9 @@ from planroom.outputs.transcript import duration
 from planroom.runs.events import Called
 from planroom.ui.keyboard import DEFAULT_IDEA
 from planroom.ui.terminal import Terminal, readable
-from tests.support.command import EDITS, MAIN, edits, record, speakers
+from tests.support.command import LABELLED_MAIN, record, speakers
 from tests.support.plans import HOSTILE
+from tests.support.replies import DESIGN, EDITS, FATES, FAULTS, edits, said
 from tests.support.script import Act
 
 ACCEPT = "Press Enter to accept"
@@ -24,7 +25,9 @@ def terminal(env):
 
     def spawn(*arguments):
         children.append(
-            pexpect.spawn(MAIN[0], [MAIN[1], *arguments], encoding="utf-8", timeout=30, dimensions=(40, 140))
+            pexpect.spawn(
+                LABELLED_MAIN[0], [LABELLED_MAIN[1], *arguments], encoding="utf-8", timeout=30, dimensions=(40, 140)
+            )
         )
         children[-1].delaybeforesend = None
         return children[-1]
@@ -45,11 +48,9 @@ def converse(child, *steps):
 
 
 def test_enter_takes_the_default_idea_and_the_view_is_live_and_readable(server, terminal):
-    server.on("and then its fate", Act(delay=1))
-    server.on("give a short name", Act(drip=0.03))
-    server.on(
-        "You are the Reviewer", lambda call: Act(f"<think>{'weighing it. ' * 25}</think>{call.answer()}", drip=0.04)
-    )
+    server.on(FATES, Act(delay=1))
+    server.on(DESIGN, Act(drip=0.03))
+    server.on(FAULTS, lambda call: Act(f"<think>{'weighing it. ' * 25}</think>{call.answer()}", drip=0.04))
     child = terminal("--out", "run")
     assert converse(child, ("Your project idea:", "")) == 0
     assert record().plan.idea == DEFAULT_IDEA
@@ -75,7 +76,7 @@ def test_no_color_is_plain(server, env, terminal):
 
 
 def test_escapes_and_markup_from_a_model_never_reach_the_terminal(server, terminal):
-    server.on("Can a user do that", {"reason": f"[blink]{HOSTILE}", "answer": "no"})
+    server.on(DESIGN, said(approach=f"[blink]{HOSTILE}"))
     child = terminal("plan", "A timer")
     assert converse(child) == 0
     assert "[blink]<script>alert(1)</script>" in child.before
@@ -100,10 +101,10 @@ def test_interactive_answers_and_comments_bind_the_team(server, planroom, termin
     assert "resume run" in child.before
     assert converse(terminal("resume", "run"), *[(ACCEPT, "")] * 3) == 0
     plan = record().plan
-    assert [decision.answer for decision in plan.decisions] == ["PostgreSQL", "Ten"]
+    assert [decision.answer for decision in plan.decisions if decision.by == "user"] == ["PostgreSQL", "Ten"]
     assert [ask.text for ask in plan.asks if ask.fate == "later"] == ["With sounds"]
-    assert "How many people? Ten" in plan.assumptions
-    assert {"PostgreSQL", "SQLite"} & {technology.name for technology in plan.stack} == {"PostgreSQL"}
+    assert [decision.assumed for decision in plan.decisions[:2]] == [False, True]
+    assert "PostgreSQL" in server.asked(DESIGN)[0].text
     assert any("lap times" in requirement.text for requirement in plan.functional())
     assert [name for name in speakers() if name != "user"] == ["pm"] * 3 + ["architect", "developer", "reviewer", "qa"]
 
@@ -111,7 +112,7 @@ def test_interactive_answers_and_comments_bind_the_team(server, planroom, termin
 def test_interactive_end_asks_only_before_the_sign_off(server, terminal):
     child = terminal("plan", "A timer app", "--interactive=end", "--out", "run")
     assert converse(child, (ACCEPT, "add lap times"), (ACCEPT, "")) == 0
-    assert speakers()[4:] == ["reviewer", "user", "developer", "reviewer", "user", "qa"]
+    assert (speakers()[4:7], speakers()[-3:]) == (["reviewer", "user", "developer"], ["reviewer", "user", "qa"])
     (added,) = [r.id for r in record().plan.functional() if "lap times" in r.text]
     assert any(case.requirements == [added] for case in record().plan.tests)
 
@@ -181,7 +182,7 @@ def test_the_wait_shows_each_step_and_part_and_ends_with_what_to_do(server, plan
     assert [*map(int, re.findall(r"\(step (\d+)", shown))] == list(range(1, len(server.calls) + 1))
     assert shown.index("name: Tasker") < shown.index("=== 2. PM")
     ending = shown.partition("Confirm these")[2]
-    assert "How long is data kept?" in ending
+    assert record("my run").plan.decisions[0].answer in ending
     assert ending.endswith("scaffold 'my run' --out tasker\n")
 
 

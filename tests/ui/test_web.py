@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.command import ROOT, start, wait_until
 from tests.support.plans import hostile_plan, saved
+from tests.support.replies import FAULTS
 from tests.support.script import Act
 
 
@@ -16,9 +17,9 @@ def http(site):
 
 
 def test_it_follows_a_run_of_another_process(server, http):
-    server.on("You are the Reviewer", Act(delay=600))
+    server.on(FAULTS, Act(delay=600))
     process = start("plan", "A timer")
-    wait_until(lambda: server.asked("You are the Reviewer"))
+    wait_until(lambda: server.asked(FAULTS))
     progress = http.get("/runs/a-timer/progress?after=3").json()
     assert (progress["speaker"], len(progress["turns"])) == ("reviewer", 1)
     assert 'class="node marked" data-node="reviewer"' in progress["summary"]

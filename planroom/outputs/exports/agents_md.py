@@ -57,8 +57,8 @@ _AS_A_PROGRAM: list[Text] = [
     ["Data is kept in the current folder or the home folder. A token is read from ", code("AUTH_TOKEN"), "."],
 ]
 _AS_FUNCTIONS: Text = [
-    "A library needs a small program that offers each function as ",
-    code("PROGRAM NAME --input VALUE"),
+    "A library needs a small program that prints each function's result as JSON, when it is called as ",
+    code("PROGRAM function_name --input VALUE"),
     ".",
 ]
 _WITH_ROLES: Text = [

@@ -117,10 +117,12 @@ class Schemas:
         return _object(properties, [field.wire_name for field in fields if field.required])
 
     def _record(self, record: Entity) -> Schema:
-        """An answer has every field. Where a caller gives the record too, only those that it must give are sure."""
+        """An answer has every field, so no default. Where a caller gives the record too, some may be left out."""
         properties, required = {}, []
         for column in record.public_columns():
             schema = self.of_field(column)
+            if record.id not in self._given:
+                schema.pop("default", None)
             properties[column.wire_name] = schema if column.required else _or_null(schema)
             if record.id not in self._given or (column.required and column.default is None):
                 required.append(column.wire_name)
