@@ -140,7 +140,7 @@ def test_a_bare_specs_kit_verifies_against_the_spec():
     plan = Plan.of_spec(case_spec("gym"))
     kit = FORMATS["agents"](plan, Path())
     assert set(kit) == {"AGENTS.md", "TASKS.md", "spec.py", "openapi.json", "schema.sql", "scenarios.json"}
-    assert ("verify spec.py --url" in kit["AGENTS.md"], "--grant" in kit["AGENTS.md"], plan.tasks) == (True, True, [])
+    assert ("verify spec.py --url" in kit["AGENTS.md"], plan.tasks) == (True, [])
 
 
 @pytest.mark.parametrize(

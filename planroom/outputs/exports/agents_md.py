@@ -61,13 +61,6 @@ _AS_FUNCTIONS: Text = [
     code("PROGRAM function_name --input VALUE"),
     ".",
 ]
-_WITH_ROLES: Text = [
-    "Add ",
-    code('--grant "COMMAND"'),
-    ", where ",
-    code("COMMAND EMAIL ROLE"),
-    " gives that user a role.",
-]
 
 
 def _commands(plan: Plan) -> Block:
@@ -111,14 +104,13 @@ def _how_to_work(plan: Plan) -> list[Block]:
         [
             "Start the service, and run " if is_http else "Run ",
             command,
-            ". For each scenario that fails, it shows why.",
+            ". It shows why each scenario fails.",
         ],
         "Write a test of your own for each of the task's scenarios that it cannot run, such as those in words.",
         "Tick the task once its tests pass, and repeat. Change no scenario; if one looks wrong, tell the user.",
     ]
     expected = [*(_OVER_HTTP if is_http else _AS_A_PROGRAM)]
     expected += [_AS_FUNCTIONS] if ways_in == {"function"} else []
-    expected += [_WITH_ROLES] if contract.accounts and contract.accounts.roles else []
     return [bullets(loop, "1."), Heading("What verify expects", 3), bullets(expected)]
 
 
