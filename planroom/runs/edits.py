@@ -143,8 +143,12 @@ def edited_plan(record: Record) -> Plan | None:
 
 
 def edited_files(record: Record) -> list[Path]:
-    found, spec = _edits(record)
-    return [record.folder / name for name, edit in ((PLAN_JSON, found), (SPEC_PY, spec)) if edit is not None]
+    """Also those whose edit is refused."""
+    names = PLAN_JSON, SPEC_PY
+    try:
+        return [record.folder / name for name, edit in zip(names, _edits(record), strict=True) if edit is not None]
+    except UsageError:
+        return [record.folder / name for name in names if is_edited(record, name)]
 
 
 def only_the_spec_was_edited(record: Record) -> bool:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from planroom.plan.items import Requirement
+from planroom.plan.parsing import plan_json
 from planroom.ui.keyboard import DEFAULT_IDEA
-from tests.support.command import MAIN, in_process_of_its_own, record
+from tests.support.command import MAIN, edit_plan, in_process_of_its_own, record
 from tests.support.plans import saved
 
 IDEA = "A café menu\n\n- Guests can see today’s dishes and prices"
@@ -96,12 +98,14 @@ def test_list_and_show_default_to_the_latest_run(server, planroom):
 def test_check_reads_plan_json(plan, planroom, encoding):
     saved(plan, Path("run"))
     assert planroom("check", "run").code == 0
-    plan.tests.pop()
+    plan.add(Requirement, text="A user can print a note.")
     plan.title = "Café"
-    Path("run/plan.json").write_bytes(plan.model_dump_json(indent=1).replace("\n", "\r\n").encode(encoding))
+    Path("run/plan.json").write_bytes(plan_json(plan).replace("\n", "\r\n").encode(encoding))
     result = planroom("check", "run", "--json")
-    finding = {"rule": "no-test", "severity": "error", "item": "FR-002", "message": "It has no test."}
-    assert (result.code, result.json["findings"]) == (3, [finding | {"fix": "Give it a test."}])
+    finding = {"rule": "no-task", "severity": "error", "item": "FR-003", "message": "It has no task."}
+    assert result.code == 3
+    assert finding | {"fix": "Give it a task.", "line": 0} in result.json["findings"]
+    assert planroom("show", "run", "--json").json["plan"]["title"] == "Café"
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"idea": 1}', "[" * 100_000, json.dumps({"idea": "x", "tasks": [{}]})])
@@ -129,8 +133,10 @@ def test_a_bare_plan_file_is_checked_shown_and_exported(planned, planroom):
     assert planroom("show", "team.json", "--json").json["status"] == "approved"
     assert planroom("export", "team.json", "--to", "openapi").out.strip() == "exports/openapi/openapi.json"
     assert planroom("show", "team.json", "--turns").code == 2
-    Path("team.json").write_text(Path("team.json").read_text().replace('"call": "get_task"', '"call": "gone"'))
-    assert planroom("check", "team.json").code == 3
+    edit_plan(lambda data: data.update(spec=data["spec"].replace("due: date", "due: Day")), "team.json")
+    result = planroom("check", "team.json")
+    assert (result.code, result.out.startswith("spec.py:")) == (3, True)
+    assert "export team.json --to spec" in result.err
     assert planroom("show", "team.json", "--json").json["status"] == "needs_attention"
     Path("team.json").write_text("{")
     assert "Only in a run's folder can you instead delete it" in planroom("check", "team.json").err

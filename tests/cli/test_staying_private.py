@@ -14,6 +14,7 @@ from planroom.runs import user_state
 from planroom.ui.terminal import Terminal
 from tests.support.command import record
 from tests.support.plans import saved
+from tests.support.replies import OUTLINE
 from tests.support.script import Act
 
 pytestmark = pytest.mark.usefixtures("pages_at_the_end")
@@ -38,7 +39,7 @@ def forget_everything():
 
 
 def fail_once(server):
-    server.on("give a short name", *[Act(status=500, error="down")] * 4)
+    server.on(OUTLINE, *[Act(status=500, error="down")] * 4)
 
 
 @pytest.fixture

@@ -14,8 +14,9 @@ from planroom.errors import UsageError
 from planroom.runs.folders import could_be_path
 from planroom.ui import keyboard
 from planroom.ui.keyboard import DEFAULT_IDEA, read_idea
-from tests.support.command import ROOT, edit_plan, record, rejection
+from tests.support.command import ROOT, edit_plan, record
 from tests.support.plans import saved
+from tests.support.replies import FAULTS, rejection
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def test_the_named_file_is_the_one_that_is_checked(plan, planroom, name):
     assert planroom("check", path).code == 2
     path.write_text("{")
     assert f"{path} is not valid JSON" in planroom("check", path).err
-    plan.tests.pop()
+    plan.tasks[0].depends_on = ["T009"]
     path.write_text(plan.model_dump_json())
     result = planroom("check", path, "--json")
     assert (result.code, result.json["run"]) == (3, str(path))
@@ -130,7 +131,7 @@ def test_list_and_show_agree_after_an_edit(plan, planroom):
 
 @pytest.mark.parametrize("also", [{}, {"findings": []}, {"findings": [], "reviews": []}])
 def test_a_plan_file_is_not_approved_by_its_status_alone(server, planroom, also):
-    server.always('notifications". Functions', rejection())
+    server.always(FAULTS, rejection())
     assert planroom("--out", "run").code == 3
     shutil.copy("run/plan.json", "team.json")
     edit_plan(lambda data: data.update(status="approved", **also), "team.json")

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from planroom import limits
-from planroom.cli.parser import EXPORT_FORMATS
 from planroom.errors import StorageError
 from planroom.outputs import publish
-from tests.support.command import EDITS, ROOT, edit_plan, edits, record
+from planroom.runs.run import Run
+from tests.support.command import ROOT, edit_plan, record
+from tests.support.plans import saved
+from tests.support.replies import EDITS, edits
 
 JOURNAL = Path("run/events.jsonl")
 
@@ -90,7 +91,7 @@ def test_rewind_names_what_it_leaves_out(planned, planroom):
     Path("run/plan.json").write_text("{")
     result = planroom("rewind", "run", "5")
     assert result.code == 0
-    assert "your edit of plan.json in turn 7; your request in turn 8 (use PostgreSQL); your edits to" in result.err
+    assert "your edit in turn 7; your request in turn 8 (use PostgreSQL); your edits to" in result.err
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
@@ -101,26 +102,18 @@ def test_a_report_in_any_encoding_is_shown(planroom, encoding):
     assert planroom("show", "run")[:2] == (0, text)
 
 
-def nested(depth):
-    return "list[" * depth + "int" + "]" * depth
-
-
-def deepen(data, depth):
-    data["entities"][0]["columns"][-1]["type"] = data["endpoints"][-1]["returns"] = nested(depth)
-
-
-@pytest.mark.parametrize("part", ["entities", "endpoints"])
-def test_a_type_nested_too_deep_is_refused(planned, planroom, part):
-    deep = record().plan.model_dump()
-    deepen(deep, 3000)
-    edit_plan(lambda data: data.update({part: deep[part]}))
+def test_a_spec_nested_too_deep_is_refused(planned, planroom):
+    spec = Path("run/spec.py")
+    spec.write_text(spec.read_text().replace("title: str", f"title: {'list[' * 3000}int{']' * 3000}"))
     for command in (("check",), ("show",), ("revise",), ("export", "--to", "openapi")):
         result = planroom(*command, "run")
-        assert (result.code, "run/plan.json: the type list[" in result.err) == (2, True)
-    JOURNAL.write_text(JOURNAL.read_text().replace('"type": "str"', f'"type": "{nested(3000)}"'))
-    assert "is damaged" in planroom("check", "run").err
+        assert (result.code, "nested deeper than the limit" in result.err) == (2, True)
 
 
-def test_the_deepest_type_allowed_is_exported(planned, planroom):
-    edit_plan(lambda data: deepen(data, limits.JSON_DEPTH))
-    assert [planroom("export", "run", "--to", to).code for to in EXPORT_FORMATS] == [0] * len(EXPORT_FORMATS)
+def test_a_preview_is_no_edit_and_is_replaced(plan, planroom):
+    with Run.open(saved(plan, Path("run"))) as run:
+        publish.preview(run, plan.model_copy(update={"title": "Early"}), print)
+        assert ["Early" in Path("run", name).read_text() for name in ("plan.md", "plan.html")] == [True, True]
+        assert json.loads(Path("run/plan.json").read_text())["title"] == run.plan.title == "Notekeeper"
+    assert planroom("resume", "run").code == 0
+    assert ("Early" in Path("run/plan.md").read_text(), list(Path("run").glob("*edited*"))) == (False, [])

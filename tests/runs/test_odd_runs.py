@@ -57,7 +57,7 @@ def test_list_and_export_know_that_a_run_is_under_way(planned, planroom):
 
 
 def test_check_keeps_its_exit_code_when_nobody_reads(planned):
-    Path("run/plan.json").write_text(Path("run/plan.json").read_text().replace('"call": "get_task"', '"call": "gone"'))
+    Path("run/spec.py").write_text("import os\nos.remove(1)\n")
     reader, writer = os.pipe()
     os.close(reader)
     assert subprocess.run([*MAIN, "check", "run"], stdout=writer, check=False).returncode == 3

@@ -12,16 +12,17 @@ from planroom.errors import UsageError
 from planroom.runs.events import Called, Turn
 from planroom.runs.journal import parse_journal
 from planroom.runs.record import Record
-from tests.support.command import record, rejection, speakers, start, wait_until
+from tests.support.command import record, speakers, start, wait_until
+from tests.support.replies import DATA, DESIGN, FAULTS, OUTLINE, rejection
 from tests.support.script import Act
 
 
 def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(queue, env, planroom):
     env(LLM_SEED=7)
-    queue.always("Can a user do that", lambda call: rejection() if "stream_events(" in call.prompt else None)
-    queue.always("the last design failed", lambda call: call.answer().replace("stream_events", "digest"))
-    queue.always("Does the user ask for", lambda call: None if "could not be used" in call.prompt else {"kind": 1})
-    assert planroom("--out", "run").code == 0
+    queue.always(FAULTS, lambda call: None if len(record(folder).turns) > 4 else rejection()(call))
+    queue.always(DESIGN, lambda call: None if "could not be used" in call.prompt else {"kind": 1})
+    folder = Path("run")
+    assert (planroom("--out", "run").code, record().revisions) == (0, 1)
     bodies = [call.body for call in queue.calls]
     lines = Path("run/events.jsonl").read_bytes().splitlines(keepends=True)
     for kept, event in enumerate(record().events, 1):
@@ -33,7 +34,8 @@ def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(queu
             queue.calls.clear()
             assert planroom("resume", folder).code == 0
             assert [call.body for call in queue.calls] == bodies[finished:]
-            assert (folder / "plan.json").read_text() == Path("run/plan.json").read_text()
+            for name in ("plan.json", "spec.py"):
+                assert (folder / name).read_text() == Path("run", name).read_text()
             assert speakers(folder) == speakers()
 
 
@@ -43,9 +45,9 @@ def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(queu
 )
 def test_a_signal_during_a_silent_call_loses_nothing(serve, planroom, dialect, sent, code):
     server = serve(dialect)
-    server.on("Write the SQLite columns", Act(delay=600))
+    server.on(DATA, Act(delay=600))
     process = start("--out", "run")
-    wait_until(lambda: server.asked("Write the SQLite columns"))
+    wait_until(lambda: server.asked(DATA))
     assert "Another Planroom is writing run" in planroom("resume", "run").err
     process.send_signal(sent)
     said = process.communicate(timeout=30)[1]
@@ -53,7 +55,7 @@ def test_a_signal_during_a_silent_call_loses_nothing(serve, planroom, dialect, s
     assert "Traceback" not in said
     assert ("resume run" in said) == (sent != signal.SIGKILL)
     assert planroom("resume", "run").code == 0
-    assert len(server.asked("its SQLite statement")) == 1
+    assert len(server.asked(DESIGN)) == 1
 
 
 def test_a_ctrl_c_that_python_wraps_in_another_error_is_still_one(queue, planroom):
@@ -61,7 +63,7 @@ def test_a_ctrl_c_that_python_wraps_in_another_error_is_still_one(queue, planroo
         def __set_name__(self, owner, name):
             raise KeyboardInterrupt
 
-    queue.on("give a short name", lambda call: type("Imported", (), {"member": Interrupted()}), lambda call: 1 / 0)
+    queue.on(OUTLINE, lambda call: type("Imported", (), {"member": Interrupted()}), lambda call: 1 / 0)
     result = planroom("--out", "run")
     assert (result.code, "resume run" in result.err) == (130, True)
     with pytest.raises(ZeroDivisionError):
@@ -88,19 +90,20 @@ def test_a_full_disk_is_named_and_the_run_resumes(server, planroom, monkeypatch,
 
 def test_the_round_limit_counts_across_resumes(queue, env, planroom):
     env(MAX_ROUNDS=8)
-    queue.on('log in". Functions', rejection(), *[Act(status=500, error="down")] * 4)
-    queue.always('notifications". Functions', rejection())
+    queue.on(FAULTS, rejection(), *[Act(status=500, error="down")] * 4)
+    queue.always(FAULTS, rejection(item="T002"))
     assert planroom("--out", "run").code == 1
     assert planroom("resume").code == 3
     assert len(speakers()) == 8
 
 
 def test_resuming_a_finished_run_writes_its_files_again_with_no_model(planned, planroom):
-    page = Path("run/plan.html").read_text()
-    Path("run/plan.html").unlink()
+    files = {path: path.read_text() for path in (Path("run/plan.html"), Path("run/spec.py"))}
+    for path in files:
+        path.unlink()
     planned.requests.clear()
     assert planroom("resume", "run").code == 0
-    assert (Path("run/plan.html").read_text(), planned.requests) == (page, [])
+    assert ({path: path.read_text() for path in files}, planned.requests) == (files, [])
 
 
 def test_runs_of_one_idea_go_side_by_side(server):
@@ -117,17 +120,17 @@ def test_a_run_never_overwrites_another(planned, planroom):
 
 def test_a_newer_format_is_refused_by_name(planned, planroom):
     journal = Path("run/events.jsonl")
-    journal.write_text(journal.read_text().replace('"format": 2', '"format": 3', 1))
+    journal.write_text(journal.read_text().replace('"format": 3', '"format": 4', 1))
     result = planroom("resume", "run")
     assert result.code == 2
-    assert "has format 3" in result.err
+    assert "has format 4" in result.err
 
 
 def test_the_trace_has_prompts_replies_retries_and_routes(server, planroom):
-    server.on("You are the Reviewer", Act(status=503, error="busy"))
+    server.on(FAULTS, Act(status=503, error="busy"))
     planroom("--out", "run")
     trace = planroom("show", "run", "--trace").out
-    for words in ("The user's idea: Build", '"answer": "yes"', "scripted:8b, try 2", "tokens in", "503: busy"):
+    for words in ("Build a REST API", '"faults": []', "scripted:8b, try 2", "tokens in", "503: busy"):
         assert words in trace
     assert "Route: reviewer → qa, because the Reviewer approved." in trace
 
@@ -142,9 +145,10 @@ TURNS = PATCHES.map(lambda patch: {"type": "turn", "number": 1, "agent": "pm", "
 LINES = st.binary(max_size=30) | (st.dictionaries(KEYS, JSON) | TURNS).map(lambda value: json.dumps(value).encode())
 
 
-@given(st.booleans(), st.lists(LINES | st.just(b"[" * 5000), max_size=3))
-def test_any_bytes_give_a_run_or_our_own_error(started, lines):
-    data = b'{"type": "started", "idea": "x"}\n' * started + b"\n".join(lines) + b"\n"
+@given(st.sampled_from([None, 1, 2, 3]), st.lists(LINES | st.just(b"[" * 5000), max_size=3))
+def test_any_bytes_give_a_run_or_our_own_error(version, lines):
+    started = [json.dumps({"type": "started", "idea": "x", "format": version}).encode()] if version else []
+    data = b"\n".join([*started, *lines]) + b"\n"
     try:
         outcome = Record(Path("run"), parse_journal(data, "run/events.jsonl")).plan.idea
     except UsageError as error:

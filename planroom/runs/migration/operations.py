@@ -83,6 +83,24 @@ def _remarks(operation: old.Endpoint, records: Records) -> list[str]:
     return [text for text in found if text]
 
 
+def _write_docstring(plan: old.Plan, was: old.Endpoint, rules: list[old.Rule], records: Records, new: Endpoint) -> None:
+    paragraphs = [was.summary]
+    for rule in rules:
+        if rule.steps and (refusal := rule.steps[-1].error):
+            new.errors.append(Refusal(code=refusal, when=rule.sentence()))
+        elif rule.text != was.summary:
+            paragraphs.append(rule.sentence())
+        if rule.assumed:
+            new.assumed.append(rule.sentence())
+    if new.returns == UNDECIDED:
+        paragraphs.append("Its inputs and its result have yet to be designed.")
+    elif new.returns == "any":
+        paragraphs.append(f"It returns {was.returns}.")
+    for field in plan.edited(was, "request", "response"):
+        new.assumed.append(f"The signature agrees with the {field} that was written: {getattr(was, field)}")
+    new.summary = "\n\n".join(filter(None, [*paragraphs, *_remarks(was, records)]))
+
+
 def written_out(plan: old.Plan, operation: old.Endpoint, rules: list[old.Rule], records: Records) -> Endpoint:
     via, effect = via_of(plan, operation), _effect(operation, records)
     found = Endpoint(id=operation.id, operation=python_name(operation.operation), via=via, effect=effect)
@@ -100,22 +118,7 @@ def written_out(plan: old.Plan, operation: old.Endpoint, rules: list[old.Rule], 
     elif not events(operation, records):
         found.returns = records.result_type(operation)
     found.prints_json = via == "command" and found.returns in _PRINTED_AS_TEXT
-    paragraphs = [operation.summary]
-    for rule in rules:
-        refusal = rule.steps[-1].error if rule.steps else None
-        if refusal:
-            found.errors.append(Refusal(code=refusal, when=rule.sentence()))
-        if rule.assumed:
-            found.assumed.append(rule.sentence())
-        if not refusal and rule.text != operation.summary:
-            paragraphs.append(rule.sentence())
-    if found.returns == UNDECIDED:
-        paragraphs.append("Its inputs and its result have yet to be designed.")
-    elif found.returns == "any":
-        paragraphs.append(f"It returns {operation.returns}.")
-    for field in plan.edited(operation, "request", "response"):
-        found.assumed.append(f"The signature agrees with the {field} that was written: {getattr(operation, field)}")
-    found.summary = "\n\n".join(filter(None, [*paragraphs, *_remarks(operation, records)]))
+    _write_docstring(plan, operation, rules, records, found)
     return found
 
 

@@ -16,6 +16,7 @@ _AS_THEY_WERE = {
     *("interface", "test_strategy", "acceptance", "test_tools", "codebase", "last_ids"),
 }
 _SECTIONS = ("asks", "requirements", "suggestions", "risks", "stack", "components", "files", "tasks", "snippets")
+_NARROWED = "scope"  # in `pinned`: the user took a part of the item away
 _NUMBERED = re.compile(r"(.*?)([0-9]+)")
 _TEST_IDS = re.compile(r"TC-[0-9]+(?:, TC-[0-9]+)*")
 
@@ -66,6 +67,7 @@ def _written_parts(was: old.Plan) -> Plan:
             plan.last_ids[found[1]] = max(plan.last_ids.get(found[1], 0), int(found[2]))
     for ask in plan.asks:
         ask.rules_out = ask.rules_out or ([ask.text] if ask.kind == "exclusion" else [])
+        ask.is_amended = _NARROWED in was.pinned.get(ask.id, ())
     operations = {each.operation for each in was.operations()}
     for task in plan.tasks:
         task.operations = [python_name(name) for name in task.operations if name in operations]
