@@ -64,7 +64,7 @@ def _argument(name: str, parameter: Parameter, *, is_positional: bool) -> str:
     if is_positional:
         settings = [repr(name), f"metavar={parameter.wire_name.upper()!r}", *["nargs='+'"] * is_list]
     else:
-        settings = [repr(option_name(parameter)), *[f"dest={name!r}"] * (name != parameter.wire_name)]
+        settings = [repr(option_name(parameter)), *[f"dest={name!r}"] * (name != parameter.wire_name.lstrip("_"))]
         settings += ["action=argparse.BooleanOptionalAction"] * (parameter.type == "bool")
         settings += ["action='append'"] * is_list + ["required=True"] * parameter.required
     hint = f"{parameter.description} {' or '.join(map(str, parameter.values))}".strip()

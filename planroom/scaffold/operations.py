@@ -24,7 +24,7 @@ def _imports(names: Names, own: Module | None = None) -> str:
 def _outer(names: Names, operation: Endpoint, body: list[str]) -> str:
     """The function that callers see."""
     head = f"{names.function(operation)}({signatures.parameters(names, operation)})"
-    decorators = [operation.binding] if operation.binding not in ("", "method") else []
+    decorators: list[str] = [operation.binding] if operation.binding not in ("", "method") else []
     decorators += ["checked"] if operation.inputs and signatures.is_checked(names.contract, operation) else []
     head += f" -> {signatures.returns(names, operation)}"
     return function(head, body, *decorators, is_async=operation.is_async)

@@ -31,8 +31,9 @@ def _running(names: Names) -> Iterator[Block]:
     if contract.tables():
         file, variable = code(f"{package}.db"), code(f"{package.upper()}_DATABASE")
         yield Paragraph(["The data is in ", file, " in the current folder, or in the file that ", variable, " names."])
-    design = [] if names.plan.is_bare_spec else [" Its design is in ", code("AGENTS.md"), "."]
-    yield Paragraph(["It was made from ", code("spec.py"), ".", *design])  # type: ignore[list-item]
+    yield Paragraph(["It was made from ", code("spec.py"), "."])
+    if not names.plan.is_bare_spec:
+        yield Paragraph(["Its design is in ", code("AGENTS.md"), "."])
 
 
 def readme(names: Names, stubs: Sequence[Stub], gaps: Sequence[Gap]) -> str:

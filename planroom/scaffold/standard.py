@@ -152,7 +152,7 @@ class Body:
         return f"None if {sees_all} else {columns}" if sees_all else columns
 
     def _subscribe(self) -> list[str]:
-        operation, events = self.operation, {}
+        operation, events = self.operation, dict[str, str]()
         for table in filter(None, map(self.contract.entity, operation.watches)):
             audience = self._audience(table, operation.watches[table.id])
             events |= dict.fromkeys(event_names(self.contract, operation, table), audience)

@@ -67,7 +67,9 @@ def stub_of(names: Names, operation: Endpoint) -> Stub | None:
 
 
 def rule_stub(names: Names, table: Entity) -> Stub:
-    writers = [each for each in names.contract.endpoints if any(error.origin == table.id for error in each.errors)]
+    rules = {(rule.code, rule.when) for rule in table.rules}
+    own = (each for each in names.contract.endpoints if each.entity == table.id)
+    writers = [each for each in own if any((error.code, error.when) in rules for error in each.errors)]
     name = names.helper(f"check_{snake(names.records[table.name])}")
     return Stub("rule", name, f"{names.package}/{RULES}.py", table.name, writers, table.rules)
 
