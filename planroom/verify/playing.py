@@ -100,7 +100,7 @@ class Play:
         assert operation, "the checks have passed"
         arguments = resolved(step.arguments, self._saved)
         value = self._exchange(operation, arguments, step.actor, step.error)
-        own = self._belongings.own_part(operation, value) if self._target.keeps_data else value
+        own = self._belongings.own_part(operation, value) if self._target.keeps_data and not step.error else value
         self._save(step.save, value, own, (step.call, _shown_call(operation, arguments, step.actor)))
 
     def _user(self, step: Step) -> None:

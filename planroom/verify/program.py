@@ -18,8 +18,8 @@ from pydantic import JsonValue
 from planroom import supervisor
 from planroom.errors import UsageError
 from planroom.files import write_text
+from planroom.outputs.usage import option_name
 from planroom.spec.contract import Contract, Endpoint, Parameter, Step
-from planroom.spec.names import dashed
 from planroom.spec.step_checks import REFUSED_EXIT
 from planroom.spec.types import FILE, NOTHING, OPTIONAL, type_of
 from planroom.text import parse_json, shorten
@@ -35,7 +35,7 @@ def _word(value: JsonValue) -> str:
 
 
 def _option(parameter: Parameter, value: JsonValue) -> list[str]:
-    name, text = dashed(parameter.wire_name), _word(value)
+    name, text = option_name(parameter).removeprefix("--"), _word(value)
     if isinstance(value, bool) and parameter.type == "bool":
         return [f"--{name}" if value else f"--no-{name}"]
     return [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
@@ -87,7 +87,7 @@ def _result(operation: Endpoint, out: str, shown: str) -> Answer:
         return Answer("ok", shown)
     if kind.name == FILE:
         return Answer("ok", shown, out)
-    if operation.via == "command" and kind.bare.name == "str" and not operation.prints_json:
+    if operation.via == "command" and kind.name == "str" and not operation.prints_json:
         return Answer("ok", shown, out.removesuffix("\n"))
     try:
         return Answer("ok", shown, parse_json(out))

@@ -54,10 +54,10 @@ def _play(contract: Contract, case: Case, target: Target) -> Result:
         if not _was_refused(failure, "conflict") and (replay or not is_about_groups):
             break
         steps = set_apart(contract, case.steps)
-        if steps == case.steps:
-            break
+        if steps == case.steps and all(step.do != "user" for step in steps):  # each play makes up its users anew
+            continue
         first, failure = failure, _attempt(contract, steps, target, result)
-        if _was_refused(failure, "invalid") and not _was_refused(failure, "conflict"):
+        if steps != case.steps and _was_refused(failure, "invalid") and not _was_refused(failure, "conflict"):
             if not is_about_groups:
                 return Result(case, "not run", reason=_NEEDS_ROOM, worked=result.worked)
             failure = first

@@ -9,18 +9,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
-PRIVATE_NOTES = """
-accounts()
-
-class Note(Table):
-    owner: User = Field(filled="caller")
-    text: str
-    stars: int = Field(ge=1)
-    slug: str = Field(unique=True)
-
-standard(Note, "create list read update delete", who="owner")
-events(Note, who="owner")
-"""
 STATUS = {"invalid": 422, "unauthenticated": 401, "forbidden": 403, "not_found": 404, "conflict": 409}
 
 

@@ -14,7 +14,8 @@ from planroom.verify import target
 from planroom.verify.service import checked_url
 from tests.support.command import wait_until
 from tests.support.plans import case_spec, good_plan, plan_around, saved
-from tests.verify.services import PRIVATE_NOTES, Notes, need, reply, serving, write_spec
+from tests.support.projects import PRIVATE_NOTES
+from tests.verify.services import Notes, need, reply, serving, write_spec
 
 BREAKS = {
     "no owner check": "Another user cannot reach",
@@ -266,8 +267,22 @@ def test_sums():
     assert totals() == {"A": 5}
     assert totals()["A"] == 5
 """
-    service = Log(total=total)
-    assert [written(verify(spec, service), "status") for _ in range(2)] == [[(verdict,)]] * 2
+    service = Log(is_valid=lambda body: "km" in body, total=total)
+    for result in (verify(spec, service), verify(spec, service)):
+        assert written(result, "status") == [(verdict,)], result.out
+
+
+def test_a_list_may_be_refused_after_a_record_was_made(verify):
+    spec = """
+class Trip(Table): ...
+standard(Trip, "create list")
+def test_it():
+    create_trip()
+    with raises(Invalid):
+        list_trips(limit=0)
+"""
+    result = verify(spec, lambda request: (201, {"id": 1}) if request.method == "POST" else (422, None))
+    assert written(result, "status") == [("passing",)]
 
 
 def test_values_are_sent_as_written_unless_an_earlier_record_has_them(verify):

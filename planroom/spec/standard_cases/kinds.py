@@ -198,7 +198,7 @@ def _update(script: Script, operation: Endpoint) -> str:
 def _deleting_call(script: Script, operation: Endpoint) -> tuple[Call, Record]:
     call = script.prepare(operation)
     record = _subject(script, call)
-    could_be_in_use = any(column.on_delete == "refuse" for _, column in script.contract.keys_to(record.table))
+    could_be_in_use = script.contract.blocker_of(record.table)
     if could_be_in_use and not record.is_known and record.table is not script.contract.users():
         raise CannotTell  # what made it may have made others that point at it
     return call, record
