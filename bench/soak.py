@@ -11,17 +11,18 @@ import threading
 from collections import Counter
 from pathlib import Path
 
-from bench.results import ROOT, Results, Row, print_table
+from bench.results import Results, Row, print_table
 from planroom.plan.checks import errors
 from planroom.runs.events import Called
 from planroom.runs.journal import JOURNAL
 from planroom.runs.record import Record
-from tests.support.command import rejection
+from tests.support import replies
+from tests.support.command import LABELLED_MAIN
 from tests.support.script import Act, Call
 from tests.support.server import ScriptedServer
 
 FAULT_RATE, KILL_RATE, MOST_STARTS, HANG_SECONDS = 0.2, 0.04, 25, 300
-REJECTION_RATE = 0.2
+REJECTION_RATE, DOUBT = 0.4, "It loses data."
 FAULTS = [
     Act(status=500, error="runner crashed"),
     Act(status=503, error="busy"),
@@ -56,8 +57,8 @@ class Soak:
         if self.chance.random() < FAULT_RATE:
             self.counts["faults"] += 1
             return self.chance.choice(FAULTS)
-        if "Can a user do that" in call.prompt and self.chance.random() < REJECTION_RATE:
-            return rejection()
+        if call.matches(replies.FAULTS) and call.schema and self.chance.random() < REJECTION_RATE:
+            return replies.rejection(DOUBT)(call) if "T001 " in call.prompt else None
         return None
 
     def kill(self, process: "subprocess.Popen[str]", sent: signal.Signals) -> None:
@@ -68,7 +69,7 @@ class Soak:
     def start(self, url: str) -> int:
         arguments = ["resume", "run"] if (self.folder / "run" / JOURNAL).exists() else ["plan", "--out", "run"]
         self.process = subprocess.Popen(
-            [sys.executable, ROOT / "main.py", *arguments],
+            [*LABELLED_MAIN, *arguments],
             cwd=self.folder,
             env=os.environ | {"LLM_BASE_URL": url, "LLM_SEED": str(self.seed)},
             stdin=subprocess.DEVNULL,
@@ -109,8 +110,8 @@ class Soak:
 def was_doubted(record: Record) -> bool:
     """Whether the model's last word on some question was a rejection, going by the journal and not by the plan."""
     last_review = max(turn.number for turn in record.turns if turn.agent == "reviewer")
-    replies = {c.label: c.reply for c in record.all(Called) if c.turn == last_review and c.outcome == "stop"}
-    return any(rejection()["reason"] in reply for reply in replies.values())
+    said = {c.label: c.reply for c in record.all(Called) if c.turn == last_review and c.outcome == "stop"}
+    return any(DOUBT in reply for reply in said.values())
 
 
 def measure(key: str) -> Row:

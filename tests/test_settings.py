@@ -6,8 +6,8 @@ import pytest
 from planroom.settings import KEYS, PARSERS, Settings, load_settings
 from tests.support.command import ROOT
 
-PLAIN = "LLM_PROVIDER=lmstudio\nREASONING_MODEL=café-7b\nCODE_TEMPERATURE=0.7\nLLM_NUM_CTX=8192\n"
-EXPECTED = Settings(llm_provider="lmstudio", reasoning_model="café-7b", code_temperature=0.7, llm_num_ctx=8192)
+PLAIN = "LLM_PROVIDER=lmstudio\nREASONING_MODEL=café-7b\nCODE_TEMPERATURE=0.7\nLLM_NUM_CTX=16384\n"
+EXPECTED = Settings(llm_provider="lmstudio", reasoning_model="café-7b", code_temperature=0.7, llm_num_ctx=16384)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -27,7 +27,7 @@ def test_any_encoding_gives_the_same_settings(encoding, newline):
         ("CODE_TEMPERATURE=0", 0),
         ("LLM_NUM_CTX=60,000", 60000),
         ("LLM_NUM_CTX=16k  # more", 16384),
-        ("LLM_NUM_CTX=", 8192),
+        ("LLM_NUM_CTX=", 16384),
         ("REASONING_MODEL= # none yet", None),
         ("REASONING_MODEL=“qwen3:8b”", "qwen3:8b"),
         ("LLM_THINK=false", "off"),
@@ -70,7 +70,7 @@ def test_config_says_where_each_value_came_from_and_contacts_nothing(server, env
     assert [tuple(shown[name].values()) for name in ("MAX_ROUNDS", "LLM_SEED", "LLM_NUM_CTX")] == [
         (9, ".env"),
         (2, "environment"),
-        (8192, "default"),
+        (16384, "default"),
     ]
     assert server.requests == []
 

@@ -95,11 +95,12 @@ def _by_flags(start: Plan, args: Namespace) -> Revision:
         for flag in ("drop", "later", "accept")
     }
     amend.set_aside(plan, given["drop"], "excluded")
-    amend.set_aside(plan, [key for key in given["later"] if plan.source_of(key)], "later")
+    amend.set_aside(plan, [key for key in given["later"] if plan.source_of(key) or not start.source_of(key)], "later")
     for key in given["accept"]:
         if not plan.source_of(key):
             raise UsageError(f"{key} cannot be both taken out and accepted.")
         amend.accept(plan, key)
+    amend.forget_lost_parts(start, plan)
     turns.settle_without_review(plan)
     return Revision(plan, " ".join(f"--{flag} {' '.join(ids)}" for flag, ids in given.items() if ids))
 
@@ -107,6 +108,8 @@ def _by_flags(start: Plan, args: Namespace) -> Revision:
 def _by_request(invocation: Invocation, run: Run, start: Plan, request: str, pm: ConversableAgent) -> Revision:
     with invocation.scratch_turn(pm, start.model_copy(deep=True)) as turn:
         revision = Revision(turn.plan, request, needs_team=True)
+        if start is not run.plan:
+            turns.follow_edit(turn, run.plan)
         try:
             requests.carry_out(turn, request)
         except requests.WantsUndo:

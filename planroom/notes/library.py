@@ -6,26 +6,32 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from pydantic import Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
 from planroom import limits
 from planroom.errors import UsageError
 from planroom.files import read_text
+from planroom.llm.forms import Text
 from planroom.plan.parsing import explain
 from planroom.plan.technologies import named_in
 from planroom.spec.base import Line, Part
 
 
 class Question(Part):
-    ask: Line = Field(min_length=1)
+    ask: Text
     usually: Line = ""
 
 
 class Note(Part):
     name: Line
     when: Line = Field(default="", description="With none, the note always applies.")
-    packages: dict[str, list[Line]] = Field(default={}, description="By language, in lower case.")
+    packages: dict[str, list[Line]] = Field(default={}, description="By language.")
     questions: list[Question] = Field(min_length=1)
+
+    @field_validator("packages")
+    @classmethod
+    def _in_lower_case(cls, packages: dict[str, list[str]]) -> dict[str, list[str]]:
+        return {language.lower(): names for language, names in packages.items()}
 
 
 def _read(path: Path) -> Note:
@@ -33,6 +39,8 @@ def _read(path: Path) -> Note:
         return Note.model_validate({"name": path.stem} | tomllib.loads(read_text(path, limits.PLAN_FILE_BYTES)))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Correct it.") from None
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply to be a note. Correct it.") from None
     except ValidationError as error:
         raise UsageError(f"{path}: {explain(error)}. A note has `when`, `packages` and `[[questions]]`.") from None
 
@@ -42,6 +50,14 @@ def notes_in(folder: Path) -> list[Note]:
     if not paths:
         raise UsageError(f"{folder} is not a folder with .toml files in it. Give --notes the folder of your notes.")
     return [_read(path) for path in paths]
+
+
+def saved_notes(data: object, run_folder: Path) -> list[Note]:
+    """A team's notes, as a run's journal keeps them."""
+    try:
+        return TypeAdapter(list[Note]).validate_python(data)
+    except ValidationError as error:
+        raise UsageError(f"Mend the notes in the journal of {run_folder}: {explain(error)}.") from None
 
 
 @cache

@@ -33,7 +33,9 @@ def all_but(plan: Plan, kept: Collection[str]) -> set[str]:
     rules = {requirement.id for requirement in plan.requirements if requirement.is_rule}
     needed = {*kept, *(key for each in operations for key in each.requirements if key in rules)}
     if any(operation.access != "public" for operation in operations):
-        needed |= {key for each in plan.contract.endpoints if each.effect in ACCOUNT_EFFECTS for key in each.requirements}
+        needed |= {
+            key for each in plan.contract.endpoints if each.effect in ACCOUNT_EFFECTS for key in each.requirements
+        }
     return {requirement.id for requirement in plan.functional()} - needed
 
 
@@ -78,12 +80,13 @@ def set_aside(plan: Plan, ids: Collection[str], fate: Fate) -> None:
     for key in gone & asks.keys():
         asks[key].fate = fate
     for text, sources in lost:
-        for ask in (asks[key] for key in sources if key in asks):
+        own = [asks[key] for key in sources if key in asks]
+        for ask in own:
             ask.is_amended, ask.fate = ask.id in staying, ask.fate if ask.id in staying else fate
+        if not own or staying & set(sources):  # so that --accept can take up just that part
+            own = [plan.add(Ask, text=text, kind="feature", fate=fate)]
         if fate == "excluded":
-            plan.out_of_scope = list(dict.fromkeys([*plan.out_of_scope, text]))
-        elif not sources or staying & set(sources):
-            plan.add(Ask, text=text, kind="feature", fate=fate)
+            plan.out_of_scope = list(dict.fromkeys([*plan.out_of_scope, *(ask.text for ask in own)]))
 
 
 def _names_used(declarations: list[Declaration]) -> set[str]:
@@ -123,6 +126,17 @@ def forget_lost_operations(plan: Plan) -> None:
         task.operations = [name for name in task.operations if contract.operation(name)]
 
 
+def forget_lost_parts(before: Plan, plan: Plan) -> None:
+    """The links to a part go with it. A name that is no part's would be drawn as an outside service."""
+    lost = {part.name for part in before.components} - {part.name for part in plan.components}
+    for part in plan.components:
+        part.talks_to = [name for name in part.talks_to if name not in lost]
+    touched = [flow for flow in plan.flows if any(lost & {hop.source, hop.target} for hop in flow.steps)]
+    for flow in touched:
+        flow.steps = [hop for hop in flow.steps if not lost & {hop.source, hop.target}]
+    plan.drop({flow.id for flow in touched if not flow.steps})
+
+
 def _drop_what_used_operations(before: Plan, plan: Plan) -> None:
     contract = plan.contract
     lost = {each.operation for each in before.contract.endpoints if not contract.operation(each.operation)}
@@ -134,8 +148,10 @@ def _drop_what_used_operations(before: Plan, plan: Plan) -> None:
     while True:
         declarations = plan.declarations()
         unneeded = needed_before - _names_used(declarations)
-        words = {word.strip(".,;:`") for each in plan.contract.endpoints for word in each.summary.split()}
-        stale = {e.id for e in declarations if e.kind in _SUPPORTING and e.name in unneeded - words and not e.requirements}
+        unneeded -= {word.strip(".,;:`") for each in plan.contract.endpoints for word in each.summary.split()}
+        unneeded -= {plan.contract.refusal(each.code).name for op in plan.contract.endpoints for each in op.errors}
+        supporting = [each for each in declarations if each.kind in _SUPPORTING and not each.requirements]
+        stale = {each.id for each in supporting if each.name in unneeded}
         if not stale:
             return
         plan.drop(stale)

@@ -1,5 +1,6 @@
 """Fills in the work that was left unsaid. Each item that this adds has an origin, and nothing written is changed."""
 
+from planroom.plan import amend
 from planroom.plan.items import File, Task
 from planroom.plan.language import language_of
 from planroom.plan.model import Plan
@@ -45,7 +46,8 @@ def _add_standard_tasks(plan: Plan) -> None:
     known = {operation.operation for operation in plan.contract.endpoints}
     for task in (each for each in plan.tasks if each.origin == FROM_SPEC):
         task.operations = [name for name in task.operations if name in known]
-    plan.drop({task.id for task in plan.tasks if task.origin == FROM_SPEC and not task.operations})
+    if idle := {task.id for task in plan.tasks if task.origin == FROM_SPEC and not task.operations}:
+        amend.remove(plan, idle)
     groups: dict[str, list[Endpoint]] = {}
     for operation in _unbuilt(plan):
         groups.setdefault(operation.declaration, []).append(operation)

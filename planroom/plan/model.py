@@ -25,6 +25,7 @@ from planroom.plan.items import (
     Technology,
     Written,
 )
+from planroom.plan.spec_text import without_needs
 from planroom.spec import editing
 from planroom.spec.base import Finding, Item, Line, Multiline, Part
 from planroom.spec.compiler import Compilation, compile_spec
@@ -106,7 +107,7 @@ class Plan(Part):
 
     def declarations(self) -> list[Declaration]:
         compilation = self.compilation
-        served: dict[str, dict[str, None]] = {name: dict.fromkeys(keys) for name, keys in self.links.items()}
+        served: dict[str, dict[str, None]] = {}
         for item in (*compilation.contract.endpoints, *compilation.contract.tests):
             served.setdefault(item.declaration, {}).update(dict.fromkeys(item.requirements))
         return [
@@ -116,7 +117,7 @@ class Plan(Part):
                 kind=piece.kind,
                 text=piece.text,
                 line=piece.line,
-                requirements=list(served.get(piece.name, ())),
+                requirements=list(served.get(piece.name) or self.links.get(piece.name, ())),
             )
             for piece in compilation.pieces
         ]
@@ -182,6 +183,7 @@ class Plan(Part):
         if not ids:
             return
         self.spec = editing.without(self.spec, {each.name for each in self.declarations() if each.id in ids})
+        self.spec = without_needs(self.spec, ids)
         self.links = {name: [key for key in served if key not in ids] for name, served in self.links.items()}
         for section in SECTIONS.values():
             setattr(self, section, [item for item in getattr(self, section) if item.id not in ids])

@@ -9,14 +9,16 @@ _REVISION_TOKENS, _FAULT_TOKENS = 200, 150
 
 
 def tokens_left(plan: Plan, agent: str, faults: int = 0) -> int:
-    """From the start of this agent's turn. Until a review has approved, one more revision is allowed for."""
+    """From the start of this agent's turn. Until QA's turn, one more revision is allowed for."""
     sentences = len(plan.asks) or len(split_brief(plan.idea))
     requirements = len(plan.functional()) or max(sentences, _USUAL_REQUIREMENTS)
     decisions = len(plan.decisions) or _USUAL_DECISIONS
+    built = {key for task in plan.tasks for key in task.requirements}
+    new = sum(each.id not in built for each in plan.functional())
     tokens = {
         "pm": 40 if plan.title else 60 + 90 * sentences,
-        "architect": 100 if plan.components else 900 + 55 * decisions + 80 * requirements,
-        "developer": _FAULT_TOKENS * faults if plan.tasks else 150 + 150 * requirements,
+        "architect": 100 + 130 * new if plan.components else 900 + 55 * decisions + 80 * requirements,
+        "developer": _FAULT_TOKENS * faults + 150 * new if plan.tasks else 150 + 150 * requirements,
         "reviewer": 100 + (0 if plan.reviews else 35 * sentences),
         "qa": 50 if plan.acceptance else 120 + 40 * (requirements + decisions),
     }

@@ -10,9 +10,10 @@ from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.plan import amend, renaming
+from planroom.plan.checks import spec as spec_checks
 from planroom.plan.checks.coverage import chosen_technologies
 from planroom.plan.items import Ask, Requirement
-from planroom.plan.model import Plan
+from planroom.plan.model import Interface, Plan
 from planroom.plan.technologies import named_in, names
 from planroom.roles import faults, repair
 from planroom.roles.architect import KINDS
@@ -43,7 +44,8 @@ def known_ids(plan: Plan, typed: Sequence[str]) -> list[str]:
     def plain(key: str) -> str:
         return re.sub(r"-?(?<!\d)0*(?=\d)", "", key.upper())
 
-    known = {plain(key): key for key in (*plan.by_id(), *(item.id for item in plan.contract.items()))}
+    compiled = [item.id for item in (*plan.contract.items(), *plan.tests())]
+    known = {plain(key): key for key in (*plan.by_id(), *compiled)}
     for key in typed:
         if plain(key) not in known:
             choices = "".join(f"\n  {briefing.line(item)}" for item in (*plan.requirements, *plan.suggestions))
@@ -61,7 +63,7 @@ def _edit_type(plan: Plan, request: str, ids: Sequence[str]) -> Type:
         kinds.append(edit("remove", "keep only", "postpone", ids=some(choice(ids), 1, len(ids))))
         kinds.append(edit("reword", id=choice(ids), text=Text))
     contract = plan.contract
-    if contract.accounts:
+    if contract.accounts and ids:
         kinds.append(edit("allow without login", id=choice(ids)))
     old = [entity.name for entity in contract.entities if not entity.origin]
     old += [each.operation for each in contract.endpoints if each.operation in request]
@@ -84,9 +86,7 @@ def _read(turn: TurnContext, request: str, named: Sequence[str]) -> list[Any]:
     ids, listing = list(lines), briefing.block("The plan:", lines.values())
     only_named = briefing.block("The plan:", (lines[key] for key in named if key in lines))
     stack = ", ".join(technology.name for technology in plan.stack)
-    prompt = turn.prompt(
-        "pm/edits", [listing, *filter(None, [only_named])], request=request, stack=stack
-    )
+    prompt = turn.prompt("pm/edits", [listing, *filter(None, [only_named])], request=request, stack=stack)
     reply_type = form("Edits", means=(Line, ""), edits=some(_edit_type(plan, request, ids), 1, _MOST_EDITS))
     edits = turn.form("edits", prompt, reply_type, _REQUEST_TOKENS).edits
     # A small model may copy a rename from the prompt's examples. Only the user gives new names.
@@ -191,17 +191,30 @@ def _switch_stack(turn: TurnContext, name: str, note: str) -> None:
     plan = turn.plan
     language = next((known.name for known in named_in(name) if known.category == "language"), plan.language)
     if language == plan.language:
-        faults.supply(turn, None, note)
+        turn.tried(lambda: faults.supply(turn, None, note))
     else:
+        outdated = [each.id for each in plan.requirements if plan.language and names(each.text, plan.language)]
         amend.clear_design(plan, with_operations=False)
         plan.language = language
+        repair.mend(turn, dict.fromkeys(outdated, note))
     stack = ", ".join([plan.language, *(technology.name for technology in plan.stack)])
     for ask in plan.asks:
-        if ask.kind == "technology" and not names(stack, ask.text) and (plan.stack or named_in(ask.text)[0].language):
+        is_settled = plan.components or any(known.language for known in named_in(ask.text))
+        if ask.kind == "technology" and is_settled and not names(stack, ask.text):
             ask.fate = "excluded"
     for known in named_in(name):
         if known.name not in chosen_technologies(plan):
             plan.add(Ask, text=known.name, kind="technology")
+
+
+def _switch_interface(turn: TurnContext, interface: Interface, note: str) -> None:
+    plan = turn.plan
+    amend.clear_design(plan, with_operations=True)
+    plan.interface = interface
+    constraints = [each for each in plan.requirements if each.kind == "constraint"]
+    for ask in plan.asks:
+        ask.is_amended = ask.is_amended or any(ask.id in each.asks for each in constraints)
+    repair.mend(turn, {each.id: note for each in constraints})
 
 
 def _change(turn: TurnContext, request: str, edit: Any) -> None:
@@ -218,23 +231,28 @@ def _change(turn: TurnContext, request: str, edit: Any) -> None:
     elif edit.do == "switch stack":
         _switch_stack(turn, edit.to, note)
     elif edit.do == "change design":
-        faults.supply(turn, None, note)
+        turn.tried(lambda: faults.supply(turn, None, note))
     elif edit.do == "switch interface" and KINDS[edit.to] != plan.interface:
-        amend.clear_design(plan, with_operations=True)
-        plan.interface = KINDS[edit.to]
-        for ask in plan.asks:
-            ask.is_amended = ask.is_amended or any(ask.id in r.asks for r in plan.requirements if r.kind == "constraint")
-        repair.mend(turn, {each.id: note for each in plan.requirements if each.kind == "constraint"})
+        _switch_interface(turn, KINDS[edit.to], note)
+
+
+def _mend_what_broke(turn: TurnContext, before: Plan, request: str) -> None:
+    """Such as the owners of records, once the login has gone."""
+    older = {(each.rule, each.item) for each in spec_checks.faults(before)}
+    broken = [each for each in spec_checks.faults(turn.plan) if (each.rule, each.item) not in older]
+    notes = repair.notes_from(turn.plan, broken)
+    repair.mend(turn, {key: f"{note}\nThe user asked: {request}" for key, note in notes.items()})
 
 
 def carry_out(turn: TurnContext, request: str) -> None:
     """Raises UsageError if the request cannot be carried out, or changes nothing."""
     plan = turn.plan
-    before = plan.model_copy(deep=True)
     named = known_ids(plan, ids_in(request))
     edits, unclear = _as_keep_only(plan, _read(turn, request, named), named), []
     if edits and all(edit.do == "undo" for edit in edits):
         raise WantsUndo
+    plan.requests.append(request)
+    before = plan.model_copy(deep=True)
     for edit in (each for each in edits if each.do == "rename"):
         _rename(plan, edit.old, edit.new)
     renamed = plan.model_copy(deep=True)
@@ -247,8 +265,10 @@ def carry_out(turn: TurnContext, request: str) -> None:
             _change(turn, request, edit)
     if plan == before:
         raise UsageError(f'"{request}" changes nothing in the plan. Name the item by its ID, or say it in other words.')
-    plan.requests.append(request)
+    if not plan.components:  # the Architect starts afresh, and may well choose the same things again
+        renamed.stack, renamed.components = [], []
     repair.follow(turn, renamed, f"The user asked: {request}")
+    _mend_what_broke(turn, renamed, request)
     amend.note_amended_asks(renamed, plan)
     amend.keep_heading(before, plan)
     if unclear:

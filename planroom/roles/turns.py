@@ -7,7 +7,7 @@ from planroom.context.index import CodeIndex
 from planroom.errors import UsageError
 from planroom.llm.caller import Caller
 from planroom.llm.client import ConversableAgent
-from planroom.notes.library import Note, with_own
+from planroom.notes.library import saved_notes, with_own
 from planroom.outputs import messages
 from planroom.outputs.publish import preview
 from planroom.plan import amend
@@ -17,6 +17,7 @@ from planroom.plan.model import Plan
 from planroom.roles import fates, pm, repair, requests, reviewer, user
 from planroom.roles.context import TurnContext
 from planroom.roles.forecast import tokens_left
+from planroom.roles.views import APPROACH
 from planroom.runs.run import Run
 from planroom.spec.base import WHOLE_PLAN, Finding, error
 
@@ -46,7 +47,7 @@ class Planner:
         run, name, say = self.run, agent.name, self.caller.watcher.say
         before, last = run.plan, run.turns[-1]
         plan = before.model_copy(deep=True, update={"status": "incomplete"})
-        notes = with_own(map(Note.model_validate, run.start.options.get("notes", [])))
+        notes = with_own(saved_notes(run.start.options.get("notes", []), run.folder))
         turn = TurnContext(agent, self.caller, plan, self._baseline(), self.concurrency, self.code, notes)
         turn.faults, turn.reviewed = self._sent_back(name), self._last_reviewed()
         turn.show_early = lambda draft: preview(run, draft, say)
@@ -65,8 +66,7 @@ class Planner:
         elif last.kind in ("comment", "request") and not last.data.get("applied"):
             plan = turn.plan = self._with_comment(turn, last.data["text"])
         elif last.kind == "edit" and turn.baseline:
-            repair.follow(turn, turn.baseline)
-            amend.note_amended_asks(turn.baseline, plan)
+            follow_edit(turn, turn.baseline)
         if last.kind in _STEERING:
             pm.cover_asks(turn)
         reply(turn)
@@ -124,17 +124,24 @@ class Planner:
         return [each for each in faults if each.item not in kept]
 
 
+def follow_edit(turn: TurnContext, before: Plan) -> None:
+    """Brings the rest of the plan into step with what the user has changed by hand."""
+    repair.follow(turn, before)
+    amend.note_amended_asks(before, turn.plan)
+
+
 def settle_without_review(plan: Plan) -> None:
     """After an edit that needed no model. It keeps an approval for as long as the checks pass."""
     if plan.tasks:
         fill_in(plan)
     plan.count_ids()
-    known = plan.by_id()
+    known = {*plan.by_id(), APPROACH}
     doubts = [
         f for f in plan.errors() if f.rule == "not-approved" or (f.rule == reviewer.REVIEW_RULE and f.item in known)
     ]
     plan.findings = check(plan) + doubts
-    if plan.status != "approved" and not plan.errors():
+    is_approved = bool(plan.reviews) and plan.reviews[-1].approved
+    if (plan.status == "incomplete" and not doubts) or not (is_approved or plan.errors()):
         plan.findings.append(_not_approved())
     plan.status = "needs_attention" if plan.errors() else "approved"
 

@@ -5,7 +5,8 @@ import pytest
 from planroom import limits
 from planroom.llm.budget import estimate
 from tests.support.command import ROOT, record
-from tests.support.replies import EXAMPLE, GIVES, SIGNATURE, STATEMENTS, functions, in_order
+from tests.support.replies import DATA, DESIGN, OPERATIONS, REPAIR, TASKS, said
+from tests.support.stubs import fenced
 
 FILES = {
     ".gitignore": "dist/\n*.log\n!keep.log\n",
@@ -34,9 +35,9 @@ def project():
 
 
 def test_the_team_gets_the_stack_the_map_and_what_matters_but_no_secret(project, server, planroom):
-    server.on("Give the path of the file", {"core": "shop/invoices.py", "core tests": "tests/test_invoices.py"})
+    server.on(TASKS, said(tasks=[{"files": ["shop/invoices.py", "tests/test_invoices.py"]}]))
     assert planroom("plan", "Add a discount to each invoice", "--context", "project", "--out", "run").code == 0
-    plan, prompt = record().plan, server.asked("its SQLite statement")[0].prompt
+    plan, prompt = record().plan, server.asked(DESIGN)[0].prompt
     readable = [".gitignore", "keep.log", "requirements.txt", "shop/.gitignore", "shop/invoices.py", "shop/shipping.py"]
     assert plan.codebase.files == readable
     assert "Stack: Python, Flask, PostgreSQL" in prompt
@@ -47,7 +48,7 @@ def test_the_team_gets_the_stack_the_map_and_what_matters_but_no_secret(project,
         "shop/invoices.py": "changed",
         "tests/test_invoices.py": "new",
     }
-    assert [technology.name for technology in plan.stack] == ["Python", "Flask", "PostgreSQL"]
+    assert plan.codebase.stack == ["Python", "Flask", "PostgreSQL"]
     assert "`shop/invoices.py` (changed)" in Path("run/plan.md").read_text()
 
 
@@ -55,8 +56,8 @@ def test_planrooms_own_source_fits_a_small_window(server, env, planroom):
     env(LLM_NUM_CTX=4096)
     context = ("--context", ROOT / "planroom", "--context", ROOT / "requirements.txt")
     assert planroom("plan", "Add a Jira export beside the taskmaster export", *context).code == 0
-    assert "--- planroom/outputs/exports/" in server.asked("Give the path of the file")[0].prompt
-    assert max(estimate(call.prompt) + call.options["num_predict"] for call in server.calls) <= 4096
+    assert "--- planroom/outputs/exports/" in server.asked(TASKS)[0].prompt
+    assert max(estimate(call.text) + call.options["num_predict"] for call in server.calls) <= 4096
 
 
 def test_too_much_context_is_refused(project, server, planroom, monkeypatch):
@@ -70,13 +71,8 @@ def test_a_key_file_is_not_read_even_by_name(project, server, planroom):
     assert planroom("plan", "Add a discount", "--context", "project/.env.production").code == 2
 
 
-def test_an_example_may_state_records_that_only_the_existing_code_makes(project, server, planroom):
-    server.on(STATEMENTS, in_order(functions(find="SELECT * FROM invoices WHERE title LIKE ?")))
-    server.on(
-        SIGNATURE, {"rule": "Those whose title holds the word.", "inputs": ["word: str"], "returns": "list[Invoice]"}
-    )
-    found = [{"title": "May rent"}]
-    server.on(EXAMPLE, {"given": "May rent, and Fuel.", "arguments": {"word": "rent"}, "result": found})
-    server.on(GIVES, {"reason": "One has it.", "result": found})
-    assert planroom("plan", "Search invoices", "--context", "project", "--out", "run").code == 0
-    assert "May rent, and Fuel." in server.asked(GIVES)[0].prompt
+def test_a_table_that_only_the_existing_code_fills_is_no_fault(project, server, planroom):
+    server.on(DATA, fenced("class Invoice(Table):\n    title: str"))
+    server.on(OPERATIONS, fenced('standard(Invoice, "list read")'))
+    assert planroom("plan", "Show invoices", "--context", "project", "--out", "run").code == 0
+    assert (server.asked(REPAIR), [each.rule for each in record().plan.compilation.findings]) == ([], ["never-created"])

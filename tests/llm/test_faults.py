@@ -10,9 +10,9 @@ import pytest
 from planroom.llm import client
 from planroom.runs.events import Called, Learned
 from tests.support.command import record
+from tests.support.replies import DECISIONS, DESIGN, FAULTS, OUTLINE
 from tests.support.script import Act
 
-OUTLINE, FUNCTIONS = "give a short name", "its SQLite statement"
 PASSING_FAULTS = {
     "500": (Act(status=500, error="runner crashed"), "runner crashed"),
     "503": (Act(status=503, error="server busy"), "server busy"),
@@ -69,7 +69,7 @@ FIELDS = {
 
 
 def assert_recovered(server, planroom, wrap):
-    server.always("Reply with minified JSON", lambda call: wrap(call.answer()))
+    server.always("", lambda call: wrap(call.answer()) if call.schema else None)
     assert planroom("--out", "run").code == 0
     calls = [(call.turn, call.label) for call in record().all(Called)]
     assert len(calls) == len(set(calls))
@@ -93,9 +93,9 @@ def test_unclosed_thinking_is_no_answer(queue, planroom):
 
 
 def test_thinking_that_uses_up_the_reply_gets_more_room_and_then_less_thinking(either, planroom):
-    either.on("Can a user do that", *[Act("", thinking="Let me see.", finish="length")] * 2)
+    either.on(FAULTS, *[Act("", thinking="Let me see.", finish="length")] * 2)
     assert planroom("--out", "run").code == 0
-    first, second, third = either.asked("Can a user do that")[:3]
+    first, second, third = either.asked(FAULTS)[:3]
     room = "num_predict" if either.dialect == "ollama" else "max_tokens"
     assert second.options[room] > first.options[room]
     assert "much less" not in second.prompt
@@ -134,16 +134,16 @@ def test_an_invalid_reply_is_asked_for_again_with_the_reason_a_bounded_number_of
 
 @pytest.mark.parametrize("fault", [Act('{"items": ["', endless=True), Act('{"items": [{', finish="length")])
 def test_a_reply_that_loops_or_runs_over_is_stopped_and_the_batch_is_halved(either, planroom, fault):
-    either.on(FUNCTIONS, fault)
+    either.on(DECISIONS, fault)
     assert planroom("--out", "run").code == 0
-    assert [len(call.schema["properties"]) for call in either.asked(FUNCTIONS)] == [3, 1, 2]
+    assert [len(call.schema["properties"]) for call in either.asked(DECISIONS)] == [4, 2, 2]
     assert max(len(call.reply) for call in record().all(Called)) < 3000
 
 
 def test_a_single_answer_that_runs_over_is_asked_for_more_briefly(queue, planroom):
-    queue.on(OUTLINE, lambda call: Act(call.answer(), finish="length"))
+    queue.on(DESIGN, lambda call: Act(call.answer(), finish="length"))
     assert planroom("--out", "run").code == 0
-    first, second = (call.schema["properties"]["risks"]["maxItems"] for call in queue.asked(OUTLINE))
+    first, second = (call.schema["properties"]["parts"]["maxItems"] for call in queue.asked(DESIGN))
     assert second == first // 2
 
 
@@ -168,7 +168,7 @@ def test_the_window_that_the_server_loaded_wins(serve, env, planroom, dialect):
 def test_only_silence_times_out(either, env, planroom):
     env(LLM_TIMEOUT=1)
     either.on(OUTLINE, Act(drip=0.04))  # longer than the timeout in all
-    either.on(FUNCTIONS, Act(delay=600))
+    either.on(DESIGN, Act(delay=600))
     result = planroom("--out", "run")
     assert result.code == 1
     assert "sent nothing for 1 s. If it is just slow, raise LLM_TIMEOUT." in result.err
@@ -186,12 +186,13 @@ def test_too_little_memory_is_not_retried(either, planroom, words):
 def test_strict_templates_work(either, planroom):
     def strict(call):
         roles = [message["role"] for message in call.body["messages"]]
-        return None if roles == ["user"] else Act(status=500, error="System role not supported")
+        alternate = ["user", "assistant"] * (len(roles) // 2) + ["user"]
+        return None if roles == alternate else Act(status=500, error="System role not supported")
 
     either.always("", strict)
     assert planroom("plan").code == 0
     assert [message["role"] for message in either.calls[0].body["messages"]] == ["system", "user"]
-    assert "You are the PM" in either.calls[1].prompt
+    assert either.calls[0].system in either.calls[1].prompt
 
 
 def test_gpt_oss_on_lm_studio_gets_no_schema(serve, planroom):

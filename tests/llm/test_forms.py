@@ -27,8 +27,8 @@ def test_the_schema_and_the_validation_come_from_one_type():
 
 
 def test_what_does_no_harm_is_forgiven():
-    reply = {"leave.": {"kind": True, "names": "One"}, "Greet": {"kind": "http_api", "names": ["a", "b", "c"]}}
-    assert read(reply) == [("HTTP API", ["a", "b"]), ("yes", ["One"])]
+    reply = {"leave.": {"kind": True, "names": "One"}, 'say "hi"': {"kind": "http_api", "names": ["a", "b", "c"]}}
+    assert read(reply) == [("HTTP API", ["a", "b", "c"]), ("yes", ["One"])]
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,11 @@ def test_what_does_no_harm_is_forgiven():
 def test_what_does_harm_is_refused(row):
     with pytest.raises(Unusable):
         read({'Say "hi"': GOOD, "Leave": row})
+
+
+def test_an_answer_under_another_key_is_not_matched_by_its_place():
+    with pytest.raises(Unusable):
+        read({"Greet": GOOD, "Leave": GOOD})
 
 
 def test_a_sketch_is_valid_json_and_a_copy_of_it_is_refused():

@@ -5,14 +5,12 @@ import threading
 import pytest
 
 from agents import ROLES
+from planroom.llm.profile import LARGE, SMALL
 from planroom.llm.prompts import render
 from planroom.runs.events import Called
+from planroom.ui.keyboard import DEFAULT_IDEA
 from tests.support.command import ROOT, record
-from tests.support.replies import (
-    OUTLINE,
-    SERVED,
-    SIGNATURE,
-)
+from tests.support.replies import CONCERNS, DESIGN, FAULTS, HARD_QUESTIONS, OPERATIONS, OUTLINE, REQUIREMENTS, TASKS
 from tests.support.script import Act
 
 
@@ -21,66 +19,63 @@ def brief(size):
     return "Stockroom\n\nA tool for a warehouse team.\n\n" + "\n".join(stories)
 
 
-@pytest.fixture(params=["tiny:1b", "scripted:8b"])
-def any_size(request, serve):
-    return serve(models=[request.param])
-
-
 def test_every_example_reply_in_a_prompt_is_valid_json():
-    values = {"rule": {"assumed": True}, "has_result": True, "has_setup": True, "stores_data": True, "is_http": True}
-    values |= {"is_number": True, "with_formula": True, "is_custom": True, "is_long": True, "is_summarised": True}
     replies = []
     for file in (ROOT / "planroom/roles/prompts").iterdir():
         for name in re.findall(r"(?m)^## (.+ example)$", file.read_text()):
-            replies += re.findall(r'\{".*\}', render("planroom.roles", f"{file.stem}/{name}", **values))
+            replies += re.findall(r'\{".*\}', render("planroom.roles", f"{file.stem}/{name}", is_long=True))
     assert len(replies) > 20
     assert all(isinstance(json.loads(reply), dict) for reply in replies)
 
 
-def test_each_agent_is_sent_its_own_system_message(server, planroom):
-    planroom("--out", "run")
-    sent = {(call.agent, call.prompt[0]["content"]) for call in record().all(Called)}
-    assert sent == {(name, ROLES[name].system_message) for name in ("pm", "architect", "reviewer", "qa")}
+def test_each_agent_is_told_who_it_is(server, planroom):
+    planroom("plan", "Weigh things", "--out", "run")
+    calls = [call for call in record().all(Called) if len(call.prompt) == 2]
+    assert {call.agent for call in calls} == set(ROLES)
+    assert all(any(ROLES[call.agent].description in each["content"] for each in call.prompt) for call in calls)
 
 
-def test_size_changes_only_numbers(serve, planroom):
+def test_the_size_that_the_server_lists_sets_how_much_is_asked_for(serve, planroom):
     def run(model):
         server = serve(models=[model])
-        planroom("--out", model[:3])
-        return server.asked(OUTLINE)[0].schema["properties"]["risks"]["maxItems"], record(model[:3])
+        assert planroom("plan").code == 0
+        return server.asked(DESIGN)[0].schema["properties"]["parts"]["maxItems"], len(server.asked(OPERATIONS))
 
-    (few, small), (many, large) = run("tiny:1b"), run("big:30b")
-    assert few < many
-    assert [call.label for call in small.all(Called)] == [call.label for call in large.all(Called)]
+    assert (run("tiny:1b"), run("big:30b")) == ((SMALL.parts, 3), (LARGE.parts, 1))
 
 
 @pytest.mark.parametrize("dialect", ["ollama", "openai"])
 def test_by_default_a_thinking_model_thinks_only_where_that_helps(serve, planroom, dialect):
     server = serve(dialect, capabilities=("completion", "thinking"))
-    assert planroom("plan", "Weigh things", "--out", "run").code == 0
-    is_off = [call.body.get("think") is False or call.body.get("reasoning_effort") == "none" for call in server.calls]
-    thoughtful = {call.label.split()[0] for call, off in zip(record().all(Called), is_off, strict=True) if not off}
-    assert thoughtful == {"signature", "example", "question"}
+    assert planroom("plan", "Weigh things").code == 0
+    not_thinking = [call for call in server.calls if call.body.get("think") is False]
+    not_thinking += [call for call in server.calls if call.body.get("reasoning_effort") == "none"]
+    assert {call.label for call in server.calls if call not in not_thinking} == {DESIGN, HARD_QUESTIONS, FAULTS}
 
 
 def test_planning_is_cool_unless_a_temperature_is_set(server, env, planroom):
     env(CODE_TEMPERATURE=0.3)
     planroom("plan")
-    heard = {(call.system.startswith("You are the Reviewer"), call.options["temperature"]) for call in server.calls}
-    assert heard == {(False, 0.1), (True, 0.3)}
+    assert [server.asked(step)[0].options["temperature"] for step in (DESIGN, TASKS, FAULTS)] == [0.1, 0.3, 0.3]
 
 
-@pytest.mark.parametrize(("idea", "window"), [("", 2048), (brief(40), 4096)], ids=["1", "40"])
-def test_every_call_fits_the_window_and_no_story_is_lost(any_size, env, planroom, idea, window):
+@pytest.mark.parametrize("model", ["tiny:1b", "scripted:8b", "big:30b"])
+@pytest.mark.parametrize(("stories", "window"), [(0, 2048), (0, 4096), (40, 4096)])
+def test_every_call_fits_the_window_and_no_story_is_lost(
+    serve, env, planroom, pages_at_the_end, model, stories, window
+):
+    server = serve(models=[model])
     env(LLM_NUM_CTX=window)
-    assert planroom("plan", idea, "--out", "run").code == 0
-    for call in any_size.calls:
+    result = planroom("plan", brief(stories) if stories else DEFAULT_IDEA, "--out", "run")
+    assert result.code == 0, result.err[-1500:]
+    for call in server.calls:
         assert call.tokens + call.options["num_predict"] <= window
         assert (call.options["num_ctx"], call.body["truncate"]) == (window, False)
-    stories = {line[2:] for line in idea.splitlines() if line.startswith("- ")}
-    assert stories <= {requirement.text for requirement in record().plan.functional()}
-    reviewed = " ".join(call.prompt for call in any_size.asked(SERVED))
-    assert all(requirement.text in reviewed for requirement in record().plan.functional())
+    plan = record().plan
+    assert len(plan.contract.endpoints) == (len(plan.functional()) if stories else 8)
+    assert all(any(f" w{n:x}q " in each.text for each in plan.functional()) for n in range(stories))
+    reviewed = " ".join(call.prompt for call in server.asked(FAULTS))
+    assert all(requirement.text in reviewed for requirement in plan.functional())
 
 
 def test_prose_longer_than_the_window_is_read_in_parts(server, env, planroom):
@@ -88,18 +83,16 @@ def test_prose_longer_than_the_window_is_read_in_parts(server, env, planroom):
     wishes = [f"It should let the night shift reorder w{n:x}q parts before the stock runs low" for n in range(110)]
     server.always(OUTLINE, Act(status=400, error="that is far enough"))
     assert planroom("plan", ". ".join(wishes)).code == 1
-    read = " ".join(call.prompt for call in server.asked("and then what that is"))
+    read = " ".join(call.prompt for call in server.asked(REQUIREMENTS))
     assert all(wish in read for wish in wishes)
 
 
 def test_calls_side_by_side_give_the_same_plan(server, env, planroom):
-    planroom("plan", brief(3), "--out", "one")
-    together = threading.Barrier(3, timeout=30)
-    # The three calls pass only if all are under way at once. The first to be asked then ends last.
-    server.on(
-        SIGNATURE, lambda call: (together.wait(), Act(delay=0.2))[1], *[lambda call: (together.wait(), None)[1]] * 2
-    )
+    planroom("--out", "one")
+    together = threading.Barrier(2, timeout=30)
+    # The two calls pass only if both are under way at once. The first to be asked then ends last.
+    server.on(CONCERNS, lambda call: (together.wait(), Act(delay=0.2))[1], lambda call: (together.wait(), None)[1])
     env(LLM_CONCURRENCY=3)
-    assert planroom("plan", brief(3), "--out", "many").code == 0
+    assert planroom("--out", "many").code == 0
     assert not together.broken
     assert record("many").plan == record("one").plan

@@ -4,6 +4,7 @@ import pytest
 
 from planroom.runs.events import Called
 from tests.support.command import record
+from tests.support.replies import OUTLINE
 from tests.support.script import Act
 
 pytestmark = pytest.mark.usefixtures("pages_at_the_end")
@@ -73,7 +74,7 @@ def test_a_model_that_is_only_named_after_gpt_oss_gets_a_switch(serve, planroom)
     ids=["in mid-stream", "at once", "an older Ollama hangs up"],
 )
 def test_a_repeated_token_is_the_models_fault(either, planroom, fault):
-    either.always("give a short name", fault)
+    either.always(OUTLINE, fault)
     result = planroom("--out", "run")
     assert (result.code, "gave no usable reply" in result.err, "server is running" in result.err) == (1, True, False)
     assert {call.outcome for call in record().all(Called) if call.label == "outline"} == {"loop"}

@@ -2,21 +2,29 @@ import re
 
 import pytest
 
-from planroom.plan import model as m
-from planroom.plan.checks import Stage, check
+from planroom.errors import UsageError
+from planroom.plan import items as m
+from planroom.plan.checks import Stage, check, require_sound
+from planroom.plan.checks.coverage import note_unwritten
+from planroom.plan.checks.spec import operations_to_describe
+from planroom.plan.model import Plan
 from planroom.plan.patch import apply, diff
 from planroom.plan.syntax import first_bad_line
 from tests.support.command import ROOT
-from tests.support.plans import good_plan, large_plan
+from tests.support.plans import good_plan, large_plan, plan_around
 
 # The item to spoil, its new fields (None drops it), and the finding that must follow.
 DEFECTS = [
-    ("C-002", {"requirements": []}, "no-component", "FR-002"),
     ("T002", None, "no-task", "FR-002"),
-    ("TC-001", None, "no-test", "FR-001"),
+    ("T002", None, "no-task", "DC-001"),
+    ("TC-002", None, "no-test", "DC-001"),
+    ("C-002", {"name": "store"}, "duplicate-name", "C-002"),
+    ("T002", {"operations": ["find"]}, "unknown-operation", "T002"),
+    ("F-002", {"path": "app/Store.py"}, "colliding-paths", "F-002"),
+    ("F-002", {"path": "app"}, "colliding-paths", "F-002"),
+    ("SN-001", {"code": "def save(n):\n    return magic(n)\n"}, "undefined-name", "SN-001"),
     ("NFR-001", {"verify": ""}, "no-verification", "NFR-001"),
     ("T002", {"depends_on": ["T009"]}, "dangling-link", "T002"),
-    ("TC-002", {"requirements": ["FR-002", "FR-404"]}, "dangling-link", "TC-002"),
     ("T001", {"depends_on": ["T002"]}, "task-cycle", "T001"),
     ("T002", {"id": "T001"}, "duplicate-id", "T001"),
     ("T001", {"detail": "TBD"}, "placeholder", "T001"),
@@ -33,14 +41,21 @@ DEFECTS = [
     ("T001", {"files": ["app/other.py"]}, "unlisted-path", "T001"),
     ("F-001", {"path": "app/store.go"}, "wrong-language-path", "F-001"),
     ("F-001", {"change": "changed"}, "missing-file", "F-001"),
-    ("API-001", {"method": "GET", "name": "/notes/:note_id/"}, "duplicate-endpoint", "API-002"),
-    ("API-001", {"name": "make a note"}, "bad-route", "API-001"),
-    ("R-001", {"target": "E-009"}, "unknown-entity", "R-001"),
     ("SN-001", {"code": "def save(n:\n  return"}, "snippet-syntax", "SN-001"),
     ("SN-001", {"code": "def save(n):\n    pass\n"}, "snippet-stub", "SN-001"),
     ("SN-001", {"language": "Elixir"}, "snippet-unchecked", "SN-001"),
 ]
+# Words of the spec, what takes their place, and the finding that must follow.
+SPEC_DEFECTS = [
+    ('@needs("DC-001")', '@needs("DC-001", "FR-404")', "dangling-link", "TC-002"),
+    ('"GET /search"', '"POST /notes"', "duplicate-endpoint", "API-004"),
+    ('"GET /search"', '"find a note"', "bad-route", "API-004"),
+    ("note: Note =", "note: Memo =", "unknown-type", "E-002"),
+    ('assert {"title": "Buy milk"} in search', "search", "weak-test", "TC-001"),
+]
 WHOLE_PLAN_DEFECTS = [
+    ({"components": []}, "no-component"),
+    ({"requirements": [m.Requirement(id="FR-009", text="It prints.")]}, "no-operation"),
     ({"out_of_scope": [good_plan().asks[1].text]}, "ask-excluded"),
     ({"flows": []}, "empty-section"),
     ({"requirements": []}, "nothing-to-build"),
@@ -63,6 +78,44 @@ def test_a_planted_defect_is_caught(plan, key, fields, rule, item):
     assert (rule, item) in [(finding.rule, finding.item) for finding in check(plan) if finding.fix]
 
 
+@pytest.mark.parametrize(("old", "new", "rule", "item"), SPEC_DEFECTS)
+def test_a_defect_in_the_spec_is_an_error_with_its_line(plan, old, new, rule, item):
+    plan.spec = plan.spec.replace(old, new)
+    assert (rule, item) in [(each.rule, each.item) for each in check(plan) if each.line and each.severity == "error"]
+
+
+def test_code_is_made_from_no_spec_with_a_fault_but_a_gap_is_no_bar(plan):
+    plan.drop({"TC-001", "T002"})
+    require_sound(plan)
+    plan.spec = plan.spec.replace("note: Note =", "note: Memo =")
+    with pytest.raises(UsageError, match=r"spec\.py:\d+: .*Memo"):
+        require_sound(plan)
+
+
+RULED = '''class Booking(Table):
+    """Conflict: it overlaps another booking."""
+
+    hour: int
+
+
+standard(Booking, "create", needs=["FR-001"])
+standard(Booking, "list", needs=["FR-002"])
+'''
+
+
+@pytest.mark.parametrize(("serving", "severity"), [("", "error"), ("FR-002", "error"), ("FR-001", "warning")])
+def test_a_tables_rule_may_be_shown_in_words_for_an_operation_that_writes_it(serving, severity):
+    plan = plan_around(RULED, "It books.", "It lists.")
+    if serving:
+        plan.declare('def test_overlaps():\n    """A second booking of an hour is refused."""', [serving])
+    assert [each.severity for each in check(plan) if each.rule == "no-example"] == [severity]
+    assert [each.operation for each in operations_to_describe(plan)] == ["create_booking"] * (severity == "error")
+
+
+def test_a_gap_in_the_tests_of_a_spec_with_no_plan_is_a_warning():
+    assert [(each.rule, each.severity) for each in check(Plan.of_spec(RULED))] == [("no-example", "warning")]
+
+
 @pytest.mark.parametrize(("fields", "rule"), WHOLE_PLAN_DEFECTS)
 def test_a_defect_of_the_whole_plan_is_caught(plan, fields, rule):
     assert rule in [finding.rule for finding in check(plan.model_copy(update=fields))]
@@ -71,7 +124,7 @@ def test_a_defect_of_the_whole_plan_is_caught(plan, fields, rule):
 @pytest.mark.parametrize(
     ("key", "fields"),
     [
-        ("E-001", {"name": "Todo"}),
+        ("C-002", {"name": "Todo"}),
         ("T001", {"detail": "Insert a row; no mobile app is involved."}),
         ("F-001", {"purpose": "Text storage (SQLite)"}),
     ],
@@ -81,9 +134,17 @@ def test_sound_text_that_resembles_a_defect_passes(plan, key, fields):
     assert check(plan) == []
 
 
+def test_an_operation_that_could_not_be_written_is_a_finding_until_it_is_there(plan):
+    export = plan.add(m.Requirement, text="A user can export.")
+    note_unwritten(plan, [plan.requirements[0], export], [plan.requirements[0]])
+    assert [(each.rule, each.item) for each in check(plan, Stage.REQUIREMENTS)] == [("unwritten", export.id)]
+    plan.declare('def export() -> str:\n    """Exports."""', [export.id])
+    assert check(plan, Stage.DESIGN) == []
+
+
 def test_a_check_waits_for_its_stage(plan):
-    plan.tests = []
-    assert check(plan, Stage.IMPLEMENTATION) == []
+    plan.drop({"TC-001", "TC-002"})
+    assert (check(plan, Stage.IMPLEMENTATION), {each.rule for each in check(plan)}) == ([], {"no-test"})
 
 
 @pytest.mark.parametrize(
@@ -104,7 +165,7 @@ def test_each_grammar_tells_good_code_from_bad(language, code):
 
 def test_the_manual_lists_every_rule():
     listed = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/checks.md").read_text()))
-    assert {row[2] for row in DEFECTS} | {row[1] for row in WHOLE_PLAN_DEFECTS} <= listed
+    assert {row[2] for row in DEFECTS + SPEC_DEFECTS} | {row[1] for row in WHOLE_PLAN_DEFECTS} <= listed
 
 
 def test_a_patch_rebuilds_the_plan_and_ids_are_never_reused(plan):

@@ -35,7 +35,10 @@ def assert_an_honest_plan(result):
     plan = record().plan
     assert set(speakers()) == {"user", "pm", "architect", "developer", "reviewer", "qa"}
     assert plan.requirements
-    assert (plan.tasks and plan.tests) or "no-operation" in [finding.rule for finding in plan.errors()]
+    rules = {finding.rule for finding in plan.errors()}
+    assert plan.components or "no-component" in rules
+    assert plan.tasks or "no-task" in rules
+    assert plan.tests() or "no-test" in rules
     assert (result.code == 0) == (plan.reviews[-1].approved and not errors(plan))
     assert not {"schema", "overflow"} & {call.outcome for call in record().all(Called)}
 

@@ -1,12 +1,24 @@
 """Each kind of typed edit, and the changes that need no model."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from planroom.plan.checks import errors
-from tests.support.command import EDITS, EXTENT, edits, record, speakers
-from tests.support.replies import in_order
+from tests.support.command import record, speakers
+from tests.support.reading import FENCED, Reading
+from tests.support.replies import EDITS, EXTENT, OUTLINE, REPAIR, edits, in_order, said
+from tests.support.script import Step
+from tests.support.stubs import fenced
+
+TOPICS, BELONGING = Step("topics"), Step("topic for *")
+OF_THE_SPEC = Step("repair of [DE]-*")
+
+
+def without_owners(call):
+    text = FENCED.search(Reading(call.messages).instruction)[1]
+    return fenced(re.sub(r'who="owner", |    owner: .*\n', "", text))
 
 
 def requirement_ids():
@@ -14,7 +26,7 @@ def requirement_ids():
 
 
 def effects():
-    return {operation.effect for operation in record().plan.operations()}
+    return {operation.effect for operation in record().plan.contract.endpoints}
 
 
 @pytest.fixture
@@ -47,7 +59,8 @@ def test_removing_a_part_rewords(planned, planroom):
     planned.always(EDITS, edits({"do": "remove", "ids": ["FR-001"]}))
     planned.always(EXTENT, {"cut": "and log in", "left": "A user can sign up"})
     preview = planroom("revise", "run", "remove the last part of FR-001", "--dry-run", "--json").json
-    assert [change["item"] for change in preview["changes"]] == ["FR-001"]
+    assert [change["item"] for change in preview["changes"] if "FR-" in change["item"]] == ["FR-001"]
+    assert {change["action"] for change in preview["changes"]} == {"changed"}
     assert planroom("revise", "run", "remove the last part of FR-001").code == 0
     assert record().plan.functional()[0].text == "A user can sign up"
 
@@ -75,29 +88,31 @@ def test_a_cut_of_other_words_or_one_that_leaves_a_fragment_changes_nothing(plan
 @pytest.mark.parametrize("topic", ["login", "other"])
 def test_of_several_removals_each_must_be_on_a_topic_of_the_request(planned, planroom, refused, topic):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}))
-    planned.on("takes out of the product", {"goes": ["login", "notifications"]})
-    planned.on("which topic that is", in_order({"topic": topic}, {"topic": "other"}, {"topic": "notifications"}))
+    planned.on(TOPICS, {"goes": ["login", "notifications"]})
+    planned.on(BELONGING, in_order({"topic": topic}, {"topic": "other"}, {"topic": "notifications"}))
     if topic == "other":
-        assert refused("drop login and notifications").endswith("IDs:\n  FR-001 A user can sign up and log in\n")
+        assert refused("drop login and notifications").endswith("IDs:\n  FR-001 A user can sign up and log in.\n")
     else:
+        planned.always(OF_THE_SPEC, without_owners)
         assert planroom("revise", "run", "drop login and notifications").code == 0
-        assert requirement_ids() == ["FR-002"]
+        assert (requirement_ids(), speakers().count("reviewer")) == (["FR-002"], 2)
 
 
 def test_a_requirement_on_a_topic_that_the_first_reading_skipped_is_a_candidate(planned, refused):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-002", "FR-003"]}))
-    planned.on("takes out of the product", {"goes": ["everything"]})
-    planned.on("which topic that is", in_order(*[{"topic": "everything"}] * 3))
-    assert refused("drop everything").endswith("IDs:\n  FR-001 A user can sign up and log in\n")
+    planned.on(TOPICS, {"goes": ["everything"]})
+    planned.on(BELONGING, in_order(*[{"topic": "everything"}] * 3))
+    assert refused("drop everything").endswith("IDs:\n  FR-001 A user can sign up and log in.\n")
 
 
 def test_a_requirement_that_another_edit_names_was_not_skipped(planned, planroom):
     less = "A user can create and read tasks"
+    planned.always(OF_THE_SPEC, without_owners)
     planned.on(
         EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}, {"do": "reword", "id": "FR-002", "text": less})
     )
-    planned.on("takes out of the product", {"goes": ["these"]})
-    planned.on("which topic that is", in_order(*[{"topic": "these"}] * 3))
+    planned.on(TOPICS, {"goes": ["these"]})
+    planned.on(BELONGING, in_order(*[{"topic": "these"}] * 3))
     assert planroom("revise", "run", "drop login, notifications and deleting").code == 0
     assert [requirement.text for requirement in record().plan.functional()] == [less]
 
@@ -107,7 +122,7 @@ def test_a_new_name_that_the_user_did_not_give_is_not_used(planned, planroom, re
     planned.on(EDITS, edits(copied), edits({"do": "remove", "ids": ["FR-003"]}, copied))
     assert "changes nothing" in refused("give it a better name")
     assert planroom("revise", "run", "drop notifications").code == 0
-    assert (requirement_ids(), record().plan.entities[0].name) == (["FR-001", "FR-002"], "Task")
+    assert (requirement_ids(), "Packet" in record().plan.spec) == (["FR-001", "FR-002"], False)
 
 
 def test_an_unknown_id_changes_nothing_and_needs_no_model(planned, refused):
@@ -125,7 +140,8 @@ def test_a_request_that_changes_nothing_is_no_success(planned, refused):
 
 def test_what_cannot_be_done_says_why(refused):
     plan = record().plan
-    assert "follows from FR-002" in refused("--drop", plan.operation("list_tasks").id)
+    assert "is a part of accounts()" in refused("--drop", plan.contract.operation("log_in").id)
+    assert "would come back" in refused("--later", plan.tests()[-1].id)
     assert "nothing to build" in refused("--drop", "FR-001,FR-002", "fr3")
     assert "in the plan already" in refused("--accept", "FR-001")
     assert "no earlier version" in refused("--undo")
@@ -138,25 +154,18 @@ def test_a_rename_reaches_operations_routes_and_tests_and_keeps_every_id(planned
     assert planroom("revise", "run", "rename Task to Ticket").code == 0
     after = record().plan
     assert after.by_id().keys() == before.by_id().keys()
-    assert after.operation("get_ticket").signature() == "GET /tickets/{ticket_id}"
-    contract = after.model_dump_json(include={"entities", "endpoints", "tests", "requirements"})
-    assert "task" not in contract.lower()
+    assert after.contract.operation("read_ticket").signature() == "GET /tickets/{ticket_id}"
+    contract = after.model_dump_json(include={"spec", "requirements"})
+    assert "task" not in contract.lower().replace("tasker", "")
 
 
 def test_another_interface_brings_its_own_stack_and_ways_in(planned, planroom):
     planned.on(EDITS, edits({"do": "switch interface", "to": "command-line tool"}))
     assert planroom("revise", "run", "make it a CLI instead").code == 0
     plan = record().plan
-    assert (plan.interface, plan.operation("create_task").signature()) == ("cli", "create-task")
-    assert "FastAPI" not in [technology.name for technology in plan.stack]
+    assert (plan.interface, [each.id for each in plan.stack]) == ("cli", ["S-002"])
+    assert [each.via for each in plan.contract.endpoints if each.effect == "custom"] == ["command"] * 2
     assert "notify" not in effects()
-
-
-def test_a_feature_can_be_opened_to_anyone_unless_it_changes_records(planned, planroom, refused):
-    planned.on(EDITS, *(edits({"do": "allow without login", "id": key}) for key in ("FR-002", "FR-003")))
-    assert "needs a login" in refused("let guests edit")
-    assert planroom("revise", "run", "let guests listen").code == 0
-    assert record().plan.operation("stream_events").access == "public"
 
 
 def test_a_feature_that_names_a_technology_leaves_the_stack(planned, planroom):
@@ -171,26 +180,29 @@ def test_a_dry_run_saves_nothing(planned, planroom):
     for arguments in (["drop notifications"], ["--drop", "FR-003"]):
         result = planroom("revise", "run", *arguments, "--dry-run", "--json")
         removed = {change["item"] for change in result.json["changes"] if change["action"] == "removed"}
-        assert {"FR-003", record().plan.operation("stream_events").id} <= removed
+        assert {"FR-003", "T003", record().plan.source_of("API-008").id} <= removed
         assert (result.code, Path("run/events.jsonl").read_bytes()) == (0, before)
 
 
-@pytest.mark.parametrize("key", ["FR-001", "FR-002", "FR-003", "API-005", "E-001", "T005", "SG-001", "RK-001"])
+@pytest.mark.parametrize("key", ["FR-003", "API-005", "API-008", "T002", "DC-001", "S-001", "C-002"])
 @pytest.mark.parametrize("flag", ["--drop", "--later"])
 def test_flags_need_no_model_and_leave_no_dangling_link(planned, planroom, env, dead_url, flag, key):
     env(LLM_BASE_URL=dead_url)
     assert planroom("revise", "run", flag, key, "--json").json["status"] == "approved"
-    assert (key in record().plan.by_id(), errors(record().plan)) == (False, [])
+    assert (record().plan.source_of(key), errors(record().plan)) == (None, [])
     assert planroom("check", "run").code == 0
 
 
-def test_what_is_put_off_is_listed_and_can_be_taken_up_again(planned, planroom):
+def test_what_is_put_off_is_listed_and_can_be_taken_up_again(large, plan_for, planroom):
+    large.on(OUTLINE, said(suggestions=["Export records as CSV"]))
+    plan_for()
+    large.calls.clear()
     planroom("revise", "run", "--later", "FR-003")
     (later,) = [ask for ask in record().plan.asks if ask.fate == "later"]
-    assert (later.text, "notify" in effects()) == ("A user can receive notifications", False)
+    assert (later.text, "notify" in effects()) == ("A user can receive notifications.", False)
     assert planroom("revise", "run", "--accept", later.id, "SG-001").code == 3
     assert {finding.item for finding in record().plan.errors()} == {"FR-004", "FR-005"}
-    assert planned.calls == []
+    assert large.calls == []
     assert planroom("revise", "run").code == 0
     assert "notify" in effects()
 
@@ -209,7 +221,30 @@ def test_each_undo_goes_one_version_back_and_no_id_is_used_again(planned, planro
     assert requirement_ids()[-1] == "FR-005"
 
 
-def test_a_new_sentence_that_the_model_copies_stays_one_requirement(planned, server, planroom):
-    request, before = "If a task is late, tell its owner", len(requirement_ids())
-    planroom("revise", "run", request)
-    assert [requirement.text for requirement in record().plan.functional()[before:]] == [request]
+def test_a_feature_is_opened_to_anyone_by_mending_only_its_declaration(planned, revised):
+    before, opened = record().plan, 'events(Task, who="anyone", needs=["FR-003"])'
+    planned.on(EDITS, edits({"do": "allow without login", "id": "FR-003"}))
+    planned.on(REPAIR, fenced(opened))
+    assert revised("let guests listen").spec == before.spec.replace(opened.replace("anyone", "owner"), opened)
+
+
+def test_a_new_sentence_is_an_ask_in_the_users_own_words(planned, revised):
+    request = "If a task is late, tell its owner"
+    planned.on(EDITS, edits({"do": "add", "text": "Alert people"}))
+    plan = revised(request)
+    assert (plan.asks[-1].text, plan.functional()[3].asks) == (request, [plan.asks[-1].id])
+
+
+def test_a_drop_that_leaves_a_table_with_no_way_to_fill_it_says_so(planned, revised):
+    assert [each.rule for each in revised("--drop", "FR-002", code=3).errors()] == ["never-created"]
+
+
+def test_dropping_the_login_by_flag_leaves_findings_for_the_team_to_mend(planned, revised):
+    plan = revised("--drop", "FR-001", code=3)
+    assert (requirement_ids(), planned.calls, all(each.line for each in plan.errors())) == (
+        ["FR-002", "FR-003"],
+        [],
+        True,
+    )
+    planned.always(OF_THE_SPEC, without_owners)
+    assert [each.access for each in revised().contract.endpoints] == ["public"] * 6

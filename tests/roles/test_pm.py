@@ -1,120 +1,121 @@
-import re
 from pathlib import Path
+from types import SimpleNamespace
 
-from tests.support.command import record, rejection, speakers
-from tests.support.replies import (
-    BREAKS,
-    CLAUSES,
-    COLUMNS,
-    EXAMPLE,
-    KIND,
-    STATEMENTS,
-    feature,
-    functions,
-    in_order,
-)
+import pytest
 
-FORBIDDEN = {"reason": "It breaks the rule.", "call": "forbidden"}
+from planroom.cli import invocation
+from planroom.outputs.sections import to_confirm_lines
+from planroom.ui.terminal import Terminal
+from tests.support.command import record, speakers
+from tests.support.replies import DESIGN, MENDS, OUTLINE, QUESTIONS, REQUIREMENTS, TASKS, in_order, said, wish
+
+BACKGROUND = [{"is": "background"}]
 
 
-def test_rules_and_constraints_keep_the_users_words_and_fields_are_not_features(server, planroom):
-    labels = [{"is": label} for label in ("detail", "rule", "detail", "constraint", "background")]
-    server.on(CLAUSES, in_order(feature("log a fare and its price"), *labels))
-    insert = "INSERT INTO fares (price) VALUES (?)"
-    server.on(STATEMENTS, in_order(functions(add_fare=insert), functions(add_fare="")))
-    server.on(COLUMNS, in_order(["price REAL NOT NULL"]))
-    server.on(EXAMPLE, {"before": [], "arguments": {"price": 0}, "result": "refused"})
-    server.on(BREAKS, FORBIDDEN)
-    idea = "Log a fare, and its price. If it is zero, refuse it. Keep it on disk. Buses are slow. No export."
-    assert planroom("plan", idea, "--out", "run").code == 0
-    plan = record().plan
-    assert [(r.id, r.text) for r in plan.requirements] == [
-        ("FR-001", "A user can log a fare and its price"),
-        ("FR-002", "If it is zero, refuse it"),
-        ("CN-001", "Keep it on disk"),
+def texts(plan):
+    return [requirement.text for requirement in plan.requirements]
+
+
+def test_each_kind_of_requirement_keeps_the_pms_words(any_size, plan_for):
+    fare, zero = wish("A user can log a fare."), wish("A fare of zero is refused.", "rule")
+    quick = wish("Logging takes under 2 s.", "quality", verify="Time 100 calls.")
+    any_size.on(REQUIREMENTS, in_order([fare], [zero], [wish("It is on disk.", "constraint"), quick], BACKGROUND))
+    plan = plan_for("Log a fare. If it is zero, refuse it. Within 2 s, and on disk. Buses are slow. No export.")
+    assert [(each.id, each.text, each.asks, each.is_rule) for each in plan.requirements] == [
+        ("FR-001", fare["text"], ["A-001"], False),
+        ("FR-002", zero["text"], ["A-002"], True),
+        ("CN-001", "It is on disk.", ["A-003"], False),
+        ("NFR-001", quick["text"], ["A-003"], False),
     ]
     assert [ask.fate for ask in plan.asks] == ["wanted", "wanted", "wanted", "context", "excluded"]
-    assert (plan.suggestions, plan.rules[0].assumed) == ([], False)
-    (case,) = [case for case in plan.tests if case.requirements == ["FR-002"]]
-    assert (case.action, case.expected) == ("add_fare(price=0)", "422 invalid")
+    assert (plan.requirements[3].verify, len(plan.contract.endpoints)) == ("Time 100 calls.", 1)
 
 
-def test_a_list_of_fields_stays_one_requirement(server, planroom):
-    assert planroom("plan", "- The export has:\n  - date\n  - dog", "--out", "run").code == 0
-    assert [requirement.text for requirement in record().plan.requirements] == ["The export has: date, dog"]
+@pytest.mark.parametrize(
+    ("written", "is_whole"),
+    [
+        ("A member can borrow at most 3 tools for 14 days.", True),
+        ("A member can borrow at most 3 tools.", False),
+        ("A member can borrow at most 30 tools for 14 days.", False),
+    ],
+)
+def test_where_a_number_is_lost_the_users_own_words_stand_too(server, plan_for, written, is_whole):
+    idea = "Members borrow up to 3 tools for 14 days"
+    server.on(REQUIREMENTS, in_order([wish(written)]))
+    assert texts(plan_for(idea)) == ([written] if is_whole else [written, idea])
 
 
-def test_a_long_brief_keeps_its_sentences_whole_and_only_actions_are_designed(server, planroom):
-    labels = ["goal", "definition", "action", "input", "quality", "internals", "definition"]
-    server.on(
-        "and then what that is", *(in_order(*({"is": each} for each in part)) for part in (labels, ["input"] * 7))
-    )
-    entries = [f"Entry {number} is here, with a comma" for number in range(12)]
-    idea = "\n- ".join(["Make it nice. A tag is a word.\n", *entries])
-    assert planroom("plan", idea, "--out", "run").code == 0
-    plan = record().plan
-    assert [(r.kind, r.text) for r in plan.requirements] == [
-        ("functional", entries[0]),
-        *(("constraint", entry) for entry in entries[1:]),
-    ]
-    assert ([ask.kind for ask in plan.asks[:2]], server.asked(CLAUSES)) == (["goal", "background"], [])
+def test_a_sentence_that_the_pm_cannot_read_stands_as_it_was_typed(server, plan_for):
+    server.always(REQUIREMENTS, "I would rather not.")
+    assert texts(plan_for("Time an egg. Ring a bell.")) == ["Time an egg", "Ring a bell"]
 
 
-def test_the_kind_of_product_is_chosen_from_more_than_a_long_briefs_summary(serve, planroom):
-    server = serve(models=["tiny:1b"])
-    assert planroom("plan", f"Weigh things from a shell.\n\n> {'Some quoted words. ' * 90}").code == 0
-    (call,) = server.asked(KIND)
-    assert "Weigh things from a shell" in call.prompt
-    assert list(call.schema["properties"]) == ["input", "kind"]
+def test_an_idea_is_never_read_as_only_background(server, plan_for):
+    server.on(REQUIREMENTS, in_order(BACKGROUND))
+    assert texts(plan_for("Build a timer")) == ["Build a timer"]
 
 
-def test_the_plan_is_in_the_ideas_language(server, planroom):
-    assert planroom("plan", "Una aplicación de recetas para la casa", "--out", "run").code == 0
-    assert "in Spanish" in server.asked(CLAUSES)[0].prompt
-    assert not re.search("Set up|Declare|Build", " ".join(task.gist() for task in record().plan.tasks))
+def test_a_requirement_that_two_sentences_give_is_listed_once(server, plan_for):
+    server.on(REQUIREMENTS, in_order(*[[wish("A user can time an egg.")]] * 2))
+    assert [each.asks for each in plan_for("Time an egg. Eggs get timed.").requirements] == [["A-001", "A-002"]]
 
 
-def test_an_idea_that_is_read_as_only_a_title_is_asked_about_again(server, planroom):
-    server.on("that no requirement says yet", {"text": "A user can time an egg"})
-    assert planroom("plan", "Build a timer", "--out", "run").code == 0
-    assert [requirement.text for requirement in record().plan.functional()] == ["A user can time an egg"]
+def test_a_list_of_fields_stays_one_requirement(plan_for):
+    assert texts(plan_for("- The export has:\n  - date\n  - dog")) == ["A user can have The export has date dog."]
 
 
-def test_a_detail_of_the_background_is_background(server, planroom):
-    detail = {"is": "detail"}
-    server.on(CLAUSES, in_order({"is": "background"}, detail, detail, feature("time an egg")))
-    assert planroom("plan", "Eggs are old, hens older. People love them. Time an egg.", "--out", "run").code == 0
-    plan = record().plan
-    assert ([r.text for r in plan.requirements], plan.asks[1].fate) == (["A user can time an egg"], "context")
+def test_each_role_is_told_the_ideas_language(server, plan_for):
+    plan_for("Una aplicación de recetas para la casa")
+    assert all("Spanish" in server.asked(step)[0].prompt for step in (REQUIREMENTS, OUTLINE, DESIGN, TASKS))
 
 
-def test_a_clause_that_is_called_a_detail_but_left_out_is_still_wanted(server, planroom):
-    server.on(CLAUSES, in_order(feature("book a slot"), {"is": "detail"}))
-    assert planroom("plan", "Clients book slots, staff see the day", "--out", "run").code == 0
-    assert [r.text for r in record().plan.functional()] == ["A user can book a slot", "staff see the day"]
-
-
-def test_a_copy_of_the_example_is_refused(server, planroom):
-    server.on(CLAUSES, in_order(feature("log a parcel")))
-    assert planroom("plan", "Weigh things", "--out", "run").code == 0
-    assert ["parcel" in call.prompt for call in server.asked(CLAUSES)] == [True, False]
+def test_a_copy_of_the_example_is_refused(server, plan_for):
+    server.on(REQUIREMENTS, in_order([wish("A user can log a parcel.")]))
+    plan_for("Weigh things")
+    assert ["parcel" in call.prompt for call in server.asked(REQUIREMENTS)] == [True, False]
     assert "parcel" not in Path("run/plan.md").read_text()
 
 
-def test_a_doubted_sentence_gets_the_requirement_that_it_lacked(server, planroom):
-    server.on("every action that this sentence names", rejection("Sharing is missing."))
-    server.on("Sharing is missing.", {"text": "A user can share a task"})
-    assert planroom("--out", "run").code == 0
-    assert speakers().count("reviewer") == 2
-    assert any(operation.requirements == ["FR-004"] for operation in record().plan.operations())
+def test_a_suggestion_gets_no_task_and_a_question_an_answer_to_confirm(large, plan_for):
+    large.on(OUTLINE, said(questions=["Who pays?"], suggestions=["Export records as CSV"]))
+    plan = plan_for()
+    assert [(each.id, each.text) for each in plan.suggestions] == [("SG-001", "Export records as CSV")]
+    assert not any("CSV" in task.gist() for task in plan.tasks)
+    assert "Who pays?" in " ".join(to_confirm_lines(plan))
 
 
-def test_a_title_after_a_remark_keeps_the_feature_in_its_tail(server, planroom):
-    remark, title = {"is": "background"}, {"is": "title"}
-    server.on(
-        CLAUSES,
-        in_order(remark, title, feature("find one")),
-        in_order(remark, title, feature("log a key"), feature("find one")),
-    )
-    assert planroom("plan", "I lose keys. I want a tool where I log a key, and find one", "--out", "run").code == 0
-    assert [each.text for each in record().plan.functional()] == ["A user can log a key", "A user can find one"]
+@pytest.fixture
+def user(monkeypatch):
+    """Someone at the terminal, who types these lines and then only presses Enter."""
+    user = SimpleNamespace(types=[], asked=[])
+
+    def ask(terminal, question):
+        user.asked.append(question)
+        return user.types.pop(0) if user.types else ""
+
+    monkeypatch.setattr(invocation, "has_terminal", lambda: True)
+    monkeypatch.setattr(Terminal, "ask", ask)
+    return user
+
+
+def test_a_pm_with_no_question_lets_the_team_go_on(any_size, user, plan_for):
+    any_size.on(QUESTIONS, {"questions": []})
+    plan = plan_for("Time an egg", "--interactive")
+    assert [each for each in plan.decisions if each.by == "user"] == []
+    assert [name for name in speakers() if name != "user"] == ["pm", "pm", "architect", "developer", "reviewer", "qa"]
+
+
+def test_a_typed_answer_binds_the_team_and_a_suggested_one_is_to_be_confirmed(server, user, plan_for):
+    user.types += ["A-002 later", "", "PostgreSQL"]
+    plan = plan_for("Time an egg. Ring a bell.", "--interactive")
+    answers = [(each.answer, each.assumed) for each in plan.decisions if each.by == "user"]
+    assert (answers, plan.asks[1].fate) == ([("PostgreSQL", False), ("Ten", True)], "later")
+    assert "PostgreSQL" in [each.name for each in plan.stack]
+    assert "How many people? Ten" in server.asked(DESIGN)[0].prompt
+
+
+def test_a_comment_that_the_model_cannot_carry_out_leaves_the_run_going(server, user, plan_for):
+    user.types += ["use a faster store"]
+    server.always(MENDS, "I cannot.")
+    assert plan_for("Time an egg", "--interactive=end").requests == []
+    assert record().turns[-1].agent == "qa"

@@ -4,70 +4,18 @@ from pathlib import Path
 import pytest
 
 from planroom.runs.events import Called
-from tests.support.command import EDITS, edit_plan, edits, record, rejection, speakers
-from tests.support.replies import SIGNATURE, STATEMENTS, functions, in_order
-
-
-def test_revise_changes_only_what_the_request_touches(planned, planroom):
-    before, cost = record().plan, record().total().tokens
-    planned.on(EDITS, edits({"do": "switch stack", "to": "PostgreSQL"}, {"do": "remove", "ids": ["FR-003"]}))
-    result = planroom("revise", "run", "use PostgreSQL, drop notifications")
-    after = record().plan
-    assert (result.code, after.status) == (0, "approved")
-    assert speakers()[6:] == ["user", "pm", "architect", "developer", "reviewer", "qa"]
-    assert {technology.name for technology in after.stack} == {"Python", "FastAPI", "PostgreSQL", "hashlib"}
-    assert after.out_of_scope == ["A user can receive notifications"]
-    assert "stream_events" not in after.model_dump_json()
-    kept = [*before.functional()[:2], *(case for case in before.tests if case.requirements != ["FR-003"])]
-    assert [after.by_id()[item.id] for item in kept] == kept
-    assert "name: SQLite; reason" in result.err
-    assert record().total().tokens - cost <= cost / 2
-
-
-def test_the_reviewer_does_not_bring_back_what_the_user_dropped(planned, planroom):
-    planned.always("every action that this sentence names", rejection("Notifications are missing."))
-    assert planroom("revise", "run", "--drop", "FR-003").code == 0
-    assert planroom("revise", "run", "use PostgreSQL").code == 0
-    assert [requirement.id for requirement in record().plan.functional()] == ["FR-001", "FR-002"]
-
-
-def test_a_doubt_about_a_sentence_outlasts_an_unrelated_change(server, planroom):
-    server.always("every action that this sentence names", rejection("Sharing is missing."))
-    server.always("Sharing is missing.", {"text": "A user can receive notifications"})
-    assert planroom("--out", "run").code == 3
-    assert planroom("revise", "run", "use PostgreSQL").code == 3
-
-
-def test_a_request_leaves_the_older_faults_of_other_items_to_a_revise_without_one(server, planroom):
-    server.always('notifications". Functions', rejection())
-    assert planroom("--out", "run").code == 3
-    before = record().plan
-    server.calls.clear()
-    assert planroom("revise", "run", "use PostgreSQL").code == 3
-    assert (len(server.calls), record().plan.errors()) == (1, before.errors())
-    planroom("revise", "run")
-    assert server.asked("the last design failed")
-
-
-def test_a_request_leaves_an_unfinished_signature_alone(server, planroom):
-    server.always(SIGNATURE, "I cannot.")
-    assert planroom("plan", "Score things", "--out", "run").code == 3
-    server.calls.clear()
-    assert (planroom("revise", "run", "use PostgreSQL").code, server.asked(SIGNATURE)) == (3, [])
-
-
-def test_a_new_feature_does_not_take_over_the_functions_that_the_model_recites(planned, planroom):
-    planned.on(STATEMENTS, in_order(functions(score_task="", stream_events="")))
-    assert planroom("revise", "run", "add scores").code == 0
-    assert [each.operation for each in record().plan.operations() if "FR-004" in each.requirements] == ["score_task"]
+from tests.support.command import edit_plan, record, speakers
+from tests.support.replies import ASKS, EDITS, FAULTS, MENDS, REPAIR, TASKS, edits, in_order, rejection, said
+from tests.support.script import Step
+from tests.support.stubs import fenced
 
 
 def test_the_summary_is_written_again_without_what_was_removed(planned, planroom):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
-    planned.on("Sum up what this HTTP API does", {"summary": "Keeps tasks."})
+    planned.on(Step("summary"), {"summary": "Keeps tasks."})
     assert planroom("revise", "run", "drop notifications").code == 0
     assert record().plan.summary == "Keeps tasks."
-    assert "notifications" not in planned.asked("Sum up")[0].prompt
+    assert "notifications" not in planned.asked(Step("summary"))[0].prompt
 
 
 def test_earlier_versions_stay_reachable(planned, planroom):
@@ -77,40 +25,8 @@ def test_earlier_versions_stay_reachable(planned, planroom):
     assert planroom("show", "run", "--at", "6", "--json").json["plan"] == json.loads(first)
 
 
-def test_an_added_feature_gets_a_component_a_task_and_a_test(planned, planroom):
-    assert planroom("revise", "run", "add recurring reminders").code == 0
-    plan = record().plan
-    (added,) = [r.id for r in plan.requirements if "recurring reminders" in r.text]
-    for section in (plan.components, plan.endpoints, plan.tasks, plan.tests):
-        assert any(item.requirements == [added] for item in section)
-
-
-def test_a_changed_requirement_is_designed_again(planned, planroom):
-    before = record().plan
-    planned.on(EDITS, edits({"do": "reword", "id": "FR-003", "text": "A user can get a digest"}))
-    assert planroom("revise", "run", "FR-003 should be a digest").code == 0
-    after = record().plan
-    assert [each.effect for each in after.endpoints if "FR-003" in each.requirements] == ["custom"]
-    assert after.operation("create_task") == before.operation("create_task")
-
-
-def test_another_language_brings_other_files(planned, planroom):
-    assert planroom("revise", "run", "use Go").code == 0
-    plan = record().plan
-    assert (plan.language, plan.test_tools[0], len(planned.calls)) == ("Go", "go test", 1)
-    assert {technology.name for technology in plan.stack} == {"Go", "net/http", "SQLite", "x/crypto/bcrypt"}
-    assert {Path(file.path).suffix for file in plan.files} == {".go", ".mod"}
-
-
-def test_an_edit_of_something_derived_is_kept(planned, planroom):
-    edit_plan(lambda data: data["endpoints"][0].update(name="/signup"))
-    assert planroom("revise", "run").code == 0
-    assert planroom("revise", "run", "use PostgreSQL").code == 0
-    assert record().plan.operation("register").signature() == "POST /signup"
-
-
 def test_a_revision_that_the_reviewer_rejects_is_not_approved(planned, planroom):
-    planned.always("Can a user do that", rejection())
+    planned.always(FAULTS, rejection())
     assert planroom("revise", "run", "add reminders").code == 3
 
 
@@ -128,7 +44,7 @@ def test_an_edit_of_plan_json_is_adopted_and_reviewed(planned, planroom):
         (lambda data: data["tasks"][1].update(depends_on=["T099"]), "T002: Its depends_on names T099"),
         (lambda data: data["tasks"][1].pop("title"), "tasks[1].title is missing"),
         (lambda data: data.update(taks=[]), "taks is not a known field"),
-        (lambda data: data.update(format=3), "has format 3"),
+        (lambda data: data.update(format=4), "has format 4"),
     ],
 )
 def test_a_bad_edit_is_refused_and_left_in_place(planned, planroom, change, words):
@@ -140,7 +56,7 @@ def test_a_bad_edit_is_refused_and_left_in_place(planned, planroom, change, word
 
 
 def test_editing_the_status_approves_nothing(server, planroom):
-    server.always("Can a user do that", rejection())
+    server.always(FAULTS, rejection())
     planroom("--out", "run")
     edit_plan(lambda data: data.update(status="approved", findings=[]))
     assert planroom("export", "run", "--to", "agents", "--json").json["status"] == "needs_attention"
@@ -158,6 +74,114 @@ def test_rewind_forks_with_todays_settings(planned, serve, planroom):
     assert planroom("rewind", "run", "3", "--out", "fork").code == 0
     assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
     assert record("fork").turns[:3] == record().turns[:3]
-    assert "You are the Reviewer" in today.calls[0].system
+    assert today.calls[0].matches(TASKS)
     assert {call.model for call in record("fork").all(Called) if call.turn > 3} == {"other:8b"}
     assert "has only 6 turns" in planroom("rewind", "run", "7").err
+
+
+def test_revise_changes_only_what_the_request_touches(planned, planroom):
+    before, cost = record().plan, record().total().tokens
+    planned.on(EDITS, edits({"do": "switch stack", "to": "PostgreSQL"}, {"do": "remove", "ids": ["FR-003"]}))
+    planned.on(MENDS, said(mends=[{"change": "S-001"}]))
+    planned.on(REPAIR, said(item={"name": "PostgreSQL"}))
+    result = planroom("revise", "run", "use PostgreSQL, drop notifications")
+    after = record().plan
+    assert (result.code, after.status) == (0, "approved")
+    assert speakers()[6:] == ["user", "pm", "architect", "developer", "reviewer", "qa"]
+    assert [technology.name for technology in after.stack] == ["PostgreSQL"]
+    assert (after.out_of_scope, "events(" in after.spec) == (["A user can receive notifications."], False)
+    assert (after.tasks, after.decisions, after.flows) == (before.tasks[:2], before.decisions, before.flows)
+    assert "name: SQLite; reason" in result.err
+    assert record().total().tokens - cost <= cost / 2
+
+
+def test_the_reviewer_does_not_bring_back_what_the_user_dropped(planned, revised):
+    planned.always(ASKS, in_order({"reason": "Notifications are missing.", "answer": "no"}))
+    revised("--drop", "FR-003")
+    assert [requirement.id for requirement in revised("use PostgreSQL").functional()] == ["FR-001", "FR-002"]
+
+
+def test_a_doubt_about_a_sentence_outlasts_an_unrelated_change(server, plan_for, revised):
+    server.always(ASKS, in_order({"reason": "Sharing is missing.", "answer": "no"}))
+    before = plan_for(code=3)
+    assert revised("use PostgreSQL", code=3).errors() == before.errors()
+
+
+def test_a_request_leaves_the_older_faults_of_other_items_to_a_revise_without_one(server, plan_for, revised):
+    server.always(FAULTS, rejection())
+    before = plan_for(code=3)
+    server.calls.clear()
+    assert (revised("use PostgreSQL", code=3).errors(), server.asked(REPAIR)) == (before.errors(), [])
+    revised(code=3)
+    assert server.asked(REPAIR)
+
+
+def test_an_added_feature_gets_an_operation_a_task_and_a_test(planned, revised):
+    before, plan = record().plan, revised("add recurring reminders")
+    for section in (plan.contract.endpoints, plan.tasks, plan.contract.tests):
+        assert ["FR-004"] in [item.requirements for item in section]
+    assert all(plan.by_id()[item.id].texts() == item.texts() for item in before.items())
+
+
+def test_another_language_has_the_design_and_the_work_written_again_around_the_same_spec(server, plan_for, revised):
+    before = plan_for("CRUD for notes. It is written in Python with Flask.")
+    server.on(Step("repair of FR-002"), said(item={"text": "It is written in Go."}))
+    plan = revised("use Go")
+    assert (plan.language, [each.name for each in plan.stack]) == ("Go", ["SQLite"])
+    assert [ask.text for ask in plan.asks if ask.kind == "technology" and ask.fate == "wanted"] == ["Go"]
+    assert {each.id for each in (*plan.components, *plan.tasks)}.isdisjoint(before.by_id())
+    assert plan.contract.operation("create_task").id == before.contract.operation("create_task").id
+
+
+def edit_spec(old, new):
+    text = Path("run/spec.py").read_text()
+    assert old in text
+    Path("run/spec.py").write_text(text.replace(old, new, 1))
+    return Path("run/spec.py").read_text()
+
+
+def test_an_edit_of_the_spec_that_checks_is_adopted_with_no_model(planned, revised, env, dead_url):
+    env(LLM_BASE_URL=dead_url)
+    before, edited = record().plan, edit_spec('delete", who', 'delete", path="/todo",  who')
+    plan = revised()
+    assert (plan.spec, Path("run/spec.py").read_text(), speakers()[6:]) == (edited, edited, ["user"])
+    assert [each.id for each in plan.contract.endpoints] == [each.id for each in before.contract.endpoints]
+    assert plan.contract.operation("create_task").signature() == "POST /todo"
+    assert revised("--undo").spec == before.spec
+
+
+def test_an_edit_of_the_spec_outlasts_a_later_request(planned, revised):
+    edited = edit_spec("    due:", "    # Mine.\n    due:")
+    revised()
+    assert revised("use PostgreSQL").spec == edited
+
+
+def test_a_new_operation_gets_a_task_and_is_approved_once_it_has_its_test(planned, revised):
+    count = '@route("GET /count", who="anyone")\ndef count() -> int:\n    """Counts the tasks."""\n'
+    edit_spec("events(", f"{count}\n\nevents(")
+    plan = revised(code=3)
+    assert ([each.rule for each in plan.errors()], plan.tasks[-1].operations) == (["no-test"], ["count"])
+    edit_spec(count, f"{count}\n\ndef test_count():\n    assert count() == 0\n")
+    assert (revised().findings, planned.calls) == ([], [])
+
+
+def test_an_edit_of_the_spec_with_a_fault_goes_to_the_team(planned, revised):
+    table = record().plan.by_id()[record().plan.contract.record("Task").id].text
+    edit_spec("due: date", "due: Day")
+    planned.on(REPAIR, fenced(table))
+    assert "Day" not in revised().spec
+    assert "due: Day" in planned.asked(REPAIR)[0].prompt
+
+
+def test_an_edit_of_the_spec_does_not_approve_what_the_reviewer_rejected(server, plan_for, revised):
+    server.always(FAULTS, rejection())
+    before = plan_for(code=3)
+    edit_spec("due: date", "due: datetime")
+    assert revised(code=3).errors() == before.errors()
+
+
+@pytest.mark.parametrize("request_too", [[], ["add a digest"]])
+def test_what_serves_a_requirement_that_was_edited_by_hand_follows_it(planned, revised, request_too):
+    edit_plan(lambda data: data["requirements"][2].update(text="A user hears only of new tasks."))
+    assert revised(*request_too).asks[0].is_amended
+    assert "A user hears only of new tasks." in planned.asked(Step("repair of T003"))[0].prompt

@@ -21,7 +21,7 @@ def said(**fields):
     """The scripted model's own reply, with these fields instead. What they leave out is filled in from the schema."""
 
     def reply(call):
-        made = fill(call.schema, call.label, wanted=json.loads(call.answer()) | fields)
+        made = fill(call.form, call.label, wanted=json.loads(call.answer()) | fields)
         assert _holds(made, fields), f"{call.label} has no place for {fields}"
         return made
 
@@ -38,7 +38,7 @@ def _holds(made, wanted):
 
 def in_order(*values):
     """A reply that gives these values for the subjects that the call asks about."""
-    return lambda call: said(**dict(zip(call.schema["properties"], values, strict=True)))(call)
+    return lambda call: said(**dict(zip(call.form["properties"], values, strict=True)))(call)
 
 
 def wish(text, kind="feature", **fields):
@@ -49,7 +49,8 @@ def rejection(reason="It loses data.", item="T001"):
     """A reply for FAULTS. The scripted model upholds the fault, mends the item, and then approves."""
 
     def reply(call):
-        fault = {"item": item, "quote": Reading(call.messages).items()[item], "problem": reason, "fix": "Mend it."}
+        quote = " ".join(Reading(call.messages).items()[item].split()[:2])
+        fault = {"item": item, "quote": quote, "problem": reason, "fix": "Mend it."}
         return said(faults=[fault])(call)
 
     return reply

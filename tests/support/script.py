@@ -1,4 +1,4 @@
-"""A queue of replies, each for one step or for the calls that hold some words. The scripted model answers all others."""
+"""A queue of replies, each for one step or for calls that hold some words. The scripted model answers the rest."""
 
 import json
 import threading
@@ -10,6 +10,7 @@ import jsonschema
 
 from planroom.llm.wire import Chunk, classify
 from tests.support import labels
+from tests.support.forms import schema_in
 from tests.support.model import answer
 
 
@@ -64,6 +65,11 @@ class Call:
         return self.body.get("format") or self.body.get("response_format", {}).get("json_schema", {}).get("schema")
 
     @property
+    def form(self):
+        """The reply's shape, also where the request carries no schema."""
+        return self.schema or schema_in(self.prompt)
+
+    @property
     def options(self):
         return self.body.get("options", self.body)
 
@@ -96,7 +102,7 @@ class Script:
     lock: object = field(default_factory=threading.Lock)
 
     def on(self, marker, *acts):
-        """The next calls for a Step, or that hold some words, get these in order: text, a dict, an Act, or a function."""
+        """The next calls for a Step, or with some words, get these in order: text, a dict, an Act, or a function."""
         self.rules.append(Rule(marker, list(acts), always=False))
 
     def always(self, marker, act):

@@ -22,6 +22,7 @@ CHECKS: list[tuple[Stage, Callable[[Plan], Iterable[Finding]]]] = [
     (Stage.REQUIREMENTS, coverage.asks_reach_requirements),
     (Stage.REQUIREMENTS, coverage.scope_follows_the_idea),
     (Stage.REQUIREMENTS, coverage.qualities_can_be_verified),
+    (Stage.REQUIREMENTS, coverage.operations_were_written),  # from the first stage, so that no turn loses them
     (Stage.REQUIREMENTS, structure.ids_are_unique),
     (Stage.REQUIREMENTS, structure.links_resolve),
     (Stage.REQUIREMENTS, wording.text_is_finished),

@@ -1,12 +1,14 @@
 """Checks that the plan covers the idea, and that each requirement is carried through."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from planroom.plan.items import Ask, Decision, Requirement
 from planroom.plan.model import Plan
 from planroom.plan.order import traces
 from planroom.plan.technologies import family, named_in, names
 from planroom.spec.base import WHOLE_PLAN, Finding, error, warning
+
+_UNWRITTEN = "unwritten"
 
 
 def wanted_asks(plan: Plan) -> list[Ask]:
@@ -91,6 +93,25 @@ def requirements_are_designed(plan: Plan) -> Iterator[Finding]:
         if not links[requirement.id].endpoints and not links[requirement.id].design:
             message = "No operation, part or decision serves it."
             yield error("no-operation", requirement.id, message, "Design what it needs.")
+
+
+def note_unwritten(plan: Plan, asked: Sequence[Requirement], written: Sequence[Requirement]) -> None:
+    """A feature may need no operation. Only its author knows that it has none because the model failed."""
+    ids = {each.id for each in asked}
+    plan.findings = [each for each in plan.findings if each.rule != _UNWRITTEN or each.item not in ids]
+    message, fix = "The model could not write its operations.", "`revise` it, or write them in spec.py."
+    plan.findings += [error(_UNWRITTEN, each.id, message, fix) for each in asked if each not in written]
+
+
+def operations_were_written(plan: Plan) -> Iterator[Finding]:
+    """Such a finding stands until the feature has an operation, or is gone."""
+    served = {key for operation in plan.contract.endpoints for key in operation.requirements}
+    waiting = {each.id for each in plan.functional()} - served
+    return (each for each in plan.findings if each.rule == _UNWRITTEN and each.item in waiting)
+
+
+def unwritten(plan: Plan) -> set[str]:
+    return {finding.item for finding in operations_were_written(plan)}
 
 
 def work(plan: Plan) -> list[Requirement | Decision]:

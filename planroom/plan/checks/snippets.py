@@ -41,7 +41,8 @@ def _python_faults(plan: Plan, snippet: Snippet) -> Iterator[Finding]:
         yield error("snippet-syntax", snippet.id, f"It is not valid Python: {problem}.", "Correct the code.")
         return
     contract = plan.contract
-    declared = [each.operation for each in contract.endpoints] + [e.name for e in (*contract.entities, *contract.refusals)]
+    declared = [each.operation for each in contract.endpoints]
+    declared += [entity.name for entity in contract.entities] + [refusal.name for refusal in contract.refusals]
     messages = Checker(tree, builtins=declared).messages
     for name in dict.fromkeys(m.message_args[0] for m in messages if isinstance(m, UndefinedName)):
         yield error("undefined-name", snippet.id, f"It uses {name}, which it never defines.", "Import or define it.")

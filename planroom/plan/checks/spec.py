@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from planroom.plan.model import Plan
 from planroom.spec.base import Finding
+from planroom.spec.contract import Endpoint
 
 _GAPS = ("no-test", "weak-test", "no-example")
 _MAY_EXIST_ALREADY = ("never-created",)
@@ -15,8 +16,27 @@ def faults(plan: Plan) -> Iterator[Finding]:
             yield finding
 
 
+def _writers(plan: Plan) -> dict[str, list[Endpoint]]:
+    """By the ID of each table, the operations that must keep its rules."""
+    found: dict[str, list[Endpoint]] = {}
+    for operation in plan.contract.endpoints:
+        if operation.entity and operation.changes_data and operation.effect != "delete":
+            found.setdefault(operation.entity, []).append(operation)
+    return found
+
+
 def gaps_in_tests(plan: Plan) -> Iterator[Finding]:
-    """A person may leave tests out of a spec. The team may not."""
+    """A person may leave tests out of a spec. The team may not, though it may show a table's rule in words."""
+    in_words = {key for case in plan.contract.tests if case.given and not case.steps for key in case.requirements}
+    writers = _writers(plan)
     for finding in plan.compilation.findings:
         if finding.rule in _GAPS:
-            yield finding.model_copy(update={"severity": "error"})
+            is_described = any(in_words.intersection(each.requirements) for each in writers.get(finding.item, ()))
+            yield finding if is_described else finding.model_copy(update={"severity": "error"})
+
+
+def operations_to_describe(plan: Plan) -> list[Endpoint]:
+    """Those for which a scenario in words would close a gap."""
+    behind = {each.id: [each] for each in plan.contract.endpoints} | _writers(plan)
+    gaps = [each.item for each in gaps_in_tests(plan) if each.severity == "error" and each.item in behind]
+    return [next((each for each in behind[key] if each.requirements), behind[key][0]) for key in gaps]

@@ -15,7 +15,7 @@ _PLACEHOLDER = re.compile(
     r"|risk) ?\d+\.?$"
     r"|^(?:[A-Z]{1,3}-\d{3}|T\d{3})\.?$)"
 )
-_CUT_OFF = re.compile(r"(?:\s(?:the|such as|because|e\.g\.?)|\(|\w\.\.\.|\w…)$")
+_CUT_OFF = re.compile(r"(?:[\s(](?:the|such as|because|e\.g\.?)|\(|\w\.\.\.|\w…)$")
 _NAME_FIELDS = ("name", "path")
 
 

@@ -1,0 +1,38 @@
+"""What the calls of a run have in common, and how long they are expected to take."""
+
+from os.path import commonprefix
+
+from planroom.roles.forecast import tokens_left
+from planroom.ui.terminal import Terminal
+from tests.support.command import record
+from tests.support.replies import ACCEPTANCE, DESIGN, FAULTS, FLOWS, OPERATIONS, OUTLINE, TASKS, rejection
+
+
+def test_each_roles_prompt_begins_with_the_plan_as_the_last_one_read_it(any_size, plan_for):
+    plan = plan_for()
+    texts = [any_size.asked(step)[0].text for step in (OUTLINE, DESIGN, FLOWS, TASKS, FAULTS, ACCEPTANCE)]
+    read = [plan.requirements[-1].text] * 2 + [plan.decisions[-1].answer, "events(Task", plan.tasks[-1].title]
+    assert [words in commonprefix(texts[at : at + 2]) for at, words in enumerate(read)] == [True] * 5
+
+
+def test_a_small_models_spec_is_one_growing_conversation(server, plan_for):
+    plan_for("Add one. Add two. Add three.")
+    first, second, third = (call.messages for call in server.asked(OPERATIONS))
+    assert (second[: len(first)], third[: len(second)]) == (first, second)
+
+
+def test_the_estimate_allows_for_a_revision_until_qa_begins(server, plan_for, monkeypatch):
+    expected = []
+    monkeypatch.setattr(Terminal, "expect", lambda terminal, tokens: expected.append(tokens))
+    server.on(FAULTS, rejection())
+    plan_for()
+    pm, architect, developer, review, revision, second_review, qa = expected
+    assert pm > architect > developer > review > qa > 0
+    assert revision > second_review > qa + 200
+
+
+def test_the_estimate_grows_with_the_faults_and_with_what_is_new(planned):
+    plan = record().plan
+    assert tokens_left(plan, "developer", faults=5) > tokens_left(plan, "developer", faults=1)
+    more = plan.model_copy(update={"tasks": plan.tasks[:1]})
+    assert tokens_left(more, "architect") > tokens_left(plan, "architect")

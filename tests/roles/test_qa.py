@@ -1,0 +1,35 @@
+from tests.support.command import record
+from tests.support.replies import ACCEPTANCE, DATA, EDGE_CASES, OPERATIONS, SCENARIOS, said
+from tests.support.stubs import fenced
+
+
+def test_qa_describes_each_decision_in_words_and_says_when_it_is_done(any_size, plan_for):
+    words = 'Given """, when \\ is typed, then "it" holds.'
+    any_size.always(SCENARIOS, lambda call: dict.fromkeys(call.schema["properties"], words))
+    any_size.on(ACCEPTANCE, said(strategy="Call it.", tools=["pytest"], done=["A task is saved."]))
+    plan = plan_for()
+    assert [(case.requirements, case.given) for case in plan.contract.tests] == [
+        ([each.id], words) for each in plan.decisions
+    ]
+    assert (plan.test_strategy, plan.test_tools, plan.acceptance) == ("Call it.", ["pytest"], ["A task is saved."])
+
+
+def test_a_large_model_adds_edge_cases_in_calls(large, plan_for):
+    test = '@needs("FR-002")\ndef test_no_title():\n    ann = user()\n    with raises(Invalid):\n'
+    large.on(EDGE_CASES, fenced(test + '        ann.create_task(title="")'))
+    assert [case.name for case in plan_for().contract.tests if case.steps] == ["test_no_title"]
+
+
+def test_without_its_scenarios_the_plan_is_not_signed_off(any_size, plan_for):
+    any_size.always(SCENARIOS, "I would rather not.")
+    plan = plan_for(code=3)
+    assert [(each.rule, each.item) for each in plan.errors()] == [("no-test", each.id) for each in plan.decisions]
+    assert "Sign-off withheld" in record().turns[-1].message
+
+
+def test_a_tables_rule_gets_a_scenario_in_words_and_then_only_a_warning(any_size, plan_for):
+    any_size.on(DATA, fenced('class Booking(Table):\n    """Conflict: it overlaps another."""\n\n    hour: int'))
+    any_size.on(OPERATIONS, fenced('standard(Booking, "create list")'))
+    plan = plan_for("Book a room")
+    assert [(each.rule, each.severity) for each in plan.findings] == [("no-example", "warning")]
+    assert ["FR-001"] in [case.requirements for case in plan.contract.tests]

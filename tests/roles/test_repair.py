@@ -1,0 +1,119 @@
+"""The one repair step: it is given an item's present text, and changes only that item."""
+
+import pytest
+
+from planroom.plan.patch import changes
+from tests.support.replies import (
+    DESIGN,
+    EDITS,
+    FAULTS,
+    MENDS,
+    OPERATIONS,
+    REPAIR,
+    TASKS,
+    edits,
+    rejection,
+    said,
+)
+from tests.support.script import Step
+from tests.support.stubs import fenced
+
+RULE = '''@route("POST /bookings", needs=["FR-001"])
+def book(seats: int) -> int:
+    """Holds the seats for 10 minutes, front rows first. At most 4 seats go to one booking."""'''
+
+
+def changed(before, after):
+    return {each.item for each in changes(before, after)}
+
+
+def repair_of(key):
+    return Step(f"repair of {key}")
+
+
+def test_dropping_a_library_changes_the_stack_the_parts_and_the_tasks_that_named_it(any_size, plan_for, revised):
+    parts = [{"name": "Poster", "job": "Posts through discord.py.", "serves": ["FR-001"]}, {"name": "Store"}]
+    stack = [{"name": "discord.py"}, {"name": "SQLite"}]
+    any_size.on(DESIGN, said(approach="A timer posts with discord.py.", stack=stack, parts=parts))
+    tasks = [{"title": "Keep entries"}, {"title": "Post", "detail": "Log in with discord.py."}]
+    any_size.on(TASKS, said(tasks=[task | {"serves": ["FR-001"], "files": ["bot.py"]} for task in tasks]))
+    before = plan_for("Post new feed entries to a channel")
+    any_size.on(EDITS, edits({"do": "switch stack", "to": "a webhook"}))
+    any_size.on(MENDS, said(mends=[{"change": "S-001", "how": "Call the webhook with httpx."}]))
+    any_size.on(repair_of("S-001"), said(item={"name": "httpx"}))
+    any_size.on(repair_of("C-001"), said(item={"name": "Poster", "responsibility": "Posts to the webhook."}))
+    any_size.on(repair_of("T002"), said(item={"title": "Post", "detail": "POST to it.", "files": ["bot.py"]}))
+    any_size.on(repair_of("the approach"), said(text="A timer posts to a webhook."))
+    after = revised("Drop discord.py, use a webhook")
+    assert changed(before, after) == {"S-001", "C-001", "T002", "approach"}
+    assert "discord.py" not in after.model_dump_json(exclude={"requests"})
+    assert all("discord.py" in call.prompt.rpartition("\n\n")[2] for call in any_size.asked(REPAIR))
+
+
+def test_a_library_that_the_user_once_chose_does_not_come_back(server, plan_for, revised):
+    plan_for("A board with Redis")
+    server.on(EDITS, edits({"do": "switch stack", "to": "files"}))
+    server.on(MENDS, said(mends=[{"change": "S-002"}]))
+    server.on(repair_of("S-002"), {"item": "remove"})
+    assert [each.name for each in revised("drop Redis, keep it in files").stack] == ["SQLite"]
+
+
+def test_a_rule_is_corrected_from_its_present_text_and_nothing_else_changes(any_size, plan_for, revised):
+    any_size.on(OPERATIONS, fenced(RULE))
+    before, corrected = plan_for("Book seats"), RULE.replace("4 seats", "6 seats")
+    request = "Correct this rule; everything else in it stays: API-001 allows 6 seats"
+    any_size.on(EDITS, edits({"do": "reword", "id": "API-001", "text": "It allows 6 seats"}))
+    any_size.on(REPAIR, fenced(corrected))
+    after = revised(request)
+    (call,) = any_size.asked(REPAIR)
+    assert (RULE in call.prompt, request in call.prompt) == (True, True)
+    assert (changed(before, after), after.spec) == ({"API-001"}, before.spec.replace(RULE, corrected))
+
+
+def test_a_reworded_requirement_keeps_the_pms_words_and_what_serves_it_is_told(server, plan_for, revised):
+    before, text = plan_for(), "A user can receive notifications, at most 5 a day."
+    server.on(EDITS, edits({"do": "reword", "id": "FR-003", "text": text}))
+    after = revised("FR-003 should stop at 5 a day; everything else in it stays")
+    told = {call.label.split()[-1] for call in server.asked(REPAIR)}
+    assert (after.requirements[2].text, told) == (text, {"C-001", "T003", before.source_of("API-008").id})
+    assert all(before.requirements[2].text in call.prompt for call in server.asked(REPAIR))
+    assert changed(before, after) <= {"A-001", "FR-003", *told}
+
+
+def test_a_changed_decision_reaches_its_task_and_its_test(server, plan_for, revised):
+    before = plan_for()
+    server.on(EDITS, edits({"do": "change design"}))
+    server.on(MENDS, said(mends=[{"change": "DC-001"}]))
+    server.on(repair_of("DC-001"), said(item={"answer": "Three tries."}))
+    assert revised("retry three times").decisions[0].answer == "Three tries."
+    (test,) = [case.id for case in before.contract.tests if case.requirements == ["DC-001"]]
+    assert [call.label.split()[-1] for call in server.asked(REPAIR)] == ["DC-001", "T001", test]
+
+
+def test_a_repair_that_breaks_the_spec_is_refused_with_the_reason(server, plan_for, revised):
+    server.on(OPERATIONS, fenced(RULE))
+    plan_for("Book seats")
+    server.on(EDITS, edits({"do": "reword", "id": "API-001", "text": "Take a row"}))
+    server.on(REPAIR, fenced(RULE.replace("seats: int", "row: Row")), fenced(RULE.replace("seats: int", "row: str")))
+    assert "row: str" in revised("API-001 takes a row").spec
+    assert "Row" in server.asked(REPAIR)[1].prompt
+
+
+@pytest.mark.parametrize("key", ["FR-002", "S-001", "C-002", "DF-001", "DC-002", "DP-001", "T002"])
+def test_each_kind_of_item_is_shown_as_it_is_and_written_again_under_its_id(server, plan_for, key):
+    server.on(FAULTS, rejection("It is vague.", key))
+    server.always(MENDS, said(mends=[{"change": key}]))
+    before = plan_for().by_id()[key]
+    instruction = server.asked(repair_of(key))[0].prompt.rpartition("\n\n")[2]
+    assert ("It is vague." in instruction, before.gist().count("Mended.")) == (True, 1)
+    assert before.texts()[0].removesuffix(" Mended.") in instruction
+
+
+def test_a_declaration_that_is_not_needed_goes_with_its_test(server, plan_for):
+    extra = '@route("POST /spare")\ndef spare() -> int:\n    """Nobody asked."""'
+    server.on(OPERATIONS, fenced(RULE, extra))
+    server.on(Step("tests for *"), fenced("def test_spare():\n    assert spare() == 1"))
+    server.on(FAULTS, said(faults=[{"item": "API-002", "quote": "Nobody asked."}]))
+    server.on(repair_of("API-002"), fenced("# remove"))
+    plan = plan_for("Book seats")
+    assert ("spare" in plan.spec, plan.tasks[0].operations) == (False, ["book"])
