@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from planroom.plan.model import Plan
+from tests.support.plans import case_spec
 from tests.support.projects import in_project, own_spec, running, write_project
 
 MATCH = {"starts_at": "2030-01-01T10:00:00Z", "ends_at": "2030-01-01T12:00:00Z", "low": "9", "high": "10"}
@@ -30,6 +31,19 @@ def copy(book_id: int, suffix: str = "") -> str:
 
 standard(Book, "list", via="command")
 '''
+GYM = {
+    "book": """from .errors import Forbidden
+    if not database.find(db, "waivers", caller, "member_id"):
+        raise Forbidden("Sign first.")
+    taken = database.select(db, "bookings", {"gym_class_id": gym_class_id, "state": "booked"})
+    state = "booked" if len(taken) < database.fetch(db, "gym_classes", gym_class_id)["capacity"] else "waiting"
+    return database.insert(db, "bookings", {"gym_class_id": gym_class_id, "member_id": caller, "state": state})""",
+    "cancel": """database.delete(db, "bookings", booking_id)
+    for booking in database.select(db, "bookings", {"state": "waiting"})[-1:]:
+        database.update(db, "bookings", booking["id"], {"state": "booked"})""",
+    "roster": """query = "SELECT b.id AS booking_id, * FROM bookings b JOIN waivers USING (member_id) WHERE state = ?"
+    return Roster(*(db.execute(query, [state]).fetchall() for state in ("booked", "waiting")))""",
+}
 
 
 @pytest.fixture
@@ -102,6 +116,14 @@ def test_roles_and_holders_decide_who_sees_what(league):
     path = f"/messages/{sent[1]['id']}"
     assert [league.get(path, headers=users[name]).status_code for name in users] == [200, 200, 200, 403]
     assert [league.delete(path, headers=users[name]).status_code for name in ("sam", "bob", "ann")] == [403, 403, 204]
+
+
+def test_the_gym_passes_its_tests_once_its_stubs_are_written():
+    files = {"book": "bookings.py", "cancel": "bookings.py", "roster": "gym_classes.py"}
+    changes = ((files[name], f'raise NotImplementedError("{name}")', code) for name, code in GYM.items())
+    write_project(Plan.of_spec(case_spec("gym").replace("Climbing gym", "Room Desk")), *changes)
+    done = in_project("pytest", "-q", "tests/test_book_rules.py", "tests/test_roster_rules.py")
+    assert done.returncode == 0, done.stdout
 
 
 def shelf(*words):
