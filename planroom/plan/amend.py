@@ -1,10 +1,10 @@
 """Changes to a plan that code carries out. Each leaves the other items and their IDs as they were."""
 
 import ast
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from planroom.errors import UsageError
-from planroom.plan.items import Ask, Declaration, Fate, Requirement, Suggestion
+from planroom.plan.items import Ask, Component, Decision, Declaration, Detail, Fate, Requirement, Suggestion, Task
 from planroom.plan.model import Plan
 from planroom.spec.contract import ACCOUNT_EFFECTS, Endpoint
 from planroom.spec.printing import docstring_text, shorthand_text
@@ -99,12 +99,16 @@ def _names_used(declarations: list[Declaration]) -> set[str]:
     return found
 
 
+def _serving_only(items: Iterable[Component | Decision | Declaration | Detail | Task], ids: set[str]) -> set[str]:
+    return {item.id for item in items if item.requirements and ids.issuperset(item.requirements)}
+
+
 def remove(plan: Plan, ids: Collection[str], like: Plan | None = None) -> None:
     """Drops items, and whatever served or used only those. `like` is the plan before any part of this change."""
     before, gone = like or plan.model_copy(deep=True), set(ids)
-    for items in ([*plan.decisions, *plan.details], [*plan.declarations(), *plan.tasks]):
-        gone |= {item.id for item in items if item.requirements and gone.issuperset(item.requirements)}
-    parts = {part.id for part in plan.components if part.requirements and gone.issuperset(part.requirements)}
+    gone |= _serving_only([*plan.decisions, *plan.details], gone)
+    gone |= _serving_only([*plan.declarations(), *plan.tasks], gone)  # a test may serve one of those decisions
+    parts = _serving_only(plan.components, gone)
     gone |= parts if len(parts) < len(plan.components) else set()
     gone |= {snippet.id for snippet in plan.snippets if snippet.task in gone}
     used = {path for task in plan.tasks if task.id not in gone for path in task.files}

@@ -29,7 +29,7 @@ from planroom.plan.spec_text import without_needs
 from planroom.spec import editing
 from planroom.spec.base import Finding, Item, Line, Multiline, Part
 from planroom.spec.compiler import Compilation, compile_spec
-from planroom.spec.contract import Case, Contract
+from planroom.spec.contract import Case, Contract, Endpoint
 from planroom.spec.numbering import Numbering, prefix_of
 
 FORMAT = 3
@@ -108,7 +108,8 @@ class Plan(Part):
     def declarations(self) -> list[Declaration]:
         compilation = self.compilation
         served: dict[str, dict[str, None]] = {}
-        for item in (*compilation.contract.endpoints, *compilation.contract.tests):
+        compiled: list[Endpoint | Case] = [*compilation.contract.endpoints, *compilation.contract.tests]
+        for item in compiled:
             served.setdefault(item.declaration, {}).update(dict.fromkeys(item.requirements))
         return [
             Declaration(
@@ -117,7 +118,7 @@ class Plan(Part):
                 kind=piece.kind,
                 text=piece.text,
                 line=piece.line,
-                requirements=list(served.get(piece.name) or self.links.get(piece.name, ())),
+                requirements=[*served.get(piece.name, {})] or [*self.links.get(piece.name, [])],
             )
             for piece in compilation.pieces
         ]

@@ -79,7 +79,7 @@ def _new_name(plan: Plan, typed: str, shape: Callable[[str], str]) -> str:
     if not plain or plain.startswith("_"):
         raise UsageError(f'"{typed}" cannot be a name in the spec. Use Latin letters, and no keyword of Python.')
     if plan.contract.record(name) or plan.contract.operation(name):
-        raise UsageError(f"The spec has a {name} already. Choose another name.")
+        raise UsageError(f"The spec has {name} already. Choose another name.")
     return name
 
 

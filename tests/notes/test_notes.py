@@ -96,7 +96,7 @@ def test_a_run_keeps_its_notes_after_their_folder_is_gone(queue, planroom):
 
 def test_a_teams_note_replaces_planrooms_of_the_same_name():
     notes = with_own(notes_in(folder_of(accounts=TEAM)))
-    assert [(note.name, note.when) for note in notes][0] == ("accounts", "it shows a price")
+    assert (notes[0].name, notes[0].when) == ("accounts", "it shows a price")
     assert [is_known_package(name, notes) for name in ("ACME-money", "sqlite3", "quickthing")] == [True, True, False]
 
 

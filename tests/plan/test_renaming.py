@@ -60,10 +60,10 @@ def test_an_operation_may_be_called_check():
 @pytest.mark.parametrize(
     ("rename", "old", "new", "words"),
     [
-        (rename_entity, "Task", "User", "has a User already"),
+        (rename_entity, "Task", "User", "has User already"),
         (rename_entity, "Task", "任务", "cannot be a name"),
         (rename_entity, "Task", "3d thing", "cannot be a name"),
-        (rename_entity, "Task", "Event", "cannot be given that name"),
+        (rename_entity, "Task", "Events", "cannot be given that name"),
         (rename_operation, "create_task", "add", "not a function of its own"),
         (rename_operation, "create_task", "class", "cannot be a name"),
     ],

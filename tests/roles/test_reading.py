@@ -122,7 +122,8 @@ def test_the_plan_shows_every_fate_and_keeps_questions_and_samples(server, planr
     result = planroom("plan", idea, "--out", "run")
     assert result.err.index("A-004  later     Tags") < result.err.index("requirements for")
     plan, page = record().plan, Path("run/plan.md").read_text()
-    assert [ask.id for ask in plan.asks if ask.id not in page] == []
+    scope = page.partition("## Scope")[2].partition("\n## ")[0]
+    assert re.findall(r"A-\d+", scope) == [ask.id for ask in plan.asks if ask.fate in ("excluded", "later")]
     assert "Who pays?" in [*plan.open_questions, *(each.question for each in plan.decisions if each.assumed)]
     assert not re.search("Maps|Tags", " ".join(item.gist() for item in (*plan.requirements, *plan.tasks)))
     assert '{"title": "Milk"}' in server.asked(DESIGN)[0].prompt

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from planroom.runs.record import Record
-from tests.support.replies import EDITS, edits, rejection  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
 MAIN = [sys.executable, str(ROOT / "main.py")]
