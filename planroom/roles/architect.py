@@ -8,7 +8,7 @@ from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note, is_known_package
-from planroom.plan.checks.coverage import chosen_technologies
+from planroom.plan.checks.coverage import chosen_technologies, unwritten
 from planroom.plan.items import Component, Decision, Deployment, Detail, Flow, Hop, Requirement, Technology
 from planroom.plan.model import Interface, Plan
 from planroom.plan.order import traces
@@ -39,7 +39,8 @@ def reply(turn: TurnContext) -> None:
     elif new:
         turn.tried(lambda: _own_decisions(turn, new, most=min(len(new), turn.profile.own_decisions)))
     _add_chosen_technologies(plan)
-    specifying.write(turn, new if plan.spec else plan.functional())
+    waiting = {*(each.id for each in new), *unwritten(plan)}
+    specifying.write(turn, [each for each in plan.functional() if each.id in waiting or not plan.spec])
     _place_requirements(turn)
 
 

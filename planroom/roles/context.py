@@ -11,6 +11,7 @@ from planroom.errors import ModelError
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt, estimate
 from planroom.llm.forms import Type, keyed
+from planroom.llm.profile import LARGE, MEDIUM, Profile
 from planroom.llm.prompts import render
 from planroom.llm.replies import Copied
 from planroom.llm.speaker import OPTIONAL, Speaker
@@ -23,6 +24,7 @@ from planroom.spec.base import Finding
 T = TypeVar("T")
 R = TypeVar("R")
 _USUAL_BATCH, _LARGEST_BATCH, _CALLS_FOR_A_STEP = 8, 40, 6
+_LEAST_WINDOW_FOR_LARGE = 4096
 # Every example in the prompts is about a post room. These words show that a reply copied one.
 _EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage")
 
@@ -53,6 +55,12 @@ class TurnContext(Speaker):
     show_early: Callable[[Plan], None] = lambda plan: None
 
     @property
+    def profile(self) -> Profile:
+        """The whole notation leaves a small window no room for a plan."""
+        is_cramped = self.caller.capabilities(self.agent).window < _LEAST_WINDOW_FOR_LARGE
+        return MEDIUM if super().profile is LARGE and is_cramped else super().profile
+
+    @property
     def foreign_language(self) -> str:
         """The idea's language, unless that is English or cannot be told."""
         language = language_of(self.plan.idea)
@@ -72,6 +80,8 @@ class TurnContext(Speaker):
         """
         so_far = blocks(self.plan, upto, focus, in_full=self.profile.reads_the_notation)
         parts = [briefing.idea(self.plan, self.profile.idea_tokens), *so_far, *more]
+        if briefing.gist(self.plan, self.profile.idea_tokens) != self.plan.idea:
+            parts.insert(1, briefing.samples(self.plan))
         filler = None
         if self.code:
             parts.insert(0, self.code.overview_forms(self.profile.mapped_files))

@@ -18,6 +18,7 @@ from planroom.plan.technologies import language_of_path
 from planroom.roles import faults, repair, testing
 from planroom.roles.context import Subject, TurnContext, limits, span
 from planroom.roles.views import Upto
+from planroom.scaffold.layout import files_for
 
 _TASK_TOKENS, _LARGE_TASK_TOKENS, _SNIPPET_TOKENS, _MOST_FILES = 130, 260, 600, 5
 _OF_THE_WORK = ("T", "F-", "SN-")
@@ -64,6 +65,7 @@ def _tasks(turn: TurnContext, batch: Sequence[Requirement]) -> None:
     files = (some(form("File", path=Text, purpose=Text), 0, 3 * most * is_linked), [])
     reply = form("Work", files=files, tasks=some(_task_form(turn), 1, most))
     values = {"features": batch, "first": not plan.tasks, "files": [file.path for file in plan.files]}
+    values["scaffolded"] = files_for(plan)
     prompt = turn.about_plan("developer/tasks", Upto.TASKS, focus=ids, **values)
     tokens = most * (_LARGE_TASK_TOKENS if is_linked else _TASK_TOKENS)
     said = turn.form(f"tasks for {span(ids)}", prompt, reply, tokens, **limits(batch))

@@ -8,7 +8,7 @@ from planroom.roles.context import TurnContext
 from planroom.roles.views import Upto
 
 _ADDITION_TOKENS = 120
-_MENDED_BY_FILLING_IN = ("no-task", "no-test")
+_MENDED_BY_FILLING_IN = ("no-task", "no-test", "no-operation", "unwritten")
 
 
 def answer(turn: TurnContext) -> None:

@@ -74,7 +74,8 @@ def cover_asks(turn: TurnContext) -> None:
 
 
 def _as_read(ask: Ask) -> str:
-    return f"{ask.text} (ruled out: {', '.join(ask.rules_out)})" if ask.rules_out else ask.text
+    text = f"(Under {ask.section}) {ask.text}" if ask.section else ask.text
+    return f"{text} (ruled out: {', '.join(ask.rules_out)})" if ask.rules_out else text
 
 
 def _add_reading(plan: Plan, ask: Ask, reading: Sequence[Any] | None) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from planroom.llm.budget import Exchange
 from planroom.llm.forms import choice, form
 from planroom.llm.speaker import OPTIONAL
+from planroom.plan.checks import coverage
 from planroom.plan.items import Requirement
 from planroom.plan.model import Plan
 from planroom.roles import notation, repair
@@ -25,7 +26,8 @@ def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "
         turn.tried(lambda: _data(turn, kind))
         repair.mend_spec(turn, whole=False)
     features = [each for each in requirements if not each.is_rule] or requirements
-    turn.in_batches(features, turn.profile.features_a_call, lambda batch: _operations(turn, kind, batch, fault))
+    done = turn.in_batches(features, turn.profile.features_a_call, lambda batch: _operations(turn, kind, batch, fault))
+    coverage.note_unwritten(plan, features, [each for batch in done for each in batch])
     repair.mend_spec(turn)
 
 
@@ -72,7 +74,7 @@ def _so_far(turn: TurnContext) -> list[Exchange]:
     return found
 
 
-def _operations(turn: TurnContext, kind: str, batch: Sequence[Requirement], fault: str) -> None:
+def _operations(turn: TurnContext, kind: str, batch: Sequence[Requirement], fault: str) -> Sequence[Requirement]:
     plan, ids = turn.plan, [each.id for each in batch]
     values = {"features": batch, "rules": _rules(plan, batch), "fault": fault}
     if turn.profile.reads_the_notation:
@@ -87,3 +89,4 @@ def _operations(turn: TurnContext, kind: str, batch: Sequence[Requirement], faul
     for each in plan.declarations():
         if each.name in names and (each.name in with_operations or each.kind == "function"):
             plan.links[each.name] = list(dict.fromkeys([*plan.links.get(each.name, []), *ids]))
+    return batch
