@@ -43,7 +43,7 @@ def _show_file(args: argparse.Namespace, plan: Plan) -> int:
         kind = "spec" if plan.is_bare_spec else "plan"
         raise UsageError(f"{args.run} is only a {kind}. Turns and a trace are in a run's folder.")
     if args.json:
-        print_json(run=args.run, status="spec" if plan.is_bare_spec else plan.status, plan=plan_data(plan))
+        print_json(run=args.run, status=None if plan.is_bare_spec else plan.status, plan=plan_data(plan))
     else:
         print_markdown(make_console(stderr=False), clean(plan_markdown(plan, [])))
     return Exit.DONE

@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from planroom import console
+from planroom.errors import UsageError
 from planroom.files import write_text, writing
 from planroom.outputs.html import plan_html
 from planroom.outputs.plan_document import history, plan_markdown
@@ -43,7 +44,9 @@ def _has_earned_approval(plan: Plan) -> bool:
 def bare_plan(name: str | None) -> Plan | None:
     """A spec, or a plan file that is not a run's own, whose status counts only if review and checks bear it out."""
     if name and name.lower().endswith(".py") and not is_run(Path(name)) and not is_run(ROOT / name):
-        return Plan.of_spec(read_spec_file(Path(name)))
+        if not (text := read_spec_file(Path(name))).strip():
+            raise UsageError(f"{name} is empty. Write a spec in it, or name another file.")
+        return Plan.of_spec(text)
     if not name or locate(name) or not os.path.isfile(name):
         return None
     plan = read_plan_file(Path(name))

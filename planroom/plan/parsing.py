@@ -57,7 +57,7 @@ def explain(error: ValidationError) -> str:
 
 def _compiled_parts(plan: Plan) -> dict[str, Any]:
     parts = {name: getattr(plan.contract, name) for name in CompiledParts.model_fields} | {"tests": plan.tests()}
-    return CompiledParts(**parts).model_dump(mode="json")
+    return CompiledParts.model_validate(parts).model_dump(mode="json")
 
 
 def _digest(parts: dict[str, Any]) -> str:

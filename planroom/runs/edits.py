@@ -53,7 +53,7 @@ def _edits(record: Record) -> tuple[Plan | None, str | None]:
     plan, found = record.plan, _plan_file(record)
     spec = read_spec_file(record.folder / SPEC_PY) if is_edited(record, SPEC_PY) else None
     if found and _is_from_a_lost_turn(found, record):
-        found, spec = None, None if spec == found.spec else spec
+        return None, None if spec in (found.spec, plan.spec) else spec
     return None if found and _says_the_same(found, plan) else found, None if spec == plan.spec else spec
 
 
@@ -61,6 +61,9 @@ def _take_spec(edited: Plan, spec: str | None, before: Plan, folder: Path) -> No
     """With the title and the summary, where its docstring has changed them."""
     both = f"{folder / PLAN_JSON} and {folder / SPEC_PY} were both edited"
     if spec is not None:
+        if not spec.strip():
+            fix = "Delete it, and `resume` writes it again. To declare nothing, leave it only its docstring."
+            raise UsageError(f"{folder / SPEC_PY} is empty. {fix}")
         if edited.spec not in (before.spec, spec):
             raise UsageError(f"{both}, and each now holds another spec. Undo one of the two edits, or delete one file.")
         edited.spec = spec

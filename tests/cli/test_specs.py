@@ -15,7 +15,7 @@ def test_a_spec_is_checked_shown_and_exported(planroom, name):
     result = planroom("check", "my.py")
     assert (result.code, "my.py: 0 errors" in result.out, result.err) == (0, True, "")
     shown = planroom("show", "my.py", "--json").json
-    assert (shown["status"], shown["plan"]["spec"]) == ("spec", case_spec(name))
+    assert (shown["status"], shown["plan"]["spec"]) == (None, case_spec(name))
     assert shown["plan"]["endpoints"][-1]["operation"] in planroom("show", "my.py").out
     assert planroom("export", "my.py", "--to", "spec", "--out", "out").code == 0
     assert Path("out/spec.py").read_text("utf-8") == case_spec(name)
@@ -50,3 +50,10 @@ def test_the_spec_that_is_named_is_the_one_that_is_checked(plan, planroom):
 def test_a_run_may_have_a_name_like_a_spec(plan, planroom):
     saved(plan, Path("plans/notes.py"))
     assert planroom("show", "notes.py", "--json").json["status"] == "approved"
+
+
+def test_an_empty_spec_does_not_pass(plan, planroom):
+    (saved(plan, Path("run")) / "spec.py").write_text("\n")
+    for command in (("check", "run/spec.py"), ("revise", "run")):
+        result = planroom(*command)
+        assert (result.code, "run/spec.py is empty" in result.err) == (2, True)

@@ -175,6 +175,8 @@ def test_a_slip_in_an_old_plan_json_is_named(planroom):
     copied("format-2/tool")
     edit_plan(lambda data: data["rules"][0].update(txet="x"))
     assert "run/plan.json: rules[0].txet is not a known field" in planroom("check", "run").err
+    edit_plan(lambda data: data.update(rules=[], endpoints=data["endpoints"] * 2))
+    assert "2 items have the ID API-001" in planroom("check", "run").err
 
 
 @pytest.mark.parametrize(

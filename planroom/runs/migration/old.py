@@ -1,8 +1,9 @@
 """A plan as formats 1 and 2 saved it. Format 2 only added keys to format 1, so one model reads both."""
 
-from typing import Literal
+from collections import Counter
+from typing import Literal, Self
 
-from pydantic import JsonValue
+from pydantic import JsonValue, model_validator
 
 from planroom.plan import items
 from planroom.plan.model import Interface, Status
@@ -189,6 +190,14 @@ class Plan(Part):
     codebase: items.Codebase | None = None
     last_ids: dict[str, int] = {}
     pinned: dict[str, list[str]] = {}  # by ID, the fields that a user has set
+
+    @model_validator(mode="after")
+    def _ids_are_unique(self) -> Self:
+        """In a spec, these can no longer be told apart by a check."""
+        for key, uses in Counter(each.id for each in (*self.entities, *self.endpoints, *self.tests)).items():
+            if uses > 1:
+                raise ValueError(f"{uses} items have the ID {key}")
+        return self
 
     def all_items(self) -> list[Item]:
         return [item for section in SECTIONS for item in getattr(self, section)]

@@ -29,10 +29,10 @@ class SpecWriter:
         self._operations = [written_out(was, each, rules[each.operation], self._records) for each in was.operations()]
         self._entities = self._records.entities()
         self._accounts = shorthands.accounts(self._records, self._operations)
-        self._served = {
-            name: list(dict.fromkeys(key for item in (each, *rules[each.operation]) for key in item.requirements))
-            for name, each in self._old.items()
-        }
+        self._served: dict[str, list[str]] = {}
+        for name, each in self._old.items():
+            of_rules = [key for rule in rules[each.operation] for key in rule.requirements]
+            self._served[name] = list(dict.fromkeys([*each.requirements, *of_rules]))
 
     def write(self) -> dict[str, list[str]]:
         """Returns, for each old standard scenario that is now derived, the IDs of those that do its job."""

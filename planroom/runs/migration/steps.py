@@ -74,7 +74,7 @@ class Steps:
         return call.save
 
     def _note_made(self, operation: Endpoint, call: Step) -> None:
-        self._saved(call, python_name(snake(self._records.names[operation.entity])))
+        self._saved(call, python_name(snake(operation.returns)))
         self._made[operation.entity].append(call)
 
     def _key(self, key: Parameter, number: int) -> JsonValue:
