@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -116,13 +116,15 @@ def _holds(path: Path, text: str) -> bool:
     return path.is_file() and path.stat().st_size == len(data) and read_bytes(path, len(data)) == data
 
 
-def _obstacle(folder: Path, path: Path, text: str) -> Path | None:
-    """A different file at the path, or a file where one of its folders must go."""
+def _obstacle(folder: Path, path: Path, text: str, *, may_replace: bool) -> Path | None:
+    """What must not be replaced at the path, or a file where one of its folders must go."""
     for parent in reversed(path.parents):
         if os.path.lexists(parent) and not parent.is_dir():
             return parent
         if folder in parent.parents:
             destination(parent)
+    if may_replace and destination(path).is_file():
+        return None
     return path if os.path.lexists(path) and not _holds(path, text) else None
 
 
@@ -135,11 +137,12 @@ def _take_back(made: list[Path]) -> None:
                 path.unlink()
 
 
-def write_new(folder: Path, files: dict[str, str], advice: str) -> list[Path]:
-    """Writes all of the files, or none if any would replace a different one or cannot be written."""
+def write_new(folder: Path, files: dict[str, str], advice: str, replacing: Collection[str] = ()) -> list[Path]:
+    """Writes all of the files, or none if any is blocked. Only those in `replacing` may replace a different one."""
     texts = {folder / name: text for name, text in files.items()}
     with writing(folder):
-        taken = dict.fromkeys(filter(None, (_obstacle(folder, path, text) for path, text in texts.items())))
+        obstacles = [_obstacle(folder, folder / name, files[name], may_replace=name in replacing) for name in files]
+    taken = dict.fromkeys(filter(None, obstacles))
     if taken:
         raise UsageError(f"Nothing was written, because this would replace {', '.join(map(str, taken))}. {advice}")
     made: list[Path] = []
@@ -152,6 +155,9 @@ def write_new(folder: Path, files: dict[str, str], advice: str) -> list[Path]:
     except BaseException:
         _take_back(made)
         raise
+    for name in replacing:  # last, since these cannot be taken back
+        if folder / name not in made:
+            write_text(folder / name, files[name])
     return list(texts)
 
 

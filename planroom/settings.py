@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from planroom.addresses import hub_url, is_local, is_same_server, server_url
-from planroom.addresses import is_loopback as is_loopback
+from planroom.addresses import hub_url, is_local, is_loopback, is_same_server, server_url
 from planroom.env_file import Value, read_env_file
 from planroom.errors import UsageError
 from planroom.text import did_you_mean, shorten

@@ -6,7 +6,7 @@ from planroom.cli.parser import command_parsers
 from planroom.settings import PARSERS
 from tests.support.command import ROOT
 
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
 
 
 def test_the_reference_has_every_command_with_exactly_its_flags():

@@ -32,6 +32,8 @@ def _index(invocation: Invocation, paths: list[Path], root: Path) -> CodeIndex:
     invocation.terminal.say(
         f"Read {count(len(codebase.files), 'file')} under {root}. Stack: {', '.join(codebase.stack) or 'no code'}."
     )
+    for sentence in index.skipped:
+        invocation.terminal.say(sentence)
     return index
 
 

@@ -61,18 +61,20 @@ def fetch_model(server: Server, name: str, settings: Settings, asker: Asker) -> 
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository):
         raise UsageError(f"{name} is not a Hugging Face model. Write hf:OWNER/NAME.")
     if ollama_version(server) >= _FIRST_WITHOUT_CONVERTER:
-        _pull_gguf_build(server, repository, "from 0.34.1, it no longer converts safetensors weights", asker)
+        _pull_gguf_build(server, repository, "from 0.34.1, it no longer converts safetensors weights", settings, asker)
         return
     from planroom.servers.hub import Hub, import_model  # its library is slow to load
 
     try:
         import_model(server, Hub.of(settings), repository, _imported_name(repository), asker)
     except CannotImport as reason:
-        _pull_gguf_build(server, repository, str(reason), asker)
+        _pull_gguf_build(server, repository, str(reason), settings, asker)
 
 
-def _pull_gguf_build(server: Server, repository: str, reason: str, asker: Asker) -> None:
+def _pull_gguf_build(server: Server, repository: str, reason: str, settings: Settings, asker: Asker) -> None:
     build, problem = _gguf_build(repository), f"Ollama cannot import {repository}: {reason}."
+    if unused := [name for name in ("HF_ENDPOINT", "HF_TOKEN") if getattr(settings, name.lower())]:
+        problem += f" A pull goes from Ollama straight to hf.co, without your {' or '.join(unused)}."
     try:
         size = _size_of(server, build)
     except Disconnected:

@@ -10,11 +10,11 @@ from urllib.parse import quote
 import httpx
 from pydantic import JsonValue
 
+from planroom.addresses import is_loopback
 from planroom.errors import UsageError
 from planroom.plan.contract import HTTP_STATUS
 from planroom.plan.datatypes import NOTHING, REDIRECT, split_type
 from planroom.plan.model import Case, Endpoint
-from planroom.settings import is_loopback
 from planroom.text import parse_json, shorten
 from planroom.verify import target
 from planroom.verify.matching import includes

@@ -254,6 +254,15 @@ def test_the_key_is_asked_about_once_for_each_machine(contacted, planroom, answe
     assert planroom("plan", "A timer", "--env-file", ".env").code == 1
 
 
+def test_a_saved_answer_holds_nothing_from_the_shell(contacted, env, planroom, answers):
+    env(TEAM="the-shells-text")
+    Path(".env").write_text("LLM_BASE_URL=https://one.invalid/${TEAM}/v1\n")
+    answers += ["y"]
+    assert [planroom("plan", "A timer").code for _ in range(2)] == [1, 1]
+    kept = [f"{path} {path.read_text()}" for path in user_state.state_folder().rglob("*") if path.is_file()]
+    assert (len(kept), "the-shells" in kept[0]) == (1, False)
+
+
 def test_a_state_folder_that_cannot_be_written_stops_nothing(queue, planroom, monkeypatch):
     Path("file").touch()
     monkeypatch.setattr(user_state, "state_folder", lambda: Path("file/planroom"))

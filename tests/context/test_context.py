@@ -51,6 +51,12 @@ def test_the_team_gets_the_stack_the_map_and_what_matters_but_no_secret(project,
     assert "`shop/invoices.py` (changed)" in Path("run/plan.md").read_text()
 
 
+def test_the_user_is_told_what_was_skipped(project, queue, planroom):
+    said = planroom("plan", "Add a discount", "--context", "project").err
+    assert "Skipped as ignored by git: debug.log, dist/, shop/local.py." in said
+    assert "Skipped as links, pipes or devices: link.txt." in said
+
+
 def test_planrooms_own_source_fits_a_small_window(server, env, planroom):
     env(LLM_NUM_CTX=4096)
     context = ("--context", ROOT / "planroom", "--context", ROOT / "requirements.txt")

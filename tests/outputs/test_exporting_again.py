@@ -201,3 +201,15 @@ def test_edited_issues_are_replaced_only_with_force(plan, export):
     assert export(plan, "github").code == 0
     edit(Path("out/issues.jsonl"), "Reworded.", "Mine.")
     assert export(plan, "github").code == 2
+
+
+@pytest.mark.parametrize("obstacle", ["a file", "a link to settings"])
+def test_force_writes_nothing_unless_it_can_write_all(plan, export, obstacle):
+    Path("out").mkdir()
+    Path(".settings").mkdir()
+    if obstacle == "a file":
+        Path("out/.specify").touch()
+    else:
+        Path("out/.specify").symlink_to("../.settings")
+    assert export(plan, "speckit", "--force").code != 0
+    assert (Path("out/specs").exists(), list(Path(".settings").iterdir())) == (False, [])

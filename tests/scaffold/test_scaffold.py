@@ -148,3 +148,11 @@ def test_a_failed_install_keeps_the_project_and_shows_no_index(planroom, monkeyp
     monkeypatch.setattr(subprocess, "run", lambda *_, **__: subprocess.CompletedProcess([], 1, b"", b"user:SECRET@"))
     result = planroom("scaffold", path, "--out", "app", "--yes")
     assert (result.code, "SECRET" in result.err, Path("app/README.md").exists()) == (1, False, True)
+
+
+def test_nothing_is_written_where_a_file_is_named_tests(plan, planroom):
+    Path("out").mkdir()
+    Path("out/tests").touch()
+    result = planroom("scaffold", write_plan(plan), "--out", "out")
+    assert (result.code, list(Path("out").iterdir())) == (2, [Path("out/tests")])
+    assert "would replace out/tests." in result.err

@@ -107,6 +107,7 @@ def test_the_owners_gguf_build_stands_in_and_is_found_again(hub, fetch, env, pla
     server = hub(hub_files(architecture=architecture), version=version, pullable=(GGUF,))
     result = fetch()
     assert (result.code, server.models, weights_fetched(server)) == (0, [f"{GGUF}:latest"], [])
+    assert "straight to hf.co, without your HF_ENDPOINT or HF_TOKEN." in result.err
     env(REASONING_MODEL="hf:acme/Tiny-1B")
     assert f"{GGUF}:latest on Ollama" in planroom("doctor").out
 

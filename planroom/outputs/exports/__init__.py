@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from planroom.files import write_new, write_text, writing
+from planroom.files import write_new, writing
 from planroom.outputs.exports import agents_md, github, openapi, speckit, taskmaster
 from planroom.outputs.exports.updating import Update
 from planroom.plan.model import Plan
@@ -31,7 +31,6 @@ def export(plan: Plan, format_name: str, folder: Path, *, force: bool) -> list[P
         update = UPDATES[format_name](plan, folder, files, force) if format_name in UPDATES else Update()
     replaced = files | update.replaced if force else update.replaced
     new = {name: text for name, text in files.items() if name not in replaced and name not in update.kept}
-    write_new(folder, new, "Pass --force, which keeps this plan's progress, or choose another --out.")
-    for name, text in replaced.items():
-        write_text(folder / name, text)
+    way_out = "Move it away" if force else "Pass --force, which keeps this plan's progress"
+    write_new(folder, new | replaced, f"{way_out}, or choose another --out.", replacing=replaced)
     return [folder / name for name in files]
