@@ -96,7 +96,8 @@ def _read_text(text: str, place: _Place, *, is_listed: bool) -> Iterator[Piece]:
             here = here.within(role)
             if role in ("excluded", "later"):
                 things = (bare(clause).rstrip(".。") for clause in clauses(labelled[2]))
-                yield from (replace(here, section=labelled[1]).piece(thing, "feature") for thing in things)
+                here = replace(here, section=place.section or labelled[1])
+                yield from (here.piece(thing, "feature") for thing in things)
                 continue
         whole = f"{place.lead_in} {sentence}".strip() if not number else sentence
         kind: AskKind = "story" if is_whole_sentence(whole) else "feature"

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from planroom.brief.headings import _roles, label_role
@@ -218,6 +218,7 @@ BETWEEN = ["\n", "\n\n", " ", "\n```\n", "\n---\n", "\n## Out of scope\n", "\n##
 
 
 @given(st.lists(st.tuples(*map(st.sampled_from, (OPENINGS, ENDINGS, BETWEEN))), min_size=1, max_size=10))
+@example([("", "", "\n"), ("# ", "", "\n"), ("Later: ", "", "\n")])
 def test_no_word_is_lost(lines):
     text = "".join(f"{start}word{number}q{end}{gap}" for number, (start, end, gap) in enumerate(lines))
     shown = " ".join(f"{piece.section} {piece.text}" for piece in split_brief(text))

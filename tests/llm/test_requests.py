@@ -7,6 +7,7 @@ import pytest
 from agents import ROLES
 from planroom.llm.prompts import render
 from planroom.runs.events import Called
+from planroom.ui.keyboard import DEFAULT_IDEA
 from tests.support.command import ROOT, record
 from tests.support.replies import (
     OUTLINE,
@@ -70,7 +71,7 @@ def test_planning_is_cool_unless_a_temperature_is_set(server, env, planroom):
     assert heard == {(False, 0.1), (True, 0.3)}
 
 
-@pytest.mark.parametrize(("idea", "window"), [("", 2048), (brief(40), 4096)], ids=["1", "40"])
+@pytest.mark.parametrize(("idea", "window"), [(DEFAULT_IDEA, 2048), (brief(40), 4096)], ids=["1", "40"])
 def test_every_call_fits_the_window_and_no_story_is_lost(any_size, env, planroom, idea, window):
     env(LLM_NUM_CTX=window)
     assert planroom("plan", idea, "--out", "run").code == 0
