@@ -150,9 +150,9 @@ def test_a_failed_install_keeps_the_project_and_shows_no_index(planroom, monkeyp
     assert (result.code, "SECRET" in result.err, Path("app/README.md").exists()) == (1, False, True)
 
 
-def test_nothing_is_written_where_a_file_is_named_tests(plan, planroom):
+def test_nothing_is_written_where_a_file_is_named_tests(planroom):
     Path("out").mkdir()
     Path("out/tests").touch()
-    result = planroom("scaffold", write_plan(plan), "--out", "out")
+    result = planroom("scaffold", write_plan(notes_plan()), "--out", "out")
     assert (result.code, list(Path("out").iterdir())) == (2, [Path("out/tests")])
     assert "would replace out/tests." in result.err
