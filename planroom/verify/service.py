@@ -10,8 +10,8 @@ from urllib.parse import quote
 import httpx2
 from pydantic import JsonValue
 
+from planroom.addresses import is_loopback
 from planroom.errors import UsageError
-from planroom.settings import is_loopback
 from planroom.spec.contract import Contract, Endpoint, Step
 from planroom.spec.types import FILE, NOTHING, REDIRECT, type_of
 from planroom.text import parse_json, shorten

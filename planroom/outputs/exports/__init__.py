@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from planroom.files import write_new, write_text, writing
+from planroom.files import write_new, writing
 from planroom.outputs.exports import agents_md, github, openapi, spec, speckit, taskmaster
 from planroom.outputs.exports.updating import Update
 from planroom.plan.model import Plan
@@ -36,7 +36,6 @@ def export(plan: Plan, format_name: str, folder: Path, *, force: bool) -> list[P
     replaced = files | update.replaced if force else update.replaced
     new = {name: text for name, text in files.items() if name not in replaced and name not in update.kept}
     effect = ", which keeps this plan's progress" if format_name in UPDATES else " to replace it"
-    write_new(folder, new, f"Pass --force{effect}, or choose another --out.")
-    for name, text in replaced.items():
-        write_text(folder / name, text)
+    way_out = "Move it away" if force else f"Pass --force{effect}"
+    write_new(folder, new | replaced, f"{way_out}, or choose another --out.", replacing=replaced)
     return [folder / name for name in files]
