@@ -86,7 +86,7 @@ def main() -> None:
             (what, f"{target:g} s", f"{statistics.median(measure() for _ in range(5)):.2f} s")
             for what, target, measure in measures
         ]
-        rows += [(f"A plan of {n:,} bullets, once", "linear", f"{own_time(n, Path(name)):.0f} s") for n in (400, 1600)]
+        rows += [(f"A plan of {n:,} bullets, once", "linear", f"{own_time(n, Path(name)):.0f} s") for n in (50, 200)]
     print_table(["What", "Target", "Measured"], rows)
 
 
