@@ -5,8 +5,9 @@ NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 .PHONY: plan test lint test-browser test-task-master test-real bench schema
 
 # Agrees to the downloads and waits for no pipe, so that it also works with no terminal. `python main.py` asks first.
+# Exit 3 is a plan that was written, with its findings shown.
 plan: .venv/.run
-	@PLANROOM_NO_WAIT=1 $(BIN)/python main.py --yes
+	@PLANROOM_NO_WAIT=1 $(BIN)/python main.py --yes || [ $$? -eq 3 ]
 
 # The tests start Planroom many times, so its bytecode is kept even where the environment says not to.
 test: .venv/.dev
