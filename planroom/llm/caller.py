@@ -47,6 +47,7 @@ class Question(Generic[T]):
     attempts: int = ATTEMPTS
     optional: bool = False  # the run goes on without an answer, so a resumed run must not ask afresh
     shows_example: bool = False  # the prompt has a valid reply in it, so only a misshapen one calls for a sketch
+    is_a_word: bool = False  # only its first word counts, so a reply that is cut off is whole
     precise: bool = False  # it has one right answer
     needs_thought: bool = False  # with LLM_THINK=auto, only these calls think
 
@@ -158,9 +159,10 @@ class Caller:
                 request = _request(capabilities, tries, self._seed_for(place, tries.unusable + tries.refused))
                 call = self._call(agent, place, request)
                 capabilities.adapt(call, level, request.think)
-            if call.outcome in ("length", "loop"):
+            is_whole = call.outcome == "stop" or (call.outcome == "length" and question.is_a_word and bool(call.reply))
+            if not is_whole and call.outcome in ("length", "loop"):
                 tries.after_overrun(call)
-            elif call.outcome != "stop":
+            elif not is_whole:
                 tries.after_refusal(call)
             else:
                 try:

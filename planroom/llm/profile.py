@@ -10,6 +10,7 @@ class Profile:
     # Planning: how many things one call takes. A batch is halved when its reply fails.
     concerns_a_call: int
     questions_a_call: int
+    questions_a_note: int  # the first matter most
     features_a_call: int  # for their operations, or their tests
     requirements_a_call: int  # for their tasks
     # Planning: the most that a call may return.
@@ -49,15 +50,16 @@ class Profile:
 # Its snippets, tests and edge cases contradict their rule more often than they add to it.
 SMALL = Profile(
     concerns_a_call=1,
-    questions_a_call=4,
+    questions_a_call=5,
+    questions_a_note=3,
     features_a_call=1,
     requirements_a_call=8,
     questions=0,
     suggestions=0,
     technologies=5,
-    parts=4,
+    parts=3,
     flows=1,
-    own_decisions=2,
+    own_decisions=0,
     details=0,
     snippets=0,
     edge_cases=0,
@@ -82,6 +84,7 @@ SMALL = Profile(
 LARGE = Profile(
     concerns_a_call=60,
     questions_a_call=30,
+    questions_a_note=100,
     features_a_call=15,
     requirements_a_call=25,
     questions=3,
@@ -114,15 +117,16 @@ LARGE = Profile(
 MEDIUM = replace(
     LARGE,
     concerns_a_call=1,
-    questions_a_call=4,
+    questions_a_call=6,
+    questions_a_note=3,
     features_a_call=1,
     requirements_a_call=10,
     questions=0,
     suggestions=0,
     technologies=6,
-    parts=5,
+    parts=4,
     flows=1,
-    own_decisions=4,
+    own_decisions=3,
     details=0,
     snippets=0,
     edge_cases=0,

@@ -81,6 +81,13 @@ def read_form(form: type[FormT], text: str) -> FormT:
     raise Unusable(problem) if problem else NoJson("it held no whole JSON object")
 
 
+def read_yes_or_no(text: str) -> str:
+    word = re.match(r"\W*(yes|no)\b", text, re.IGNORECASE)
+    if not word:
+        raise Unusable("it did not begin with yes or no")
+    return word[1].lower()
+
+
 def only_json(thinking: str) -> str:
     """Reasoning counts as the answer only when it is nothing but JSON. A draft amid thoughts does not."""
     text = thinking.strip().removeprefix("```json").removesuffix("```").strip()

@@ -1,11 +1,13 @@
 """The Architect finds which concerns apply, designs the product, and writes its spec."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
+from planroom.llm.replies import read_yes_or_no
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note, is_known_package
 from planroom.plan.checks.coverage import chosen_technologies, unwritten
@@ -67,8 +69,16 @@ def _concerns(turn: TurnContext) -> list[Note]:
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.prompt("architect/concerns", idea, subjects=batch)
 
-    subjects = [Subject(note.name, choice(["yes", "no"]), note.when) for note in turn.notes if note.when]
-    said = turn.each("concerns", subjects, prompt, 8, turn.profile.concerns_a_call)
+    def alone(note: Note) -> str | None:
+        asked = turn.prompt("architect/concern", idea, when=note.when)
+        return turn.tried(lambda: turn.ask(f"concerns for {note.name}", asked, 2, read_yes_or_no, is_a_word=True, **OPTIONAL))
+
+    doubtful, most = [note for note in turn.notes if note.when], turn.profile.concerns_a_call
+    if most > 1:
+        said = turn.each("concerns", [Subject(n.name, choice(["yes", "no"]), n.when) for n in doubtful], prompt, 8, most)
+    else:  # in plain text, this takes a third of the time
+        answers = turn.side_by_side([partial(alone, note) for note in doubtful])
+        said = {note.name: answer for note, answer in zip(doubtful, answers, strict=True)}
     return [note for note in turn.notes if not note.when or said.get(note.name) == "yes"]
 
 
@@ -110,8 +120,8 @@ def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
         "Design",
         kind=choice(name for name, interface in KINDS.items() if not is_redesign or interface == plan.interface),
         language=Text,
-        approach=Text,
         stack=some(technology_form(), 0, profile.technologies),
+        approach=Text,
         parts=some(part_form(plan), 1, profile.parts),
     )
     values = {"concerns": [note.when for note in notes if note.when], "packages": _packages(plan, notes)}
@@ -133,14 +143,24 @@ def _add_chosen_technologies(plan: Plan) -> None:
             plan.add(Technology, name=name, origin="ask")
 
 
-def decision_form(plan: Plan, *, with_question: bool) -> Type:
-    fields = {"answer": Text, "serves": _served(plan), "confirm": (bool, True)}
-    return form("Decision", **({"question": Text} if with_question else {}), **fields)
+def decision_form(turn: TurnContext, *, with_question: bool) -> Type:
+    """A small model cannot tell what the idea leaves open, so all its decisions are to be confirmed."""
+    fields: dict[str, Type] = {"question": Text} if with_question else {}
+    fields["answer"] = Text
+    if turn.profile.reads_the_notation:
+        fields |= {"serves": _served(turn.plan), "confirm": (bool, True)}
+    return form("Decision", **fields) if len(fields) > 1 else Text
 
 
-def add_decision(turn: TurnContext, said: Any, question: str = "", concern: str = "") -> None:
-    fields = {"answer": said.answer, "assumed": said.confirm, "requirements": [said.serves], "concern": concern}
-    turn.plan.add(Decision, question=getattr(said, "question", question), **fields)
+def add_decision(turn: TurnContext, said: Any, question: str = "", concern: str = "") -> Decision:
+    return turn.plan.add(
+        Decision,
+        question=getattr(said, "question", question),
+        answer=getattr(said, "answer", said),
+        assumed=getattr(said, "confirm", True),
+        requirements=[said.serves] if hasattr(said, "serves") else [],
+        concern=concern,
+    )
 
 
 def _assume_answers(turn: TurnContext) -> None:
@@ -160,18 +180,21 @@ def _assume_answers(turn: TurnContext) -> None:
 
 def _own_decisions(turn: TurnContext, only: Sequence[Requirement], most: int) -> None:
     """They come before the notes' questions, which a small model would otherwise only repeat."""
-    reply = form("Decisions", decisions=some(decision_form(turn.plan, with_question=True), int(not only), most))
+    if not most:
+        return
+    reply = form("Decisions", decisions=some(decision_form(turn, with_question=True), int(not only), most))
     prompt = turn.about_plan("architect/hard questions", Upto.DECISIONS, focus=[each.id for each in only], only=only)
     said = turn.form("hard questions", prompt, reply, _DECISION_TOKENS * most, needs_thought=True, **OPTIONAL)
     for decision in said.decisions:
-        add_decision(turn, decision)
+        added = add_decision(turn, decision)
+        added.requirements = added.requirements or [each.id for each in only]
 
 
 def _settle(turn: TurnContext, notes: Sequence[Note]) -> None:
-    questions = {f"{note.name} {at}": (note, each) for note in notes for at, each in enumerate(note.questions, 1)}
-    answer = either(decision_form(turn.plan, with_question=bool(turn.foreign_language)), choice([_SKIP]))
+    questions = {f"{note.name} {at}": (note, each) for note in notes for at, each in enumerate(note.questions[: turn.profile.questions_a_note], 1)}
+    answer = either(decision_form(turn, with_question=bool(turn.foreign_language)), choice([_SKIP]))
     subjects = [
-        Subject(key, answer, f"{each.ask} Usually: {each.usually}" if each.usually else each.ask)
+        Subject(key, answer, f"{each.ask} (Often: {each.usually})" if each.usually else each.ask)
         for key, (_, each) in questions.items()
     ]
 
@@ -180,7 +203,7 @@ def _settle(turn: TurnContext, notes: Sequence[Note]) -> None:
 
     answers = turn.each("decisions", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call)
     for key, said in answers.items():
-        if said != _SKIP:
+        if str(said).strip(" .").lower() != _SKIP:
             add_decision(turn, said, questions[key][1].ask, questions[key][0].name)
 
 

@@ -4,7 +4,6 @@ mends what a review sends back."""
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.fences import read_fences
 from planroom.llm.forms import Text, Type, choice, form, some
@@ -21,6 +20,7 @@ from planroom.roles.views import Upto
 from planroom.scaffold.layout import files_for
 
 _TASK_TOKENS, _LARGE_TASK_TOKENS, _SNIPPET_TOKENS, _MOST_FILES = 130, 260, 600, 5
+_MOST_PLACED = 30
 _OF_THE_WORK = ("T", "F-", "SN-")
 
 
@@ -62,7 +62,7 @@ def _task_form(turn: TurnContext) -> Type:
 def _tasks(turn: TurnContext, batch: Sequence[Requirement]) -> None:
     plan, ids, is_linked = turn.plan, [each.id for each in batch], turn.profile.reads_the_notation
     most = len(batch) + (0 if plan.tasks else 2) + 3 * is_linked
-    files = (some(form("File", path=Text, purpose=Text), 0, 3 * most * is_linked), [])
+    files: Type = (some(form("File", path=Text, purpose=Text), 0, 3 * most * is_linked), [])
     reply = form("Work", files=files, tasks=some(_task_form(turn), 1, most))
     values = {"features": batch, "first": not plan.tasks, "files": [file.path for file in plan.files]}
     values["scaffolded"] = files_for(plan)
@@ -100,14 +100,15 @@ def _add_task(plan: Plan, said: Any, added: Sequence[Task]) -> Task:
 def _place_decisions(turn: TurnContext) -> None:
     plan, links = turn.plan, traces(turn.plan)
     tasks = {task.id: task for task in plan.tasks}
-    waiting = [each for each in plan.decisions if each.by == "architect" and not links[each.id].tasks]
+    waiting = {each.id: each for each in plan.decisions if each.by == "architect" and not links[each.id].tasks}
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.about_plan("developer/placing", Upto.TASKS, subjects=batch)
 
-    subjects = [Subject(each.id, choice(tasks), briefing.line(each)) for each in waiting]
-    for key, task in turn.each("tasks", subjects, prompt, 12).items():
+    subjects = [Subject(key, choice(tasks), f"{key} {each.question}") for key, each in waiting.items()]
+    for key, task in turn.each("tasks", subjects, prompt, 12, _MOST_PLACED).items():
         tasks[task].decisions.append(key)
+        waiting[key].requirements = waiting[key].requirements or list(tasks[task].requirements)
 
 
 def _snippets(turn: TurnContext) -> None:

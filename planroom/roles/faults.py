@@ -35,7 +35,7 @@ def supply(turn: TurnContext, wish: Ask | Requirement | None, note: str) -> None
         form("Requirement", add=choice(["requirement"]), text=Text),
         form("Part", add=choice(["part"]), part=architect.part_form(plan)),
         form("Technology", add=choice(["technology"]), technology=architect.technology_form()),
-        form("Decision", add=choice(["decision"]), decision=architect.decision_form(plan, with_question=True)),
+        form("Decision", add=choice(["decision"]), decision=architect.decision_form(turn, with_question=True)),
         form(
             "Change", change=choice([*(key for key in plan.by_id() if not key.startswith("A-")), "approach"]), how=Text
         ),

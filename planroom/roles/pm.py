@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt, estimate
-from planroom.llm.forms import Text, choice, either, form, some
+from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks.coverage import wanted_asks
 from planroom.plan.items import Ask, Requirement, Suggestion
@@ -14,19 +14,17 @@ from planroom.plan.model import Plan
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.views import Upto
 
-_NOTE_TOKENS, _SUMMARY_TOKENS, _READING_TOKENS = 55, 80, 70
+_NOTE_TOKENS, _SUMMARY_TOKENS, _READING_TOKENS = 55, 80, 100
 _OPENING_QUESTIONS, _FEATURES_SUMMED_UP, _MOST_FOR_AN_ASK = 3, 12, 8
-_KINDS = {"feature": "functional", "rule": "functional", "quality": "non_functional", "constraint": "constraint"}
+_KINDS = {"feature": "functional", "rule": "functional", "quality": "non_functional"}
 _NUMBER = re.compile(r"\d+")
-_Reading = some(
-    either(
-        form("Wish", **{"is": choice(["feature", "rule", "constraint"]), "text": Text}),
-        form("Quality", **{"is": choice(["quality"]), "text": Text, "verify": Text}),
-        form("Background", **{"is": choice(["background"])}),
-    ),
-    1,
-    _MOST_FOR_AN_ASK,
+_Wish = either(
+    form("Wish", **{"is": choice(["title", "feature", "rule", "constraint"]), "text": Text}),
+    form("Quality", **{"is": choice(["quality"]), "text": Text, "verify": Text}),
+    form("Background", **{"is": choice(["background"])}),
 )
+# Unless it first lists what a sentence says, a small model copies the whole sentence as one requirement.
+_Reading = form("Reading", says=(some(Text, 1, _MOST_FOR_AN_ASK), []), so=some(_Wish, 1, _MOST_FOR_AN_ASK))
 
 
 class OpeningQuestion(NamedTuple):
@@ -65,7 +63,7 @@ def cover_asks(turn: TurnContext) -> None:
     readings = turn.each("requirements", [Subject(ask.id, _Reading, _as_read(ask)) for ask in unread], prompt, tokens)
     for ask in waiting:
         if ask in unread:
-            _add_reading(plan, ask, readings.get(ask.id))
+            _add_reading(plan, ask, readings[ask.id].so if ask.id in readings else None)
         else:
             _require(plan, ask, ask.text, kind="constraint")
     if waiting and not plan.functional():  # nobody asks for a plan of nothing, so the opening has been misread
@@ -86,7 +84,7 @@ def _add_reading(plan: Plan, ask: Ask, reading: Sequence[Any] | None) -> None:
         return
     for wish in wishes:
         label = getattr(wish, "is")
-        _require(plan, ask, wish.text, kind=_KINDS[label], is_rule=label == "rule", verify=getattr(wish, "verify", ""))
+        _require(plan, ask, wish.text, kind=_KINDS.get(label, "constraint"), is_rule=label == "rule", verify=getattr(wish, "verify", ""))
     kept = {number for wish in wishes for number in _NUMBER.findall(wish.text)}
     if not wishes or not kept.issuperset(_NUMBER.findall(ask.text)):
         _require(plan, ask, ask.text, is_rule=bool(wishes))
@@ -118,7 +116,7 @@ def _summarise_again(turn: TurnContext) -> None:
 
 def _outline(turn: TurnContext) -> None:
     plan, profile = turn.plan, turn.profile
-    extras = {name: (some(Text, 0, getattr(profile, name)), []) for name in ("questions", "suggestions")}
+    extras: dict[str, Type] = {name: (some(Text, 0, getattr(profile, name)), []) for name in ("questions", "suggestions")}
     reply_tokens = _SUMMARY_TOKENS + _NOTE_TOKENS * (profile.questions + profile.suggestions)
     prompt = turn.about_plan("pm/outline", Upto.REQUIREMENTS)
     outline = turn.form("outline", prompt, form("Outline", name=Text, summary=Text, **extras), reply_tokens)

@@ -34,7 +34,7 @@ def reply(turn: TurnContext) -> None:
 def _untested(plan: Plan) -> dict[str, str]:
     """By ID, what is to be shown: each thing with no test at all, and each operation or refusal that no test shows."""
     links, known = traces(plan), {each.id: each for each in (*plan.requirements, *plan.decisions)}
-    found = {each.id: briefing.line(each) for each in work(plan) if not links[each.id].tests}
+    found = {each.id: f"{each.id} {each.texts()[0]}" for each in work(plan) if not links[each.id].tests}
     for operation in spec_checks.operations_to_describe(plan):
         if key := next((key for key in operation.requirements if key in known), None):
             gaps = [each.message for each in spec_checks.gaps_in_tests(plan) if each.item == operation.id]

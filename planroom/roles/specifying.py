@@ -1,23 +1,23 @@
 """The Architect writes the spec: first its data, and then the operations, a batch of features at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
-from planroom.llm.budget import Exchange
-from planroom.llm.forms import choice, form
+from planroom.llm.budget import Exchange, Prompt
+from planroom.llm.forms import Text, choice, form
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks import coverage
 from planroom.plan.items import Requirement
-from planroom.plan.model import Plan
 from planroom.roles import notation, repair
-from planroom.roles.context import TurnContext, span
+from planroom.roles.context import Subject, TurnContext, batches, span
 from planroom.roles.views import Upto
 
 _DATA_TOKENS, _FEATURE_TOKENS, _WHOLE_SPEC_TOKENS = 450, 220, 900
+_MOST_NAMED, _MOST_IN_A_FEATURE = 12, 5
 
 
 def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "") -> None:
-    """Rules are no operations of their own, unless there is no feature to write them into."""
     plan = turn.plan
     if not requirements or not plan.components:
         return
@@ -25,10 +25,26 @@ def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "
     if not plan.spec:
         turn.tried(lambda: _data(turn, kind))
         repair.mend_spec(turn, whole=False)
-    features = [each for each in requirements if not each.is_rule] or requirements
+    features = _features(turn, requirements)
     done = turn.in_batches(features, turn.profile.features_a_call, lambda batch: _operations(turn, kind, batch, fault))
-    coverage.note_unwritten(plan, features, [each for batch in done for each in batch])
+    asked, written = (list(chain(*groups)) for groups in (features, done))
+    coverage.note_unwritten(plan, asked, written)
     repair.mend_spec(turn)
+
+
+def _features(turn: TurnContext, requirements: Sequence[Requirement]) -> list[list[Requirement]]:
+    """The requirements that one operation serves. Asked about a rule by itself, a small model makes it an operation."""
+    if len(requirements) <= turn.profile.features_a_call:
+        return [[each] for each in requirements]
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.prompt("architect/features", subjects=batch)
+
+    names = turn.each("features", [Subject(each.id, Text, each.text) for each in requirements], prompt, 12, _MOST_NAMED)
+    groups: dict[str, list[Requirement]] = {}
+    for each in requirements:
+        groups.setdefault(names.get(each.id, each.id), []).append(each)
+    return [list(part) for group in groups.values() for part in batches(group, _MOST_IN_A_FEATURE)]
 
 
 def _kind(turn: TurnContext) -> str:
@@ -42,7 +58,7 @@ def _kind(turn: TurnContext) -> str:
 
 
 def _upto(turn: TurnContext) -> Upto:
-    return Upto.DESIGN if turn.profile.reads_the_notation else Upto.PARTS
+    return Upto.DESIGN if turn.profile.reads_the_notation else Upto.IDEA
 
 
 def _data(turn: TurnContext, kind: str) -> None:
@@ -51,32 +67,24 @@ def _data(turn: TurnContext, kind: str) -> None:
     turn.plan.declare(turn.ask("data", prompt, tokens, notation.declarations_in, **notation.options(turn)))
 
 
-def _rules(plan: Plan, batch: Sequence[Requirement]) -> list[Requirement]:
-    """In a long brief, only those under the same headings."""
-    sections = {ask.id: ask.section for ask in plan.asks}
-    near = {sections.get(key, "") for each in batch for key in each.asks} | {""}
-    rules = (each for each in plan.functional() if each.is_rule and each not in batch)
-    return [rule for rule in rules if any(sections.get(key, "") in near for key in rule.asks or [""])]
-
-
 def _so_far(turn: TurnContext) -> list[Exchange]:
     """The spec as the conversation that wrote it, which a server still has in its cache."""
-    plan, texts = turn.plan, dict[str, list[str]]()
+    plan, texts = turn.plan, dict[tuple[str, ...], list[str]]()
     known = {each.id: each for each in plan.requirements}
     for each in plan.declarations():
-        served = "" if each.name == "accounts()" else next((key for key in each.requirements if key in known), "")
+        served = () if each.name == "accounts()" else tuple(key for key in each.requirements if key in known)
         if each.kind not in ("test", "docstring"):
             texts.setdefault(served, []).append(each.text)
-    found = [(notation.instruction(turn, "architect/data"), notation.fenced("\n\n".join(texts.pop("", []))))]
-    for key, own in sorted(texts.items()):
-        asked = notation.instruction(turn, "architect/operations", features=[known[key]], rules=[], fault="")
+    found = [(notation.instruction(turn, "architect/data"), notation.fenced("\n\n".join(texts.pop((), []))))]
+    for keys, own in sorted(texts.items()):
+        asked = notation.instruction(turn, "architect/operations", features=[known[key] for key in keys], fault="")
         found.append((asked, notation.fenced("\n\n".join(own))))
     return found
 
 
-def _operations(turn: TurnContext, kind: str, batch: Sequence[Requirement], fault: str) -> Sequence[Requirement]:
-    plan, ids = turn.plan, [each.id for each in batch]
-    values = {"features": batch, "rules": _rules(plan, batch), "fault": fault}
+def _operations(turn: TurnContext, kind: str, features: Sequence[list[Requirement]], fault: str) -> list[Requirement]:
+    plan, batch = turn.plan, list(chain(*features))
+    ids, values = [each.id for each in batch], {"features": batch, "fault": fault}
     if turn.profile.reads_the_notation:
         prompt = notation.prompt(turn, "architect/operations", Upto.SPEC, "", ids, **values)
     else:
@@ -84,7 +92,7 @@ def _operations(turn: TurnContext, kind: str, batch: Sequence[Requirement], faul
         prompt = replace(prompt, earlier=_so_far(turn))
     tokens = _FEATURE_TOKENS * len(batch) + _WHOLE_SPEC_TOKENS * turn.profile.reads_the_notation
     label = f"operations for {span(ids)}"
-    names = plan.declare(turn.ask(label, prompt, tokens, notation.declarations_in, **notation.options(turn, batch)))
+    names = plan.declare(turn.ask(label, prompt, tokens, notation.declarations_in, **notation.options(turn, features)))
     with_operations = {operation.declaration for operation in plan.contract.endpoints}
     for each in plan.declarations():
         if each.name in names and (each.name in with_operations or each.kind == "function"):
