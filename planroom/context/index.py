@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from planroom.context.hiding.spans import HIDDEN, Span, without
 from planroom.context.walk import read_tree
-from planroom.plan.language import keywords
 from planroom.plan.items import Codebase
+from planroom.plan.language import keywords
 from planroom.plan.technologies import KNOWN, LANGUAGES, language_of_path
 from planroom.text import clean, one_line
 

@@ -71,11 +71,15 @@ def _concerns(turn: TurnContext) -> list[Note]:
 
     def alone(note: Note) -> str | None:
         asked = turn.prompt("architect/concern", idea, when=note.when)
-        return turn.tried(lambda: turn.ask(f"concerns for {note.name}", asked, 2, read_yes_or_no, is_a_word=True, **OPTIONAL))
+        return turn.tried(
+            lambda: turn.ask(f"concerns for {note.name}", asked, 2, read_yes_or_no, is_a_word=True, **OPTIONAL)
+        )
 
     doubtful, most = [note for note in turn.notes if note.when], turn.profile.concerns_a_call
     if most > 1:
-        said = turn.each("concerns", [Subject(n.name, choice(["yes", "no"]), n.when) for n in doubtful], prompt, 8, most)
+        said = turn.each(
+            "concerns", [Subject(n.name, choice(["yes", "no"]), n.when) for n in doubtful], prompt, 8, most
+        )
     else:  # in plain text, this takes a third of the time
         answers = turn.side_by_side([partial(alone, note) for note in doubtful])
         said = {note.name: answer for note, answer in zip(doubtful, answers, strict=True)}
@@ -191,12 +195,13 @@ def _own_decisions(turn: TurnContext, only: Sequence[Requirement], most: int) ->
 
 
 def _settle(turn: TurnContext, notes: Sequence[Note]) -> None:
-    questions = {f"{note.name} {at}": (note, each) for note in notes for at, each in enumerate(note.questions[: turn.profile.questions_a_note], 1)}
+    questions = {
+        f"{note.name} {at}": (note, each)
+        for note in notes
+        for at, each in enumerate(note.questions[: turn.profile.questions_a_note], 1)
+    }
     answer = either(decision_form(turn, with_question=bool(turn.foreign_language)), choice([_SKIP]))
-    subjects = [
-        Subject(key, answer, f"{each.ask} (Often: {each.usually})" if each.usually else each.ask)
-        for key, (_, each) in questions.items()
-    ]
+    subjects = [Subject(key, answer, f"{each.ask} {each.usually}".strip()) for key, (_, each) in questions.items()]
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.about_plan("architect/settle", Upto.DECISIONS, subjects=batch)
@@ -207,26 +212,27 @@ def _settle(turn: TurnContext, notes: Sequence[Note]) -> None:
             add_decision(turn, said, questions[key][1].ask, questions[key][0].name)
 
 
-def hops_form() -> Type:
-    return some(form("Step", **{"from": Text, "to": Text, "what": Text}), 1, _MOST_HOPS)
-
-
-def hops_of(steps: Sequence[Any]) -> list[Hop]:
-    return [Hop(source=getattr(step, "from"), target=step.to, data=step.what) for step in steps]
+def _hops_form(turn: TurnContext) -> Type:
+    """Left free, a small model takes IDs and libraries for the ends of a step."""
+    parts = turn.plan.components
+    ends = [*(part.name for part in parts), *(name for part in parts for name in part.talks_to), "User"]
+    end = Text if turn.profile.reads_the_notation else choice(ends)
+    return some(form("Step", **{"from": end, "to": end, "what": Text}), 2, _MOST_HOPS)
 
 
 def _workings(turn: TurnContext) -> None:
     plan, profile = turn.plan, turn.profile
     reply = form(
         "Workings",
-        flows=some(form("Flow", name=Text, steps=hops_form()), 1, profile.flows),
+        flows=some(form("Flow", name=Text, steps=_hops_form(turn)), 1, profile.flows),
         details=(some(form("Detail", name=Text, text=str), 0, profile.details), []),
         deployment=Text,
     )
     tokens = _FLOW_TOKENS * profile.flows + _DETAIL_TOKENS * profile.details + _DECISION_TOKENS
     said = turn.form("flows", turn.about_plan("architect/workings", Upto.DECISIONS), reply, tokens, **OPTIONAL)
     for flow in said.flows:
-        plan.add(Flow, name=flow.name, steps=hops_of(flow.steps))
+        steps = [Hop(source=getattr(step, "from"), target=step.to, data=step.what) for step in flow.steps]
+        plan.add(Flow, name=flow.name, steps=steps)
     for detail in said.details:
         plan.add(Detail, name=detail.name, text=detail.text)
     plan.add(Deployment, text=said.deployment)

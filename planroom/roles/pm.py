@@ -84,7 +84,14 @@ def _add_reading(plan: Plan, ask: Ask, reading: Sequence[Any] | None) -> None:
         return
     for wish in wishes:
         label = getattr(wish, "is")
-        _require(plan, ask, wish.text, kind=_KINDS.get(label, "constraint"), is_rule=label == "rule", verify=getattr(wish, "verify", ""))
+        _require(
+            plan,
+            ask,
+            wish.text,
+            kind=_KINDS.get(label, "constraint"),
+            is_rule=label == "rule",
+            verify=getattr(wish, "verify", ""),
+        )
     kept = {number for wish in wishes for number in _NUMBER.findall(wish.text)}
     if not wishes or not kept.issuperset(_NUMBER.findall(ask.text)):
         _require(plan, ask, ask.text, is_rule=bool(wishes))
@@ -116,7 +123,9 @@ def _summarise_again(turn: TurnContext) -> None:
 
 def _outline(turn: TurnContext) -> None:
     plan, profile = turn.plan, turn.profile
-    extras: dict[str, Type] = {name: (some(Text, 0, getattr(profile, name)), []) for name in ("questions", "suggestions")}
+    extras: dict[str, Type] = {
+        name: (some(Text, 0, getattr(profile, name)), []) for name in ("questions", "suggestions")
+    }
     reply_tokens = _SUMMARY_TOKENS + _NOTE_TOKENS * (profile.questions + profile.suggestions)
     prompt = turn.about_plan("pm/outline", Upto.REQUIREMENTS)
     outline = turn.form("outline", prompt, form("Outline", name=Text, summary=Text, **extras), reply_tokens)

@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from planroom.llm import briefing
+from planroom.llm.budget import estimate
+from planroom.llm.fences import read_fences
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.llm.replies import Unusable
 from planroom.llm.speaker import OPTIONAL
@@ -17,8 +19,6 @@ from planroom.roles import notation
 from planroom.roles.context import TurnContext
 from planroom.roles.views import APPROACH, Upto
 from planroom.spec.base import Finding
-from planroom.llm.budget import estimate
-from planroom.llm.fences import read_fences
 
 PLAN_FIELDS = (APPROACH, "summary", "test_strategy")
 _KEEP, _REMOVE = "keep", "remove"
@@ -38,7 +38,7 @@ def notes_from(plan: Plan, findings: Iterable[Finding]) -> dict[str, str]:
 
 
 def mend(turn: TurnContext, notes: Mapping[str, str]) -> None:
-    """`notes` say, by ID, what to change. Each call reads the plan as it was at the start, which a server has cached."""
+    """`notes` say, by ID, what to change. Each call reads the plan as it was at first, which a server has cached."""
     reader = replace(turn, plan=turn.plan.model_copy(deep=True))
     for key, note in notes.items():
         if key in PLAN_FIELDS:
@@ -147,7 +147,7 @@ def _mend_snippet(turn: TurnContext, reader: TurnContext, snippet: Snippet, note
 
 
 def follow(turn: TurnContext, before: Plan, why: str = "") -> None:
-    """Mends what has stayed the same, though a requirement or decision that it serves, or a name that it uses, has not."""
+    """Mends what is unchanged, though a requirement or decision that it serves, or a name that it uses, is not."""
     plan, old, notes = turn.plan, before.by_id(), dict[str, list[str]]()
     now = plan.by_id()
     unchanged = [each for key, each in now.items() if key in old and each.texts() == old[key].texts()]

@@ -1,20 +1,22 @@
 """The Architect writes the spec: first its data, and then the operations, a batch of features at a time."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
 from planroom.llm.budget import Exchange, Prompt
-from planroom.llm.forms import Text, choice, form
+from planroom.llm.forms import Text, choice, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks import coverage
 from planroom.plan.items import Requirement
+from planroom.plan.names import identifier
 from planroom.roles import notation, repair
 from planroom.roles.context import Subject, TurnContext, batches, span
 from planroom.roles.views import Upto
 
 _DATA_TOKENS, _FEATURE_TOKENS, _WHOLE_SPEC_TOKENS = 450, 220, 900
-_MOST_NAMED, _MOST_IN_A_FEATURE = 12, 5
+_MOST_NAMED, _MOST_IN_A_FEATURE, _MOST_ROLES = 12, 5, 3
 
 
 def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "") -> None:
@@ -23,6 +25,8 @@ def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "
         return
     kind = _kind(turn)
     if not plan.spec:
+        if kind == "http" and not turn.profile.reads_the_notation:
+            turn.tried(lambda: _accounts(turn))
         turn.tried(lambda: _data(turn, kind))
         repair.mend_spec(turn, whole=False)
     features = _features(turn, requirements)
@@ -59,6 +63,15 @@ def _kind(turn: TurnContext) -> str:
 
 def _upto(turn: TurnContext) -> Upto:
     return Upto.DESIGN if turn.profile.reads_the_notation else Upto.IDEA
+
+
+def _accounts(turn: TurnContext) -> None:
+    """Asked first, so that the example has accounts and roles only if the product does."""
+    reply = form("Accounts", sign_in=choice(["yes", "no"]), roles=some(Text, 0, _MOST_ROLES))
+    said = turn.form("accounts", turn.about_plan("architect/accounts", Upto.REQUIREMENTS), reply, 30, **OPTIONAL)
+    roles = list(dict.fromkeys(identifier(role, "user") for role in said.roles))
+    if said.sign_in == "yes":
+        turn.plan.declare(f"accounts(roles={json.dumps(roles)})" if len(roles) > 1 else "accounts()")
 
 
 def _data(turn: TurnContext, kind: str) -> None:

@@ -33,13 +33,17 @@ def _wishes(sentence):
     return [{"is": "feature", "text": text} for text in texts or [f"A user can have {words}."]]
 
 
+def _concern(request, when):
+    return "yes" if "have accounts" in when and "auth" in request.text else "no"
+
+
 def _for_subject(request, subject, node):
     if "fate" in _fields(node):
         return _fate(subject)
-    if "is" in _fields(node):
-        return _wishes(subject)
+    if "so" in _fields(node):
+        return {"says": [subject], "so": _wishes(subject)}
     if set(node.get("enum", ())) == {"yes", "no"}:
-        return "yes" if "accounts" in subject and "auth" in request.text else "no"
+        return _concern(request, subject)
     return fill(node, subject)
 
 
@@ -94,6 +98,7 @@ STEPS = {
     "edits": _edits,
     "summary": lambda request, fields: {},
     "questions": _questions,
+    "sign_in": lambda request, fields: {"sign_in": "yes" if stubs.LOGIN in request.text else "no", "roles": []},
     "parts": _design,
     "flows": _workings,
     "tasks": _tasks,
@@ -110,6 +115,8 @@ def _wanted(request, fields):
 
 
 def _plain(request):
+    if "yes or no" in request.instruction:
+        return _concern(request, request.instruction)
     if request.wants_declarations:
         return stubs.declarations(request)
     if "```" in request.instruction or "fence" in request.last:
