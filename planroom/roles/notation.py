@@ -46,7 +46,7 @@ def prompt(
     turn: TurnContext, step: str, upto: Upto, example: str, focus: Collection[str] = (), **values: Any
 ) -> Prompt:
     """A model that can take in the whole notation is given that. Any other gets the example, as an earlier exchange."""
-    about = turn.about_plan(step, upto, focus=focus, **values)
+    about = turn.about_plan(step, upto, focus=focus, accounts=_accounts(turn.plan), **values)
     system = render(turn.package, "notation/system")
     if turn.profile.reads_the_notation:
         return replace(about, system=f"{system}\n\n{render(turn.package, 'notation/reference')}")

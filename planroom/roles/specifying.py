@@ -62,7 +62,7 @@ def _kind(turn: TurnContext) -> str:
 
 
 def _upto(turn: TurnContext) -> Upto:
-    return Upto.DESIGN if turn.profile.reads_the_notation else Upto.IDEA
+    return Upto.DESIGN if turn.profile.reads_the_notation else Upto.REQUIREMENTS
 
 
 def _accounts(turn: TurnContext) -> None:
