@@ -86,11 +86,12 @@ def _concerns(turn: TurnContext) -> list[Note]:
     return [note for note in turn.notes if not note.when or said.get(note.name) == "yes"]
 
 
-def _packages(plan: Plan, notes: Sequence[Note]) -> str:
+def _packages(plan: Plan, notes: Sequence[Note]) -> dict[str, list[str]]:
+    """By the concern that calls for them. Given only names, a small model invents jobs for them."""
     named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
     languages = [known.language for text in named for known in named_in(text) if known.language]
     language = next(iter(languages), "Python").lower().replace("typescript", "javascript")
-    return ", ".join(dict.fromkeys(name for note in notes for name in note.packages.get(language, [])))
+    return {note.when or "it is ours": own for note in notes if (own := note.packages.get(language))}
 
 
 def _served(plan: Plan) -> Type:
@@ -107,36 +108,44 @@ def add_technology(turn: TurnContext, said: Any) -> None:
     plan.add(Technology, name=said.name, reason=said.job, verified=is_known)
 
 
-def part_form(plan: Plan) -> Type:
-    serves = some(_served(plan), 0, len(plan.requirements))
-    return form("Part", name=Text, runs_on=Text, job=Text, talks_to=(some(Text, 0, _MOST_NAMED), []), serves=serves)
+def part_form(turn: TurnContext) -> Type:
+    fields = {"name": Text, "runs_on": Text, "job": Text, "talks_to": (some(Text, 0, _MOST_NAMED), [])}
+    if turn.profile.reads_the_notation:
+        fields["serves"] = some(_served(turn.plan), 0, len(turn.plan.requirements))
+    return form("Part", **fields)
 
 
 def add_part(turn: TurnContext, said: Any) -> None:
     fields = {"runs_on": said.runs_on, "responsibility": said.job, "talks_to": said.talks_to}
-    turn.plan.add(Component, name=said.name, requirements=list(dict.fromkeys(said.serves)), **fields)
+    served = list(dict.fromkeys(getattr(said, "serves", ())))
+    turn.plan.add(Component, name=said.name, requirements=served, **fields)
 
 
-def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
-    plan, profile = turn.plan, turn.profile
+def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
+    plan, most = turn.plan, turn.profile.technologies
     is_redesign = bool(turn.baseline and turn.baseline.components)  # the kind is then the user's word
     reply = form(
-        "Design",
+        "Stack",
         kind=choice(name for name, interface in KINDS.items() if not is_redesign or interface == plan.interface),
         language=Text,
-        stack=some(technology_form(), 0, profile.technologies),
-        approach=Text,
-        parts=some(part_form(plan), 1, profile.parts),
+        stack=some(technology_form(), 0, most),
     )
-    values = {"concerns": [note.when for note in notes if note.when], "packages": _packages(plan, notes)}
-    prompt = turn.about_plan("architect/design", Upto.REQUIREMENTS, **values)
-    tokens = _PART_TOKENS * (profile.parts + 2) + _LINE_TOKENS * profile.technologies
-    said = turn.form("design", prompt, reply, tokens, needs_thought=True, optional=True)
-    plan.interface, plan.approach = KINDS[said.kind], said.approach
+    prompt = turn.about_plan("architect/stack", Upto.REQUIREMENTS, packages=_packages(plan, notes))
+    said = turn.form("stack", prompt, reply, _LINE_TOKENS * (most + 1), needs_thought=True, optional=True)
+    plan.interface = KINDS[said.kind]
     plan.language = next((name for name in LANGUAGES if name.lower() == said.language.lower()), said.language)
     for technology in said.stack:
         if not any(technology.name == other.name for other in plan.stack):
             add_technology(turn, technology)
+
+
+def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
+    _stack(turn, notes)
+    most = turn.profile.parts
+    reply = form("Design", approach=Text, parts=some(part_form(turn), 1, most))
+    prompt = turn.about_plan("architect/design", Upto.STACK, concerns=[note.when for note in notes if note.when])
+    said = turn.form("design", prompt, reply, _PART_TOKENS * (most + 2), needs_thought=True, optional=True)
+    turn.plan.approach = said.approach
     for part in said.parts:
         add_part(turn, part)
 

@@ -33,7 +33,7 @@ def supply(turn: TurnContext, wish: Ask | Requirement | None, note: str) -> None
     kinds = [
         form("Operation", add=choice(["operation"]), what=Text),
         form("Requirement", add=choice(["requirement"]), text=Text),
-        form("Part", add=choice(["part"]), part=architect.part_form(plan)),
+        form("Part", add=choice(["part"]), part=architect.part_form(turn)),
         form("Technology", add=choice(["technology"]), technology=architect.technology_form()),
         form("Decision", add=choice(["decision"]), decision=architect.decision_form(turn, with_question=True)),
         form(

@@ -15,12 +15,13 @@ APPROACH = "approach"  # stands for an ID, since the approach has none
 class Upto(IntEnum):
     IDEA = 0
     REQUIREMENTS = 1
-    PARTS = 2
-    DECISIONS = 3
-    DESIGN = 4
-    SPEC = 5
-    TASKS = 6
-    TESTS = 7
+    STACK = 2
+    PARTS = 3
+    DECISIONS = 4
+    DESIGN = 5
+    SPEC = 6
+    TASKS = 7
+    TESTS = 8
 
 
 def scope(plan: Plan) -> str:
@@ -61,12 +62,13 @@ def blocks(plan: Plan, upto: Upto, focus: Collection[str] = (), *, in_full: bool
         return [block(heading, _shown(plan, items)), some, ""]
 
     declarations = [each for each in plan.declarations() if each.kind != "docstring"] if upto >= Upto.SPEC else []
-    approach = f"APPROACH ({plan.interface}, in {plan.language})\n{plan.approach}" if plan.approach else ""
-    stack = block("STACK", _shown(plan, plan.stack))
+    approach = f"APPROACH\n{plan.approach}" if plan.approach else ""
+    stack = "\n".join([f"STACK ({plan.interface}, in {plan.language})", *_shown(plan, plan.stack)])
     usual = render("planroom.roles", "team/conventions", interface=plan.interface) if in_full else ""
     found = {
         Upto.REQUIREMENTS: [forms("REQUIREMENTS", plan.requirements), [scope(plan), ""]],
-        Upto.PARTS: [[approach, ""], [stack, stack, ""], forms("PARTS", plan.components), [usual, ""]],
+        Upto.STACK: [[stack, stack, ""], [usual, ""]],
+        Upto.PARTS: [[approach, ""], forms("PARTS", plan.components)],
         Upto.DECISIONS: [forms("DECISIONS", plan.decisions)],
         Upto.DESIGN: [forms("FLOWS", plan.flows), forms("DETAILS", plan.details), forms("DEPLOYMENT", plan.deployment)],
         Upto.SPEC: [forms("SPEC", [each for each in declarations if each.kind != "test"])],
