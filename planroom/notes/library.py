@@ -70,7 +70,12 @@ def with_own(teams: Iterable[Note] = ()) -> list[Note]:
     return list({note.name: note for note in (*_own(), *teams)}.values())
 
 
+@cache
+def _well_known() -> frozenset[str]:
+    return frozenset(tomllib.loads(Path(__file__).with_name("packages.toml").read_text("utf-8"))["names"])
+
+
 def is_known_package(name: str, notes: Iterable[Note]) -> bool:
     """Whether something other than a model vouches for it."""
     listed = {each.lower() for note in notes for names in note.packages.values() for each in names}
-    return name.lower() in listed or name in sys.stdlib_module_names or bool(named_in(name))
+    return name.lower() in listed | _well_known() | sys.stdlib_module_names or bool(named_in(name))

@@ -6,18 +6,15 @@ from planroom.spec.contract import ACCOUNT_EFFECTS, Case, Contract, Endpoint, Pa
 from planroom.spec.references import parts_of, referred
 from planroom.spec.refusals import is_creating
 from planroom.spec.standard_cases.samples import UNKNOWN_KEYS
-from planroom.spec.types import NOTHING
 
 _CREATED = 201
 
 
-def _may_change(operation: Endpoint, *, has_records: bool) -> bool:
+def _may_change(operation: Endpoint) -> bool:
+    """A spec with no tables may still stand for a product that keeps records, or that acts on the world."""
     if operation.effect in ACCOUNT_EFFECTS:
         return False
-    if operation.method == "GET":
-        return operation.effect in ("create", "update", "delete")
-    is_a_calculation = operation.method == "POST" and bool(operation.inputs) and operation.returns != NOTHING
-    return has_records or not is_a_calculation
+    return operation.method != "GET" or operation.effect in ("create", "update", "delete")
 
 
 def adds_a_record(contract: Contract, operation: Endpoint) -> bool:
@@ -62,12 +59,12 @@ class _Names:
         return "it names no record, so it could change any"
 
 
-def first_risk(contract: Contract, case: Case, *, has_other_data: bool = False) -> tuple[Step, str] | None:
-    """The first call that could change someone else's record, and why. Existing code `has_other_data`."""
-    names, has_records = _Names(contract), has_other_data or bool(contract.tables())
+def first_risk(contract: Contract, case: Case) -> tuple[Step, str] | None:
+    """The first call that could change someone else's record, and why."""
+    names = _Names(contract)
     for step in case.steps:
         operation = contract.operation(step.call)
-        if operation and _may_change(operation, has_records=has_records) and (reason := names.risk(operation, step)):
+        if operation and _may_change(operation) and (reason := names.risk(operation, step)):
             return step, reason
         names.note(step)
     return None

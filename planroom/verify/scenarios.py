@@ -69,14 +69,14 @@ def _play(contract: Contract, case: Case, target: Target) -> Result:
     return result
 
 
-def _verdict(plan: Plan, contract: Contract, case: Case, targets: Sequence[Target]) -> Result:
+def _verdict(contract: Contract, case: Case, targets: Sequence[Target]) -> Result:
     if not case.steps:
         return Result(case, "in words")
     try:
         target = target_for(contract, case, targets)
     except CannotRun as why:
         return Result(case, "not run", reason=str(why))
-    if not target.is_disposable and (risk := first_risk(contract, case, has_other_data=bool(plan.codebase))):
+    if not target.is_disposable and (risk := first_risk(contract, case)):
         step, reason = risk
         operation = contract.operation(step.call)
         call = step_text(contract, step.model_copy(update={"save": "", "error": None}))
@@ -108,7 +108,7 @@ def settle_doubts(results: list[Result]) -> None:
 def run_scenarios(plan: Plan, targets: Sequence[Target], on_result: Callable[[Result], None]) -> list[Result]:
     contract, results = plan.contract, []
     for case in plan.tests():
-        results.append(_verdict(plan, contract, case, targets))
+        results.append(_verdict(contract, case, targets))
         on_result(results[-1])
     settle_doubts(results)
     return results

@@ -100,6 +100,11 @@ def test_a_teams_note_replaces_planrooms_of_the_same_name():
     assert [is_known_package(name, notes) for name in ("ACME-money", "sqlite3", "quickthing")] == [True, True, False]
 
 
+@pytest.mark.parametrize("name", ["uvicorn", "Uvicorn", "PyJWT", "serde", "net/http", "FastAPI", "asyncio"])
+def test_a_well_known_package_needs_no_note(name):
+    assert is_known_package(name, [])
+
+
 @pytest.mark.parametrize("saved", [TEAM.encode("utf-8-sig"), TEAM.encode("utf-16"), TEAM.replace("\n", "\r\n")])
 def test_a_note_is_read_however_an_editor_saved_it(saved):
     plain, other = notes_in(folder_of(a=TEAM, b=saved))

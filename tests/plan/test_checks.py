@@ -84,6 +84,12 @@ def test_a_defect_in_the_spec_is_an_error_with_its_line(plan, old, new, rule, it
     assert (rule, item) in [(each.rule, each.item) for each in check(plan) if each.line and each.severity == "error"]
 
 
+@pytest.mark.parametrize(("by", "rules"), [("user", []), ("architect", ["placeholder"])])
+def test_the_wording_of_a_users_own_answer_is_no_fault(plan, by, rules):
+    vars(plan.decisions[0]).update(answer="TBD", by=by)
+    assert [finding.rule for finding in check(plan)] == rules
+
+
 def test_code_is_made_from_no_spec_with_a_fault_but_a_gap_is_no_bar(plan):
     plan.drop({"TC-001", "T002"})
     require_sound(plan)

@@ -26,11 +26,11 @@ def new_week() -> None:
 ADD = 'task = create_task(title="Milk")'
 
 
-def reason(*lines, spec=WEEKLY, **options):
+def reason(*lines, spec=WEEKLY):
     contract = compile_spec(spec + "\ndef test_it():\n" + "".join(f"    {line}\n" for line in lines)).contract
     [case] = contract.tests
     assert len(case.steps) >= len(lines)
-    risk = first_risk(contract, case, **options)
+    risk = first_risk(contract, case)
     return risk and risk[1]
 
 
@@ -117,11 +117,20 @@ def test_the_method_and_the_effect_must_both_be_harmless(route, signature, is_he
     assert bool(reason('act("a")', spec=f"{WEEKLY}@route({route})\ndef act{signature}: ...")) is is_held_back
 
 
-def test_only_a_calculation_may_be_posted_to_a_product_with_no_tables():
-    spec = '@route("POST /km")\ndef km(miles: int) -> int: ...\n@route("POST /reset")\ndef reset() -> int: ...'
-    assert reason("km(1)", spec=spec) is None
-    assert "names no record" in reason("km(1)", spec=spec, has_other_data=True)
-    assert "names no record" in reason("reset()", spec=spec)
+def test_a_post_in_a_spec_with_no_tables_is_sent_only_if_the_data_is_disposable(planroom):
+    spec = '@route("POST /purge")\ndef purge(days: int) -> int: ...\ndef test_it():\n    assert purge(days=1) == 0\n'
+    Path("spec.py").write_text(spec)
+    heard = []
+
+    def answer(request):
+        heard.append(request.method)
+        return 200, 0
+
+    with serving(answer) as url:
+        held = planroom("verify", "spec.py", "--url", url, "--json")
+        assert (held.code, held.json["scenarios"][0]["status"], "POST" in heard) == (3, "held back", False)
+        sent = planroom("verify", "spec.py", "--url", url, "--json", "--disposable")
+        assert (sent.json["scenarios"][0]["status"], "POST" in heard) == ("passing", True)
 
 
 def test_a_new_user_may_change_their_own_account_and_sweep_nothing():

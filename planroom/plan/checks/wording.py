@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from planroom.plan.items import Ask, Declaration, Snippet
+from planroom.plan.items import Ask, Decision, Declaration, Snippet
 from planroom.plan.language import language_of
 from planroom.plan.model import Plan
 from planroom.spec.base import WHOLE_PLAN, Finding, error, warning
@@ -32,7 +32,8 @@ def _written_by_the_team(plan: Plan) -> Iterator[tuple[str, str, str]]:
     sentences = {ask.text for ask in plan.asks}
     own_words = "\n".join(sentences)
     for item in plan.items():
-        for field in () if isinstance(item, Ask | Declaration | Snippet) or item.origin else item.prose:
+        is_the_users = isinstance(item, Ask) or (isinstance(item, Decision) and item.by == "user")
+        for field in () if is_the_users or isinstance(item, Declaration | Snippet) or item.origin else item.prose:
             text = getattr(item, field)
             required = field == item.prose[0]
             if not (text in sentences or text in own_words) or (required and not text):
