@@ -27,7 +27,8 @@ ROLES = {
         pm.reply,
     ),
     "architect": Role(
-        "the Architect of a software team. You design the simplest thing that meets the requirements, and settle its hard questions.",
+        "the Architect of a software team. You design the simplest thing that meets the requirements, "
+        "and settle its hard questions.",
         "reasoning",
         architect.reply,
     ),

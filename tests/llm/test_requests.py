@@ -10,7 +10,17 @@ from planroom.llm.prompts import render
 from planroom.runs.events import Called
 from planroom.ui.keyboard import DEFAULT_IDEA
 from tests.support.command import ROOT, record
-from tests.support.replies import CONCERNS, DESIGN, FAULTS, HARD_QUESTIONS, OPERATIONS, OUTLINE, REQUIREMENTS, TASKS
+from tests.support.replies import (
+    CONCERNS,
+    DESIGN,
+    FAULTS,
+    HARD_QUESTIONS,
+    OPERATIONS,
+    OUTLINE,
+    REQUIREMENTS,
+    STACK,
+    TASKS,
+)
 from tests.support.script import Act
 
 
@@ -23,7 +33,8 @@ def test_every_example_reply_in_a_prompt_is_valid_json():
     replies = []
     for file in (ROOT / "planroom/roles/prompts").iterdir():
         for name in re.findall(r"(?m)^## (.+ example)$", file.read_text()):
-            replies += re.findall(r'\{".*\}', render("planroom.roles", f"{file.stem}/{name}", is_long=True))
+            example = render("planroom.roles", f"{file.stem}/{name}", is_long=True, profile=SMALL)
+            replies += re.findall(r'\{".*\}', example)
     assert len(replies) > 20
     assert all(isinstance(json.loads(reply), dict) for reply in replies)
 
@@ -50,7 +61,7 @@ def test_by_default_a_thinking_model_thinks_only_where_that_helps(serve, planroo
     assert planroom("plan", "Weigh things").code == 0
     not_thinking = [call for call in server.calls if call.body.get("think") is False]
     not_thinking += [call for call in server.calls if call.body.get("reasoning_effort") == "none"]
-    assert {call.label for call in server.calls if call not in not_thinking} == {DESIGN, HARD_QUESTIONS, FAULTS}
+    assert {call.label for call in server.calls if call not in not_thinking} == {STACK, DESIGN, HARD_QUESTIONS, FAULTS}
 
 
 def test_planning_is_cool_unless_a_temperature_is_set(server, env, planroom):

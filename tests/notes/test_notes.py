@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from planroom.llm.profile import profile_for
 from planroom.notes.library import is_known_package, notes_in, with_own
 from tests.support.command import record
-from tests.support.reading import Reading
-from tests.support.replies import CONCERNS, DECISIONS, DESIGN, said
+from tests.support.replies import CONCERNS, DECISIONS, STACK, about_each
 
 TEAM = """when = "it shows a price"
 packages = { Python = ["acme-money"] }
@@ -27,11 +27,7 @@ def folder_of(**notes):
 
 
 def picking(*concerns):
-    return lambda call: {key: "yes" if when in concerns else "no" for key, when in subjects(call).items()}
-
-
-def subjects(call):
-    return {key: Reading(call.messages).subjects[key] for key in call.schema["properties"]}
+    return about_each(lambda asked: "yes" if any(when in asked for when in concerns) else "no")
 
 
 def test_each_of_planrooms_notes_has_its_own_concern_and_questions_with_answers(all_notes):
@@ -49,20 +45,22 @@ def test_the_model_is_asked_about_every_note_and_no_word_of_the_idea_picks_one(a
     queue.billions = billions
     queue.always(CONCERNS, picking())
     assert planroom("plan", "Search uploads for money on a schedule", "--out", "run").code == 0
-    asked = [when for call in queue.asked(CONCERNS) for when in subjects(call).values()]
+    asked = [note.when for call in queue.asked(CONCERNS) for note in with_own() if note.when in call.prompt]
     assert (asked, record().plan.concerns, queue.asked(DECISIONS)) == ([note.when for note in with_own()], [], [])
 
 
-def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queue, planroom):
+@pytest.mark.parametrize("billions", [3, 8, 30])
+def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queue, planroom, billions):
     other, picked = with_own()
+    queue.billions, questions = billions, picked.questions[: profile_for(billions).questions_a_note]
     queue.always(CONCERNS, picking(picked.when))
-    queue.on(DECISIONS, said(**{"1": {"answer": "At nine."}, "2": "skip"}))
+    queue.always(DECISIONS, about_each(lambda asked: "skip" if questions[1].ask in asked else {"answer": "At nine."}))
     assert planroom("--out", "run").code == 0
     plan, sent = record().plan, "\n".join(call.text for call in queue.calls)
-    assert all(each.ask in sent and each.usually in sent for each in picked.questions)
+    assert all(each.ask in sent and each.usually in sent for each in questions)
     assert not any(each.ask in sent for each in other.questions)
     settled = [each for each in plan.decisions if each.concern == picked.name]
-    assert [each.question for each in settled] == [each.ask for at, each in enumerate(picked.questions) if at != 1]
+    assert [each.question for each in settled] == [each.ask for at, each in enumerate(questions) if at != 1]
     assert (plan.concerns, settled[0].answer) == ([picked.name], "At nine.")
     assert not any(each.usually in Path("run/plan.json").read_text() for each in picked.questions)
 
@@ -80,7 +78,7 @@ def test_a_teams_notes_join_in_and_one_with_no_when_always_applies(queue, planro
         ("logs", "Where do its logs go?"),
         ("prices", "Which café's tax applies?"),
     ]
-    assert (len(queue.asked(CONCERNS)), "acme-money" in queue.asked(DESIGN)[0].prompt) == (3, True)
+    assert (len(queue.asked(CONCERNS)), "acme-money" in queue.asked(STACK)[0].prompt) == (3, True)
 
 
 def test_a_run_keeps_its_notes_after_their_folder_is_gone(queue, planroom):

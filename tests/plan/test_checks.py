@@ -170,8 +170,11 @@ def test_each_grammar_tells_good_code_from_bad(language, code):
 
 
 def test_the_manual_lists_every_rule():
-    listed = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/checks.md").read_text()))
-    assert {row[2] for row in DEFECTS + SPEC_DEFECTS} | {row[1] for row in WHOLE_PLAN_DEFECTS} <= listed
+    of_plans, of_specs = (
+        set(re.findall(r"`([a-z-]+)`", (ROOT / "docs" / page).read_text())) for page in ("checks.md", "spec.md")
+    )
+    assert {row[2] for row in DEFECTS} | {row[1] for row in WHOLE_PLAN_DEFECTS} <= of_plans
+    assert {row[2] for row in SPEC_DEFECTS} <= of_plans | of_specs
 
 
 def test_a_patch_rebuilds_the_plan_and_ids_are_never_reused(plan):

@@ -5,16 +5,21 @@ import pytest
 from planroom.outputs.sections import to_confirm_lines
 from tests.support.command import record
 from tests.support.replies import (
+    ACCOUNTS,
     DATA,
     DECISIONS,
     DESIGN,
+    FEATURES,
     FLOWS,
     HARD_QUESTIONS,
     OPERATIONS,
     REPAIR,
     REQUIREMENTS,
+    STACK,
     in_order,
+    readings,
     said,
+    tell,
     wish,
 )
 from tests.support.script import Step
@@ -47,12 +52,10 @@ def test_the_default_idea_gets_its_whole_api_and_nothing_else(any_size, plan_for
 
 def test_what_the_architect_says_is_what_the_plan_holds(any_size, plan_for):
     stack = [{"name": "python-telegram-bot", "job": "Posts."}, {"name": "quickthing", "job": "Helps."}]
-    part = {"name": "Poller", "runs_on": "a Pi", "job": "Polls.", "talks_to": ["Telegram"], "serves": ["FR-001"]}
-    any_size.on(DESIGN, said(kind="bot or background job", approach="A timer polls.", stack=stack, parts=[part]))
-    decision = {"question": "What is new?", "answer": "An unseen GUID.", "confirm": False}
-    any_size.on(HARD_QUESTIONS, said(decisions=[decision, {"question": "How often?", "confirm": True}]))
-    hop = {"from": "Poller", "to": "Telegram", "what": "A post"}
-    any_size.on(FLOWS, said(flows=[{"name": "Polling", "steps": [hop]}], deployment="systemd keeps it running."))
+    part = {"name": "Poller", "runs_on": "a Pi", "job": "Polls.", "talks_to": ["Telegram"]}
+    tell(any_size, kind="bot or background job", approach="A timer polls.", stack=stack, parts=[part])
+    hops = [{"from": "User", "to": "Poller", "what": "A feed"}, {"from": "Poller", "to": "Telegram", "what": "A post"}]
+    tell(any_size, flows=[{"name": "Polling", "steps": hops}], deployment="systemd keeps it running.")
     any_size.on(OPERATIONS, fenced(POLL))
     plan = plan_for("Post new feed entries to a chat")
     assert (plan.interface, plan.approach, plan.deployment[0].text) == (
@@ -62,16 +65,44 @@ def test_what_the_architect_says_is_what_the_plan_holds(any_size, plan_for):
     )
     assert [each.name for each in plan.stack] == ["python-telegram-bot", "quickthing"]
     assert [each.texts() for each in plan.components] == [["Poller", "a Pi", "Polls.", "Telegram"]]
-    assert plan.flows[0].texts() == ["Polling", "Poller → Telegram: A post"]
-    assert ["What is new?", "An unseen GUID."] in [each.texts() for each in plan.decisions]
+    assert plan.flows[0].texts() == ["Polling", "User → Poller: A feed", "Poller → Telegram: A post"]
     assert POLL in plan.spec
     assert plan.contract.operation("poll_feeds").requirements == ["FR-001"]
-    assert [asked in " ".join(to_confirm_lines(plan)) for asked in ("What is new?", "How often?")] == [False, True]
     assert "**quickthing** unverified" in Path("run/plan.md").read_text()
 
 
+def test_a_large_model_says_which_of_its_decisions_are_to_be_confirmed(large, plan_for):
+    decision = {"question": "What is new?", "answer": "An unseen GUID.", "confirm": False}
+    large.on(HARD_QUESTIONS, said(decisions=[decision, {"question": "How often?", "confirm": True}]))
+    plan = plan_for("Post new feed entries to a chat")
+    assert ["What is new?", "An unseen GUID."] in [each.texts() for each in plan.decisions]
+    assert [asked in " ".join(to_confirm_lines(plan)) for asked in ("What is new?", "How often?")] == [False, True]
+
+
+def test_a_smaller_models_decisions_are_all_to_be_confirmed(server, plan_for):
+    server.on(HARD_QUESTIONS, said(decisions=[{"question": "What is new?", "answer": "An unseen GUID."}]))
+    plan = plan_for()
+    assert ["What is new?", "An unseen GUID."] in [each.texts() for each in plan.decisions]
+    assert all(each.question in " ".join(to_confirm_lines(plan)) for each in plan.decisions)
+
+
+@pytest.mark.parametrize(
+    ("sign_in", "roles", "declared"),
+    [
+        ("yes", ["Member", "staff"], ['accounts(roles=["member", "staff"])']),
+        ("yes", ["user"], ["accounts()"]),
+        ("no", ["member", "staff"], []),
+    ],
+)
+def test_a_smaller_model_is_asked_about_accounts_before_the_data(server, plan_for, sign_in, roles, declared):
+    server.on(ACCOUNTS, said(sign_in=sign_in, roles=roles))
+    plan = plan_for("Weigh things")
+    assert [each.text for each in plan.declarations() if each.name == "accounts()"] == declared
+    assert ("accounts(" in server.asked(DATA)[0].text) is bool(declared)
+
+
 def test_a_technology_that_the_user_named_is_in_the_stack_once(server, plan_for):
-    server.on(DESIGN, said(language="go", stack=[{"name": "PostgreSQL 16"}]))
+    tell(server, language="go", stack=[{"name": "PostgreSQL 16"}])
     plan = plan_for("A cli in Go with PostgreSQL and Redis that weighs things")
     assert (plan.language, [each.name for each in plan.stack]) == ("Go", ["PostgreSQL 16", "Redis"])
 
@@ -107,10 +138,11 @@ def test_each_feature_is_written_against_the_spec_so_far(server, plan_for):
 
 
 def test_a_rule_is_given_with_its_feature_and_gets_no_call_of_its_own(server, plan_for):
-    server.on(REQUIREMENTS, in_order([wish("A user can log a fare."), wish("Zero is refused.", "rule")]))
+    server.on(REQUIREMENTS, readings([wish("A user can log a fare."), wish("Zero is refused.", "rule")]))
+    server.on(FEATURES, in_order("log_fare", "log_fare"))
     plan_for("Log fares above zero")
     (call,) = server.asked(OPERATIONS)
-    assert "Zero is refused." in call.prompt
+    assert "A user can log a fare. Zero is refused." in call.prompt
 
 
 def test_a_fault_in_the_spec_goes_back_with_its_line_and_nothing_else_is_written_again(any_size, plan_for):
@@ -129,7 +161,7 @@ def test_a_fault_that_is_never_mended_ends_in_a_finding_and_the_rest_stands(any_
     assert len(record().turns) == 8
 
 
-@pytest.mark.parametrize("step", [HARD_QUESTIONS, DECISIONS, FLOWS, DATA])
+@pytest.mark.parametrize("step", [HARD_QUESTIONS, DECISIONS, FLOWS, ACCOUNTS, DATA, FEATURES])
 def test_a_part_that_the_model_cannot_write_leaves_the_rest_standing(server, planroom, step):
     server.always(step, "I would rather not.")
     result = planroom("--out", "run")
@@ -139,8 +171,9 @@ def test_a_part_that_the_model_cannot_write_leaves_the_rest_standing(server, pla
     assert [each.rule for each in plan.findings] == ["empty-section"] * (step == FLOWS)
 
 
-def test_with_no_design_at_all_the_plan_says_so(any_size, plan_for):
-    any_size.always(DESIGN, "I would rather not.")
+@pytest.mark.parametrize("step", [STACK, DESIGN])
+def test_with_no_design_at_all_the_plan_says_so(any_size, plan_for, step):
+    any_size.always(step, "I would rather not.")
     plan = plan_for(code=3)
     assert ({"no-component", "no-operation"} <= rules(plan), len(plan.requirements)) == (True, 3)
 
@@ -153,7 +186,6 @@ def test_a_design_that_failed_is_tried_again_after_the_review(server, plan_for):
 
 
 def test_a_requirement_that_nothing_serves_is_a_finding(server, plan_for):
-    server.on(DESIGN, said(parts=[{"name": "Core", "serves": []}]))
     server.always(HARD_QUESTIONS, "No.")
     server.always(OPERATIONS, fenced())
     server.always(Step("parts for *"), in_order("none"))
@@ -163,7 +195,7 @@ def test_a_requirement_that_nothing_serves_is_a_finding(server, plan_for):
 
 
 def test_a_product_may_have_no_spec(any_size, plan_for):
-    any_size.on(DESIGN, said(kind="hardware device"))
+    tell(any_size, kind="hardware device")
     any_size.always(OPERATIONS, fenced())
     plan = plan_for("Blink a lamp")
     assert (plan.contract.endpoints, all(case.given for case in plan.tests())) == ([], True)

@@ -175,19 +175,21 @@ def test_a_feature_that_names_a_technology_leaves_the_stack(planned, planroom):
 
 
 def test_a_dry_run_saves_nothing(planned, planroom):
-    before = Path("run/events.jsonl").read_bytes()
+    before, plan = Path("run/events.jsonl").read_bytes(), record().plan
+    events = plan.source_of(plan.contract.with_effect("notify").id)
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
     for arguments in (["drop notifications"], ["--drop", "FR-003"]):
         result = planroom("revise", "run", *arguments, "--dry-run", "--json")
         removed = {change["item"] for change in result.json["changes"] if change["action"] == "removed"}
-        assert {"FR-003", "T003", record().plan.source_of("API-008").id} <= removed
+        assert {"FR-003", "T003", events.id} <= removed
         assert (result.code, Path("run/events.jsonl").read_bytes()) == (0, before)
 
 
-@pytest.mark.parametrize("key", ["FR-003", "API-005", "API-008", "T002", "DC-001", "S-001", "C-002"])
+@pytest.mark.parametrize("key", ["FR-003", "read", "notify", "T002", "DC-001", "S-001", "C-002"])
 @pytest.mark.parametrize("flag", ["--drop", "--later"])
 def test_flags_need_no_model_and_leave_no_dangling_link(planned, planroom, env, dead_url, flag, key):
     env(LLM_BASE_URL=dead_url)
+    key = record().plan.contract.with_effect(key).id if key.islower() else key
     assert planroom("revise", "run", flag, key, "--json").json["status"] == "approved"
     assert (record().plan.source_of(key), errors(record().plan)) == (None, [])
     assert planroom("check", "run").code == 0

@@ -7,7 +7,7 @@ from planroom.cli import invocation
 from planroom.outputs.sections import to_confirm_lines
 from planroom.ui.terminal import Terminal
 from tests.support.command import record, speakers
-from tests.support.replies import DESIGN, MENDS, OUTLINE, QUESTIONS, REQUIREMENTS, TASKS, in_order, said, wish
+from tests.support.replies import DESIGN, MENDS, OUTLINE, QUESTIONS, REQUIREMENTS, TASKS, readings, said, wish
 
 BACKGROUND = [{"is": "background"}]
 
@@ -19,7 +19,7 @@ def texts(plan):
 def test_each_kind_of_requirement_keeps_the_pms_words(any_size, plan_for):
     fare, zero = wish("A user can log a fare."), wish("A fare of zero is refused.", "rule")
     quick = wish("Logging takes under 2 s.", "quality", verify="Time 100 calls.")
-    any_size.on(REQUIREMENTS, in_order([fare], [zero], [wish("It is on disk.", "constraint"), quick], BACKGROUND))
+    any_size.on(REQUIREMENTS, readings([fare], [zero], [wish("It is on disk.", "constraint"), quick], BACKGROUND))
     plan = plan_for("Log a fare. If it is zero, refuse it. Within 2 s, and on disk. Buses are slow. No export.")
     assert [(each.id, each.text, each.asks, each.is_rule) for each in plan.requirements] == [
         ("FR-001", fare["text"], ["A-001"], False),
@@ -28,7 +28,8 @@ def test_each_kind_of_requirement_keeps_the_pms_words(any_size, plan_for):
         ("NFR-001", quick["text"], ["A-003"], False),
     ]
     assert [ask.fate for ask in plan.asks] == ["wanted", "wanted", "wanted", "context", "excluded"]
-    assert (plan.requirements[3].verify, len(plan.contract.endpoints)) == ("Time 100 calls.", 1)
+    assert plan.requirements[3].verify == "Time 100 calls."
+    assert {key for each in plan.contract.endpoints for key in each.requirements} == {"FR-001", "FR-002"}
 
 
 @pytest.mark.parametrize(
@@ -41,7 +42,7 @@ def test_each_kind_of_requirement_keeps_the_pms_words(any_size, plan_for):
 )
 def test_where_a_number_is_lost_the_users_own_words_stand_too(server, plan_for, written, is_whole):
     idea = "Members borrow up to 3 tools for 14 days"
-    server.on(REQUIREMENTS, in_order([wish(written)]))
+    server.on(REQUIREMENTS, readings([wish(written)]))
     assert texts(plan_for(idea)) == ([written] if is_whole else [written, idea])
 
 
@@ -51,12 +52,12 @@ def test_a_sentence_that_the_pm_cannot_read_stands_as_it_was_typed(server, plan_
 
 
 def test_an_idea_is_never_read_as_only_background(server, plan_for):
-    server.on(REQUIREMENTS, in_order(BACKGROUND))
+    server.on(REQUIREMENTS, readings(BACKGROUND))
     assert texts(plan_for("Build a timer")) == ["Build a timer"]
 
 
 def test_a_requirement_that_two_sentences_give_is_listed_once(server, plan_for):
-    server.on(REQUIREMENTS, in_order(*[[wish("A user can time an egg.")]] * 2))
+    server.on(REQUIREMENTS, readings(*[[wish("A user can time an egg.")]] * 2))
     assert [each.asks for each in plan_for("Time an egg. Eggs get timed.").requirements] == [["A-001", "A-002"]]
 
 
@@ -70,7 +71,7 @@ def test_each_role_is_told_the_ideas_language(server, plan_for):
 
 
 def test_a_copy_of_the_example_is_refused(server, plan_for):
-    server.on(REQUIREMENTS, in_order([wish("A user can log a parcel.")]))
+    server.on(REQUIREMENTS, readings([wish("A user can log a parcel.")]))
     plan_for("Weigh things")
     assert ["parcel" in call.prompt for call in server.asked(REQUIREMENTS)] == [True, False]
     assert "parcel" not in Path("run/plan.md").read_text()

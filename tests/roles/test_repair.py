@@ -4,7 +4,6 @@ import pytest
 
 from planroom.plan.patch import changes
 from tests.support.replies import (
-    DESIGN,
     EDITS,
     FAULTS,
     MENDS,
@@ -14,6 +13,7 @@ from tests.support.replies import (
     edits,
     rejection,
     said,
+    tell,
 )
 from tests.support.script import Step
 from tests.support.stubs import fenced
@@ -32,9 +32,9 @@ def repair_of(key):
 
 
 def test_dropping_a_library_changes_the_stack_the_parts_and_the_tasks_that_named_it(any_size, plan_for, revised):
-    parts = [{"name": "Poster", "job": "Posts through discord.py.", "serves": ["FR-001"]}, {"name": "Store"}]
+    parts = [{"name": "Poster", "job": "Posts through discord.py."}, {"name": "Store"}]
     stack = [{"name": "discord.py"}, {"name": "SQLite"}]
-    any_size.on(DESIGN, said(approach="A timer posts with discord.py.", stack=stack, parts=parts))
+    tell(any_size, approach="A timer posts with discord.py.", stack=stack, parts=parts)
     tasks = [{"title": "Keep entries"}, {"title": "Post", "detail": "Log in with discord.py."}]
     any_size.on(TASKS, said(tasks=[task | {"serves": ["FR-001"], "files": ["bot.py"]} for task in tasks]))
     before = plan_for("Post new feed entries to a channel")
@@ -70,13 +70,14 @@ def test_a_rule_is_corrected_from_its_present_text_and_nothing_else_changes(any_
     assert (changed(before, after), after.spec) == ({"API-001"}, before.spec.replace(RULE, corrected))
 
 
-def test_a_reworded_requirement_keeps_the_pms_words_and_what_serves_it_is_told(server, plan_for, revised):
+def test_a_reworded_requirement_keeps_the_pms_words_and_what_serves_it_is_told(large, plan_for, revised):
     before, text = plan_for(), "A user can receive notifications, at most 5 a day."
-    server.on(EDITS, edits({"do": "reword", "id": "FR-003", "text": text}))
+    events = before.source_of(before.contract.with_effect("notify").id)
+    large.on(EDITS, edits({"do": "reword", "id": "FR-003", "text": text}))
     after = revised("FR-003 should stop at 5 a day; everything else in it stays")
-    told = {call.label.split()[-1] for call in server.asked(REPAIR)}
-    assert (after.requirements[2].text, told) == (text, {"C-001", "T003", before.source_of("API-008").id})
-    assert all(before.requirements[2].text in call.prompt for call in server.asked(REPAIR))
+    told = {call.label.split()[-1] for call in large.asked(REPAIR)}
+    assert (after.requirements[2].text, told) == (text, {"C-001", "T003", events.id})
+    assert all(before.requirements[2].text in call.prompt for call in large.asked(REPAIR))
     assert changed(before, after) <= {"A-001", "FR-003", *told}
 
 

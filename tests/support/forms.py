@@ -39,6 +39,8 @@ def _fits(value, node):
 def fill(node, seed, name="", wanted=ANY):
     """A value for any schema. It holds as much of `wanted` as the schema has a place for."""
     wanted = FIELDS.get(name, ANY) if wanted is ANY else wanted
+    if isinstance(wanted, dict) and len(wanted) == 1 and not _fits(wanted, node):
+        (wanted,) = wanted.values()  # a form of one field may have become that field alone
     if "anyOf" in node:
         options = [option for option in node["anyOf"] if wanted is not ANY and _fits(wanted, option)]
         return fill(options[0], seed, name, wanted) if options else fill(node["anyOf"][0], seed)

@@ -1,14 +1,16 @@
 """A scripted model. Its reply depends only on the request, and always satisfies the schema that it was given.
 
-It tells what is asked from the fields of that schema. It designs the default idea as a to-do service.
+It tells what is asked from the fields of that schema, so a field may move from one step to another. It designs the
+default idea as a to-do service.
 """
 
 import json
 import re
 
 from planroom.llm.replies import json_objects
+from planroom.notes.library import with_own
 from tests.support import stubs
-from tests.support.forms import ANY, fill, schema_in, tag
+from tests.support.forms import fill, schema_in, tag
 from tests.support.reading import Reading
 
 ACTIONS = {"auth": stubs.LOGIN, "CRUD": stubs.TASKS, "notifications": stubs.EVENTS}
@@ -33,8 +35,9 @@ def _wishes(sentence):
     return [{"is": "feature", "text": text} for text in texts or [f"A user can have {words}."]]
 
 
-def _concern(request, when):
-    return "yes" if "have accounts" in when and "auth" in request.text else "no"
+def _concern(request, question):
+    (accounts,) = [note for note in with_own() if note.name == "accounts"]
+    return "yes" if accounts.when in question and "auth" in request.text else "no"
 
 
 def _for_subject(request, subject, node):
@@ -48,11 +51,11 @@ def _for_subject(request, subject, node):
 
 
 def _design(request, fields):
-    kind, served = fields["kind"]["enum"][0], list(request.items("FR-"))
+    served = list(request.items("FR-"))
     asked = re.findall(r"(?m)^- use (\w+)$", request.text)
     return {
         "language": next((name for name in reversed(asked) if name in ("Go", "Rust", "Ruby")), "Python"),
-        "approach": f"It is a {kind}. One process keeps its records in one file.",
+        "approach": "One process keeps its records in one file.",
         "stack": [{"name": "SQLite", "job": "Keeps the records."}],
         "parts": [
             {"name": "Core", "runs_on": "the server", "talks_to": ["Store"], "serves": served},
@@ -83,6 +86,8 @@ def _repair(request, fields):
 
 
 def _questions(request, fields):
+    if not _fields(fields["questions"]):
+        return {}
     asked = {"Which database?": "SQLite", "How many people?": "Ten"}
     return {"questions": [{"question": text, "assumed": said} for text, said in asked.items()]}
 
@@ -92,13 +97,14 @@ def _workings(request, fields):
     return {"flows": [{"name": "Saving a record", "steps": steps}], "details": []}
 
 
-# By a field that only one step's reply has.
+# By a field that a reply has. What the reply has no place for is left out.
 STEPS = {
     "built_with": lambda request, fields: {"built_with": fields["built_with"]["items"].get("enum", [])},
     "edits": _edits,
-    "summary": lambda request, fields: {},
     "questions": _questions,
     "sign_in": lambda request, fields: {"sign_in": "yes" if stubs.LOGIN in request.text else "no", "roles": []},
+    "stack": _design,
+    "approach": _design,
     "parts": _design,
     "flows": _workings,
     "tasks": _tasks,
@@ -111,11 +117,12 @@ STEPS = {
 def _wanted(request, fields):
     if fields and all(key in request.subjects for key in fields):
         return {key: _for_subject(request, request.subjects[key], node) for key, node in fields.items()}
-    return next((step(request, fields) for name, step in STEPS.items() if name in fields), ANY)
+    steps = [step for name, step in STEPS.items() if name in fields]
+    return {name: value for step in steps for name, value in step(request, fields).items()}
 
 
-def _plain(request):
-    if "yes or no" in request.instruction:
+def _plain(request, label):
+    if label.startswith("concerns for ") or "yes or no" in request.instruction:
         return _concern(request, request.instruction)
     if request.wants_declarations:
         return stubs.declarations(request)
@@ -124,9 +131,9 @@ def _plain(request):
     return f"My view, {tag(request.last)}, is that it can work."
 
 
-def answer(messages, schema):
+def answer(messages, schema, label=""):
     request, schema = Reading(messages), schema or schema_in(messages[-1]["content"])
     if schema is None:
-        return _plain(request)
+        return _plain(request, label)
     seed = request.instruction.partition("\nReply with")[0]
     return json.dumps(fill(schema, seed, wanted=_wanted(request, schema["properties"])))

@@ -56,6 +56,11 @@ class Reading:
         found = sorted((self.instruction.find(text), -len(text), key) for key, text in known.items())
         return named or dict([(key, known[key]) for at, _, key in found if at >= 0][:1])
 
+    def is_for(self, interface):
+        """Whether the product is of this kind, as the plan in view says, or else the example that is shown."""
+        example = render("planroom.roles", f"notation/{interface}").partition("\n")[0]
+        return f"({interface}, " in self.text or any(example in each["content"] for each in self.messages)
+
     @property
     def wants_declarations(self):
         return self.messages[0]["content"].startswith(render("planroom.roles", "notation/system"))

@@ -4,11 +4,12 @@ import json
 
 from tests.support.forms import fill
 from tests.support.reading import Reading
-from tests.support.script import Step
+from tests.support.script import Fields, Step
 
 FATES, REQUIREMENTS, OUTLINE = Step("fates for *"), Step("requirements for *"), Step("outline")
 QUESTIONS, EDITS, EXTENT = Step("opening questions"), Step("edits"), Step("removal of *")
-CONCERNS, DESIGN, HARD_QUESTIONS = Step("concerns for *"), Step("design"), Step("hard questions")
+CONCERNS, STACK, DESIGN, HARD_QUESTIONS = Step("concerns for *"), Step("stack"), Step("design"), Step("hard questions")
+ACCOUNTS, FEATURES = Step("accounts"), Step("features for *")
 DECISIONS, FLOWS, DATA, OPERATIONS = Step("decisions for *"), Step("flows"), Step("data"), Step("operations for *")
 TASKS, TESTS, SNIPPETS = Step("tasks for FR-*"), Step("tests for *"), Step("hard parts")
 ASKS, EXCLUSIONS = Step("asks for *"), Step("exclusions for *")
@@ -28,6 +29,18 @@ def said(**fields):
     return reply
 
 
+def tell(script, **fields):
+    """Gives each field once, to the first step that asks for it, however the steps share the fields out."""
+
+    def reply(call):
+        asked = {name: value for name, value in fields.items() if name in call.form["properties"]}
+        if rest := {name: value for name, value in fields.items() if name not in asked}:
+            tell(script, **rest)
+        return said(**asked)(call)
+
+    script.on(Fields(fields), reply)
+
+
 def _holds(made, wanted):
     if isinstance(wanted, dict):
         return isinstance(made, dict) and all(key in made and _holds(made[key], each) for key, each in wanted.items())
@@ -39,6 +52,24 @@ def _holds(made, wanted):
 def in_order(*values):
     """A reply that gives these values for the subjects that the call asks about."""
     return lambda call: said(**dict(zip(call.form["properties"], values, strict=True)))(call)
+
+
+def readings(*wishes):
+    """A reply for REQUIREMENTS: a list of wishes for each sentence."""
+    return in_order(*({"so": each} for each in wishes))
+
+
+def about_each(value_for):
+    """A reply for a step that asks about one subject in plain words, or about a numbered list of them."""
+
+    def reply(call):
+        request = Reading(call.messages)
+        if not call.form:
+            return value_for(request.instruction)
+        wanted = {key: value_for(request.subjects[key]) for key in call.form["properties"]}
+        return fill(call.form, call.label, wanted=wanted)
+
+    return reply
 
 
 def wish(text, kind="feature", **fields):

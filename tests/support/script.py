@@ -18,6 +18,10 @@ class Step(str):
     """A step's label, such as "design" or "repair of T*"."""
 
 
+class Fields(frozenset):
+    """Stands for whichever step asks for one of these fields."""
+
+
 @dataclass
 class Act:
     """How to answer one call. With no text, the scripted model's own answer is used."""
@@ -78,10 +82,12 @@ class Call:
         return sum(len(message["content"].encode()) for message in self.body["messages"]) // 4
 
     def matches(self, marker):
+        if isinstance(marker, Fields):
+            return bool(self.form) and not marker.isdisjoint(self.form["properties"])
         return fnmatchcase(self.label, marker) if isinstance(marker, Step) else marker in self.system + self.prompt
 
     def answer(self):
-        text = answer(self.messages, self.schema)
+        text = answer(self.messages, self.schema, self.label)
         if self.schema:
             jsonschema.validate(json.loads(text), self.schema)
         return text

@@ -33,7 +33,7 @@ def _operation(request, key, text):
     needs, name = f'needs=["{key}"]', f"do_{tag(text)}"
     if text == LOGIN:
         return f"accounts(logout=False, {needs})"
-    is_cli, is_library = (f"It is a {kind}." in request.text for kind in ("command-line tool", "library"))
+    is_cli, is_library = request.is_for("cli"), request.is_for("library")
     if text in (TASKS, EVENTS) and not (is_cli or is_library):
         table = "" if "class Task(" in request.text else _TASK.format(_OWNER * has_accounts) + "\n"
         call = 'standard(Task, "create list read update delete", ' if text == TASKS else "events(Task, "
