@@ -11,8 +11,8 @@ import re
 
 from bench.results import Results, Row, absolute, print_table
 
-BRIEF = """Each other file here has a product idea, the hard questions that a good architect would settle, and two plans,
-A and B. Read both whole. Length is no merit: a plan that is padded, vague, false or at odds with itself is worse.
+BRIEF = """Each other file here has a product idea, the hard questions that a good architect would settle, and two
+plans, A and B. Read both whole. Length is no merit: a padded, vague, false or self-contradicting plan is worse.
 
 For each file, add one line to verdicts.jsonl:
 

@@ -50,7 +50,7 @@ class Profile:
 # Its snippets, tests and edge cases contradict their rule more often than they add to it.
 SMALL = Profile(
     concerns_a_call=1,
-    questions_a_call=5,
+    questions_a_call=1,
     questions_a_note=3,
     features_a_call=1,
     requirements_a_call=8,
@@ -117,7 +117,7 @@ LARGE = Profile(
 MEDIUM = replace(
     LARGE,
     concerns_a_call=1,
-    questions_a_call=6,
+    questions_a_call=3,
     questions_a_note=3,
     features_a_call=1,
     requirements_a_call=10,

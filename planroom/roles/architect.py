@@ -210,7 +210,10 @@ def _settle(turn: TurnContext, notes: Sequence[Note]) -> None:
         for at, each in enumerate(note.questions[: turn.profile.questions_a_note], 1)
     }
     answer = either(decision_form(turn, with_question=bool(turn.foreign_language)), choice([_SKIP]))
-    subjects = [Subject(key, answer, f"{each.ask} {each.usually}".strip()) for key, (_, each) in questions.items()]
+    subjects = [
+        Subject(key, answer, f"{each.ask} Advice: {each.usually}" if each.usually else each.ask)
+        for key, (_, each) in questions.items()
+    ]
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.about_plan("architect/settle", Upto.DECISIONS, subjects=batch)

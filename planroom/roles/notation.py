@@ -32,13 +32,8 @@ def fenced(text: str) -> str:
     return f"```python\n{text or NOTHING}\n```"
 
 
-def _accounts(plan: Plan) -> str:
-    return next((each.text for each in plan.declarations() if each.name == "accounts()"), "")
-
-
-def _exchanges(plan: Plan, name: str) -> list[Exchange]:
-    accounts = _accounts(plan)
-    texts = render(TurnContext.package, name, accounts=bool(accounts), roles="roles" in accounts).split(_SEPARATOR)
+def _exchanges(name: str) -> list[Exchange]:
+    texts = render(TurnContext.package, name).split(_SEPARATOR) if name else []
     return list(zip(texts[::2], texts[1::2], strict=True))
 
 
@@ -46,17 +41,15 @@ def prompt(
     turn: TurnContext, step: str, upto: Upto, example: str, focus: Collection[str] = (), **values: Any
 ) -> Prompt:
     """A model that can take in the whole notation is given that. Any other gets the example, as an earlier exchange."""
-    about = turn.about_plan(step, upto, focus=focus, accounts=_accounts(turn.plan), **values)
+    about = turn.about_plan(step, upto, focus=focus, **values)
     system = render(turn.package, "notation/system")
     if turn.profile.reads_the_notation:
         return replace(about, system=f"{system}\n\n{render(turn.package, 'notation/reference')}")
-    return replace(
-        about, system=system, instruction=instruction(turn, step, **values), shown=_exchanges(turn.plan, example)
-    )
+    return replace(about, system=system, instruction=instruction(turn, step, **values), shown=_exchanges(example))
 
 
 def instruction(turn: TurnContext, step: str, **values: Any) -> str:
-    return turn.prompt(step, accounts=_accounts(turn.plan), **values).instruction
+    return turn.prompt(step, **values).instruction
 
 
 def declarations_in(reply: str) -> str:

@@ -62,15 +62,22 @@ def _errors(plan: Plan) -> list[Finding]:
     return [each for each in spec_checks.faults(plan) if each.severity == "error" and each.rule not in _OF_A_WHOLE_SPEC]
 
 
+def fresh_errors(before: Plan, after: Plan, text: str) -> list[Finding]:
+    """The errors that the declarations in `text` have brought in."""
+    own = {each.id for each in after.declarations() if each.text in text}
+    known = {(each.rule, each.message) for each in _errors(before)}
+    return [each for each in _errors(after) if (each.rule, each.message) not in known and each.item in own]
+
+
 def _mend_declaration(turn: TurnContext, _: TurnContext, item: Declaration, note: str) -> None:
     plan = turn.plan
     text = "\n\n".join(each.text for each in plan.declarations() if each.name == item.name)
-    example = notation.tests_example_for(plan) if item.kind == "test" else f"notation/{notation.example_for(plan)}"
+    example = notation.tests_example_for(plan) if item.kind == "test" else ""
     focus = [item.id, *item.requirements]
     prompt = notation.prompt(turn, "team/mend declaration", Upto.SPEC, example, focus, text=text, note=note)
     if not turn.profile.reads_the_notation:
         spec = "\n\n".join(each.text for each in plan.declarations() if each.kind not in ("test", "docstring"))
-        about = notation.prompt(turn, "team/mend declaration", Upto.PARTS, example, focus, text=text, note=note)
+        about = notation.prompt(turn, "team/mend declaration", Upto.IDEA, example, focus, text=text, note=note)
         prompt = replace(about, earlier=[(notation.instruction(turn, "architect/data"), notation.fenced(spec))])
 
     def changed(reply: str) -> Plan:
@@ -80,9 +87,7 @@ def _mend_declaration(turn: TurnContext, _: TurnContext, item: Declaration, note
             amend.forget_lost_operations(trial)
         elif _REMOVE in reply.lower():
             amend.remove(trial, {item.id})
-        own = {each.id for each in trial.declarations() if each.text in new}
-        known = {(each.rule, each.message) for each in _errors(plan)}
-        fresh = [f for f in _errors(trial) if (f.rule, f.message) not in known and f.item in own]
+        fresh = fresh_errors(plan, trial, new)
         if fresh and len(_errors(trial)) >= len(_errors(plan)):
             raise Unusable(f"{fresh[0].message} {fresh[0].fix}".rstrip("."))
         return trial

@@ -1,22 +1,30 @@
 """The Architect writes the spec: first its data, and then the operations, a batch of features at a time."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 from planroom.llm.budget import Exchange, Prompt
-from planroom.llm.forms import Text, choice, form, some
+from planroom.llm.forms import Text, choice, form
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks import coverage
 from planroom.plan.items import Requirement
-from planroom.plan.names import identifier
-from planroom.roles import notation, repair
+from planroom.plan.model import Plan
+from planroom.roles import dictation, notation, repair
 from planroom.roles.context import Subject, TurnContext, batches, span
 from planroom.roles.views import Upto
 
 _DATA_TOKENS, _FEATURE_TOKENS, _WHOLE_SPEC_TOKENS = 450, 220, 900
-_MOST_NAMED, _MOST_IN_A_FEATURE, _MOST_ROLES = 12, 5, 3
+_MOST_NAMED, _MOST_IN_A_FEATURE = 12, 5
+_EXAMPLE = "notation/library"
+
+
+class _Feature(NamedTuple):
+    """The requirements that one operation serves."""
+
+    name: str
+    requirements: Sequence[Requirement]
 
 
 def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "") -> None:
@@ -24,31 +32,40 @@ def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "
     if not requirements or not plan.components:
         return
     kind = _kind(turn)
+    # A library's spec is plain Python, which every model can write.
+    dictates = not turn.profile.reads_the_notation and kind != "library"
     if not plan.spec:
-        if kind == "http" and not turn.profile.reads_the_notation:
-            turn.tried(lambda: _accounts(turn))
-        turn.tried(lambda: _data(turn, kind))
+        turn.tried(lambda: dictation.data(turn, kind) if dictates else _data(turn))
         repair.mend_spec(turn, whole=False)
-    features = _features(turn, requirements)
-    done = turn.in_batches(features, turn.profile.features_a_call, lambda batch: _operations(turn, kind, batch, fault))
-    asked, written = (list(chain(*groups)) for groups in (features, done))
-    coverage.note_unwritten(plan, asked, written)
+
+    def operations(batch: Sequence[_Feature]) -> list[Requirement]:
+        served = [each for feature in batch for each in feature.requirements]
+        if dictates:
+            _link(plan, dictation.operation(turn, kind, batch[0].name, served, fault), served)
+        else:
+            _link(plan, _operations(turn, batch, served, fault), served)
+        return served
+
+    ready = dictation.shorthands(plan) if dictates and kind == "http" else []
+    done = turn.in_batches(_features(turn, requirements, ready), turn.profile.features_a_call, operations)
+    coverage.note_unwritten(plan, requirements, list(chain(*done)))
     repair.mend_spec(turn)
 
 
-def _features(turn: TurnContext, requirements: Sequence[Requirement]) -> list[list[Requirement]]:
-    """The requirements that one operation serves. Asked about a rule by itself, a small model makes it an operation."""
-    if len(requirements) <= turn.profile.features_a_call:
-        return [[each] for each in requirements]
+def _features(turn: TurnContext, requirements: Sequence[Requirement], ready: Sequence[str]) -> list[_Feature]:
+    """Asked about a rule by itself, a small model makes it an operation."""
+    if len(requirements) <= turn.profile.features_a_call and not ready:
+        return [_Feature("", [each]) for each in requirements]
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("architect/features", subjects=batch)
+        return turn.prompt("architect/features", subjects=batch, ready=ready)
 
     names = turn.each("features", [Subject(each.id, Text, each.text) for each in requirements], prompt, 12, _MOST_NAMED)
-    groups: dict[str, list[Requirement]] = {}
+    groups: dict[tuple[str, str], list[Requirement]] = {}
     for each in requirements:
-        groups.setdefault(names.get(each.id, each.id), []).append(each)
-    return [list(part) for group in groups.values() for part in batches(group, _MOST_IN_A_FEATURE)]
+        name = names.get(each.id, each.id)
+        groups.setdefault((name, each.id if name in ready else ""), []).append(each)
+    return [_Feature(name, part) for (name, _), own in groups.items() for part in batches(own, _MOST_IN_A_FEATURE)]
 
 
 def _kind(turn: TurnContext) -> str:
@@ -65,17 +82,8 @@ def _upto(turn: TurnContext) -> Upto:
     return Upto.DESIGN if turn.profile.reads_the_notation else Upto.REQUIREMENTS
 
 
-def _accounts(turn: TurnContext) -> None:
-    """Asked first, so that the example has accounts and roles only if the product does."""
-    reply = form("Accounts", sign_in=choice(["yes", "no"]), roles=some(Text, 0, _MOST_ROLES))
-    said = turn.form("accounts", turn.about_plan("architect/accounts", Upto.REQUIREMENTS), reply, 30, **OPTIONAL)
-    roles = list(dict.fromkeys(identifier(role, "user") for role in said.roles))
-    if said.sign_in == "yes":
-        turn.plan.declare(f"accounts(roles={json.dumps(roles)})" if len(roles) > 1 else "accounts()")
-
-
-def _data(turn: TurnContext, kind: str) -> None:
-    prompt = notation.prompt(turn, "architect/data", _upto(turn), f"notation/{kind}")
+def _data(turn: TurnContext) -> None:
+    prompt = notation.prompt(turn, "architect/data", _upto(turn), _EXAMPLE)
     tokens = _DATA_TOKENS + _WHOLE_SPEC_TOKENS * turn.profile.reads_the_notation
     turn.plan.declare(turn.ask("data", prompt, tokens, notation.declarations_in, **notation.options(turn)))
 
@@ -85,7 +93,7 @@ def _so_far(turn: TurnContext) -> list[Exchange]:
     plan, texts = turn.plan, dict[tuple[str, ...], list[str]]()
     known = {each.id: each for each in plan.requirements}
     for each in plan.declarations():
-        served = () if each.name == "accounts()" else tuple(key for key in each.requirements if key in known)
+        served = tuple(key for key in each.requirements if key in known)
         if each.kind not in ("test", "docstring"):
             texts.setdefault(served, []).append(each.text)
     found = [(notation.instruction(turn, "architect/data"), notation.fenced("\n\n".join(texts.pop((), []))))]
@@ -95,19 +103,20 @@ def _so_far(turn: TurnContext) -> list[Exchange]:
     return found
 
 
-def _operations(turn: TurnContext, kind: str, features: Sequence[list[Requirement]], fault: str) -> list[Requirement]:
-    plan, batch = turn.plan, list(chain(*features))
-    ids, values = [each.id for each in batch], {"features": batch, "fault": fault}
+def _operations(turn: TurnContext, batch: Sequence[_Feature], served: Sequence[Requirement], fault: str) -> list[str]:
+    ids, values = [each.id for each in served], {"features": served, "fault": fault}
     if turn.profile.reads_the_notation:
         prompt = notation.prompt(turn, "architect/operations", Upto.SPEC, "", ids, **values)
     else:
-        prompt = notation.prompt(turn, "architect/operations", _upto(turn), f"notation/{kind}", ids, **values)
+        prompt = notation.prompt(turn, "architect/operations", _upto(turn), _EXAMPLE, ids, **values)
         prompt = replace(prompt, earlier=_so_far(turn))
-    tokens = _FEATURE_TOKENS * len(batch) + _WHOLE_SPEC_TOKENS * turn.profile.reads_the_notation
+    tokens = _FEATURE_TOKENS * len(served) + _WHOLE_SPEC_TOKENS * turn.profile.reads_the_notation
     label = f"operations for {span(ids)}"
-    names = plan.declare(turn.ask(label, prompt, tokens, notation.declarations_in, **notation.options(turn, features)))
+    return turn.plan.declare(turn.ask(label, prompt, tokens, notation.declarations_in, **notation.options(turn, batch)))
+
+
+def _link(plan: Plan, names: Sequence[str], served: Sequence[Requirement]) -> None:
     with_operations = {operation.declaration for operation in plan.contract.endpoints}
     for each in plan.declarations():
         if each.name in names and (each.name in with_operations or each.kind == "function"):
-            plan.links[each.name] = list(dict.fromkeys([*plan.links.get(each.name, []), *ids]))
-    return batch
+            plan.links[each.name] = list(dict.fromkeys([*plan.links.get(each.name, []), *(r.id for r in served)]))
