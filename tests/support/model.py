@@ -9,7 +9,7 @@ import re
 
 from planroom.llm.replies import json_objects
 from planroom.notes.library import with_own
-from tests.support import stubs
+from tests.support import dictated, stubs
 from tests.support.forms import fill, schema_in, tag
 from tests.support.reading import Reading
 
@@ -47,6 +47,8 @@ def _for_subject(request, subject, node):
         return {"says": [subject], "so": _wishes(subject)}
     if set(node.get("enum", ())) == {"yes", "no"}:
         return _concern(request, subject)
+    if node == {"type": "string"} and subject in dictated.SHORTHANDS:
+        return dictated.SHORTHANDS[subject]
     return fill(node, subject)
 
 
@@ -102,11 +104,15 @@ STEPS = {
     "built_with": lambda request, fields: {"built_with": fields["built_with"]["items"].get("enum", [])},
     "edits": _edits,
     "questions": _questions,
-    "sign_in": lambda request, fields: {"sign_in": "yes" if stubs.LOGIN in request.text else "no", "roles": []},
     "stack": _design,
     "approach": _design,
     "parts": _design,
     "flows": _workings,
+    "sign_in": dictated.data,
+    "tables": dictated.data,
+    "fields": dictated.table,
+    "table": dictated.shorthand,
+    "does": dictated.operation,
     "tasks": _tasks,
     "faults": lambda request, fields: {"faults": []},
     "mends": lambda request, fields: {"mends": []},

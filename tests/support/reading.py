@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from planroom.llm.prompts import render
+from planroom.llm.prompts import has_template, render
 from tests.support.forms import SHAPE_MARK
 
 _ID = r"(?:[A-Z]{1,3}-|T)\d{3,}"
@@ -58,8 +58,12 @@ class Reading:
 
     def is_for(self, interface):
         """Whether the product is of this kind, as the plan in view says, or else the example that is shown."""
+        if f"({interface}, " in self.text:
+            return True
+        if not has_template("planroom.roles", f"notation/{interface}"):
+            return False
         example = render("planroom.roles", f"notation/{interface}").partition("\n")[0]
-        return f"({interface}, " in self.text or any(example in each["content"] for each in self.messages)
+        return any(example in each["content"] for each in self.messages)
 
     @property
     def wants_declarations(self):

@@ -9,7 +9,7 @@ from tests.support.script import Fields, Step
 FATES, REQUIREMENTS, OUTLINE = Step("fates for *"), Step("requirements for *"), Step("outline")
 QUESTIONS, EDITS, EXTENT = Step("opening questions"), Step("edits"), Step("removal of *")
 CONCERNS, STACK, DESIGN, HARD_QUESTIONS = Step("concerns for *"), Step("stack"), Step("design"), Step("hard questions")
-ACCOUNTS, FEATURES = Step("accounts"), Step("features for *")
+SERVER, TABLES, FEATURES = Step("server"), Step("table *"), Step("features for *")
 DECISIONS, FLOWS, DATA, OPERATIONS = Step("decisions for *"), Step("flows"), Step("data"), Step("operations for *")
 TASKS, TESTS, SNIPPETS = Step("tasks for FR-*"), Step("tests for *"), Step("hard parts")
 ASKS, EXCLUSIONS = Step("asks for *"), Step("exclusions for *")

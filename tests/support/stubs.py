@@ -9,7 +9,7 @@ SNIPPET = "```python\ndef score(weight):\n    return weight * 2\n```"
 LOGIN = "A user can sign up and log in."
 TASKS = "A user can create, list, read, update and delete tasks."
 EVENTS = "A user can receive notifications."
-ACCOUNTS = "accounts(logout=False)"
+ACCOUNTS = "accounts()"
 _OWNER = '    owner: User = Field(filled="caller")\n'
 _TASK = """class Task(Table):
 {}    title: str = Field(min_length=1)
@@ -32,7 +32,7 @@ def _operation(request, key, text):
     has_accounts = LOGIN in request.text or "accounts(" in request.text
     needs, name = f'needs=["{key}"]', f"do_{tag(text)}"
     if text == LOGIN:
-        return f"accounts(logout=False, {needs})"
+        return f"accounts({needs})"
     is_cli, is_library = request.is_for("cli"), request.is_for("library")
     if text in (TASKS, EVENTS) and not (is_cli or is_library):
         table = "" if "class Task(" in request.text else _TASK.format(_OWNER * has_accounts) + "\n"
@@ -40,7 +40,11 @@ def _operation(request, key, text):
         return table + call + 'who="owner", ' * (has_accounts and "owner: User" in table + request.text) + f"{needs})"
     who = 'who="anyone", ' * has_accounts
     way = f'command("{tag(text)}", ' if is_cli else "function(" if is_library else f'route("POST /{tag(text)}", {who}'
-    return f'@{way}{needs})\ndef {name}(weight: int) -> int:\n    """Doubles the weight, for: {_plain(text)}"""'
+    return f'@{way}{needs})\ndef {name}(weight: int) -> int:\n    """{rule_for(text)}"""'
+
+
+def rule_for(text):
+    return f"Doubles the weight, for: {_plain(text)}"
 
 
 def _plain(text):
