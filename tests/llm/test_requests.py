@@ -49,7 +49,7 @@ def test_each_agent_is_told_who_it_is(server, planroom):
 def test_the_size_that_the_server_lists_sets_how_much_is_asked_for(serve, planroom):
     def run(model):
         server = serve(models=[model])
-        assert planroom("plan").code == 0
+        assert planroom("plan", "Add one. Add two. Add three.").code == 0
         return server.asked(DESIGN)[0].schema["properties"]["parts"]["maxItems"], len(server.asked(OPERATIONS))
 
     assert (run("tiny:1b"), run("big:30b")) == ((SMALL.parts, 3), (LARGE.parts, 1))
@@ -83,7 +83,7 @@ def test_every_call_fits_the_window_and_no_story_is_lost(
         assert call.tokens + call.options["num_predict"] <= window
         assert (call.options["num_ctx"], call.body["truncate"]) == (window, False)
     plan = record().plan
-    assert len(plan.contract.endpoints) == (len(plan.functional()) if stories else 8)
+    assert len(plan.contract.endpoints) == (len(plan.functional()) if stories else 9)
     assert all(any(f" w{n:x}q " in each.text for each in plan.functional()) for n in range(stories))
     reviewed = " ".join(call.prompt for call in server.asked(FAULTS))
     assert all(requirement.text in reviewed for requirement in plan.functional())

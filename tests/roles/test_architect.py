@@ -5,7 +5,6 @@ import pytest
 from planroom.outputs.sections import to_confirm_lines
 from tests.support.command import record
 from tests.support.replies import (
-    ACCOUNTS,
     DATA,
     DECISIONS,
     DESIGN,
@@ -16,6 +15,7 @@ from tests.support.replies import (
     REPAIR,
     REQUIREMENTS,
     STACK,
+    declared,
     in_order,
     readings,
     said,
@@ -25,9 +25,8 @@ from tests.support.replies import (
 from tests.support.script import Step
 from tests.support.stubs import fenced
 
-POLL = '''@every("15 minutes")
-def poll_feeds() -> int:
-    """Posts each new entry, ORDER BY published, while seats < 10."""  # kept'''
+POSTS = "Posts each new entry, ORDER BY published, while seats < 10."
+POLL = f'@every("15 minutes")\ndef poll_feeds() -> int:\n    """{POSTS}"""'
 
 
 def rules(plan):
@@ -39,6 +38,7 @@ def test_the_default_idea_gets_its_whole_api_and_nothing_else(any_size, plan_for
     assert {each.signature(): each.requirements for each in plan.contract.endpoints} == {
         "POST /auth/register": ["FR-001"],
         "POST /auth/login": ["FR-001"],
+        "POST /auth/logout": ["FR-001"],
         "POST /tasks": ["FR-002"],
         "GET /tasks": ["FR-002"],
         "GET /tasks/{task_id}": ["FR-002"],
@@ -56,7 +56,8 @@ def test_what_the_architect_says_is_what_the_plan_holds(any_size, plan_for):
     tell(any_size, kind="bot or background job", approach="A timer polls.", stack=stack, parts=[part])
     hops = [{"from": "User", "to": "Poller", "what": "A feed"}, {"from": "Poller", "to": "Telegram", "what": "A post"}]
     tell(any_size, flows=[{"name": "Polling", "steps": hops}], deployment="systemd keeps it running.")
-    any_size.on(OPERATIONS, fenced(POLL))
+    poll = {"name": "poll_feeds", "does": POSTS, "runs": {"every": "15 minutes"}, "inputs": [], "returns": "int"}
+    any_size.on(OPERATIONS, declared(f"{POLL}  # kept", **poll))
     plan = plan_for("Post new feed entries to a chat")
     assert (plan.interface, plan.approach, plan.deployment[0].text) == (
         "job",
@@ -66,7 +67,7 @@ def test_what_the_architect_says_is_what_the_plan_holds(any_size, plan_for):
     assert [each.name for each in plan.stack] == ["python-telegram-bot", "quickthing"]
     assert [each.texts() for each in plan.components] == [["Poller", "a Pi", "Polls.", "Telegram"]]
     assert plan.flows[0].texts() == ["Polling", "User → Poller: A feed", "Poller → Telegram: A post"]
-    assert POLL in plan.spec
+    assert (POLL in plan.spec, f"{POLL}  # kept" in plan.spec) == (True, any_size.billions == 30)
     assert plan.contract.operation("poll_feeds").requirements == ["FR-001"]
     assert "**quickthing** unverified" in Path("run/plan.md").read_text()
 
@@ -84,21 +85,6 @@ def test_a_smaller_models_decisions_are_all_to_be_confirmed(server, plan_for):
     plan = plan_for()
     assert ["What is new?", "An unseen GUID."] in [each.texts() for each in plan.decisions]
     assert all(each.question in " ".join(to_confirm_lines(plan)) for each in plan.decisions)
-
-
-@pytest.mark.parametrize(
-    ("sign_in", "roles", "declared"),
-    [
-        ("yes", ["Member", "staff"], ['accounts(roles=["member", "staff"])']),
-        ("yes", ["user"], ["accounts()"]),
-        ("no", ["member", "staff"], []),
-    ],
-)
-def test_a_smaller_model_is_asked_about_accounts_before_the_data(server, plan_for, sign_in, roles, declared):
-    server.on(ACCOUNTS, said(sign_in=sign_in, roles=roles))
-    plan = plan_for("Weigh things")
-    assert [each.text for each in plan.declarations() if each.name == "accounts()"] == declared
-    assert ("accounts(" in server.asked(DATA)[0].text) is bool(declared)
 
 
 def test_a_technology_that_the_user_named_is_in_the_stack_once(server, plan_for):
@@ -128,13 +114,16 @@ def test_a_batch_that_fails_is_halved_down_to_one_and_only_that_one_is_lost(larg
 def test_operations_that_failed_are_asked_for_again_after_the_review(server, plan_for):
     server.on(Step("operations for FR-003"), "I would rather not.", "I would rather not.")
     plan = plan_for()
-    assert ([review.approved for review in plan.reviews], len(plan.contract.endpoints)) == ([False, True], 8)
+    assert ([review.approved for review in plan.reviews], len(plan.contract.endpoints)) == ([False, True], 9)
 
 
-def test_each_feature_is_written_against_the_spec_so_far(server, plan_for):
-    plan_for()
-    seen = [("class Task(Table)" in call.text, "standard(Task" in call.text) for call in server.asked(OPERATIONS)]
-    assert seen == [(True, False), (True, False), (True, True)]
+def test_each_feature_of_a_library_is_written_against_the_spec_so_far(server, plan_for):
+    tell(server, kind="library")
+    server.on(DATA, fenced("class Egg(Value):\n    size: int"))
+    server.on(OPERATIONS, fenced('def weigh(egg: Egg) -> int:\n    """Its grams."""'))
+    plan_for("Weigh eggs. Count eggs.")
+    seen = [("class Egg(Value)" in call.text, "def weigh(egg" in call.text) for call in server.asked(OPERATIONS)]
+    assert seen == [(True, False), (True, True)]
 
 
 def test_a_rule_is_given_with_its_feature_and_gets_no_call_of_its_own(server, plan_for):
@@ -146,6 +135,7 @@ def test_a_rule_is_given_with_its_feature_and_gets_no_call_of_its_own(server, pl
 
 
 def test_a_fault_in_the_spec_goes_back_with_its_line_and_nothing_else_is_written_again(any_size, plan_for):
+    tell(any_size, kind="library")  # whose spec is in Python at every size
     any_size.on(DATA, fenced("class Egg(Table):\n    size: Grams", "class Hen(Value):\n    name: str"))
     any_size.on(Step("repair of E-001"), fenced("class Egg(Value):\n    size: int"))
     plan = plan_for("Weigh eggs")
@@ -155,19 +145,21 @@ def test_a_fault_in_the_spec_goes_back_with_its_line_and_nothing_else_is_written
 
 
 def test_a_fault_that_is_never_mended_ends_in_a_finding_and_the_rest_stands(any_size, plan_for):
+    tell(any_size, kind="library")  # whose spec is in Python at every size
     any_size.on(DATA, fenced("class Egg(Value):\n    size: Grams"))
     plan = plan_for("Weigh eggs", code=3)
     assert (rules(plan), bool(plan.tasks), "size: Grams" in plan.spec) == ({"unknown-type"}, True, True)
     assert len(record().turns) == 8
 
 
-@pytest.mark.parametrize("step", [HARD_QUESTIONS, DECISIONS, FLOWS, ACCOUNTS, DATA, FEATURES])
-def test_a_part_that_the_model_cannot_write_leaves_the_rest_standing(server, planroom, step):
+@pytest.mark.parametrize(("billions", "step"), [(8, HARD_QUESTIONS), (8, DECISIONS), (8, FLOWS), (30, DATA)])
+def test_a_part_that_the_model_cannot_write_leaves_the_rest_standing(server, planroom, billions, step):
+    server.billions = billions
     server.always(step, "I would rather not.")
     result = planroom("--out", "run")
     plan = record().plan
     assert "gave no usable reply" in result.err
-    assert (len(plan.components), len(plan.contract.endpoints), len(plan.tasks)) == (2, 8, 3)
+    assert (len(plan.components), len(plan.contract.endpoints), len(plan.tasks)) == (2, 9, 3)
     assert [each.rule for each in plan.findings] == ["empty-section"] * (step == FLOWS)
 
 
@@ -181,11 +173,12 @@ def test_with_no_design_at_all_the_plan_says_so(any_size, plan_for, step):
 def test_a_design_that_failed_is_tried_again_after_the_review(server, plan_for):
     server.on(DESIGN, "No.", "No.")
     plan = plan_for()
-    assert len(plan.contract.endpoints) == 8
-    assert sorted(len(task.operations) for task in plan.tasks) == [1, 2, 5]
+    assert len(plan.contract.endpoints) == 9
+    assert sorted(len(task.operations) for task in plan.tasks) == [1, 3, 5]
 
 
 def test_a_requirement_that_nothing_serves_is_a_finding(server, plan_for):
+    tell(server, kind="library")
     server.always(HARD_QUESTIONS, "No.")
     server.always(OPERATIONS, fenced())
     server.always(Step("parts for *"), in_order("none"))
@@ -194,8 +187,8 @@ def test_a_requirement_that_nothing_serves_is_a_finding(server, plan_for):
     ]
 
 
-def test_a_product_may_have_no_spec(any_size, plan_for):
-    tell(any_size, kind="hardware device")
-    any_size.always(OPERATIONS, fenced())
+def test_a_product_may_have_no_spec(large, plan_for):
+    tell(large, kind="hardware device")
+    large.always(OPERATIONS, fenced())
     plan = plan_for("Blink a lamp")
     assert (plan.contract.endpoints, all(case.given for case in plan.tests())) == ([], True)

@@ -1,11 +1,16 @@
 from planroom.plan.order import traces
-from tests.support.replies import OPERATIONS, REPAIR, SCENARIOS, SNIPPETS, TASKS, TESTS, said
+from tests.support.dictated import field
+from tests.support.replies import OPERATIONS, REPAIR, SCENARIOS, SNIPPETS, TASKS, TESTS, declared, said
 from tests.support.script import Step
 from tests.support.stubs import fenced
 
-WEIGH = '''@route("POST /weigh")
-def weigh(grams: int) -> int:
-    """Rounds up to kilograms."""'''
+WEIGH = declared(
+    '@route("POST /weigh")\ndef weigh(grams: int) -> int:\n    """Rounds up to kilograms."""',
+    name="weigh",
+    does="Rounds up to kilograms.",
+    path="/weigh",
+    inputs=[field("grams", "int")],
+)
 TEST = "def test_it_rounds_up():\n    assert weigh(grams=1) == 1"
 
 
@@ -17,7 +22,7 @@ def test_tasks_keep_their_words_and_every_operation_and_decision_reaches_one(any
     assert (first.texts(), first.files) == (["Serve it", "Write app().", "curl answers."], ["src/app.py"])
     assert (second.requirements, second.depends_on) == (["FR-003"], ["T001"])
     assert [call.label for call in any_size.asked(TASKS)] == ["tasks for FR-001 to FR-003", "tasks for FR-003"]
-    assert (len(first.operations), len(second.operations)) == (7, 1)
+    assert (len(first.operations), len(second.operations)) == (8, 1)
     assert all(traces(plan)[each.id].tasks and traces(plan)[each.id].tests for each in plan.decisions)
 
 
@@ -34,7 +39,7 @@ def test_a_large_model_sets_the_order_and_the_files_itself(large, plan_for):
 def test_with_no_task_at_all_the_plan_says_so_and_the_design_stands(any_size, plan_for):
     any_size.always(TASKS, "I would rather not.")
     plan = plan_for(code=3)
-    assert ({each.rule for each in plan.errors()}, len(plan.contract.endpoints)) == ({"no-task"}, 8)
+    assert ({each.rule for each in plan.errors()}, len(plan.contract.endpoints)) == ({"no-task"}, 9)
 
 
 def test_a_path_outside_the_project_goes_back(server, plan_for):
@@ -53,7 +58,7 @@ def test_a_snippet_with_an_undefined_name_goes_back(large, plan_for):
 
 
 def test_a_rule_gets_a_test_in_calls_unless_the_model_is_small(any_size, plan_for):
-    any_size.on(OPERATIONS, fenced(WEIGH))
+    any_size.on(OPERATIONS, WEIGH)
     any_size.always(TESTS, fenced(TEST, "def helper() -> int: ..."))
     plan = plan_for("Weigh things")
     (case,) = [each for each in plan.contract.tests if each.requirements == ["FR-001"]]
@@ -61,14 +66,14 @@ def test_a_rule_gets_a_test_in_calls_unless_the_model_is_small(any_size, plan_fo
 
 
 def test_a_test_that_does_not_compile_goes_back(server, plan_for):
-    server.on(OPERATIONS, fenced(WEIGH))
+    server.on(OPERATIONS, WEIGH)
     server.on(TESTS, fenced(TEST.replace("grams", "pounds")))
     server.on(REPAIR, fenced(TEST))
     assert TEST in plan_for("Weigh things").spec
 
 
 def test_a_test_that_never_compiles_gives_way_to_one_in_words(server, plan_for):
-    server.on(OPERATIONS, fenced(WEIGH))
+    server.on(OPERATIONS, WEIGH)
     server.always(TESTS, fenced(TEST.replace("grams", "pounds")))
     plan = plan_for("Weigh things")
     assert ("pounds" in plan.spec, server.asked(SCENARIOS)[0].label.startswith("scenarios for FR-001")) == (False, True)

@@ -8,7 +8,7 @@ import pytest
 from planroom.plan.checks import errors
 from tests.support.command import record, speakers
 from tests.support.reading import FENCED, Reading
-from tests.support.replies import EDITS, EXTENT, OUTLINE, REPAIR, edits, in_order, said
+from tests.support.replies import EDITS, EXTENT, OUTLINE, REPAIR, edits, in_order, said, tell
 from tests.support.script import Step
 from tests.support.stubs import fenced
 
@@ -18,7 +18,7 @@ OF_THE_SPEC = Step("repair of [DE]-*")
 
 def without_owners(call):
     text = FENCED.search(Reading(call.messages).instruction)[1]
-    return fenced(re.sub(r'who="owner", |    owner: .*\n', "", text))
+    return fenced(re.sub(r', who="owner"|    owner: .*\n', "", text))
 
 
 def requirement_ids():
@@ -159,13 +159,24 @@ def test_a_rename_reaches_operations_routes_and_tests_and_keeps_every_id(planned
     assert "task" not in contract.lower().replace("tasker", "")
 
 
-def test_another_interface_brings_its_own_stack_and_ways_in(planned, planroom):
+@pytest.mark.parametrize(("billions", "commands"), [(8, 3), (30, 2)])
+def test_another_interface_brings_its_own_stack_and_ways_in(planned, planroom, billions, commands):
+    """The large model keeps the accounts. The other dictates the login as a command, and mends the table."""
+    planned.billions = billions
+    planned.always(OF_THE_SPEC, without_owners)
     planned.on(EDITS, edits({"do": "switch interface", "to": "command-line tool"}))
     assert planroom("revise", "run", "make it a CLI instead").code == 0
     plan = record().plan
     assert (plan.interface, [each.id for each in plan.stack]) == ("cli", ["S-002"])
-    assert [each.via for each in plan.contract.endpoints if each.effect == "custom"] == ["command"] * 2
+    assert [each.via for each in plan.contract.endpoints if each.effect == "custom"] == ["command"] * commands
     assert "notify" not in effects()
+
+
+def test_a_tool_that_becomes_a_service_gets_its_accounts(server, plan_for, revised):
+    tell(server, kind="command-line tool")
+    plan_for()
+    server.on(EDITS, edits({"do": "switch interface", "to": "HTTP API"}))
+    assert revised("make it an API instead").contract.accounts
 
 
 def test_a_feature_that_names_a_technology_leaves_the_stack(planned, planroom):
@@ -224,10 +235,12 @@ def test_each_undo_goes_one_version_back_and_no_id_is_used_again(planned, planro
 
 
 def test_a_feature_is_opened_to_anyone_by_mending_only_its_declaration(planned, revised):
-    before, opened = record().plan, 'events(Task, who="anyone", needs=["FR-003"])'
+    before, opened = record().plan, 'events(Task, who="anyone")'
     planned.on(EDITS, edits({"do": "allow without login", "id": "FR-003"}))
     planned.on(REPAIR, fenced(opened))
-    assert revised("let guests listen").spec == before.spec.replace(opened.replace("anyone", "owner"), opened)
+    after = revised("let guests listen")
+    assert before.spec != after.spec == before.spec.replace(opened.replace("anyone", "owner"), opened)
+    assert after.contract.with_effect("notify").requirements == ["FR-003"]
 
 
 def test_a_new_sentence_is_an_ask_in_the_users_own_words(planned, revised):

@@ -3,7 +3,7 @@
 from planroom.roles.forecast import tokens_left
 from planroom.ui.terminal import Terminal
 from tests.support.command import record
-from tests.support.replies import ACCEPTANCE, DESIGN, FAULTS, FLOWS, OPERATIONS, OUTLINE, TASKS, rejection
+from tests.support.replies import ACCEPTANCE, DESIGN, FAULTS, FLOWS, OPERATIONS, OUTLINE, TASKS, rejection, tell
 
 
 def up_to(words, text):
@@ -17,7 +17,8 @@ def test_each_roles_prompt_begins_with_the_plan_as_the_last_one_read_it(any_size
     assert [texts[at + 1].startswith(up_to(words, texts[at])) for at, words in enumerate(read)] == [True] * 5
 
 
-def test_a_small_models_spec_is_one_growing_conversation(server, plan_for):
+def test_a_small_models_spec_of_a_library_is_one_growing_conversation(server, plan_for):
+    tell(server, kind="library")
     plan_for("Add one. Add two. Add three.")
     first, second, third = (call.messages for call in server.asked(OPERATIONS))
     assert (second[: len(first)], third[: len(second)]) == (first, second)

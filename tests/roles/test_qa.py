@@ -27,9 +27,9 @@ def test_without_its_scenarios_the_plan_is_not_signed_off(any_size, plan_for):
     assert "Sign-off withheld" in record().turns[-1].message
 
 
-def test_a_tables_rule_gets_a_scenario_in_words_and_then_only_a_warning(any_size, plan_for):
-    any_size.on(DATA, fenced('class Booking(Table):\n    """Conflict: it overlaps another."""\n\n    hour: int'))
-    any_size.on(OPERATIONS, fenced('standard(Booking, "create list")'))
+def test_a_tables_rule_gets_a_scenario_in_words_and_then_only_a_warning(large, plan_for):
+    large.on(DATA, fenced('class Booking(Table):\n    """Conflict: it overlaps another."""\n\n    hour: int'))
+    large.on(OPERATIONS, fenced('standard(Booking, "create list")'))
     plan = plan_for("Book a room")
     assert [(each.rule, each.severity) for each in plan.findings] == [("no-example", "warning")]
     assert ["FR-001"] in [case.requirements for case in plan.contract.tests]

@@ -3,6 +3,7 @@
 import pytest
 
 from planroom.plan.patch import changes
+from tests.support.dictated import field
 from tests.support.replies import (
     EDITS,
     FAULTS,
@@ -10,6 +11,7 @@ from tests.support.replies import (
     OPERATIONS,
     REPAIR,
     TASKS,
+    declared,
     edits,
     rejection,
     said,
@@ -18,9 +20,9 @@ from tests.support.replies import (
 from tests.support.script import Step
 from tests.support.stubs import fenced
 
-RULE = '''@route("POST /bookings", needs=["FR-001"])
-def book(seats: int) -> int:
-    """Holds the seats for 10 minutes, front rows first. At most 4 seats go to one booking."""'''
+HOLDS = "Holds the seats for 10 minutes, front rows first. At most 4 seats go to one booking."
+RULE = f'@route("POST /bookings")\ndef book(seats: int) -> int:\n    """{HOLDS}"""'
+BOOK = declared(RULE, name="book", does=HOLDS, path="/bookings", inputs=[field("seats", "int")])
 
 
 def changed(before, after):
@@ -59,7 +61,7 @@ def test_a_library_that_the_user_once_chose_does_not_come_back(server, plan_for,
 
 
 def test_a_rule_is_corrected_from_its_present_text_and_nothing_else_changes(any_size, plan_for, revised):
-    any_size.on(OPERATIONS, fenced(RULE))
+    any_size.on(OPERATIONS, BOOK)
     before, corrected = plan_for("Book seats"), RULE.replace("4 seats", "6 seats")
     request = "Correct this rule; everything else in it stays: API-001 allows 6 seats"
     any_size.on(EDITS, edits({"do": "reword", "id": "API-001", "text": "It allows 6 seats"}))
@@ -92,7 +94,7 @@ def test_a_changed_decision_reaches_its_task_and_its_test(server, plan_for, revi
 
 
 def test_a_repair_that_breaks_the_spec_is_refused_with_the_reason(server, plan_for, revised):
-    server.on(OPERATIONS, fenced(RULE))
+    server.on(OPERATIONS, BOOK)
     plan_for("Book seats")
     server.on(EDITS, edits({"do": "reword", "id": "API-001", "text": "Take a row"}))
     server.on(REPAIR, fenced(RULE.replace("seats: int", "row: Row")), fenced(RULE.replace("seats: int", "row: str")))
@@ -110,11 +112,11 @@ def test_each_kind_of_item_is_shown_as_it_is_and_written_again_under_its_id(serv
     assert before.texts()[0].removesuffix(" Mended.") in instruction
 
 
-def test_a_declaration_that_is_not_needed_goes_with_its_test(server, plan_for):
+def test_a_declaration_that_is_not_needed_goes_with_its_test(large, plan_for):
     extra = '@route("POST /spare")\ndef spare() -> int:\n    """Nobody asked."""'
-    server.on(OPERATIONS, fenced(RULE, extra))
-    server.on(Step("tests for *"), fenced("def test_spare():\n    assert spare() == 1"))
-    server.on(FAULTS, said(faults=[{"item": "API-002", "quote": "Nobody asked."}]))
-    server.on(repair_of("API-002"), fenced("# remove"))
+    large.on(OPERATIONS, fenced(RULE, extra))
+    large.on(Step("tests for *"), fenced("def test_spare():\n    assert spare() == 1"))
+    large.on(FAULTS, said(faults=[{"item": "API-002", "quote": "Nobody asked."}]))
+    large.on(repair_of("API-002"), fenced("# remove"))
     plan = plan_for("Book seats")
     assert ("spare" in plan.spec, plan.tasks[0].operations) == (False, ["book"])

@@ -43,6 +43,7 @@ def fill(node, seed, name="", wanted=ANY):
         (wanted,) = wanted.values()  # a form of one field may have become that field alone
     if "anyOf" in node:
         options = [option for option in node["anyOf"] if wanted is not ANY and _fits(wanted, option)]
+        options.sort(key=lambda option: isinstance(wanted, dict) and len(wanted.keys() - option.get("properties", ())))
         return fill(options[0], seed, name, wanted) if options else fill(node["anyOf"][0], seed)
     if "properties" in node:
         given = wanted if isinstance(wanted, dict) else {}

@@ -5,6 +5,7 @@ import json
 from tests.support.forms import fill
 from tests.support.reading import Reading
 from tests.support.script import Fields, Step
+from tests.support.stubs import fenced
 
 FATES, REQUIREMENTS, OUTLINE = Step("fates for *"), Step("requirements for *"), Step("outline")
 QUESTIONS, EDITS, EXTENT = Step("opening questions"), Step("edits"), Step("removal of *")
@@ -27,6 +28,11 @@ def said(**fields):
         return made
 
     return reply
+
+
+def declared(python, **fields):
+    """A piece of the spec, for a model of any size: in Python, or else dictated as these fields."""
+    return lambda call: said(**fields)(call) if call.form else fenced(python)
 
 
 def tell(script, **fields):

@@ -4,14 +4,22 @@ import json
 import threading
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 from urllib.parse import unquote
 
-import jsonschema
+from jsonschema import Draft202012Validator
 
 from planroom.llm.wire import Chunk, classify
 from tests.support import labels
 from tests.support.forms import schema_in
 from tests.support.model import answer
+
+
+@cache
+def _validator(schema):
+    """Checking every schema afresh is a quarter of a scripted run's time."""
+    Draft202012Validator.check_schema(json.loads(schema))
+    return Draft202012Validator(json.loads(schema))
 
 
 class Step(str):
@@ -89,7 +97,7 @@ class Call:
     def answer(self):
         text = answer(self.messages, self.schema, self.label)
         if self.schema:
-            jsonschema.validate(json.loads(text), self.schema)
+            _validator(json.dumps(self.schema)).validate(json.loads(text))
         return text
 
 

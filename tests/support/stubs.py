@@ -28,19 +28,20 @@ def _data(request):
     return [ACCOUNTS * (LOGIN in wishes), task * (TASKS in wishes or EVENTS in wishes)]
 
 
-def _operation(request, key, text):
+def _serving(request, key, text):
     has_accounts = LOGIN in request.text or "accounts(" in request.text
     needs, name = f'needs=["{key}"]', f"do_{tag(text)}"
     if text == LOGIN:
-        return f"accounts({needs})"
+        return [f"accounts({needs})"]
     is_cli, is_library = request.is_for("cli"), request.is_for("library")
     if text in (TASKS, EVENTS) and not (is_cli or is_library):
-        table = "" if "class Task(" in request.text else _TASK.format(_OWNER * has_accounts) + "\n"
+        table = "" if "class Task(" in request.text else _TASK.format(_OWNER * has_accounts)
         call = 'standard(Task, "create list read update delete", ' if text == TASKS else "events(Task, "
-        return table + call + 'who="owner", ' * (has_accounts and "owner: User" in table + request.text) + f"{needs})"
+        who = 'who="owner", ' * (has_accounts and "owner: User" in table + request.text)
+        return [table, f"{call}{who}{needs})"]
     who = 'who="anyone", ' * has_accounts
     way = f'command("{tag(text)}", ' if is_cli else "function(" if is_library else f'route("POST /{tag(text)}", {who}'
-    return f'@{way}{needs})\ndef {name}(weight: int) -> int:\n    """{rule_for(text)}"""'
+    return [f'@{way}{needs})\ndef {name}(weight: int) -> int:\n    """{rule_for(text)}"""']
 
 
 def rule_for(text):
@@ -65,5 +66,6 @@ def declarations(request):
     if request.items("T") or FENCED.search(request.last):
         return fenced(*_tests(request))
     if request.features:
-        return fenced(*(_operation(request, key, text) for key, text in request.features.items()))
+        texts = [each for key, text in request.features.items() for each in _serving(request, key, text)]
+        return fenced(*dict.fromkeys(texts))
     return fenced(*_data(request))

@@ -1,0 +1,276 @@
+"""A model below the large size fills in forms, and the spec holds what they say."""
+
+import pytest
+
+from planroom.roles.dictation import ACCOUNTS, EVENTS, STANDARD
+from tests.support.command import record
+from tests.support.dictated import caller, field
+from tests.support.replies import DATA, FEATURES, OPERATIONS, REPAIR, SERVER, TABLES, in_order, said, tell
+from tests.support.script import Step
+from tests.support.stubs import fenced
+
+REFUSAL = "I would rather not."
+CODE = '"""\nimport os\n\\ {x}\'; "'
+
+
+@pytest.fixture
+def server(queue):
+    queue.billions = 3
+    return queue
+
+
+@pytest.fixture
+def dictated(planroom):
+    """The plan, approved or not: few of these tests give each table a way to be filled."""
+
+    def run(idea="Weigh things"):
+        result = planroom("plan", idea, "--out", "run")
+        assert result.code in (0, 3), result.err[-2000:]
+        return record().plan
+
+    return run
+
+
+def texts(plan, *kinds):
+    return [each.text for each in plan.declarations() if each.kind in kinds]
+
+
+def faults(plan):
+    return [each.rule for each in plan.errors() if each.rule != "never-created"]
+
+
+def table(*fields, **rest):
+    return said(fields=list(fields), **rest)
+
+
+def called_by(word, **fields):
+    return lambda call: said(who=caller(call.form["properties"], word), **fields)(call)
+
+
+def types_offered(call):
+    options = call.form["properties"]["fields"]["items"]["anyOf"]
+    return {name for option in options for name in option["properties"].get("type", {}).get("enum", ())}
+
+
+def test_the_default_idea_is_dictated_by_all_but_a_large_model(any_size, plan_for):
+    plan = plan_for()
+    assert {bool(call.form) for step in (DATA, OPERATIONS) for call in any_size.asked(step)} == {any_size.billions < 30}
+    assert [each.who for each in plan.contract.endpoints if each.requirements != ["FR-001"]] == [["owner"]] * 6
+    assert any_size.asked(REPAIR) == []
+
+
+def test_a_library_is_written_in_python(server, plan_for):
+    tell(server, kind="library")
+    assert [each.via for each in plan_for("Weigh things").contract.endpoints] == ["function"]
+    assert [call.form for step in (DATA, OPERATIONS) for call in server.asked(step)] == [None, None]
+
+
+@pytest.mark.parametrize(("answer", "via"), [("yes", "http"), ("no", "event"), ("perhaps", "event")])
+def test_an_app_with_screens_has_routes_only_if_it_is_said_to_have_a_server(server, plan_for, answer, via):
+    tell(server, kind="app with screens")
+    server.always(SERVER, {"answer": answer})
+    assert [each.via for each in plan_for("Weigh things").contract.endpoints] == [via]
+
+
+@pytest.mark.parametrize(
+    ("sign_in", "roles", "declared"),
+    [
+        ("yes", ["Member", "front desk", "member"], ['accounts(roles=["member", "front_desk"])']),
+        ("yes", ["user"], ["accounts()"]),
+        ("no", ["member", "staff"], []),
+    ],
+)
+def test_accounts_come_before_the_tables_which_may_then_point_at_a_user(server, dictated, sign_in, roles, declared):
+    server.on(DATA, said(sign_in=sign_in, roles=roles, tables=["Egg"]))
+    plan = dictated()
+    (call,) = server.asked(TABLES)
+    assert [each.text for each in plan.declarations() if each.name == "accounts()"] == declared
+    assert ("User" in types_offered(call), "owner: User" in plan.spec) == (bool(declared), bool(declared))
+
+
+@pytest.mark.parametrize(("sign_in", "asked"), [("yes", ["EggBox"]), ("no", ["User", "EggBox"])])
+def test_each_table_is_asked_for_once_and_accounts_bring_their_own(server, dictated, sign_in, asked):
+    server.on(DATA, said(sign_in=sign_in, tables=["user", "egg box", "EggBox"]))
+    dictated()
+    assert [call.label for call in server.asked(TABLES)] == [f"table {name}" for name in asked]
+
+
+def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(server, dictated):
+    server.on(DATA, said(tables=["Hen", "Egg"]))
+    egg = [field("id", "int"), field("hen_id", "Hen"), field("Laid On", "date"), field("note", optional=True)]
+    egg += [field("cracked", "bool"), field("logged", "time of creation"), {"name": "state", "one_of": ["new", "sold"]}]
+    server.on(TABLES, table(field("name")), table(*egg, unique=["hen_id", "Laid On"]))
+    plan = dictated()
+    assert texts(plan, "class")[1].split("\n    ") == [
+        "class Egg(Table):",
+        "hen: Hen",
+        "laid_on: date",
+        "note: str | None = None",
+        "cracked: bool = False",
+        'logged: datetime = Field(filled="now")',
+        'state: Literal["new", "sold"] = "new"',
+        'unique("hen_id", "laid_on")',
+    ]
+    assert [types_offered(call) & {"Hen", "Egg"} for call in server.asked(TABLES)] == [set(), {"Hen"}]
+    assert faults(plan) == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "belongs", "lines"),
+    [
+        ([], True, ['owner: User = Field(filled="caller")', "name: str"]),
+        ([field("user_id", "int")], True, ['user: User = Field(filled="caller")', "name: str"]),
+        ([field("keeper", "User")], True, ['keeper: User = Field(filled="caller")', "name: str"]),
+        ([field("keeper", "User")], False, ["name: str", "keeper: User"]),
+    ],
+)
+def test_a_users_own_record_has_one_owner_which_the_caller_fills(server, dictated, fields, belongs, lines):
+    server.on(DATA, said(sign_in="yes", tables=["Hen"]))
+    server.on(TABLES, table(field("name"), *fields, belongs_to_a_user=belongs))
+    plan = dictated()
+    assert (texts(plan, "class")[0].split("\n    ")[1:], faults(plan)) == (lines, [])
+
+
+def test_a_key_to_another_table_is_never_taken_for_the_owner(server, dictated):
+    server.on(DATA, said(sign_in="yes", tables=["UserGroup", "Post"]))
+    server.on(TABLES, table(field("name")), table(field("group", "UserGroup"), belongs_to_a_user=True))
+    assert "group: UserGroup" in texts(dictated(), "class")[1]
+
+
+def test_names_in_another_script_stay_apart(server, dictated):
+    server.on(DATA, said(tables=["Книга", "Автор"]))
+    server.always(TABLES, table(field("название"), field("год", "int")))
+    assert [len(each.columns) for each in dictated().contract.tables()] == [3, 3]
+
+
+def test_a_role_that_the_notation_cannot_take_is_mended_before_any_operation(server, plan_for):
+    server.on(DATA, said(sign_in="yes", roles=["walker", "owner"]))
+    server.always(REPAIR, fenced('accounts(roles=["walker", "keeper"])'))
+    second = plan_for("Weigh things").contract.accounts.roles[1]
+    assert second != "owner"
+    assert any(second in each for each in server.asked(OPERATIONS)[0].form["properties"]["who"]["enum"])
+
+
+def test_ready_made_features_become_shorthands_and_the_login_needs_no_call(server, plan_for):
+    server.on(DATA, said(sign_in="yes", roles=["member", "staff"], tables=["Hen"]))
+    server.on(FEATURES, in_order(ACCOUNTS, STANDARD, STANDARD, EVENTS))
+    server.on(
+        OPERATIONS,
+        called_by("staff", table="Hen", actions=["delete", "create", "create"]),
+        called_by("anyone", table="Hen", actions=["list"]),
+        called_by("owner", table="Hen"),
+    )
+    plan = plan_for("Log in. Keep hens. See hens. Hear of hens.")
+    assert [(each.text, each.requirements) for each in plan.declarations() if each.kind == "shorthand"] == [
+        ('accounts(roles=["member", "staff"])', ["FR-001"]),
+        ('standard(Hen, "create delete", who="staff")', ["FR-002"]),
+        ('standard(Hen, "list", who="anyone")', ["FR-003"]),
+        ('events(Hen, who="owner")', ["FR-004"]),
+    ]
+    assert len(server.asked(OPERATIONS)) == 3
+
+
+def test_an_action_that_two_features_give_is_declared_once(server, plan_for):
+    server.on(DATA, said(tables=["Hen"]))
+    server.on(FEATURES, in_order(STANDARD, STANDARD))
+    server.on(OPERATIONS, said(actions=["create", "list"]), said(actions=["list", "read"]))
+    server.always(OPERATIONS, said(actions=["read"]))
+    plan = plan_for("Keep hens. See hens.")
+    assert [each.operation for each in plan.contract.endpoints] == ["create_hen", "list_hens", "read_hen"]
+
+
+@pytest.mark.parametrize("name", [ACCOUNTS, STANDARD, EVENTS])
+def test_a_shorthand_with_nothing_to_stand_on_is_an_operation_of_its_own(server, plan_for, name):
+    server.on(FEATURES, in_order(name, "count"))
+    assert [each.effect for each in plan_for("Weigh things. Count things.").contract.endpoints] == ["custom"] * 2
+
+
+def test_a_route_has_its_caller_its_inputs_its_rule_and_its_refusals(server, dictated):
+    server.on(DATA, said(sign_in="yes", tables=["Hen"]))
+    route = {"name": "Feed Hen", "does": "Adds the grams.", "method": "PUT", "path": "/hens/{hen_id}/meals/{meal}"}
+    route["inputs"] = [field("note", optional=True), field("grams", "int")]
+    route["refuses"] = [{"when": "it has had 3 meals", "error": "Conflict"}]
+    server.on(OPERATIONS, called_by("signed", returns="list[Hen]", **route))
+    plan = dictated()
+    assert texts(plan, "function")[0].split("\n") == [
+        '@route("PUT /hens/{hen_id}/meals/{meal}", who="user")',
+        "def feed_hen(hen_id: int, meal: str, grams: int, note: str | None = None) -> list[Hen]:",
+        '    """Adds the grams.',
+        "    Conflict: it has had 3 meals",
+        '    """',
+    ]
+    assert (plan.contract.operation("feed_hen").requirements, faults(plan)) == (["FR-001"], [])
+
+
+def test_a_key_in_the_path_is_one_input(server, dictated):
+    server.on(DATA, said(tables=["Hen"]))
+    server.on(OPERATIONS, said(name="feed", path="/hens/{hen_id}", inputs=[field("hen_id", "Hen")], returns="nothing"))
+    plan = dictated()
+    assert ("def feed(hen: Hen) -> None:" in plan.spec, faults(plan)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "opening"),
+    [
+        ("command-line tool", {"inputs": [field("log", "Path")]}, '@command("weigh-all")\ndef weigh_all(log: Path)'),
+        ("bot or background job", {"runs": {"every": "2 hours"}, "inputs": []}, '@every("2 hours")\ndef weigh_all()'),
+        ("hardware device", {"runs": {"when": "a pan tips"}}, '@on("a pan tips")\ndef weigh_all(weight: int)'),
+    ],
+)
+def test_each_kind_of_product_has_its_own_way_in_and_no_accounts(server, plan_for, kind, fields, opening):
+    tell(server, kind=kind)
+    server.on(OPERATIONS, said(name="weigh all", **fields))
+    assert opening in plan_for("Weigh things").spec
+    assert "sign_in" not in server.asked(DATA)[0].form["properties"]
+
+
+def test_a_name_that_is_taken_does_not_replace_the_first_operation(server, plan_for):
+    server.on(OPERATIONS, said(name="weigh"), said(name="weigh"))
+    first, second = plan_for("Weigh hens. Weigh eggs.").contract.endpoints
+    assert (first.operation, first.requirements, second.requirements) == ("weigh", ["FR-001"], ["FR-002"])
+
+
+def test_what_is_dictated_never_becomes_code(server, dictated):
+    tell(server, kind="hardware device")
+    server.on(DATA, said(tables=[f"Hen{CODE}"]))
+    server.on(TABLES, table(field(f"class{CODE}"), field("class"), {"name": "2nd", "one_of": [CODE, "b"]}))
+    server.on(OPERATIONS, said(name="import", does=CODE, runs={"when": CODE}))
+    plan = dictated()
+    assert [each.kind for each in plan.declarations() if each.kind != "test"] == ["docstring", "class", "function"]
+    assert (plan.contract.endpoints[0].summary, faults(plan)) == (" ".join(CODE.split()), [])
+
+
+def test_an_answer_with_a_fault_is_asked_for_once_more_with_the_cause(server, plan_for):
+    server.on(OPERATIONS, said(path="/weigh"), said(path="/weigh"), said(path="/count"))
+    plan = plan_for("Weigh things. Count things.")
+    assert [each.signature() for each in plan.contract.endpoints] == ["POST /weigh", "POST /count"]
+    assert (["/weigh" in call.prompt for call in server.asked(OPERATIONS)[1:]], server.asked(REPAIR)) == (
+        [False, True],
+        [],
+    )
+
+
+def test_a_fault_that_is_said_again_goes_to_the_repair_step(server, plan_for):
+    server.on(OPERATIONS, said(path="/weigh"), *[said(name="count", path="/weigh")] * 2)
+    server.on(REPAIR, fenced('@route("POST /count")\ndef count() -> int:\n    """How many."""'))
+    plan = plan_for("Weigh things. Count things.")
+    assert "def count(weight: int)" in server.asked(REPAIR)[0].prompt
+    assert (plan.contract.operation("count").signature(), plan.contract.operation("count").requirements) == (
+        "POST /count",
+        ["FR-002"],
+    )
+
+
+def test_a_table_that_the_model_cannot_give_leaves_the_others(server, dictated):
+    server.on(DATA, said(tables=["Hen", "Egg"]))
+    server.always(Step("table Hen"), REFUSAL)
+    assert [each.name for each in dictated().contract.tables()] == ["Egg"]
+
+
+@pytest.mark.parametrize("step", [DATA, FEATURES])
+def test_with_no_data_or_no_names_each_feature_still_gets_an_operation(server, planroom, step):
+    server.always(step, REFUSAL)
+    assert "gave no usable reply" in planroom("--out", "run").err
+    plan = record().plan
+    custom = [each.requirements for each in plan.contract.endpoints if each.effect == "custom"]
+    assert custom == [each.requirements for each in plan.tasks[:3]] == [["FR-001"], ["FR-002"], ["FR-003"]]
