@@ -7,7 +7,7 @@ from typing import Any
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
-from planroom.llm.replies import read_yes_or_no
+from planroom.llm.replies import Unusable, read_yes_or_no
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note, is_known_package
 from planroom.plan.checks.coverage import chosen_technologies, unwritten
@@ -27,6 +27,7 @@ KINDS: dict[str, Interface] = {
     "bot or background job": "job",
     "hardware device": "device",
 }
+_PLACES = ["the server", "the user's computer", "the browser", "the phone"]
 _SKIP, _MOST_HOPS, _MOST_NAMED = "skip", 8, 6
 _LINE_TOKENS, _PART_TOKENS, _DECISION_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 40, 90, 110, 300, 250
 
@@ -50,14 +51,23 @@ def _design(turn: TurnContext) -> None:
     plan = turn.plan
     notes = _concerns(turn)
     plan.concerns = [note.name for note in notes]
+    if not turn.profile.reads_the_notation:  # or it designs from habit, and the decisions then contradict that
+        _decide(turn, notes)
     turn.tried(lambda: _outline(turn, notes))
     if not plan.components:
         return
-    _assume_answers(turn)
-    turn.tried(lambda: _own_decisions(turn, [], turn.profile.own_decisions))
-    _settle(turn, notes)
+    if turn.profile.reads_the_notation:
+        _decide(turn, notes)
     turn.tried(lambda: _workings(turn))
     turn.show_early(plan)
+
+
+def _decide(turn: TurnContext, notes: Sequence[Note]) -> None:
+    settled = {each.concern for each in turn.plan.decisions if each.by == "architect"}
+    _assume_answers(turn)
+    if not settled:
+        turn.tried(lambda: _own_decisions(turn, [], turn.profile.own_decisions))
+    _settle(turn, [note for note in notes if note.name not in settled])
 
 
 def _concerns(turn: TurnContext) -> list[Note]:
@@ -102,14 +112,18 @@ def technology_form() -> Type:
     return form("Technology", name=Text, job=Text)
 
 
+def _is_known(turn: TurnContext, name: str) -> bool:
+    return is_known_package(name, turn.notes) or names(" ".join([turn.plan.idea, *turn.plan.requests]), name)
+
+
 def add_technology(turn: TurnContext, said: Any) -> None:
-    plan = turn.plan
-    is_known = is_known_package(said.name, turn.notes) or names(" ".join([plan.idea, *plan.requests]), said.name)
-    plan.add(Technology, name=said.name, reason=said.job, verified=is_known)
+    turn.plan.add(Technology, name=said.name, reason=said.job, verified=_is_known(turn, said.name))
 
 
 def part_form(turn: TurnContext) -> Type:
-    fields = {"name": Text, "runs_on": Text, "job": Text, "talks_to": (some(Text, 0, _MOST_NAMED), [])}
+    is_free = turn.profile.reads_the_notation or turn.plan.interface == "device"
+    place = Text if is_free else choice(_PLACES)  # or a small model gives each part a server of its own
+    fields = {"name": Text, "runs_on": place, "job": Text, "talks_to": (some(Text, 0, _MOST_NAMED), [])}
     if turn.profile.reads_the_notation:
         fields["serves"] = some(_served(turn.plan), 0, len(turn.plan.requirements))
     return form("Part", **fields)
@@ -130,8 +144,22 @@ def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
         language=Text,
         stack=some(technology_form(), 0, most),
     )
-    prompt = turn.about_plan("architect/stack", Upto.REQUIREMENTS, packages=_packages(plan, notes))
-    said = turn.form("stack", prompt, reply, _LINE_TOKENS * (most + 1), needs_thought=True, optional=True)
+    sent_back: list[str] = []
+
+    def known(said: Any) -> Any:
+        """A small model garbles names. One that it gives twice stands, marked as unverified."""
+        unknown = [each.name for each in said.stack if not _is_known(turn, each.name)]
+        if unknown and not sent_back and not turn.profile.reads_the_notation:
+            sent_back.extend(unknown)
+            raise Unusable(f"{unknown[0]} is not the exact name of a well-known package")
+        return said
+
+    upto = Upto.REQUIREMENTS if turn.profile.reads_the_notation else Upto.DECISIONS
+    prompt, tokens = (
+        turn.about_plan("architect/stack", upto, packages=_packages(plan, notes)),
+        _LINE_TOKENS * (most + 1),
+    )
+    said = turn.form_for(known, "stack", prompt, reply, tokens, needs_thought=True, optional=True)
     plan.interface = KINDS[said.kind]
     plan.language = next((name for name in LANGUAGES if name.lower() == said.language.lower()), said.language)
     for technology in said.stack:
@@ -241,7 +269,7 @@ def _workings(turn: TurnContext) -> None:
         deployment=Text,
     )
     tokens = _FLOW_TOKENS * profile.flows + _DETAIL_TOKENS * profile.details + _DECISION_TOKENS
-    said = turn.form("flows", turn.about_plan("architect/workings", Upto.DECISIONS), reply, tokens, **OPTIONAL)
+    said = turn.form("flows", turn.about_plan("architect/workings", Upto.DESIGN), reply, tokens, **OPTIONAL)
     for flow in said.flows:
         steps = [Hop(source=getattr(step, "from"), target=step.to, data=step.what) for step in flow.steps]
         plan.add(Flow, name=flow.name, steps=steps)

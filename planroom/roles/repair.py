@@ -66,7 +66,8 @@ def fresh_errors(before: Plan, after: Plan, text: str) -> list[Finding]:
     """The errors that the declarations in `text` have brought in."""
     own = {each.id for each in after.declarations() if each.text in text}
     known = {(each.rule, each.message) for each in _errors(before)}
-    return [each for each in _errors(after) if (each.rule, each.message) not in known and each.item in own]
+    fresh = (each for each in _errors(after) if (each.rule, each.message) not in known)
+    return [each for each in fresh if (source := after.source_of(each.item)) and source.id in own]
 
 
 def _mend_declaration(turn: TurnContext, _: TurnContext, item: Declaration, note: str) -> None:

@@ -2,29 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
-from typing import NamedTuple
 
 from planroom.llm.budget import Exchange, Prompt
 from planroom.llm.forms import Text, choice, form
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks import coverage
+from planroom.plan.checks import spec as spec_checks
 from planroom.plan.items import Requirement
 from planroom.plan.model import Plan
-from planroom.roles import dictation, notation, repair
+from planroom.roles import notation, repair
 from planroom.roles.context import Subject, TurnContext, batches, span
+from planroom.roles.dictation import data, operations, shorthands
 from planroom.roles.views import Upto
+from planroom.spec.linking import named_tables
 
 _DATA_TOKENS, _FEATURE_TOKENS, _WHOLE_SPEC_TOKENS = 450, 220, 900
 _MOST_NAMED, _MOST_IN_A_FEATURE = 12, 5
 _EXAMPLE = "notation/library"
-
-
-class _Feature(NamedTuple):
-    """The requirements that one operation serves."""
-
-    name: str
-    requirements: Sequence[Requirement]
+Feature = Sequence[Requirement]  # what one operation serves
 
 
 def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "") -> None:
@@ -34,38 +31,55 @@ def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "
     kind = _kind(turn)
     # A library's spec is plain Python, which every model can write.
     dictates = not turn.profile.reads_the_notation and kind != "library"
-    if not plan.spec:
-        turn.tried(lambda: dictation.data(turn, kind) if dictates else _data(turn))
+    if not plan.spec or (dictates and not fault):
+        turn.tried(lambda: data.write(turn, kind) if dictates else _data(turn))
         repair.mend_spec(turn, whole=False)
+    features = _features(turn, requirements)
+    ready = shorthands.kinds(turn, features) if dictates and kind == "http" and not fault else {}
 
-    def operations(batch: Sequence[_Feature]) -> list[Requirement]:
-        served = [each for feature in batch for each in feature.requirements]
-        if dictates:
-            _link(plan, dictation.operation(turn, kind, batch[0].name, served, fault), served)
+    def serve(batch: Sequence[Feature]) -> list[Requirement]:
+        served = list(chain(*batch))
+        label = f"operations for {span([each.id for each in served])}"
+        wish = " ".join([*(each.text for each in served), fault]).strip()
+        if served[0].id in ready:
+            names = shorthands.write(turn, ready[served[0].id], label, wish)
         else:
-            _link(plan, _operations(turn, batch, served, fault), served)
+            names = operations.write(turn, kind, label, wish) if dictates else _operations(turn, label, batch, fault)
+        _link(plan, names, served)
         return served
 
-    ready = dictation.shorthands(plan) if dictates and kind == "http" else []
-    done = turn.in_batches(_features(turn, requirements, ready), turn.profile.features_a_call, operations)
+    done = turn.in_batches(features, turn.profile.features_a_call, serve)
     coverage.note_unwritten(plan, requirements, list(chain(*done)))
+    if dictates:
+        _ways_to_create(turn, "http" if kind == "http" else "command")
     repair.mend_spec(turn)
 
 
-def _features(turn: TurnContext, requirements: Sequence[Requirement], ready: Sequence[str]) -> list[_Feature]:
+def _features(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:
     """Asked about a rule by itself, a small model makes it an operation."""
-    if len(requirements) <= turn.profile.features_a_call and not ready:
-        return [_Feature("", [each]) for each in requirements]
+    if len(requirements) <= turn.profile.features_a_call:
+        return [[each] for each in requirements]
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("architect/features", subjects=batch, ready=ready)
+        return turn.prompt("architect/features", subjects=batch)
 
     names = turn.each("features", [Subject(each.id, Text, each.text) for each in requirements], prompt, 12, _MOST_NAMED)
-    groups: dict[tuple[str, str], list[Requirement]] = {}
+    groups: dict[str, list[Requirement]] = {}
     for each in requirements:
-        name = names.get(each.id, each.id)
-        groups.setdefault((name, each.id if name in ready else ""), []).append(each)
-    return [_Feature(name, part) for (name, _), own in groups.items() for part in batches(own, _MOST_IN_A_FEATURE)]
+        groups.setdefault(names.get(each.id, each.id), []).append(each)
+    return [part for own in groups.values() for part in batches(own, _MOST_IN_A_FEATURE)]
+
+
+def _ways_to_create(turn: TurnContext, via: str) -> None:
+    """A table that is used and never filled goes back to the model as a form, since it could not mend the text."""
+    plan = turn.plan
+    for key in [each.item for each in spec_checks.faults(plan) if each.rule == "never-created"]:
+        if table := plan.contract.entity(key):
+            users = (each for each in plan.contract.endpoints if table in named_tables(plan.contract, each))
+            needs = {key for each in users for key in each.requirements}
+            wish, label = f"Someone can create and list {table.name} records.", f"operations for {table.name}"
+            names = turn.tried(partial(shorthands.write, turn, shorthands.STANDARD, label, wish, table.name, via))
+            _link(plan, names or [], [each for each in plan.functional() if each.id in needs] or plan.functional()[:1])
 
 
 def _kind(turn: TurnContext) -> str:
@@ -73,7 +87,7 @@ def _kind(turn: TurnContext) -> str:
     kind = notation.example_for(turn.plan)
     if kind != "ui" or turn.profile.reads_the_notation or turn.plan.contract.endpoints:
         return kind
-    prompt, reply = turn.about_plan("architect/server", Upto.DECISIONS), form("Server", answer=choice(["yes", "no"]))
+    prompt, reply = turn.about_plan("architect/server", Upto.PARTS), form("Server", answer=choice(["yes", "no"]))
     said = turn.tried(lambda: turn.form("server", prompt, reply, 10, **OPTIONAL))
     return "http" if said and said.answer == "yes" else kind
 
@@ -103,7 +117,8 @@ def _so_far(turn: TurnContext) -> list[Exchange]:
     return found
 
 
-def _operations(turn: TurnContext, batch: Sequence[_Feature], served: Sequence[Requirement], fault: str) -> list[str]:
+def _operations(turn: TurnContext, label: str, batch: Sequence[Feature], fault: str) -> list[str]:
+    served = list(chain(*batch))
     ids, values = [each.id for each in served], {"features": served, "fault": fault}
     if turn.profile.reads_the_notation:
         prompt = notation.prompt(turn, "architect/operations", Upto.SPEC, "", ids, **values)
@@ -111,7 +126,6 @@ def _operations(turn: TurnContext, batch: Sequence[_Feature], served: Sequence[R
         prompt = notation.prompt(turn, "architect/operations", _upto(turn), _EXAMPLE, ids, **values)
         prompt = replace(prompt, earlier=_so_far(turn))
     tokens = _FEATURE_TOKENS * len(served) + _WHOLE_SPEC_TOKENS * turn.profile.reads_the_notation
-    label = f"operations for {span(ids)}"
     return turn.plan.declare(turn.ask(label, prompt, tokens, notation.declarations_in, **notation.options(turn, batch)))
 
 

@@ -24,6 +24,9 @@ class Upto(IntEnum):
     TESTS = 8
 
 
+_DECISIONS_FIRST = (Upto.IDEA, Upto.REQUIREMENTS, Upto.DECISIONS)  # as a smaller model works
+
+
 def scope(plan: Plan) -> str:
     lists = {
         "The user chose": chosen_technologies(plan),
@@ -75,4 +78,5 @@ def blocks(plan: Plan, upto: Upto, focus: Collection[str] = (), *, in_full: bool
         Upto.TASKS: [[block("TASKS", _shown(plan, plan.tasks, in_full=in_full)), *forms("TASKS", plan.tasks)]],
         Upto.TESTS: [forms("TESTS", [each for each in declarations if each.kind == "test"])],
     }
-    return [each for stage, own in found.items() if stage <= upto for each in own]
+    order = list(Upto) if in_full else list(dict.fromkeys([*_DECISIONS_FIRST, *Upto]))
+    return [each for stage in order[: order.index(upto) + 1] for each in found.get(stage, ())]

@@ -1,0 +1,77 @@
+"""What the forms for data and for operations share."""
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from planroom.llm import briefing
+from planroom.llm.budget import Prompt
+from planroom.llm.forms import Type
+from planroom.llm.replies import Unusable
+from planroom.llm.speaker import OPTIONAL
+from planroom.plan.model import Plan
+from planroom.plan.names import identifier
+from planroom.roles.context import TurnContext
+from planroom.roles.repair import fresh_errors
+from planroom.roles.views import Upto
+from planroom.spec.contract import USERS
+
+PLAIN_TYPES = ["str", "int", "float", "Decimal", "bool", "date", "datetime", "Url", "Email", "list[str]"]
+CREATED = "time of creation"
+CHOICE_TOKENS = 50
+
+
+def quoted(text: object) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def tables(plan: Plan) -> list[str]:
+    """Without those that accounts bring."""
+    is_of_accounts = bool(plan.contract.accounts)
+    return [
+        each.name for each in plan.contract.tables() if not (each.origin or (is_of_accounts and each.name == USERS))
+    ]
+
+
+def about_tables(turn: TurnContext, step: str, **values: Any) -> Prompt:
+    """Only the tables are shown, so that all the calls about operations begin alike."""
+    shown = briefing.block("TABLES", (each.text for each in turn.plan.declarations() if each.kind == "class"))
+    return turn.about_plan(f"dictation/{step}", Upto.DECISIONS, [shown, ""], **values)
+
+
+def declare(
+    turn: TurnContext, label: str, prompt: Prompt, reply: Type, tokens: int, write: Callable[[Any], str]
+) -> list[str]:
+    """An answer whose declaration has a fault is asked for once more. What is left goes to the repair step."""
+    plan, sent_back = turn.plan, list[str]()
+
+    def checked(said: Any) -> str:
+        trial, text = plan.model_copy(deep=True), write(said)
+        trial.declare(text)
+        if not sent_back and (fresh := fresh_errors(plan, trial, text)):
+            sent_back.append(text)
+            raise Unusable(fresh[0].message.rstrip("."))
+        return text
+
+    return plan.declare(turn.form_for(checked, label, prompt, reply, tokens, shows_example=True, **OPTIONAL))
+
+
+def name_of(text: str, place: int, noun: str) -> str:
+    """Names in another script have no letter to keep, so their place keeps them apart."""
+    return identifier(text, noun) if identifier(text, "") else f"{noun}_{place}"
+
+
+def annotated(fields: Iterable[Any]) -> dict[str, str]:
+    """By name, the annotation of each field or input. A key is written without its `_id`."""
+    found = {}
+    for place, said in enumerate(fields, 1):
+        name = name_of(said.name, place, "value")
+        if hasattr(said, "one_of"):
+            states = list(dict.fromkeys(said.one_of))
+            found[name] = f"Literal{quoted(states)} = {quoted(states[0])}"
+        elif said.type == CREATED:
+            found[name] = 'datetime = Field(filled="now")'
+        else:
+            name = name if said.type in (*PLAIN_TYPES, "Path", "Upload") else name.removesuffix("_id")
+            found[name] = "bool = False" if said.type == "bool" else said.type + " | None = None" * said.optional
+    return found

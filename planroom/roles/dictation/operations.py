@@ -1,0 +1,72 @@
+"""An operation with a rule of its own."""
+
+import re
+from functools import partial
+from typing import Any
+
+from planroom.llm.forms import Text, Type, choice, either, form, some
+from planroom.plan.model import Plan
+from planroom.roles.context import TurnContext
+from planroom.roles.dictation.common import PLAIN_TYPES, about_tables, annotated, declare, name_of, quoted, tables
+from planroom.spec.printing import docstring_text
+
+_NOTHING = "nothing"
+_REFUSALS = ["Invalid", "Conflict", "NotFound"]
+_MOST_INPUTS, _MOST_REFUSALS, _OPERATION_TOKENS = 5, 2, 220
+_IN_BRACES = re.compile(r"\{(\w+)\}")
+
+
+def write(turn: TurnContext, kind: str, label: str, wish: str) -> list[str]:
+    plan = turn.plan
+    prompt = about_tables(turn, "operation", wish=wish, callers=list(_callers(plan)), kind=kind)
+    return declare(turn, label, prompt, _form(plan, kind), _OPERATION_TOKENS, partial(_text, plan, kind))
+
+
+def _callers(plan: Plan) -> dict[str, str]:
+    """Each `who`, by the words in which it is offered."""
+    if not (accounts := plan.contract.accounts):
+        return {}
+    roles = {f"only {role}": role for role in accounts.roles[1:]}
+    return {"only its owner": "owner", "any signed-in user": "user", **roles, "anyone, with no login": "anyone"}
+
+
+def _form(plan: Plan, kind: str) -> Type:
+    own = tables(plan)
+    types = [*PLAIN_TYPES, "Upload" if kind == "http" else "Path", *own]
+    results = [*own, *(f"list[{name}]" for name in own), "str", "int", "float", "bool", "list[str]"]
+    results += ["dict[str, Any]", _NOTHING, *(["Redirect", "File"] if kind == "http" else [])]
+    start: dict[str, Type] = {}
+    if kind == "http":
+        start = {"method": choice(["GET", "POST", "PUT", "PATCH", "DELETE"]), "path": Text}
+        start |= {"who": choice(callers)} if (callers := _callers(plan)) else {}
+    elif kind != "cli":
+        start = {"runs": either(form("Timer", every=Text), form("Event", when=Text))}
+    return form(
+        "Operation",
+        name=Text,
+        does=Text,
+        **start,
+        inputs=(some(form("Input", name=Text, type=choice(types), optional=(bool, False)), 0, _MOST_INPUTS), []),
+        returns=choice(results),
+        refuses=(some(form("Refusal", when=Text, error=choice(_REFUSALS)), 0, _MOST_REFUSALS), []),
+    )
+
+
+def _text(plan: Plan, kind: str, said: Any) -> str:
+    name, inputs = name_of(said.name, len(plan.contract.endpoints) + 1, "do"), annotated(said.inputs)
+    while any(each.operation == name for each in plan.contract.endpoints):
+        name += "_too"
+    if kind == "http":
+        unsaid = [key for key in _IN_BRACES.findall(said.path) if not {key, key.removesuffix("_id")} & inputs.keys()]
+        inputs = {key: "int" if f"_{key}".endswith("_id") else "str" for key in unsaid} | inputs
+        who = [f"who={quoted(_callers(plan)[said.who])}"] if hasattr(said, "who") else []
+        start = f"route({', '.join([quoted(f'{said.method} {said.path}'), *who])})"
+    elif kind == "cli":
+        start = f"command({quoted(name.replace('_', '-'))})"
+    else:
+        start = f"every({quoted(said.runs.every)})" if hasattr(said.runs, "every") else f"on({quoted(said.runs.when)})"
+    in_order = sorted(inputs.items(), key=lambda each: " = " in each[1])
+    signature = ", ".join(f"{key}: {annotation}" for key, annotation in in_order)
+    rule = docstring_text("\n".join([said.does, *(f"{each.error}: {each.when}" for each in said.refuses)]))
+    result = "None" if said.returns == _NOTHING else said.returns
+    return f"@{start}\ndef {name}({signature}) -> {result}:\n    " + rule.replace("\n", "\n    ")
