@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import signal
 import socket
 import sys
 
@@ -24,6 +25,7 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 gc.set_threshold(100_000)  # as main.run does
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, and so would its children
 
 
 @pytest.fixture

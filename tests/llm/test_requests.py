@@ -30,11 +30,17 @@ def brief(size):
 
 
 def test_every_example_reply_in_a_prompt_is_valid_json():
-    replies = []
+    replies = set()
+    cases = [
+        {"kind": kind, "is_long": has, "makers": ["user"] * has, "callers": ["a user"] * (has or kind != "http")}
+        for kind in ("http", "cli", "job")
+        for has in (True, False)
+    ]
     for file in (ROOT / "planroom/roles/prompts").iterdir():
         for name in re.findall(r"(?m)^## (.+ example)$", file.read_text()):
-            example = render("planroom.roles", f"{file.stem}/{name}", is_long=True, profile=SMALL)
-            replies += re.findall(r'\{".*\}', example)
+            for values in cases:
+                example = render("planroom.roles", f"{file.stem}/{name}", profile=SMALL, **values)
+                replies.update(re.findall(r'\{".*\}', example))
     assert len(replies) > 20
     assert all(isinstance(json.loads(reply), dict) for reply in replies)
 

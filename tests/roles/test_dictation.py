@@ -2,14 +2,32 @@
 
 import pytest
 
-from planroom.roles.dictation import ACCOUNTS, EVENTS, STANDARD
+from planroom.roles.dictation.shorthands import ACCOUNTS, EVENTS, OTHER, STANDARD
 from tests.support.command import record
 from tests.support.dictated import caller, field
-from tests.support.replies import DATA, FEATURES, OPERATIONS, REPAIR, SERVER, TABLES, in_order, said, tell
+from tests.support.replies import (
+    DATA,
+    FEATURES,
+    KINDS,
+    OPERATIONS,
+    PEOPLE,
+    REPAIR,
+    REPEATS,
+    REQUIREMENTS,
+    SERVER,
+    TABLES,
+    WHICH_TABLE,
+    in_order,
+    readings,
+    said,
+    tell,
+    wish,
+)
 from tests.support.script import Step
 from tests.support.stubs import fenced
 
 REFUSAL = "I would rather not."
+CALLER = 'User = Field(filled="caller")'
 CODE = '"""\nimport os\n\\ {x}\'; "'
 
 
@@ -81,7 +99,7 @@ def test_an_app_with_screens_has_routes_only_if_it_is_said_to_have_a_server(serv
     ],
 )
 def test_accounts_come_before_the_tables_which_may_then_point_at_a_user(server, dictated, sign_in, roles, declared):
-    server.on(DATA, said(sign_in=sign_in, roles=roles, tables=["Egg"]))
+    tell(server, sign_in=sign_in, people=roles, tables=["Egg"])
     plan = dictated()
     (call,) = server.asked(TABLES)
     assert [each.text for each in plan.declarations() if each.name == "accounts()"] == declared
@@ -90,7 +108,7 @@ def test_accounts_come_before_the_tables_which_may_then_point_at_a_user(server, 
 
 @pytest.mark.parametrize(("sign_in", "asked"), [("yes", ["EggBox"]), ("no", ["User", "EggBox"])])
 def test_each_table_is_asked_for_once_and_accounts_bring_their_own(server, dictated, sign_in, asked):
-    server.on(DATA, said(sign_in=sign_in, tables=["user", "egg box", "EggBox"]))
+    tell(server, sign_in=sign_in, tables=["user", "egg box", "EggBox"])
     dictated()
     assert [call.label for call in server.asked(TABLES)] == [f"table {name}" for name in asked]
 
@@ -100,6 +118,7 @@ def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(ser
     egg = [field("id", "int"), field("hen_id", "Hen"), field("Laid On", "date"), field("note", optional=True)]
     egg += [field("cracked", "bool"), field("logged", "time of creation"), {"name": "state", "one_of": ["new", "sold"]}]
     server.on(TABLES, table(field("name")), table(*egg, unique=["hen_id", "Laid On"]))
+    server.on(REPEATS, "no")
     plan = dictated()
     assert texts(plan, "class")[1].split("\n    ") == [
         "class Egg(Table):",
@@ -109,31 +128,42 @@ def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(ser
         "cracked: bool = False",
         'logged: datetime = Field(filled="now")',
         'state: Literal["new", "sold"] = "new"',
-        'unique("hen_id", "laid_on")',
+        'unique("hen", "laid_on")',
     ]
     assert [types_offered(call) & {"Hen", "Egg"} for call in server.asked(TABLES)] == [set(), {"Hen"}]
     assert faults(plan) == []
 
 
 @pytest.mark.parametrize(
-    ("fields", "belongs", "lines"),
+    ("fields", "maker", "lines"),
     [
-        ([], True, ['owner: User = Field(filled="caller")', "name: str"]),
-        ([field("user_id", "int")], True, ['user: User = Field(filled="caller")', "name: str"]),
-        ([field("keeper", "User")], True, ['keeper: User = Field(filled="caller")', "name: str"]),
-        ([field("keeper", "User")], False, ["name: str", "keeper: User"]),
+        ([], "member", [f"owner: {CALLER}", "name: str"]),
+        ([field("user_id", "int")], "member", [f"user: {CALLER}", "name: str"]),
+        ([field("keeper", "User")], "member", [f"owner: {CALLER}", "name: str", "keeper: User"]),
+        ([field("keeper", "User")], "staff", ["name: str", "keeper: User"]),
     ],
 )
-def test_a_users_own_record_has_one_owner_which_the_caller_fills(server, dictated, fields, belongs, lines):
-    server.on(DATA, said(sign_in="yes", tables=["Hen"]))
-    server.on(TABLES, table(field("name"), *fields, belongs_to_a_user=belongs))
+def test_what_an_ordinary_user_makes_has_one_owner_which_the_caller_fills(server, dictated, fields, maker, lines):
+    tell(server, sign_in="yes", people=["member", "staff"], tables=["Hen"])
+    server.on(TABLES, table(field("name"), *fields, made_by=maker))
     plan = dictated()
     assert (texts(plan, "class")[0].split("\n    ")[1:], faults(plan)) == (lines, [])
 
 
+@pytest.mark.parametrize(
+    ("can_repeat", "unique"),
+    [(["no"], ['unique("name")']), (["yes", "no"], ['unique("owner", "name")']), (["yes", "yes"], [])],
+)
+def test_a_field_is_unique_only_as_far_as_it_is_said_not_to_repeat(server, dictated, can_repeat, unique):
+    tell(server, sign_in="yes", tables=["Hen"])
+    server.on(TABLES, table(field("name"), unique=["name"]))
+    server.on(REPEATS, *can_repeat)
+    assert texts(dictated(), "class")[0].split("\n    ")[3:] == unique
+
+
 def test_a_key_to_another_table_is_never_taken_for_the_owner(server, dictated):
-    server.on(DATA, said(sign_in="yes", tables=["UserGroup", "Post"]))
-    server.on(TABLES, table(field("name")), table(field("group", "UserGroup"), belongs_to_a_user=True))
+    tell(server, sign_in="yes", tables=["UserGroup", "Post"])
+    server.on(TABLES, table(field("name")), table(field("group", "UserGroup")))
     assert "group: UserGroup" in texts(dictated(), "class")[1]
 
 
@@ -144,7 +174,7 @@ def test_names_in_another_script_stay_apart(server, dictated):
 
 
 def test_a_role_that_the_notation_cannot_take_is_mended_before_any_operation(server, plan_for):
-    server.on(DATA, said(sign_in="yes", roles=["walker", "owner"]))
+    tell(server, sign_in="yes", people=["walker", "owner"])
     server.always(REPAIR, fenced('accounts(roles=["walker", "keeper"])'))
     second = plan_for("Weigh things").contract.accounts.roles[1]
     assert second != "owner"
@@ -152,41 +182,75 @@ def test_a_role_that_the_notation_cannot_take_is_mended_before_any_operation(ser
 
 
 def test_ready_made_features_become_shorthands_and_the_login_needs_no_call(server, plan_for):
-    server.on(DATA, said(sign_in="yes", roles=["member", "staff"], tables=["Hen"]))
-    server.on(FEATURES, in_order(ACCOUNTS, STANDARD, STANDARD, EVENTS))
+    tell(server, sign_in="yes", people=["member", "staff"], tables=["Hen", "Egg"])
+    server.on(KINDS, in_order(ACCOUNTS, STANDARD, STANDARD, EVENTS))
+    server.on(WHICH_TABLE, said(table="Hen"), said(table="Egg"), said(table="Hen"))
     server.on(
         OPERATIONS,
-        called_by("staff", table="Hen", actions=["delete", "create", "create"]),
-        called_by("anyone", table="Hen", actions=["list"]),
-        called_by("owner", table="Hen"),
+        called_by("staff", actions=["delete", "create", "create"]),
+        called_by("public", actions=["create", "list"]),
+        called_by("owner"),
     )
-    plan = plan_for("Log in. Keep hens. See hens. Hear of hens.")
+    plan = plan_for("Log in. Keep hens. Show eggs. Hear of hens.")
     assert [(each.text, each.requirements) for each in plan.declarations() if each.kind == "shorthand"] == [
         ('accounts(roles=["member", "staff"])', ["FR-001"]),
         ('standard(Hen, "create delete", who="staff")', ["FR-002"]),
-        ('standard(Hen, "list", who="anyone")', ["FR-003"]),
+        ('standard(Egg, "create", who="owner")', ["FR-003"]),
+        ('standard(Egg, "list", who="anyone")', ["FR-003"]),
         ('events(Hen, who="owner")', ["FR-004"]),
     ]
     assert len(server.asked(OPERATIONS)) == 3
 
 
-def test_an_action_that_two_features_give_is_declared_once(server, plan_for):
-    server.on(DATA, said(tables=["Hen"]))
-    server.on(FEATURES, in_order(STANDARD, STANDARD))
+def test_an_action_that_two_features_give_is_declared_once_and_serves_both(server, plan_for):
+    tell(server, tables=["Hen"])
+    server.on(KINDS, in_order(STANDARD, STANDARD))
     server.on(OPERATIONS, said(actions=["create", "list"]), said(actions=["list", "read"]))
-    server.always(OPERATIONS, said(actions=["read"]))
-    plan = plan_for("Keep hens. See hens.")
-    assert [each.operation for each in plan.contract.endpoints] == ["create_hen", "list_hens", "read_hen"]
+    served = {each.operation: each.requirements for each in plan_for("Keep hens. See hens.").contract.endpoints}
+    assert list(served) == ["create_hen", "list_hens", "read_hen"]
+    assert (served["list_hens"], served["read_hen"]) == (["FR-001", "FR-002"], ["FR-002"])
 
 
-@pytest.mark.parametrize("name", [ACCOUNTS, STANDARD, EVENTS])
-def test_a_shorthand_with_nothing_to_stand_on_is_an_operation_of_its_own(server, plan_for, name):
-    server.on(FEATURES, in_order(name, "count"))
-    assert [each.effect for each in plan_for("Weigh things. Count things.").contract.endpoints] == ["custom"] * 2
+@pytest.mark.parametrize(
+    ("data", "offered"),
+    [({}, []), ({"sign_in": "yes"}, [{ACCOUNTS, OTHER}]), ({"tables": ["Hen"]}, [{STANDARD, EVENTS, OTHER}])],
+)
+def test_only_a_shorthand_with_something_to_stand_on_is_offered(server, dictated, data, offered):
+    tell(server, **{"tables": []} | data)
+    dictated()
+    assert [set(call.form["properties"]["1"]["enum"]) for call in server.asked(KINDS)] == offered
+
+
+def test_a_feature_with_a_rule_is_never_ready_made(server, dictated):
+    tell(server, tables=["Hen"])
+    server.on(REQUIREMENTS, readings([wish("A user can add a hen."), wish("A full coop is refused.", "rule")]))
+    server.on(FEATURES, in_order("add_hen", "add_hen"))
+    (operation,) = dictated().contract.endpoints
+    assert (operation.effect, operation.requirements, server.asked(KINDS)) == ("custom", ["FR-001", "FR-002"], [])
+
+
+@pytest.mark.parametrize(("kind", "via"), [("HTTP API", "http"), ("command-line tool", "command")])
+def test_a_table_that_is_used_and_never_filled_gets_a_way_in(server, plan_for, kind, via):
+    tell(server, kind=kind, tables=["Hen"])
+    server.on(OPERATIONS, said(name="weigh", inputs=[field("hen", "Hen")]), said(actions=["create"]))
+    made = plan_for("Weigh hens").contract.operation("create_hen")
+    assert (made.via, made.requirements, server.asked(REPAIR)) == (via, ["FR-001"], [])
+
+
+def test_a_new_feature_gets_the_table_that_it_needs_and_the_others_stay(server, plan_for, revised):
+    before = plan_for()
+    server.calls.clear()
+    server.on(DATA, said(tables=["Task", "Label"]))
+    server.on(KINDS, in_order(STANDARD))
+    server.on(WHICH_TABLE, said(table="Label"))
+    after = revised("add labels")
+    assert ([call.label for call in server.asked(TABLES)], server.asked(PEOPLE)) == (["table Label"], [])
+    assert texts(after, "class")[:1] == texts(before, "class")
+    assert after.contract.operation("create_label").requirements == ["FR-004"]
 
 
 def test_a_route_has_its_caller_its_inputs_its_rule_and_its_refusals(server, dictated):
-    server.on(DATA, said(sign_in="yes", tables=["Hen"]))
+    tell(server, sign_in="yes", tables=["Hen"])
     route = {"name": "Feed Hen", "does": "Adds the grams.", "method": "PUT", "path": "/hens/{hen_id}/meals/{meal}"}
     route["inputs"] = [field("note", optional=True), field("grams", "int")]
     route["refuses"] = [{"when": "it has had 3 meals", "error": "Conflict"}]
@@ -221,7 +285,7 @@ def test_each_kind_of_product_has_its_own_way_in_and_no_accounts(server, plan_fo
     tell(server, kind=kind)
     server.on(OPERATIONS, said(name="weigh all", **fields))
     assert opening in plan_for("Weigh things").spec
-    assert "sign_in" not in server.asked(DATA)[0].form["properties"]
+    assert server.asked(PEOPLE) == []
 
 
 def test_a_name_that_is_taken_does_not_replace_the_first_operation(server, plan_for):
@@ -267,10 +331,10 @@ def test_a_table_that_the_model_cannot_give_leaves_the_others(server, dictated):
     assert [each.name for each in dictated().contract.tables()] == ["Egg"]
 
 
-@pytest.mark.parametrize("step", [DATA, FEATURES])
-def test_with_no_data_or_no_names_each_feature_still_gets_an_operation(server, planroom, step):
-    server.always(step, REFUSAL)
+@pytest.mark.parametrize(("step", "custom"), [(PEOPLE, 1), (DATA, 2), (FEATURES, 0), (KINDS, 3)])
+def test_a_question_with_no_usable_answer_costs_no_feature_its_operation(server, planroom, step, custom):
+    server.always(step, {"neither": "here nor there"})
     assert "gave no usable reply" in planroom("--out", "run").err
     plan = record().plan
-    custom = [each.requirements for each in plan.contract.endpoints if each.effect == "custom"]
-    assert custom == [each.requirements for each in plan.tasks[:3]] == [["FR-001"], ["FR-002"], ["FR-003"]]
+    assert sum(each.effect == "custom" for each in plan.contract.endpoints) == custom
+    assert {key for each in plan.contract.endpoints for key in each.requirements} == {"FR-001", "FR-002", "FR-003"}

@@ -47,8 +47,8 @@ def _for_subject(request, subject, node):
         return {"says": [subject], "so": _wishes(subject)}
     if set(node.get("enum", ())) == {"yes", "no"}:
         return _concern(request, subject)
-    if node == {"type": "string"} and subject in dictated.SHORTHANDS:
-        return dictated.SHORTHANDS[subject]
+    if dictated.asks_for_a_kind(node):
+        return dictated.kind_of(subject, node["enum"])
     return fill(node, subject)
 
 
@@ -112,6 +112,8 @@ STEPS = {
     "tables": dictated.data,
     "fields": dictated.table,
     "table": dictated.shorthand,
+    "actions": dictated.shorthand,
+    "who": dictated.shorthand,
     "does": dictated.operation,
     "tasks": _tasks,
     "faults": lambda request, fields: {"faults": []},

@@ -45,7 +45,8 @@ def _serving(request, key, text):
 
 
 def rule_for(text):
-    return f"Doubles the weight, for: {_plain(text)}"
+    """Short, since a reply that runs on is cut off."""
+    return f"Doubles the weight, for: {_plain(text)[:120].strip()}"
 
 
 def _plain(text):

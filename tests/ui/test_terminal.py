@@ -1,7 +1,9 @@
-"""The prompts and the live view, in a real pseudo-terminal."""
+"""The prompts and the live view: in a real pseudo-terminal, or in process where only the answers matter."""
 
 import re
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pexpect
 import pytest
@@ -45,6 +47,27 @@ def converse(child, *steps):
     child.expect(pexpect.EOF)
     child.close()
     return child.exitstatus
+
+
+@pytest.fixture
+def dialogue(planroom, monkeypatch, pages_at_the_end):
+    """Runs a command in process. Each step is words that the next question must hold, and the answer to it."""
+
+    def run(arguments, *steps):
+        waiting = list(steps)
+
+        def read_answer(question):
+            words, answer = waiting.pop(0)
+            assert words in question
+            return answer
+
+        monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True))
+        monkeypatch.setattr("planroom.ui.terminal.read_answer", read_answer)
+        result = planroom(*arguments)
+        assert waiting == []
+        return result
+
+    return run
 
 
 def test_enter_takes_the_default_idea_and_the_view_is_live_and_readable(server, terminal):
@@ -93,13 +116,13 @@ def test_ctrl_c_at_the_prompt_and_during_a_call(server, terminal):
         assert "Traceback" not in child.before
 
 
-def test_interactive_answers_and_comments_bind_the_team(server, planroom, terminal):
+def test_interactive_answers_and_comments_bind_the_team(server, dialogue, terminal):
     child = terminal("--interactive", "A timer app. With sounds.", "--out", "run")
     steps = [("A-002 later", "A-009 later"), ("IDs from the list", "a-002 later"), ("Another", "")]
     steps += [("Which database? [SQLite]", "PostgreSQL"), ("How many people? [Ten]", "")]
     assert converse(child, *steps, (ACCEPT, "add lap times"), (ACCEPT, ""), (ACCEPT, "stop")) == 130
     assert "resume run" in child.before
-    assert converse(terminal("resume", "run"), *[(ACCEPT, "")] * 3) == 0
+    assert dialogue(("resume", "run"), *[(ACCEPT, "")] * 3).code == 0
     plan = record().plan
     assert [decision.answer for decision in plan.decisions if decision.by == "user"] == ["PostgreSQL", "Ten"]
     assert [ask.text for ask in plan.asks if ask.fate == "later"] == ["With sounds"]
@@ -109,9 +132,9 @@ def test_interactive_answers_and_comments_bind_the_team(server, planroom, termin
     assert [name for name in speakers() if name != "user"] == ["pm"] * 3 + ["architect", "developer", "reviewer", "qa"]
 
 
-def test_interactive_end_asks_only_before_the_sign_off(server, terminal):
-    child = terminal("plan", "A timer app", "--interactive=end", "--out", "run")
-    assert converse(child, (ACCEPT, "add lap times"), (ACCEPT, "")) == 0
+def test_interactive_end_asks_only_before_the_sign_off(queue, dialogue):
+    command = "plan", "A timer app", "--interactive=end", "--out", "run"
+    assert dialogue(command, (ACCEPT, "add lap times"), (ACCEPT, "")).code == 0
     assert (speakers()[4:7], speakers()[-3:]) == (["reviewer", "user", "developer"], ["reviewer", "user", "qa"])
     (added,) = [r.id for r in record().plan.functional() if "lap times" in r.text]
     assert any(case.requirements == [added] for case in record().plan.tests())
@@ -124,27 +147,27 @@ def test_removals_are_shown_and_confirmed_first(planned, terminal):
         assert (converse(child, ("Go on? [y/N]", answer)), len(record().plan.functional())) == (code, left)
 
 
-def test_a_removal_in_a_comment_is_confirmed_too(server, terminal):
-    server.always(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
-    child = terminal("plan", DEFAULT_IDEA, "--interactive=end", "--out", "run")
+def test_a_removal_in_a_comment_is_confirmed_too(queue, dialogue):
+    queue.always(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
+    command = "plan", DEFAULT_IDEA, "--interactive=end", "--out", "run"
     steps = [step for answer in ("n", "y") for step in ((ACCEPT, "drop notifications"), ("Go on? [y/N]", answer))]
-    assert converse(child, *steps, (ACCEPT, "")) == 0
+    assert dialogue(command, *steps, (ACCEPT, "")).code == 0
     sizes = [len(after.functional()) for turn, _, after in record().steps() if turn.agent == "developer"]
     assert sizes == [3, 3, 2]
 
 
-def test_a_move_to_another_server_is_asked_about(planned, serve, monkeypatch, terminal):
+def test_a_move_to_another_server_is_asked_about(planned, serve, monkeypatch, dialogue):
     other = serve()
     monkeypatch.delenv("LLM_BASE_URL")
     Path(".env").write_text(f"LLM_BASE_URL={other.url}")
-    child = terminal("revise", "run", "use PostgreSQL", "--yes")
-    assert (converse(child, ("Send it there? [y/N]", "")), other.requests) == (130, [])
+    result = dialogue(("revise", "run", "use PostgreSQL", "--yes"), ("Send it there? [y/N]", ""))
+    assert (result.code, other.requests) == (130, [])
 
 
-def test_a_download_can_be_declined(serve, env, terminal):
+def test_a_download_can_be_declined(serve, env, dialogue):
     server = serve(models=[], pullable=("starter:8b",))
     env(STARTER_MODELS="starter:8b")
-    assert converse(terminal("plan", "A timer"), ("(5.2 GB)? [Y/n]", "n")) == 2
+    assert dialogue(("plan", "A timer"), ("(5.2 GB)? [Y/n]", "n")).code == 2
     assert server.models == []
 
 
@@ -156,9 +179,9 @@ def test_a_conversation_with_one_agent(planned, terminal):
     assert "user: Why SQLite?" in planned.calls[1].prompt
 
 
-def test_choosing_speakers_by_hand(planned, terminal):
-    child = terminal("chat", "run", "Why SQLite?", "--speaker", "manual", "--rounds", "2")
-    assert converse(child, ("Who speaks next?", "qa"), ("Who speaks next?", "2")) == 0
+def test_choosing_speakers_by_hand(planned, dialogue):
+    command = "chat", "run", "Why SQLite?", "--speaker", "manual", "--rounds", "2"
+    assert dialogue(command, ("Who speaks next?", "qa"), ("Who speaks next?", "2")).code == 0
     assert speakers("plans/chat-why-sqlite") == ["user", "qa", "architect"]
 
 
