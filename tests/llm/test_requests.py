@@ -32,13 +32,14 @@ def brief(size):
 def test_every_example_reply_in_a_prompt_is_valid_json():
     replies = set()
     cases = [
-        {"kind": kind, "is_long": has, "makers": ["user"] * has, "callers": ["a user"] * (has or kind != "http")}
+        {"kind": kind, "is_long": has, "makers": ["user"] * has, "callers": ["a user"] * has}
         for kind in ("http", "cli", "job")
         for has in (True, False)
     ]
     for file in (ROOT / "planroom/roles/prompts").iterdir():
         for name in re.findall(r"(?m)^## (.+ example)$", file.read_text()):
-            for values in cases:
+            needs_callers = name == "live updates example"
+            for values in (each for each in cases if each["callers"] or not needs_callers):
                 example = render("planroom.roles", f"{file.stem}/{name}", profile=SMALL, **values)
                 replies.update(re.findall(r'\{".*\}', example))
     assert len(replies) > 20

@@ -52,8 +52,9 @@ def test_the_default_idea_gets_its_whole_api_and_nothing_else(any_size, plan_for
 
 def test_what_the_architect_says_is_what_the_plan_holds(any_size, plan_for):
     stack = [{"name": "python-telegram-bot", "job": "Posts."}, {"name": "quickthing", "job": "Helps."}]
-    part = {"name": "Poller", "runs_on": "a Pi", "job": "Polls.", "talks_to": ["Telegram"]}
-    tell(any_size, kind="bot or background job", approach="A timer polls.", stack=stack, parts=[part])
+    part = {"name": "Poller", "runs_on": "the server", "job": "Polls.", "talks_to": ["Telegram"]}
+    any_size.always(STACK, said(kind="bot or background job", stack=stack))
+    tell(any_size, approach="A timer polls.", parts=[part])
     hops = [{"from": "User", "to": "Poller", "what": "A feed"}, {"from": "Poller", "to": "Telegram", "what": "A post"}]
     tell(any_size, flows=[{"name": "Polling", "steps": hops}], deployment="systemd keeps it running.")
     poll = {"name": "poll_feeds", "does": POSTS, "runs": {"every": "15 minutes"}, "inputs": [], "returns": "int"}
@@ -65,11 +66,28 @@ def test_what_the_architect_says_is_what_the_plan_holds(any_size, plan_for):
         "systemd keeps it running.",
     )
     assert [each.name for each in plan.stack] == ["python-telegram-bot", "quickthing"]
-    assert [each.texts() for each in plan.components] == [["Poller", "a Pi", "Polls.", "Telegram"]]
+    assert [each.texts() for each in plan.components] == [["Poller", "the server", "Polls.", "Telegram"]]
     assert plan.flows[0].texts() == ["Polling", "User → Poller: A feed", "Poller → Telegram: A post"]
     assert (POLL in plan.spec, f"{POLL}  # kept" in plan.spec) == (True, any_size.billions == 30)
     assert plan.contract.operation("poll_feeds").requirements == ["FR-001"]
     assert "**quickthing** unverified" in Path("run/plan.md").read_text()
+
+
+def test_a_smaller_model_is_asked_once_more_for_a_package_that_is_not_known(any_size, plan_for):
+    any_size.on(STACK, said(stack=[{"name": "sqlight"}]))
+    (technology,) = plan_for("Weigh things").stack
+    again = ["sqlight" in call.prompt for call in any_size.asked(STACK)[1:]]
+    assert (technology.name, again) == (("sqlight", []) if any_size.billions == 30 else ("SQLite", [True]))
+
+
+def test_a_smaller_model_designs_with_its_decisions_in_view(any_size, plan_for):
+    answer = plan_for().decisions[-1].answer
+    assert [answer in any_size.asked(step)[0].prompt for step in (STACK, DESIGN)] == [any_size.billions < 30] * 2
+
+
+def test_a_device_runs_where_it_is_said_to(any_size, plan_for):
+    tell(any_size, kind="hardware device", parts=[{"name": "Core", "runs_on": "a Pi"}, {"name": "Store"}])
+    assert plan_for("Blink a lamp").components[0].runs_on == "a Pi"
 
 
 def test_a_large_model_says_which_of_its_decisions_are_to_be_confirmed(large, plan_for):
@@ -174,6 +192,7 @@ def test_a_design_that_failed_is_tried_again_after_the_review(server, plan_for):
     server.on(DESIGN, "No.", "No.")
     plan = plan_for()
     assert len(plan.contract.endpoints) == 9
+    assert len({each.question for each in plan.decisions}) == len(plan.decisions) > 0
     assert sorted(len(task.operations) for task in plan.tasks) == [1, 3, 5]
 
 

@@ -10,6 +10,7 @@ from tests.support.replies import (
     MENDS,
     OPERATIONS,
     REPAIR,
+    STACK,
     TASKS,
     declared,
     edits,
@@ -36,7 +37,8 @@ def repair_of(key):
 def test_dropping_a_library_changes_the_stack_the_parts_and_the_tasks_that_named_it(any_size, plan_for, revised):
     parts = [{"name": "Poster", "job": "Posts through discord.py."}, {"name": "Store"}]
     stack = [{"name": "discord.py"}, {"name": "SQLite"}]
-    tell(any_size, approach="A timer posts with discord.py.", stack=stack, parts=parts)
+    any_size.always(STACK, said(stack=stack))
+    tell(any_size, approach="A timer posts with discord.py.", parts=parts)
     tasks = [{"title": "Keep entries"}, {"title": "Post", "detail": "Log in with discord.py."}]
     any_size.on(TASKS, said(tasks=[task | {"serves": ["FR-001"], "files": ["bot.py"]} for task in tasks]))
     before = plan_for("Post new feed entries to a channel")

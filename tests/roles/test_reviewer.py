@@ -88,8 +88,9 @@ def test_an_ask_that_is_not_met_gets_what_it_lacked_and_is_asked_about_again(any
 def test_a_missing_operation_is_written_as_the_developer_describes_it(server, plan_for):
     server.on(ASKS, in_order(NO))
     server.on(MENDS, said(mends=[{"add": "operation", "what": "Share a task by its link."}]))
-    plan_for(code=3)
+    plan = plan_for()
     assert "Share a task by its link." in server.asked(OPERATIONS)[-1].prompt
+    assert [each.requirements for each in plan.contract.endpoints if each.effect == "custom"] == [["FR-001"]]
 
 
 def test_each_thing_ruled_out_is_put_to_the_reviewer_by_itself(server, plan_for):
