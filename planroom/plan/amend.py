@@ -147,7 +147,7 @@ def _drop_what_used_operations(before: Plan, plan: Plan) -> None:
     if not lost:
         return
     forget_lost_operations(plan)
-    plan.drop({case.id for case in before.contract.tests if any(step.call in lost for step in case.steps)})
+    plan.drop({case.id for case in before.contract.tests if any(step.call in lost for step in case.flat_steps())})
     needed_before = _names_used(before.declarations())
     while True:
         declarations = plan.declarations()

@@ -79,7 +79,7 @@ def tests_by_task(plan: Plan) -> dict[str, list[Case]]:
         servers |= dict.fromkeys([*task.requirements, *task.decisions], place)
     found: dict[str, list[Case]] = {task.id: [] for task in tasks}
     for case in plan.tests():
-        places = [builders[step.call] for step in case.steps if step.call in builders]
+        places = [builders[step.call] for step in case.flat_steps() if step.call in builders]
         if places := places or [servers[key] for key in case.requirements if key in servers]:
             found[tasks[max(places)].id].append(case)
     return found

@@ -184,22 +184,30 @@ class Endpoint(Compiled):
 class Step(Part):
     """One thing that a scenario does. In any value, {"$ref": "task.id"} stands for a part of a saved result.
 
-    call    calls the operation `call`, as `actor`. A method is called `on` a saved instance; Class.__init__ makes one.
-    user    signs a new user in, with `role` and any profile in `arguments`.
-    file    writes arguments["text"] to arguments["path"].
-    run     runs the program with the command line arguments["line"], and gives code, out and err.
-    name    saves `left` under a name.
-    assert  holds `left` against `right`.
-    enter   begins a `with` block on the instance `on`; leave ends it.
+    call      calls the operation `call`, as `actor`. A method is called `on` an instance; Class.__init__ makes one.
+    together  makes its `calls` at once. Each may be refused, and it gives a list of the others' results.
+    user      signs a new user in, with `role` and any profile in `arguments`.
+    impostor  names a caller whose token is made up, or is that of `actor` with some characters changed.
+    file      writes arguments["text"] to arguments["path"].
+    run       runs the program with the command line arguments["line"], and gives code, out and err.
+    name      saves `left` under a name.
+    assert    holds `left` against `right`.
+    enter     begins a `with` block on the instance `on`; leave ends it.
     """
 
-    do: Literal["call", "user", "file", "run", "name", "assert", "enter", "leave"] = "call"
+    do: Literal["call", "together", "user", "impostor", "file", "run", "name", "assert", "enter", "leave"] = "call"
     call: Line = ""
     actor: Line = Field(default="", description="Who calls. Their calls carry their token.")
     on: Line = ""
     role: Line = ""
     arguments: dict[str, JsonValue] = Field(default={}, description="By each input's name in Python.")
+    extra: dict[str, JsonValue] = Field(default={}, description="Fields for the body that are no inputs, by wire name.")
+    calls: list["Step"] = []
     setup: bool = Field(default=False, description="In a standard scenario, it only prepares for the others.")
+    unless: list[Line] = Field(
+        default=[], description="Its values are made up. If a rule refuses them so, the scenario does not apply."
+    )
+    later: bool = Field(default=False, description="Over a second passes first, so that the clock has moved.")
     save: Line = ""
     error: Line | None = Field(default=None, description="The refusal that must follow. Else it must succeed.")
     is_async: bool = False
@@ -218,9 +226,13 @@ class Case(Compiled):
     given: Multiline = Field(default="", description="Its docstring.")
     steps: list[Step] = []
 
+    def flat_steps(self) -> list[Step]:
+        """With the calls that are made together, each before its group."""
+        return [each for step in self.steps for each in (*step.calls, step)]
+
     def tested(self) -> list[str]:
         """The operations that it is about."""
-        return list(dict.fromkeys(step.call for step in self.steps if step.call and not step.setup))
+        return list(dict.fromkeys(step.call for step in self.flat_steps() if step.call and not step.setup))
 
 
 class Accounts(Part):

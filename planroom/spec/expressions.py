@@ -10,7 +10,8 @@ from planroom.spec.contract import USERS, Column, Contract, Endpoint, Entity, St
 from planroom.spec.literals import constant, last_name, literal, of_type
 from planroom.spec.references import LENGTH, reference, referred
 from planroom.spec.scope import Fault, Scope, quote
-from planroom.spec.types import ANY, MORE, SELF, Type, type_of, type_text
+from planroom.spec.together import read_together
+from planroom.spec.types import ANY, MORE, NOTHING, SELF, Type, type_of, type_text
 from planroom.spec.values import field_type
 from planroom.text import did_you_mean
 
@@ -30,6 +31,7 @@ _INSTEAD = {
     "json": "A result is the value itself, so use its fields, as in note.title.",
     "sleep": "A test cannot wait. Give it only a docstring that says what must hold.",
     "print": "Delete this line.",
+    "gather": "Write together(…) around the calls.",
 }
 
 
@@ -64,7 +66,7 @@ class Reading:
         self.taken.add(name)
         step.save, self.types[name] = name, kind
         self.roles.pop(name, None)
-        if step.do == "user":
+        if step.do in ("user", "impostor"):
             self.roles[name] = step.role
         return reference(name)
 
@@ -118,14 +120,17 @@ class Reading:
         if not isinstance(inner, ast.Call):
             return None
         operation, step = self._callee(inner)
+        own_steps = {"user": self._user, "impostor": self._impostor, "file": self._file, "run": self._run}
         if operation:
             step.call, step.is_async = operation.operation, inner is not node
             step.arguments = self._inputs(inner, operation)
             kind = type_of(operation.returns)
             if operation.operation.endswith(".__init__") or kind.name == SELF:
                 kind = Type(operation.operation.partition(".")[0])
-        elif isinstance(inner.func, ast.Name) and inner.func.id in ("user", "file", "run"):
-            kind = {"user": self._user, "file": self._file, "run": self._run}[inner.func.id](inner, step)
+        elif isinstance(inner.func, ast.Name) and inner.func.id in own_steps:
+            kind = own_steps[inner.func.id](inner, step)
+        elif isinstance(inner.func, ast.Name) and inner.func.id in ("together", "attempt"):
+            kind = read_together(self, inner, step, inner.func.id)
         elif (record := self.contract.record(last_name(inner.func))) and record.kind == "class":
             step.call, step.arguments = f"{record.name}.__init__", self._arguments(inner, [], record.name)
             kind = Type(record.name)
@@ -208,6 +213,14 @@ class Reading:
         if users and (unknown := [name for name in step.arguments if not users.column(name)]):
             self.scope.report(_no_such_field(call, users, unknown[0]))
         return Type(USERS)
+
+    def _impostor(self, call: ast.Call, step: Step) -> Type:
+        step.do, step.actor = "impostor", referred(self._arguments(call, ["of"], "impostor").get("of")) or ""
+        if not self.contract.accounts:
+            raise Fault(call, "no-login", "There are no accounts, so there is no impostor().", "Remove it.")
+        if (call.args or call.keywords) and step.actor not in self.roles:
+            raise Fault(call, "wrong-type", "impostor takes a user, or nothing.", "Write impostor() or impostor(ann).")
+        return Type(NOTHING)
 
     def _file(self, call: ast.Call, step: Step) -> Type:
         step.do, step.arguments = "file", self._arguments(call, ["path", "text"], "file")

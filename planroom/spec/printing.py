@@ -199,8 +199,14 @@ def _expression(step: Step) -> str:
         return f"{step.do}({', '.join(value_text(step.arguments[name]) for name in sorted(step.arguments))})"
     if step.do == "user":
         return f"user({', '.join([*([value_text(step.role)] if step.role else []), *given])})"
+    if step.do == "impostor":
+        return f"impostor({step.actor})"
+    if step.do == "together":
+        calls = ", ".join(_expression(each).removeprefix("await ") for each in step.calls)
+        return f"{'await ' * step.is_async}{'together' if step.calls[1:] else 'attempt'}({calls})"
     if step.do == "name":
         return value_text(step.left)
+    given += [f"**{value_text(step.extra)}"] if step.extra else []
     callee = step.call.removesuffix(".__init__")
     if step.on or step.actor:
         callee = f"{step.on or step.actor}.{step.call.rpartition('.')[2]}"

@@ -81,7 +81,7 @@ def _read_block(reading: Reading, statements: list[ast.stmt], refusal: str | Non
 
 def _expect(steps: list[Step], refusal: str, statement: ast.stmt) -> None:
     if not steps or steps[-1].do != "call" or isinstance(statement, ast.With | ast.AsyncWith):
-        fix = "End the block with the call that is refused. For run(…), assert its code."
+        fix = "End the block with the call that is refused. For run(…), assert its code, and for together(…), its len."
         raise Fault(statement, "not-in-notation", f"{quote(statement)} is no call of an operation.", fix)
     steps[-1].error = refusal
 

@@ -39,6 +39,9 @@ def step_faults(reading: Reading, step: Step) -> Iterator[Fault]:
         yield from _claim_faults(reading, step)
     elif step.do == "file" and (problem := path_problem(str(step.arguments["path"]))):
         yield Fault(step.line, "bad-path", f"The file's path {problem}.", "Use a relative path, such as a.txt.")
+    elif step.do == "together":
+        for call in step.calls:  # a lone attempt may well be wrong
+            yield from step_faults(reading, call) if len(step.calls) > 1 else _unknown_inputs(reading, call)
     elif step.do == "call" and operation:
         yield from _argument_faults(reading, step, operation)
         yield from _caller_faults(reading, step, operation)
@@ -68,7 +71,8 @@ def _caller_faults(reading: Reading, step: Step, operation: Endpoint) -> Iterato
         fix = f"Sign someone in with ann = user(), and write ann.{step.call}(…)."
         yield Fault(step.line, "no-login", f"{step.call} is called by nobody, and needs a login.", fix)
     is_by_role = not is_open(operation.who) and not by_record(contract, operation.who)
-    if step.actor and is_by_role and reading.roles.get(step.actor) not in operation.who and step.error != "forbidden":
+    is_turned_away = step.error in ("forbidden", "unauthenticated")
+    if step.actor and is_by_role and reading.roles.get(step.actor) not in operation.who and not is_turned_away:
         message = f"{step.actor} is not {' or '.join(operation.who)}, so may not call {step.call}."
         yield Fault(step.line, "wrong-role", message, f'Have a user("{operation.who[0]}") call it.')
 
@@ -84,12 +88,17 @@ def _family(kind: Type) -> str:
     return next((group[0] for group in _ALIKE if name in group), name)
 
 
-def _argument_faults(reading: Reading, step: Step, operation: Endpoint) -> Iterator[Fault]:
-    known = [each.name for each in operation.inputs]
+def _unknown_inputs(reading: Reading, step: Step) -> Iterator[Fault]:
+    operation = reading.contract.operation(step.call)
+    known = [each.name for each in operation.inputs] if operation else []
     for name in step.arguments:
         if name not in known:
             fix = f"Its inputs are: {', '.join(known) or 'none'}.{did_you_mean(name, known)}"
             yield Fault(step.line, "unknown-field", f"{step.call} has no input called {name}.", fix)
+
+
+def _argument_faults(reading: Reading, step: Step, operation: Endpoint) -> Iterator[Fault]:
+    yield from _unknown_inputs(reading, step)
     if step.error in ("invalid", "value_error", "type_error"):  # bad arguments are then the point
         return
     for parameter in operation.inputs:

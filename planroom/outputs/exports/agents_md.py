@@ -91,7 +91,7 @@ def _entry(plan: Plan, item: WorkItem) -> list[Text | Code]:
 
 def _how_to_work(plan: Plan) -> list[Block]:
     contract = plan.contract
-    called = {step.call for case in plan.tests() for step in case.steps}
+    called = {step.call for case in plan.tests() for step in case.flat_steps()}
     ways_in = {each.via for each in contract.endpoints if each.operation in called and not each.binding}
     is_http = "http" in ways_in
     if not (is_http or "command" in ways_in or ("function" in ways_in and plan.interface == "library")):

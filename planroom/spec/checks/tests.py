@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from pydantic import JsonValue
 
@@ -14,6 +15,7 @@ from planroom.spec.references import references_in, referred
 from planroom.spec.refusals import implied
 
 _CALLABLE = ("http", "command", "function")
+_NO_PART_OF_A_CALL: Any = {"line": True, "error": True, "calls": {"__all__": {"line"}}}
 
 
 def _outcomes(case: Case) -> Iterator[tuple[str, JsonValue, Step]]:
@@ -21,7 +23,7 @@ def _outcomes(case: Case) -> Iterator[tuple[str, JsonValue, Step]]:
     done = hashlib.sha256(case.given.encode())
     for step in case.steps:
         if step.do != "assert":
-            done.update(step.model_dump_json(exclude={"line", "error"}).encode())
+            done.update(step.model_dump_json(exclude=_NO_PART_OF_A_CALL).encode())
             yield done.hexdigest(), step.error, step
             done.update(str(step.error).encode())
         elif step.test == "==" and not any(references_in(step.right)) and not isinstance(step.right, dict | list):
@@ -67,7 +69,7 @@ def _invented(contract: Contract, case: Case) -> Iterator[tuple[Step, Entity]]:
     lists: dict[str, Entity | None] = {}
     for step in case.steps:
         operation = contract.operation(step.call)
-        if step.do == "run" or (operation and operation.changes_data and operation.effect != "create"):
+        if step.do in ("run", "together") or (operation and operation.changes_data and operation.effect != "create"):
             return
         if operation and operation.effect == "create":
             created.setdefault(operation.entity, []).append(step.arguments)
@@ -104,7 +106,7 @@ def _in_words(contract: Contract) -> set[str]:
 
 def operations_are_tested(contract: Contract) -> Iterator[Finding]:
     """Standard operations have standard scenarios. What calls cannot show needs a scenario in words."""
-    called, in_words = {step.call for case in contract.tests for step in case.steps}, _in_words(contract)
+    called, in_words = {step.call for case in contract.tests for step in case.flat_steps()}, _in_words(contract)
     for operation in contract.endpoints:
         name = operation.operation
         is_described = not in_words.isdisjoint(operation.requirements or [""])
@@ -130,7 +132,7 @@ def _own_rules(contract: Contract, operation: Endpoint) -> dict[str, str]:
 
 
 def rules_are_tested(contract: Contract) -> Iterator[Finding]:
-    steps = [step for case in contract.tests for step in case.steps]
+    steps = [step for case in contract.tests for step in case.flat_steps()]
     called, refused = {step.call for step in steps}, {(step.call, step.error) for step in steps}
     run, in_words = {step.call for step in steps if step.do == "run"}, _in_words(contract)
     shown = {(each.entity, code) for name, code in refused if (each := contract.operation(name))}
