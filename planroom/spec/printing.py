@@ -48,7 +48,8 @@ def value_text(value: JsonValue) -> str:
     if isinstance(value, list):
         return "[" + ", ".join(map(value_text, value)) + "]"
     if isinstance(value, str):
-        return string_text(value)
+        is_filler = len(value) > _WIDTH // 4 and len(set(value)) == 1
+        return f"{string_text(value[0])} * {len(value)}" if is_filler else string_text(value)
     return repr(value)
 
 

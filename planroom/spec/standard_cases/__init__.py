@@ -4,12 +4,23 @@ from collections.abc import Iterator
 
 from planroom.spec.contract import Case, Contract, Endpoint
 from planroom.spec.numbering import OPERATION
-from planroom.spec.standard_cases.kinds import LISTED, Kind, accepted, kinds_for
+from planroom.spec.standard_cases.kinds import (
+    access,
+    accounts,
+    constraints,
+    deleting,
+    events,
+    inputs,
+    lists,
+    records,
+    rules,
+)
 from planroom.spec.standard_cases.samples import CannotTell
 from planroom.spec.standard_cases.script import Script
-from planroom.spec.standard_cases.sources import Sources
+from planroom.spec.standard_cases.sources import CALLABLE, Sources
 
 STANDARD = "ST-"
+_KINDS = (accounts, records, deleting, lists, events, inputs, constraints, rules, access)
 
 
 def standard_cases(contract: Contract) -> list[Case]:
@@ -17,9 +28,10 @@ def standard_cases(contract: Contract) -> list[Case]:
     cases = []
     for operation in contract.endpoints:
         for number, (key, title, script) in enumerate(_scenarios(sources, operation), 1):
-            name = f"test_{operation.operation}_{key}"
+            name, count = f"test_{operation.operation}_{key}", 1
             while name in names:
-                name += "_too"
+                count += 1
+                name = f"test_{operation.operation}_{key}_{count}"
             names.add(name)
             case = Case(
                 id=f"{STANDARD}{operation.id.removeprefix(OPERATION)}-{number}",
@@ -29,23 +41,18 @@ def standard_cases(contract: Contract) -> list[Case]:
                 name=name,
                 title=f"{operation.operation}: {title}",
                 requirements=operation.requirements,
-                steps=script.steps,
+                steps=script.finished(),
             )
             cases.append(case)
     return cases
 
 
 def _scenarios(sources: Sources, operation: Endpoint) -> Iterator[tuple[str, str, Script]]:
-    for key, write in kinds_for(sources.contract, operation):
-        if found := _written(sources, operation, write):
-            yield key, *found
-        elif key == LISTED and (found := _written(sources, operation, accepted)):
-            yield "is_accepted", *found
-
-
-def _written(sources: Sources, operation: Endpoint, write: Kind) -> tuple[str, Script] | None:
-    script = Script(sources)
-    try:
-        return write(script, operation), script
-    except CannotTell:
-        return None
+    if operation.via not in CALLABLE or operation.binding:
+        return
+    for key, write in (kind for module in _KINDS for kind in module.kinds(sources, operation)):
+        script = Script(sources)
+        try:
+            yield key, write(script, operation), script
+        except CannotTell:
+            continue

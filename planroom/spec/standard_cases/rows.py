@@ -4,10 +4,12 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from datetime import UTC, date, datetime, timedelta
+from itertools import chain
 
 from pydantic import JsonValue
 
-from planroom.spec.contract import Column, Contract, Endpoint, Entity, Parameter
+from planroom.spec.contract import Check, Column, Contract, Endpoint, Entity, Parameter
 from planroom.spec.conventions import PASSWORD
 from planroom.spec.references import referred
 from planroom.spec.standard_cases.samples import CannotTell, is_valid, valid_value
@@ -27,25 +29,92 @@ def _stored(column: Column, row: Arguments, keys: dict[str, int]) -> object:
         return keys.setdefault(path, len(keys) + 1)
     if column.type == "decimal" and isinstance(value, str):
         return float(value)
+    if column.type == "datetime" and isinstance(value, str):
+        return _moment(value).astimezone(UTC).isoformat().replace("+00:00", "Z")
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
+def _moment(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
 def keeps_checks(table: Entity, row: Arguments) -> bool:
-    if not table.checks:
-        return True
+    return not table.checks or (verdict_of(table, table.checks, row) is True and not breaks_ordering(table, row))
+
+
+def verdict_of(table: Entity, checks: Sequence[Check], row: Arguments) -> bool | None:
+    """Whether the row keeps these checks, or None if that cannot be worked out."""
     keys: dict[str, int] = {}
     columns = ", ".join(f'? AS "{column.name}"' for column in table.columns)
-    conditions = " AND ".join(f"coalesce(({check.sql}), 1)" for check in table.checks)
+    conditions = " AND ".join(f"coalesce(({check.sql}), 1)" for check in checks) or "1"
     with closing(sqlite3.connect(":memory:")) as database, suppress(sqlite3.Error, OverflowError, ValueError):
         database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_RESULT)
         values = [_stored(column, row, keys) for column in table.columns]
         [holds] = database.execute(f"SELECT {conditions} FROM (SELECT {columns})", values).fetchone()
-        return bool(holds) and not breaks_ordering(table, row)
-    return False
+        return bool(holds)
+    return None
+
+
+def columns_in(table: Entity, checks: Iterable[Check]) -> list[str]:
+    sql = " ".join(check.sql for check in checks)
+    return [column.name for column in table.columns if f'"{column.name}"' in sql]
+
+
+def moved(text: JsonValue, by: timedelta) -> JsonValue:
+    """A date or a time, spelt as it was."""
+    try:
+        if len(str(text)) == len("2040-05-01"):
+            return (date.fromisoformat(str(text)) + timedelta(days=by.days)).isoformat()
+        return (datetime.fromisoformat(str(text)) + by).isoformat().replace("+00:00", "Z")
+    except (ValueError, OverflowError):
+        return text
+
+
+def _companions(table: Entity, row: Arguments, changes: Arguments) -> Arguments:
+    """When one end of a period moves, the other moves with it."""
+    found: Arguments = {}
+    for pair in table.orderings:
+        for name, other in ((pair.first, pair.second), (pair.second, pair.first)):
+            with suppress(KeyError, ValueError):
+                found[other] = moved(row[other], _moment(str(changes[name])) - _moment(str(row[name])))
+    return found
+
+
+def _repairs(contract: Contract, free: Sequence[Parameter], changes: Arguments) -> Iterator[Arguments]:
+    for parameter in free:
+        for value in changes.values():
+            if is_valid(contract, value, parameter):
+                yield {parameter.name: value}
+        for number in (0, 1, 100, 10_000):
+            with suppress(CannotTell):
+                yield {parameter.name: valid_value(contract, parameter, number)}
+
+
+def fitted(
+    contract: Contract, table: Entity, inputs: Sequence[Parameter], row: Arguments, changes: Arguments
+) -> Arguments:
+    """The changes, and any others that the table's checks then want."""
+    checked = columns_in(table, table.checks)
+    if set(checked).isdisjoint(changes):
+        return changes
+    free = [each for each in inputs if each.name in checked and each.name not in changes and not each.references]
+    along = {name: value for name, value in _companions(table, row, changes).items() if name in (e.name for e in free)}
+    for repair in chain([along, {}], _repairs(contract, free, changes)):
+        if keeps_checks(table, row | repair | changes):
+            return repair | changes
+    raise CannotTell
 
 
 def unique_groups(table: Entity) -> list[list[str]]:
     return [*([column.name] for column in table.columns if column.unique), *table.unique_together]
+
+
+def lone_unique_columns(table: Entity) -> list[Column]:
+    """A set of columns that holds a key is apart from others already, where its parent is a new one."""
+    keys = {column.name for column in table.columns if column.references}
+    names = {name for group in unique_groups(table) if keys.isdisjoint(group) for name in group}
+    return [column for column in table.columns if column.name in names]
 
 
 def clash(table: Entity, row: Arguments, other: Arguments) -> list[str]:

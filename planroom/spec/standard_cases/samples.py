@@ -1,6 +1,5 @@
-"""Makes values that a field allows, and values that it does not."""
+"""Makes values that a field allows."""
 
-import math
 import re
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
@@ -13,6 +12,8 @@ from pydantic import JsonValue
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from planroom.spec.contract import Contract, Value
+from planroom.spec.references import BYTES, referred
+from planroom.spec.standard_cases.patterns import matching_text
 from planroom.spec.types import NUMBERS, TEXTS, Type, type_of
 from planroom.spec.values import has_type, is_allowed
 
@@ -27,7 +28,7 @@ class CannotTell(Exception):
 
 
 @lru_cache(maxsize=1024)
-def _matcher(pattern: str) -> SchemaValidator | None:
+def matcher_of(pattern: str) -> SchemaValidator | None:
     """Pydantic's engine takes linear time, which Python's does not. It has no look-around."""
     try:
         return SchemaValidator(core_schema.str_schema(pattern=pattern))
@@ -40,7 +41,7 @@ def is_valid(contract: Contract, value: JsonValue, field: Value) -> bool:
         return False
     if not field.pattern or value in (field.sample, field.default):
         return True
-    matcher = _matcher(field.pattern)
+    matcher = matcher_of(field.pattern)
     return bool(matcher and matcher.isinstance_python(value))
 
 
@@ -59,9 +60,11 @@ def _candidates(contract: Contract, field: Value, number: int, depth: int) -> It
     if field.values:
         yield field.values[number % len(field.values)]
     elif kind.name in NUMBERS:
-        yield from (_as_number(each, kind.name) for each in _numbers(field, number))
+        yield from (as_number(each, kind.name) for each in _numbers(field, number))
     elif kind.name in (*TEXTS, "any"):
         yield from _texts(field, number)
+        if field.pattern:
+            yield from (matching_text(field.pattern, number, size) for size in (3, 1, field.min_length or 0))
     elif kind.arguments or kind.is_record:
         yield _compound(contract, field, number, depth + 1)
     else:
@@ -76,13 +79,15 @@ def _varied(field: Value, number: int) -> Iterator[JsonValue]:
         return
     try:
         if field.type in NUMBERS:
-            yield _as_number(Decimal(str(sample)) + number, field.type)
+            yield as_number(Decimal(str(sample)) + number, field.type)
         elif field.type in ("date", "datetime"):  # whole weeks keep the weekday
             day = date.fromisoformat(str(sample)[:10]) + timedelta(weeks=number % _MOST_DAYS)
             yield day.isoformat() + str(sample)[10:]
         elif field.type in TEXTS:
-            yield f"{number}{sample}" if "@" in str(sample) else f"{sample}-{number + 1}"
-            yield re.sub(r"[0-9]{1,9}(?=[^0-9]*$)", lambda found: _counted_on(found[0], number), str(sample)[:_LONGEST])
+            text = str(sample)[:_LONGEST]
+            counted = re.sub(r"[0-9]{1,9}(?=[^0-9]*$)", lambda found: _counted_on(found[0], number), text)
+            yield from [counted] if counted != text else []  # a code keeps its length
+            yield f"{number}{sample}" if "@" in text else f"{sample}-{number + 1}"
     except (ValueError, ArithmeticError):
         return
 
@@ -91,20 +96,20 @@ def _counted_on(digits: str, number: int) -> str:
     return str(int(digits) + number).zfill(len(digits))[-len(digits) :]
 
 
-def _as_number(value: Decimal, kind: str) -> JsonValue:
+def as_number(value: Decimal, kind: str) -> JsonValue:
     if kind == "decimal":
         return f"{value:f}"
     return int(value) if kind == "int" else float(value)
 
 
-def _bounds(field: Value) -> tuple[Decimal | None, Decimal | None]:
+def bounds_of(field: Value) -> tuple[Decimal | None, Decimal | None]:
     lows = [Decimal(str(each)) for each in (field.minimum, field.above) if each is not None]
     highs = [Decimal(str(each)) for each in (field.maximum, field.below) if each is not None]
     return max(lows, default=None), min(highs, default=None)
 
 
 def _numbers(field: Value, number: int) -> Iterator[Decimal]:
-    low, high = _bounds(field)
+    low, high = bounds_of(field)
     if low is None or low < 1:
         yield Decimal(1 + number)
     if low is not None:
@@ -140,6 +145,7 @@ def _plain(kind: str, number: int) -> JsonValue:
         "date": moment.date().isoformat(),
         "datetime": f"{moment.isoformat()}Z",
         "uuid": str(UUID(int=number + 1, version=4)),
+        "upload": {BYTES: f"sample {number + 1}\n".encode().hex()},
     }
     return values.get(kind)
 
@@ -155,38 +161,24 @@ def _compound(contract: Contract, field: Value, number: int, depth: int) -> Json
             return {each.name: valid_value(contract, each, number, depth) for each in needed}
         if kind.name not in ("list", "dict"):
             return None
-        entry = _entry_field(field.name, kind.entry.bare)
+        entry = entry_field(field.name, kind.entry.bare)
         entries = [valid_value(contract, entry, number + place, depth) for place in range(size)]
     except CannotTell:
         return [] if kind.name == "list" else None
     return entries if kind.name == "list" else {f"key{place + 1}": each for place, each in enumerate(entries)}
 
 
-def _entry_field(name: str, kind: Type) -> Value:
+def entry_field(name: str, kind: Type) -> Value:
     return Value(name=name, type=str(kind), values=list(kind.values))
 
 
-def invalid_value(field: Value) -> JsonValue:
-    """A value of the right type that breaks one of the field's limits, or None."""
-    if field.values:
-        if field.type == "int":
-            return max(each for each in field.values if isinstance(each, int)) + 1
-        return next(text for size in range(1, 99) if (text := "un" * size + "listed") not in field.values)
-    if field.type in NUMBERS:
-        low, high = _bounds(field)
-        if low is not None:
-            return _as_number(Decimal(math.floor(low) - (low != field.above)), field.type)
-        return None if high is None else _as_number(Decimal(math.ceil(high) + (high != field.below)), field.type)
-    return _invalid_text(field) if field.type in TEXTS else None
-
-
-def _invalid_text(field: Value) -> JsonValue:
-    if field.min_length:
-        return "x" * min(field.min_length - 1, _LONGEST)
-    if field.max_length is not None and field.max_length < _LONGEST:
-        return "x" * (field.max_length + 1)
-    matcher = _matcher(field.pattern) if field.pattern else None
-    return "?!" if matcher and not matcher.isinstance_python("?!") else None
+def value_like(contract: Contract, field: Value, value: JsonValue, number: int) -> JsonValue:
+    """Another than `value`, and as near to it as can be, since a rule that allows one is likely to allow both."""
+    near = field if value is None or referred(value) else field.model_copy(update={"sample": value})
+    for each in range(number, number + 3):
+        if (found := valid_value(contract, near, each)) != value:
+            return found
+    raise CannotTell
 
 
 def unknown_key(contract: Contract, key: Value) -> JsonValue:

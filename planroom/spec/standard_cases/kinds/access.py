@@ -1,0 +1,140 @@
+"""Whoever `who` lets in gets in, and nobody else does."""
+
+from contextlib import suppress
+from functools import partial
+
+from planroom.spec.access import by_record, is_open, roles_of
+from planroom.spec.contract import Endpoint, Parameter
+from planroom.spec.standard_cases.kinds import MOST_INPUTS, Kinds
+from planroom.spec.standard_cases.kinds.deleting import deleting_call
+from planroom.spec.standard_cases.samples import CannotTell
+from planroom.spec.standard_cases.script import Script, key_of
+from planroom.spec.standard_cases.sources import Sources
+from planroom.spec.standard_cases.steps import Call, Record
+from planroom.spec.standard_cases.varying import change, other_value, some_change, updating_call
+from planroom.spec.standard_cases.watching import length, unchanged, views_around
+
+
+def _telling_call(script: Script, operation: Endpoint, *, is_refused: bool = False) -> Call:
+    """One that would change something if it got in."""
+    call = script.prepare(operation, is_refused=is_refused, must_succeed=not is_refused)
+    with suppress(CannotTell):
+        if operation.effect == "update":
+            return some_change(script, script.subject_of(call), call)
+    return call
+
+
+def _turn_away(script: Script, call: Call, actor: Record | None, error: str) -> None:
+    is_real = actor in script.users
+    with unchanged(script, views_around(script, call.by(actor) if is_real else call)):
+        script.send(call.by(actor), error=error)
+
+
+def _anonymous(script: Script, operation: Endpoint) -> str:
+    _turn_away(script, _telling_call(script, operation, is_refused=True), None, "unauthenticated")
+    return "A call without a token is refused"
+
+
+def _made_up_token(script: Script, operation: Endpoint) -> str:
+    _turn_away(script, _telling_call(script, operation, is_refused=True), script.impostor(), "unauthenticated")
+    return "A call with a made-up token is refused"
+
+
+def _stranger(role: str, script: Script, operation: Endpoint) -> str:
+    call = _telling_call(script, operation, is_refused=True)
+    if script.may_call(operation, script.anybody(role), call.arguments):
+        raise CannotTell
+    is_by_role = not script.may_call(operation, script.anybody(role), {})
+    _turn_away(script, call, script.new_user(role), "forbidden")
+    if is_by_role:
+        return f"A user who is {role}, and not {' or '.join(operation.who)}, is refused"
+    key = next(each for each in operation.inputs if each.who and each.name in call.arguments)
+    table = script.contract.entity(key.references)
+    return f"Another {role or 'user'} cannot reach this {table.name if table else key.name}"
+
+
+def _bystanders(script: Script, operation: Endpoint) -> str:
+    """Being named in a record gives no rights but those in `who`."""
+    call = _telling_call(script, operation, is_refused=True)
+    named = [each for each in map(script.named_by, call.arguments.values()) if each and not each.is_stale]
+    parties = dict.fromkeys(user for record in named for user in script.parties(record))
+    guarded = [script.named_by(call.arguments.get(each.name)) for each in operation.inputs if each.who]
+    refused = [user for user in parties if not script.may_call(operation, user, call.arguments)]
+    if not refused or not all(each and not each.is_stale for each in guarded):
+        raise CannotTell
+    for user in refused:
+        _turn_away(script, call, user, "forbidden")
+    return "A user who has some other part in the record is refused"
+
+
+def _foreign_key(key: Parameter, script: Script, operation: Endpoint) -> str:
+    call, table = script.prepare(operation), script.contract.entity(key.references)
+    if not table or not call.actor:
+        raise CannotTell
+    with script.apart(call.actor):
+        theirs = call.given({key.name: key_of(script.record(table), key)})
+    if script.may_call(operation, call.actor, theirs.arguments):
+        raise CannotTell
+    with unchanged(script, views_around(script, call)):
+        if key.place == "path" and key is not operation.subject() and operation.subject():
+            script.claim(length(script.together([theirs], "reached")), "==", 0)
+        else:
+            script.send(theirs, error="forbidden")
+    return f"Another user's {table.name} is refused as {key.name}"
+
+
+def _wrong_parent(key: Parameter, script: Script, operation: Endpoint) -> str:
+    call = _telling_call(script, operation)
+    astray = call.given({key.name: other_value(script, call, key, call.arguments[key.name])})
+    with unchanged(script, views_around(script, call)):
+        script.claim(length(script.together([astray], "reached")), "==", 0)
+    return f"A record is not reached under another {key.name}"
+
+
+def holder(script: Script, record: Record, who: str) -> Record:
+    """The user whom an entry of `who` stands for. A field that is still empty is filled first."""
+    column = record.table.column_for(who) if by_record(script.contract, [who]) else None
+    if who in roles_of(script.contract):
+        return script.new_user(who)
+    if not column or record.is_stale:
+        raise CannotTell
+    if record.row.get(column.name) is None and record.name:
+        change(script, record, updating_call(script, record, {column.name: script.new_user().part()}))
+    user = script.named_by(record.row.get(column.name))
+    if not user:
+        raise CannotTell
+    return user
+
+
+def _admitted(who: str, script: Script, operation: Endpoint) -> str:
+    call = deleting_call(script, operation)[0] if operation.effect == "delete" else _telling_call(script, operation)
+    judged = next((each for each in operation.inputs if each.who == operation.who), None)
+    record = script.named_by(call.arguments.get(judged.name)) if judged else None
+    if not record and who not in roles_of(script.contract):
+        raise CannotTell
+    user = holder(script, record, who) if record else script.new_user(who)
+    if user is call.actor or not script.may_call(operation, user, call.arguments):
+        raise CannotTell
+    script.send(call.by(user))
+    return f"It is open to the {who}"
+
+
+def kinds(sources: Sources, operation: Endpoint) -> Kinds:
+    contract, subject = sources.contract, operation.subject()
+    for key in operation.inputs if subject and operation.effect != "custom" else ():
+        if key.references and key.place == "path" and key is not subject:
+            yield f"under_another_{key.name}", partial(_wrong_parent, key)
+    if operation.access == "public":
+        return
+    yield from (("without_a_token", _anonymous), ("with_a_made_up_token", _made_up_token))
+    guarded = [each for each in operation.inputs if each.who][:MOST_INPUTS]
+    if guarded or not is_open(operation.who):
+        for role in roles_of(contract)[:MOST_INPUTS] or [""]:
+            yield f"as_another_{role if role.isidentifier() else 'user'}", partial(_stranger, role)
+        yield "as_a_bystander", _bystanders
+    for key in guarded if operation.effect != "list" else ():
+        if guarded[1:] or not key.required:
+            yield f"with_anothers_{key.name}", partial(_foreign_key, key)
+    if operation.who[1:] and not is_open(operation.who) and operation.effect not in ("list", "notify"):
+        for who in operation.who:
+            yield f"as_the_{who if who.isidentifier() else 'role'}", partial(_admitted, who)

@@ -1,0 +1,138 @@
+"""Each kind of change reaches those who may see its record, and nobody else."""
+
+from contextlib import suppress
+from functools import partial
+
+from pydantic import JsonValue
+
+from planroom.spec.access import is_open, roles_of
+from planroom.spec.contract import ANYONE, Effect, Endpoint, Entity
+from planroom.spec.names import snake
+from planroom.spec.references import referred
+from planroom.spec.standard_cases.kinds import Kinds
+from planroom.spec.standard_cases.kinds.access import holder
+from planroom.spec.standard_cases.kinds.deleting import deleting_call
+from planroom.spec.standard_cases.samples import CannotTell
+from planroom.spec.standard_cases.script import Script
+from planroom.spec.standard_cases.sources import Sources, adds_a_record
+from planroom.spec.standard_cases.steps import Call, Record
+from planroom.spec.standard_cases.varying import some_change
+
+_CHANGES: dict[str, Effect] = {"created": "create", "updated": "update", "deleted": "delete"}
+
+
+def _cause(script: Script, operation: Endpoint) -> tuple[Call, Record]:
+    if operation.effect == "delete":
+        return deleting_call(script, operation)
+    call = script.prepare(operation, must_succeed=True)
+    if not operation.subject():
+        return call, script.foreseen(call)
+    record = script.subject_of(call)
+    return some_change(script, record, call) if operation.effect == "update" else call, record
+
+
+def _insiders(script: Script, who: list[str], record: Record) -> list[Record | None]:
+    if is_open(who):
+        return [None if ANYONE in who else script.new_user()]
+    found: list[Record | None] = []
+    for entry in who:
+        with suppress(CannotTell):
+            if entry not in roles_of(script.contract) or not found:
+                found.append(holder(script, record, entry))
+    return found
+
+
+def _outsiders(script: Script, operation: Endpoint, who: list[str], record: Record) -> list[Record]:
+    role = script.roles()[0]
+    users = [script.anybody(role), *([] if record.is_stale else script.parties(record))]
+    users = [each for each in users if not script.admits(who, each, record) and script.may_call(operation, each, {})]
+    return [each if each.name else script.new_user(role) for each in users]
+
+
+def _listen(script: Script, operation: Endpoint, user: Record | None, name: str) -> JsonValue:
+    return script.send(Call(operation, user, {}), name)
+
+
+def _event(table: Entity, name: str, cause: Endpoint, role: str, script: Script, operation: Endpoint) -> str:
+    """With a `role`, the one listener has that role, and no part in the record."""
+    (call, record), who = _cause(script, cause), operation.watches[table.id]
+    insiders: list[Record | None] = [] if role else _insiders(script, who, record)
+    outsiders = [] if role else _outsiders(script, operation, who, record)
+    if role and script.may_call(operation, script.anybody(role), {}):
+        (insiders if role in who else outsiders).append(script.new_user(role))
+    if cause.effect == "custom" and record.name:  # it may give the record to someone else
+        insiders = [each for each in insiders if not each or each is call.actor or each.role in who or is_open(who)]
+        outsiders = [each for each in outsiders if each not in script.parties(record)]
+    if not insiders and not (role and outsiders):
+        raise CannotTell
+    heard = [_listen(script, operation, user, "heard") for user in (*insiders, *insiders[: not role])]  # two tabs
+    unheard = [_listen(script, operation, user, "theirs") for user in outsiders]
+    if record.name:
+        script.send(call, setup=True)
+    else:
+        record = script.make(call)
+    event: JsonValue = {"event": name, "id": record.part()}
+    for stream in heard:
+        script.claim(event, "in", stream)
+    for stream in unheard:
+        script.claim(event, "not in", stream)
+    if role:
+        return f"{name} is {'pushed to a' if heard else 'kept from another'} user who is {role}"
+    return f"{name} is pushed after {cause.operation}" + ", and only to those who may see it" * bool(unheard)
+
+
+def _no_event(table: Entity, name: str, cause: Endpoint, script: Script, operation: Endpoint) -> str:
+    call, record = _cause(script, cause)
+    insiders, stranger = _insiders(script, operation.watches[table.id], record), script.roles()[0]
+    if not insiders or cause.access == "public" or script.may_call(cause, script.anybody(stranger), call.arguments):
+        raise CannotTell
+    refused = call.by(script.new_user())
+    heard = _listen(script, operation, insiders[0], "heard")
+    script.send(refused, error="forbidden", setup=True)
+    script.claim({"event": name, "id": record.part()}, "not in", heard)
+    return f"A refused {cause.operation} is not announced"
+
+
+def _is_shown_to_update(sources: Sources, operation: Endpoint, table: Entity) -> bool:
+    """Whether a written test shows that a field of its record is no longer at its default."""
+    example = sources.examples.get(operation.operation)
+    if not example or operation.returns != table.name or not operation.subject() or operation.method == "DELETE":
+        return False
+    result = example.steps[-1].save
+    for step in example.case.steps[example.place + 1 :]:
+        name, _, field = (referred(step.left) or "").partition(".")
+        column = table.column(field) if step.test == "==" and name == result else None
+        if column and column.filled_by == "default" and step.right != column.default:
+            return operation.changes_data
+    return False
+
+
+def _causes(sources: Sources, table: Entity, effect: Effect) -> list[Endpoint]:
+    contract = sources.contract
+    own = [each for each in contract.endpoints if each.entity == table.id and each.via == "http"]
+    found = [each for each in own if each.effect == effect]
+    for each in (each for each in own if each.effect == "custom"):
+        if effect == "create" and adds_a_record(contract, each):
+            found.append(each)
+        elif effect == "update" and _is_shown_to_update(sources, each, table):
+            found.append(each)
+    return found
+
+
+def kinds(sources: Sources, operation: Endpoint) -> Kinds:
+    contract = sources.contract
+    event = contract.record(operation.returns.removeprefix("stream[")[:-1]) if operation.effect == "notify" else None
+    names = set(event.columns[0].values) if event else set()
+    for table in filter(None, map(contract.entity, operation.watches)):
+        roles = [] if is_open(operation.watches[table.id]) else roles_of(contract)[1:]
+        for change, effect in _CHANGES.items():
+            name = f"{snake(table.name)}.{change}"
+            for cause in _causes(sources, table, effect) if name in names else ():
+                yield f"after_{cause.operation}", partial(_event, table, name, cause, "")
+                if cause.effect == effect:
+                    yield from (
+                        (f"after_{cause.operation}_by_role", partial(_event, table, name, cause, each))
+                        for each in roles
+                    )
+                if cause.effect == effect != "create":
+                    yield f"after_a_refused_{cause.operation}", partial(_no_event, table, name, cause)

@@ -1,0 +1,142 @@
+"""What follows for a rule in words from the tests that were written for it."""
+
+from functools import partial
+
+from planroom.spec.access import by_record, is_open
+from planroom.spec.contract import Contract, Endpoint, Step
+from planroom.spec.standard_cases.kinds import Kinds
+from planroom.spec.standard_cases.kinds.constraints import RIVALS
+from planroom.spec.standard_cases.samples import CannotTell
+from planroom.spec.standard_cases.script import Script
+from planroom.spec.standard_cases.sources import Excerpt, Sources, adds_a_record
+from planroom.spec.standard_cases.steps import Call, Record, shown_columns
+from planroom.spec.standard_cases.watching import claim_kept, length, part, unchanged, views_around, views_of
+
+
+def _changes_nothing(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
+    call = script.borrow(excerpt.steps)
+    views = views_around(script, call)
+    if not views:
+        raise CannotTell
+    with unchanged(script, views):
+        script.send(call, error=excerpt.steps[-1].error)
+    return f"The call that is refused in {excerpt.case.name} changes nothing"
+
+
+def _is_write(contract: Contract, step: Step) -> bool:
+    operation = contract.operation(step.call)
+    return step.do == "run" or bool(operation and operation.changes_data and not step.error)
+
+
+def _raced(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
+    """The test shows that a call succeeds and the same one is then refused, so at once only one of them can."""
+    *before, refused = excerpt.steps
+    writes = [place for place, step in enumerate(before) if _is_write(script.contract, step)]
+    first = before[writes[-1]] if writes else None
+    if not first or (first.call, first.arguments) != (refused.call, refused.arguments):
+        raise CannotTell
+    loan = script.loan()
+    loan.take(script.sources.leading_to([each for each in before if each is not first], [first, refused])[:-2])
+    calls = [loan.call(first), loan.call(refused)]
+    script.claim(length(script.together(calls * (RIVALS // 2 if first.actor == refused.actor else 1), "won")), "==", 1)
+    return f"Of the rival calls in {excerpt.case.name}, made at once, only one succeeds"
+
+
+def _by_an_update(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
+    """What a table's rule refuses as a new record, it refuses as a change to another record."""
+    case, refused = excerpt.case, excerpt.steps[-1]
+    before, after = case.steps[: excerpt.place], case.steps[excerpt.place + 1 :]
+    other = next((step for step in after if _is_write(script.contract, step)), None)
+    if not other or (other.call, other.actor) != (refused.call, refused.actor):
+        other = None
+    if other and any(step.save and not step.error for step in after[: after.index(other)]):
+        raise CannotTell  # it may use what was named in between
+    loan = script.loan()
+    loan.take(script.sources.leading_to(before, [refused, *filter(None, [other])])[: -1 - bool(other)])
+    wanted = script.foreseen(loan.call(refused))
+    if other:
+        record = script.make(loan.call(other))
+    elif refused.error == "invalid":  # which is about the record alone, so any other will do
+        alike = (each for each in script.records if each.call and each.call.actor is loan.call(refused).actor)
+        record = next((each for each in alike if each.table is wanted.table and each.is_known), wanted)
+    else:
+        raise CannotTell
+    given = [each for each in wanted.table.columns if each.filled_by == "input"]
+    changes = {each.name: wanted.value(each) for each in given if wanted.value(each) != record.value(each)}
+    inputs = [operation.input(name) for name in changes]
+    if not record.name or not changes or not all(each and each.place != "path" for each in inputs):
+        raise CannotTell
+    call = script.prepare(operation, record).given(changes)
+    if (call.actor and not script.may_call(operation, call.actor, call.arguments)) or (
+        None in changes.values() and operation.via == "command"
+    ):
+        raise CannotTell
+    with unchanged(script, views_around(script, call)):
+        script.send(call, error=refused.error)
+    return f"An update cannot go round the rule that {case.name} shows"
+
+
+def _saved(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
+    call = script.borrow(excerpt.steps)
+    if operation.subject():
+        record, result = script.subject_of(call), script.send(call, "result")
+        record.is_known, record.is_stale = False, True
+        if operation.status == 201:  # it may be a copy
+            raise CannotTell
+    else:
+        record = script.make(call, setup=False)
+        result = record.whole()
+    views = views_of(script, record)[:1]
+    if not views or (views[0].operation.effect == "list" and any(map(script.is_user, operation.inputs))):
+        raise CannotTell
+    names = [each.name for each in shown_columns(record.table) if each.filled_by not in ("now", "updated")]
+    if operation.subject() and views[0].operation.effect == "read" and (key := views[0].operation.subject()):
+        views = [views[0].given({key.name: part(result, f".{key.key_column}")})]
+    claim_kept(script, views, {name: part(result, f".{name}") for name in names})
+    return f"The {record.table.name} that it gives was saved"
+
+
+def _is_hidden_from(script: Script, call: Call, record: Record) -> bool:
+    views = filter(None, (script.contract.with_effect(effect, record.table) for effect in ("read", "list")))
+    whos = [view.who for view in views]
+    is_private = all(by_record(script.contract, who) and not is_open(who) for who in whos)
+    return is_private and call.actor is not None and not any(call.actor.role in who for who in whos)
+
+
+def _leaves_others(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
+    """The same set-up is made twice, for two sets of users, and the call is made for one."""
+    script.borrow(excerpt.steps)
+    others = [each for each in script.records if each.table is not script.contract.users()]
+    call = script.borrow(excerpt.steps)
+    watched = [each for each in others if _is_hidden_from(script, call, each)]
+    views = [
+        view for record in watched[-4:] for view in views_of(script, record) if view.actor in script.parties(record)
+    ]
+    if not views:
+        raise CannotTell
+    with unchanged(script, [view for place, view in enumerate(views) if view not in views[:place]]):
+        script.send(call)
+    return "It leaves another user's records alone"
+
+
+def kinds(sources: Sources, operation: Endpoint) -> Kinds:
+    contract, table = sources.contract, sources.contract.entity(operation.entity)
+    if not operation.changes_data or operation.effect in ("register", "login", "logout"):
+        return
+    for excerpt in sources.refusals[operation.operation]:
+        if excerpt.steps[-1].error in sources.rules(operation) | {"conflict"}:
+            yield "refused_changes_nothing", partial(_changes_nothing, excerpt)
+            yield from [("in_a_race", partial(_raced, excerpt))] * (operation.via != "function")
+    create = contract.with_effect("create", table) if table and operation.effect == "update" else None
+    for excerpt in sources.refusals[create.operation] if create else ():
+        origins = {each.origin for each in create.errors if each.code == excerpt.steps[-1].error} if create else set()
+        if operation.entity in origins and "" not in origins:
+            yield "keeps_the_rule", partial(_by_an_update, excerpt)
+    example = sources.examples.get(operation.operation)
+    if operation.effect != "custom" or not example:
+        return
+    gives_its_record = table and operation.returns == table.name and operation.method != "DELETE"
+    if gives_its_record and (operation.subject() or adds_a_record(contract, operation)):
+        yield "saves", partial(_saved, example)
+    if operation.method == "DELETE" or any(each.references and each.required for each in operation.inputs):
+        yield "leaves_others_alone", partial(_leaves_others, example)
