@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from planroom import __version__
 from planroom.errors import UsageError
@@ -156,17 +156,17 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     sub.add_argument("--yes", "-y", action="store_true", help="also install its packages, in DIR/.venv")
 
     sub = command("verify", "run a plan's scenarios against an implementation", run=True, file=True, json=True)
+    sub.add_argument("--start", metavar="CMD", help="start the service with CMD, on a free PORT and scratch data")
     sub.add_argument("--url", help="the address of a running service")
     sub.add_argument("--command", dest="program", metavar="CMD", help="a program and its arguments, in quotes")
+    sub.add_argument("--module", metavar="NAME", help="the Python library to import (default: the project's)")
+    sub.add_argument("--grant", metavar="CMD", help="run CMD EMAIL ROLE to give a user a role")
+    repeatable: dict[str, Any] = {"action": "append", "default": []}
+    sub.add_argument("-k", dest="patterns", metavar="WORDS", help="only the scenarios with these words", **repeatable)
+    sub.add_argument("--junit", metavar="FILE", type=Path, help="also write the results as JUnit XML")
     sub.add_argument("--allow-remote", action="store_true", help="allow a URL on another machine")
-    sub.add_argument("--disposable", action="store_true", help="any record behind --url may be changed or deleted")
-    sub.add_argument(
-        "--pass-env",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="give the program this variable of yours; repeatable",
-    )
+    sub.add_argument("--disposable", action="store_true", help="any of the service's records may be changed or deleted")
+    sub.add_argument("--pass-env", metavar="NAME", help="pass on this variable of yours; repeatable", **repeatable)
 
     sub = command("build", "write tested Python from a plan or a request", model=True)
     sub.add_argument(

@@ -1,27 +1,20 @@
-"""Keeps a scenario apart from what was in a service's database before it.
-
-A result can be judged on the records that the scenario made alone. And where its values meet those of an earlier
-record, it can be played again with others.
-"""
+"""Gives a scenario other values where those that it has meet an earlier record's. Each keeps its meaning."""
 
 import random
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
-from typing import Any
 
 from pydantic import JsonValue
 
-from planroom.spec.contract import Column, Contract, Endpoint, Entity, Step
+from planroom.spec.contract import Contract, Endpoint, Entity, Step
 from planroom.spec.references import parts_of, reference, references_in, referred
-from planroom.spec.standard_cases.rows import unique_groups
+from planroom.spec.standard_cases.rows import lone_unique_columns
 from planroom.spec.standard_cases.samples import is_valid
 from planroom.spec.standard_cases.sources import rules_of
 from planroom.spec.types import TEXTS, type_of
-from planroom.verify.reach import adds_a_record
 
-_MOST_WEEKS, _LARGEST_OFFSET, _DIGITS_OF_A_CODE = 2500, 10**6, 6
+_MOST_WEEKS, _LARGEST_OFFSET, _DIGITS_OF_A_CODE, _REDRAWN, _MOST_DRAWS = 2500, 10**6, 6, 6, 5000
 _ALPHABETS = ("0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 
 
@@ -29,51 +22,7 @@ def gives_groups(operation: Endpoint | None) -> bool:
     return bool(operation and type_of(operation.returns).name == "dict")
 
 
-class Belongings:
-    """The records that a scenario has made."""
-
-    def __init__(self, contract: Contract, steps: list[Step]) -> None:
-        self._contract, self._groups = contract, _group_names(contract, steps)
-        self._made: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)  # by their table's name
-        self._deletions: list[tuple[Endpoint, dict[str, Any], str]] = []
-
-    def note(self, operation: Endpoint, result: Any, token: str) -> None:
-        table = self._contract.entity(operation.entity)
-        if not table or not isinstance(result, dict) or not adds_a_record(self._contract, operation):
-            return
-        self._made[table.name].append(result)
-        delete = self._contract.with_effect("delete", table) if operation.effect == "create" else None
-        if delete and (key := delete.subject()):
-            arguments = {each.name: result.get(each.name) for each in delete.inputs if each.required}
-            self._deletions.append((delete, arguments | {key.name: result.get(key.key_column)}, token))
-
-    def deletions(self) -> list[tuple[Endpoint, dict[str, Any], str]]:
-        """The calls that remove them, each with its token."""
-        return self._deletions[::-1]
-
-    def own_part(self, operation: Endpoint, result: Any) -> Any:
-        kind = type_of(operation.returns)
-        if operation.access == "owner" or not self._made:  # a new account has nothing from before
-            return result
-        if kind.name == "list" and (records := self._made.get(kind.entry.name)):
-            keys = [record["id"] for record in records]
-            return [entry for entry in result if entry["id"] in keys]
-        if kind.name == "dict":
-            texts = {str(value) for records in self._made.values() for record in records for value in record.values()}
-            periods = {text[:size] for text in texts if _day(text) for size in (4, 7, 10)}  # its year, month and day
-            own = texts | periods | self._groups
-            return {key: entry for key, entry in result.items() if key in own}
-        return result
-
-
-def _unique_columns(table: Entity) -> list[Column]:
-    """A set of columns that holds a key is apart already, since the scenario makes its own parents."""
-    keys = {column.name for column in table.columns if column.references}
-    names = {name for group in unique_groups(table) if keys.isdisjoint(group) for name in group}
-    return [column for column in table.columns if column.name in names]
-
-
-def _group_names(contract: Contract, steps: list[Step]) -> set[str]:
+def group_names(contract: Contract, steps: list[Step]) -> set[str]:
     """The keys by which the assertions look into a computed table."""
     tables = {step.save for step in steps if gives_groups(contract.operation(step.call))}
     names: set[str] = set()
@@ -86,7 +35,7 @@ def _group_names(contract: Contract, steps: list[Step]) -> set[str]:
     return names
 
 
-def _day(text: str) -> date | None:
+def day_of(text: str) -> date | None:
     try:
         return date.fromisoformat(text[:10]) if re.match(r"\d{4}-\d\d-\d\d(?:T|$)", text) else None
     except ValueError:
@@ -94,51 +43,77 @@ def _day(text: str) -> date | None:
 
 
 def _redrawn(text: str, alphabets: tuple[str, ...]) -> str:
-    """Its last few characters are others of their kind."""
-    ending = [random.choice(next((each for each in alphabets if char in each), char)) for char in text[-6:]]
-    return text[:-6] + "".join(ending)
+    """Its last few characters are others of their kind. The first stays, and with it the text's place in an order."""
+    start = max(len(text) - _REDRAWN, len(text) > 1)
+    return text[:start] + "".join(random.choice(next((a for a in alphabets if c in a), c)) for c in text[start:])
 
 
-def _other_values(value: JsonValue) -> Iterator[JsonValue]:
-    if isinstance(value, int):
-        yield from (value + random.randint(1, most) for most in (_LARGEST_OFFSET, 1000, 10))
-    elif isinstance(value, str):
-        if sum(map(str.isdigit, value)) >= _DIGITS_OF_A_CODE and _redrawn(value, _ALPHABETS[:1]) != value:
-            yield _redrawn(value, _ALPHABETS[:1])
-        mark = _redrawn("aaaaaa", _ALPHABETS)
-        yield f"{mark}{value}" if "@" in value else f"{value}{mark}"
-        yield _redrawn(value, _ALPHABETS)
+def _with_check_digit(code: str, like: str) -> str:
+    """If `like` passes the check of an ISBN, a barcode or a card number, so does the code."""
+
+    def remainders(text: str) -> list[int]:
+        digits = [int(char) for char in reversed(text) if char.isdecimal()]
+        barcode = sum(digit * (3 if place % 2 else 1) for place, digit in enumerate(digits))
+        card = sum(sum(divmod(digit * (2 if place % 2 else 1), 10)) for place, digit in enumerate(digits))
+        return [barcode % 10, card % 10, sum(digit * place for place, digit in enumerate(digits, 1)) % 11]
+
+    passed = [place for place, remainder in enumerate(remainders(like)) if not remainder]
+    for _ in range(_MOST_DRAWS):
+        if code != like and not any(remainders(code)[place] for place in passed):
+            break
+        code = _redrawn(like, _ALPHABETS[:1])
+    return code
+
+
+def _other_texts(text: str) -> Iterator[str]:
+    """The first have its length and its shape."""
+    if "@" in text:
+        name, _, host = text.partition("@")
+        yield f"{name}{_redrawn('a' * _REDRAWN, _ALPHABETS)}@{host}"
+        yield f"{_redrawn(name, _ALPHABETS)}@{host}"
+        return
+    if sum(map(str.isdecimal, text)) >= _DIGITS_OF_A_CODE:
+        yield _with_check_digit(_redrawn(text, _ALPHABETS[:1]), text)
+    if "://" not in text and "." not in text:
+        yield _redrawn(text, _ALPHABETS)
+    stem, dot, ending = text.rpartition(".") if "." in text and "/" not in text else (text, "", "")
+    yield f"{stem}{'/' * (text.count('/') == 2)}{_redrawn('a' * _REDRAWN, _ALPHABETS)}{dot}{ending}"
+    yield _redrawn(text, _ALPHABETS)
 
 
 class _Renaming:
     def __init__(self, contract: Contract, steps: list[Step]) -> None:
-        self._contract, self._groups = contract, _group_names(contract, steps)
+        self._contract, self._groups = contract, group_names(contract, steps)
         self._texts: dict[str, JsonValue] = {}
         self._numbers: dict[tuple[str, int], JsonValue] = {}  # by the column's name too, since a 1 can be anything
-        self._moves_dates = any(map(_day, self._groups))
+        self._moves_dates = any(map(day_of, self._groups))
         self._weeks = random.randint(1, _MOST_WEEKS)  # whole weeks keep every weekday
-        for step in steps:
+        self._offsets = [random.randint(1, most) for most in (_LARGEST_OFFSET, 1000, 10)]  # so an order stays
+        for step in (each for whole in steps for each in (whole, *whole.calls)):
             operation = contract.with_effect("register") if step.do == "user" else contract.operation(step.call)
             if operation and (table := contract.entity(operation.entity)):
                 self._moves_dates |= "conflict" in rules_of(operation)
                 self._note(table, step)
 
     def _note(self, table: Entity, step: Step) -> None:
-        unique = _unique_columns(table)
+        unique = lone_unique_columns(table)
         self._moves_dates |= any(column.type in ("date", "datetime") for column in unique)
         for column in table.columns:
             value = step.arguments.get(column.name)
             is_group = isinstance(value, str) and value in self._groups
             if not (column in unique or is_group) or not is_valid(self._contract, value, column):
                 continue
-            other = next((each for each in _other_values(value) if is_valid(self._contract, each, column)), value)
+            others: list[JsonValue] = [value + each for each in self._offsets] if isinstance(value, int) else []
+            others += _other_texts(value) if isinstance(value, str) else []
+            others = [each for each in others if each != value and is_valid(self._contract, each, column)]
+            other = next(iter(others), value)
             if isinstance(value, str) and column.type in (*TEXTS, "uuid"):
                 self._texts.setdefault(value, other)
             elif isinstance(value, int) and column.type == "int":
                 self._numbers.setdefault((column.name, value), other)
 
     def _text(self, text: str) -> str:
-        day = _day(text) if self._moves_dates and text not in self._texts else None
+        day = day_of(text) if self._moves_dates and text not in self._texts else None
         if not day or not 100 < day.year < 9900:
             return str(self._texts.get(text, text))
         # The past stays past, and the future stays future.
@@ -164,7 +139,7 @@ class _Renaming:
         field = str(parts[0]) if parts else ""
         changes = {"left": self.value(step.left, field), "right": self.value(step.right, field)}
         arguments = {name: self.value(value, name) for name, value in step.arguments.items()}
-        return step.model_copy(update=changes | {"arguments": arguments})
+        return step.model_copy(update=changes | {"arguments": arguments, "calls": [*map(self.step, step.calls)]})
 
 
 def set_apart(contract: Contract, steps: list[Step]) -> list[Step]:

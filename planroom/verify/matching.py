@@ -32,7 +32,13 @@ def _moment(value: Any) -> Any:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def _as_bytes(value: Any) -> Any:
+    return value.encode("utf-8", "surrogateescape") if isinstance(value, str) else value
+
+
 def _comparable(one: Any, other: Any) -> tuple[Any, Any]:
+    if isinstance(one, bytes) or isinstance(other, bytes):  # a file's content is read as text
+        return _as_bytes(one), _as_bytes(other)
     if not isinstance(one, Decimal) and not isinstance(other, Decimal):
         return _moment(one), _moment(other)
     try:
@@ -63,7 +69,7 @@ def has_fields(record: Any, fields: dict[str, Any]) -> bool:
 def includes(whole: Any, entry: Any) -> bool:
     """Raises TypeError for something that cannot hold the entry."""
     if not isinstance(whole, list):
-        return entry in whole
+        return _as_bytes(entry) in _as_bytes(whole) if isinstance(entry, bytes) else entry in whole
     fits = has_fields if isinstance(entry, dict) else equals
     return any(fits(each, entry) for each in whole)
 

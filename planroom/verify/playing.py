@@ -1,231 +1,280 @@
 """The interpreter of steps. It knows the contract, and nothing of how a call travels."""
 
-import json
-import re
 import secrets
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Any
 
-from pydantic import JsonValue
-
-from planroom.spec.contract import ACCOUNT_EFFECTS, Contract, Endpoint, Step
-from planroom.spec.conventions import PASSWORD
-from planroom.spec.printing import step_text, value_text
-from planroom.spec.references import LENGTH, marked, parts_of, reference, references_in, referred
+from planroom.spec.access import roles_of
+from planroom.spec.contract import Case, Endpoint, Step
+from planroom.spec.conventions import PASSWORD, ROLE
+from planroom.spec.references import reference, references_in
 from planroom.spec.standard_cases.rows import credentials, registration
-from planroom.spec.types import Type, type_of
-from planroom.text import shorten
-from planroom.verify import target
-from planroom.verify.apart import Belongings
-from planroom.verify.matching import holds
-from planroom.verify.saved import NoSuchPart, Saved, Stream, resolved, shown
-from planroom.verify.target import Answer, Arguments, Session, Target
-from planroom.verify.wire import HASHES, Leak, Mismatch, from_wire, refuse_leak, to_wire
+from planroom.spec.standard_cases.samples import is_valid
+from planroom.spec.standard_cases.sources import names_used
+from planroom.spec.types import ANY, type_of
+from planroom.verify.belongings import Belongings, Made, counts_something, since
+from planroom.verify.calling import Caller, Exchange, Failure
+from planroom.verify.claims import Outcome, Outcomes, shown_step
+from planroom.verify.people import UNKNOWN, Account, is_spent, made_up_token, must_be_clear_of, strong_password
+from planroom.verify.processes import Place
+from planroom.verify.saved import NoSuchPart, shown
+from planroom.verify.stage import CannotRun, Stage
+from planroom.verify.target import Answer, Request
+from planroom.verify.wire import Mismatch, to_wire
 
-_QUIET_SECONDS = 0.3  # how long an event that must not come is waited for
-_MOST_USERS = 10**9
-
-
-@dataclass
-class Failure(Exception):
-    """Ends a scenario."""
-
-    operation: str
-    call: str
-    expected: str
-    actual: str
-    answer: Answer | None = None  # none if an assertion failed
-    line: int = 0
+TICK_SECONDS = 1.05
+_MOST_USERS, _MOST_PAGES = 10**9, 50
+_FOR_A_FURTHER_FIELD = ("invalid", "forbidden")
 
 
 class Play:
-    """One scenario under way."""
+    """One scenario under way. With `shared` data, other scenarios and earlier runs have left records there."""
 
-    def __init__(self, contract: Contract, steps: list[Step], where: Target, session: Session) -> None:
-        self._contract, self._steps, self._target, self._session = contract, steps, where, session
-        self._saved: Saved = {}
-        self._own: Saved = {}  # the same, without the records that were there before
-        self._sources: dict[str, tuple[str, str]] = {}  # by name, the operation and the call that gave it
+    def __init__(self, stage: Stage, case: Case, place: Place, stack: ExitStack, *, shared: bool, pooled: bool) -> None:
+        self._stage, self._contract, self._case, self._place = stage, stage.contract, case, place
+        self._is_shared, self._is_pooled = shared, shared and pooled
+        self.caller, self.outcomes = Caller(stage, place, stack), Outcomes(stage.contract)
+        self._belongings = Belongings(stage.contract, case.steps)
         self._tokens: dict[str, str] = {}
-        self._belongings = Belongings(contract, steps)
-        self.worked: set[str] = set()
-        self.doubted: list[str] = []  # their refusals passed, and would look the same if they were not built
+        self._figures: dict[tuple[str, str], Any] = {}  # by call and actor, as they stood before its first write
+        self._has_written = False
+        self.accounts: dict[str, Account] = {}
+        self.has_old_users = self.had_a_race = self.met_a_conflict = False
 
     def run(self) -> Failure | None:
-        """Takes each step until one fails, and then deletes what it can of its records."""
-        found = None
+        """Takes each step until one fails."""
+        if self._stage.library and any(step.is_async for step in self._case.flat_steps()):
+            self.caller.session(self._stage.library).is_async = True
+        actions = {"call": self._call, "together": self._together, "user": self._user, "impostor": self._impostor}
+        actions |= {"file": self._file, "run": self._run, "enter": self._enter, "leave": self._enter}
+        actions |= {"name": self.outcomes.name, "assert": self.outcomes.judge}
+        for place, step in enumerate(self._case.steps):
+            try:
+                self._take(actions[step.do], step)
+            except Failure as failure:
+                failure.line, failure.place = step.line, place
+                self.met_a_conflict |= "conflict" in failure.refusals
+                return failure
+        return None
+
+    def _take(self, action: Any, step: Step) -> None:
+        time.sleep(TICK_SECONDS if step.later else 0)
         try:
-            for step in self._steps:
-                self._take(step)
-        except Failure as failure:
-            found = failure
-        self._tidy_up()
-        return found
-
-    def _take(self, step: Step) -> None:
-        actions = {"call": self._call, "user": self._user, "name": self._name, "assert": self._assert}
-        try:
-            actions.get(step.do, self._act)(step)
-        except Failure as failure:
-            failure.line = step.line
-            raise
-        except (NoSuchPart, Leak) as problem:
-            values = [step.left, step.right, step.arguments]
-            expected = str(problem) if isinstance(problem, Leak) else _shown_step(self._contract, step)
-            actual = "an event that has one" if isinstance(problem, Leak) else str(problem)
-            raise Failure(*self._source_of(values), expected, actual, line=step.line) from None
-
-    def _tidy_up(self) -> None:
-        for operation, arguments, token in self._belongings.deletions():
-            if self._target.keeps_data and operation.via in self._target.ways_in:
-                self._session.call(operation, self._on_the_wire(operation, arguments), token)
-
-    def _save(self, name: str, value: Any, own: Any, source: tuple[str, str]) -> None:
-        self._saved[name], self._own[name], self._sources[name] = value, own, source
-
-    def _names_in(self, values: JsonValue) -> list[str]:
-        return [parts_of(path)[0] for path in references_in(values)]
-
-    def _source_of(self, values: Any) -> tuple[str, str]:
-        """The latest of the calls that some values come from."""
-        names = self._names_in(values)
-        return next((source for name, source in reversed(self._sources.items()) if name in names), ("", ""))
+            action(step)
+        except (NoSuchPart, Mismatch) as problem:
+            source = self.outcomes.source_of([step.left, step.right, step.arguments])
+            if isinstance(problem, Mismatch):
+                raise Failure(source, str(problem), "an entry or a field that is not so", is_assertion=True) from None
+            raise Failure(source, shown_step(self._contract, step), str(problem), is_assertion=True) from None
 
     # Calls
 
+    def _request(self, step: Step, operation: Endpoint | None = None) -> Request:
+        # A class needs no __init__ in the spec for a test to make one.
+        operation = operation or self._contract.operation(step.call) or Endpoint(id="any", operation=step.call)
+        arguments = self.caller.on_the_wire(operation, self.outcomes.value(step.arguments))
+        extra = to_wire(self._contract, self.outcomes.value(step.extra), ANY)
+        on = self.outcomes.value(reference(step.on)) if step.on else None
+        return Request(operation, arguments, self._tokens.get(step.actor, ""), extra, on)
+
+    def _result(self, step: Step, request: Request, answer: Answer, error: str | None) -> tuple[Any, Exchange]:
+        given = ", ".join(f"{name}={shown(value)}" for name, value in (request.arguments | request.extra).items())
+        name = request.operation.operation
+        exchange = Exchange(name, f"{step.actor}.{name}({given})".lstrip("."), step.actor, answer)
+        try:
+            value = self.caller.judged(request, answer, error)
+        except Mismatch as mismatch:
+            is_excused = answer.kind == "refused" and any(
+                code in step.unless for code in answer.refusals or step.unless
+            )
+            raise Failure(
+                exchange, str(mismatch), answer.shown, is_excused=is_excused and error not in answer.refusals
+            ) from None
+        if not error:
+            self._belongings.note(request, value)
+        return value, exchange
+
+    def _exchange(self, step: Step, request: Request) -> tuple[Any, Exchange]:
+        return self._result(step, request, self.caller.send([request])[0], step.error)
+
     def _call(self, step: Step) -> None:
-        operation = self._contract.operation(step.call)
-        assert operation, "the checks have passed"
-        arguments = resolved(step.arguments, self._saved)
-        value = self._exchange(operation, arguments, step.actor, step.error)
-        own = self._belongings.own_part(operation, value) if self._target.keeps_data and not step.error else value
-        self._save(step.save, value, own, (step.call, _shown_call(operation, arguments, step.actor)))
+        request = self._request(step)
+        self._before_writing(request.operation)
+        value, exchange = self._exchange(step, request)
+        outcome = Outcome(value, value, exchange)
+        if self._is_shared and not step.error:
+            self._set_apart(step, request, outcome)
+        self.outcomes.save(step.save, outcome)
+
+    def _together(self, step: Step) -> None:
+        requests, results, exchanges = [self._request(call) for call in step.calls], [], []
+        self._before_writing(requests[0].operation)
+        answers = self.caller.send(requests)
+        self.had_a_race |= len(answers) > 1 and any(answer.kind != "refused" for answer in answers)
+        for call, request, answer in zip(step.calls, requests, answers, strict=True):
+            declared = [each.code for each in request.operation.errors if each.code != "unauthenticated"]
+            allowed = _FOR_A_FURTHER_FIELD if request.extra else declared
+            is_refused = answer.kind == "refused"
+            error = next((code for code in allowed if is_refused and code in (answer.refusals or allowed)), None)
+            value, exchange = self._result(call, request, answer, error)
+            results += [] if error else [value]
+            exchanges.append(exchange)
+        if not results and len(answers) > 1:
+            self.met_a_conflict = any("conflict" in (answer.refusals or ["conflict"]) for answer in answers)
+            if all(set(answer.refusals) & set(call.unless) for call, answer in zip(step.calls, answers, strict=True)):
+                raise Failure(exchanges[0], "that one succeeds", answers[0].shown, is_excused=True)
+        source = replace(exchanges[0], call=shown_step(self._contract, step)) if exchanges[1:] else exchanges[0]
+        self.outcomes.save(step.save, Outcome(results, results, source))
+
+    def _enter(self, step: Step) -> None:
+        is_entering = step.do == "enter"
+        name = f"__{'a' * step.is_async}{'enter' if is_entering else 'exit'}__"
+        declared = self._contract.operation(step.call) if is_entering else None
+        operation = declared or Endpoint(id="any", operation=f"It.{name}", returns="any", is_async=step.is_async)
+        request = self._request(step, operation)
+        request = request if is_entering else replace(request, arguments=dict.fromkeys(("kind", "error", "trace")))
+        value, exchange = self._exchange(step, request)
+        self.outcomes.save(step.save, Outcome(value, value, exchange))
+
+    def _file(self, step: Step) -> None:
+        path = self.caller.write(str(step.arguments["path"]), self.outcomes.value(step.arguments["text"]))
+        self.outcomes.save(step.save, Outcome(path, path, None))
+
+    def _run(self, step: Step) -> None:
+        assert self._stage.program, "the stage has checked that"
+        session = self.caller.session(self._stage.program)
+        answer = session.run(self._contract.operation(step.call), str(step.arguments["line"]))
+        exchange = Exchange(step.call, shown_step(self._contract, step), "", answer)
+        if answer.kind != "ok":
+            raise Failure(exchange, "that it ends with an exit code that the spec declares", answer.shown)
+        self.caller.worked.add(step.call)
+        self._belongings.has_unknown_effects = True
+        self.outcomes.save(step.save, Outcome(answer.value, answer.value, exchange))
+
+    # Earlier records
+
+    def _before_writing(self, operation: Endpoint) -> None:
+        """Takes note of each figure over all records that the test is going to ask for."""
+        if self._has_written or not operation.changes_data or not self._is_shared or self._case.origin:
+            return
+        self._has_written = True
+        for step in self._case.steps:
+            asked = self._contract.operation(step.call)
+            is_ready = not any(references_in(step.arguments)) and step.actor in ("", *self._tokens)
+            if asked and asked.method == "GET" and asked.effect == "custom" and is_ready and not step.error:
+                kind = type_of(asked.returns)
+                record = self._contract.record(kind.entry.name if kind.name == "list" else kind.name)
+                if kind.name not in ("dict", "stream", "redirect") and not (record and record.kind == "table"):
+                    with suppress(Failure):
+                        request = self._request(step)
+                        self._figures[repr(request), step.actor] = self._exchange(step, request)[0]
+
+    def _set_apart(self, step: Step, request: Request, outcome: Outcome) -> None:
+        operation, before = request.operation, self._figures.get((repr(request), step.actor))
+        if counts_something(before):
+            outcome.own, outcome.is_crowded = since(outcome.whole, before), True
+            return
+        is_a_page = operation.effect == "list" and bool(request.arguments.keys() & {"limit", "offset"})
+        if is_a_page and self._case.origin:
+            return
+        if operation.effect == "list" and not is_a_page:
+            outcome.whole = [*outcome.whole, *self._further_pages(step, request, len(outcome.whole))]
+        outcome.own = self._belongings.own_part(request, outcome.whole)
+        outcome.is_crowded = is_a_page and outcome.own != outcome.whole
+        is_records = type_of(operation.returns).name == "list"
+        if is_records and not is_a_page and (self._case.origin or self._belongings.knows_all_of(operation)):
+            outcome.whole = outcome.own
+
+    def _further_pages(self, step: Step, request: Request, count: int) -> list[Any]:
+        """A test means the whole list, and earlier records may have filled its first page."""
+        limit, found = request.operation.input("limit"), list[Any]()
+        if not limit or not request.operation.input("offset") or count != limit.default or not count:
+            return found
+        size = int(limit.maximum or count)
+        for _ in range(_MOST_PAGES):
+            arguments = request.arguments | {"limit": size, "offset": count + len(found)}
+            page, exchange = self._exchange(step, replace(request, arguments=arguments))
+            if page and page == found[-len(page) :]:
+                raise Failure(exchange, "the next page", "the same page again")
+            found += page
+            if len(page) < size:
+                return found
+        raise CannotRun(f"{request.operation.operation} has over {len(found):,} earlier records; use --start")
+
+    # Users
 
     def _user(self, step: Step) -> None:
-        register, login = self._contract.with_effect("register"), self._contract.with_effect("login")
-        assert register, "accounts() brings it"
-        assert login, "accounts() brings it"
-        given = resolved(step.arguments, self._saved)
-        account = registration(self._contract, secrets.randbelow(_MOST_USERS), given)
-        user = self._exchange(register, account)
-        self._tokens[step.save] = self._exchange(login, credentials(login, account))["token"]
-        self._save(step.save, user, user, (register.operation, _shown_call(register, account, "")))
+        account = None
+        if self._is_pooled and not step.arguments:
+            account = self._stage.pool.take(step.role, must_be_clear_of(self._contract, self._case, step.save))
+            self.has_old_users |= bool(account)
+        account = account or self._new_account(step)
+        self.accounts[step.save], self._tokens[step.save] = account, account.token
+        self._belongings.note_user(account.profile)
+        self.outcomes.save(step.save, Outcome(account.profile, account.profile, None))
 
-    def _on_the_wire(self, operation: Endpoint, arguments: dict[str, Any]) -> Arguments:
-        given = (each for each in operation.inputs if each.name in arguments)
-        return {each.name: to_wire(self._contract, arguments[each.name], type_of(each.type)) for each in given}
+    def _new_account(self, step: Step) -> Account:
+        contract, stage = self._contract, self._stage
+        register, login = contract.with_effect("register"), contract.with_effect("login")
+        assert contract.accounts and register and login, "accounts() brings them"  # noqa: PT018
+        given = registration(contract, secrets.randbelow(_MOST_USERS), self.outcomes.value(step.arguments))
+        is_granted, password = step.role not in ("", *roles_of(contract)[:1]), register.input(PASSWORD)
+        if is_granted and password and is_valid(contract, secret := strong_password(str(given[PASSWORD])), password):
+            given[PASSWORD] = secret
+            stage.secrets.add(secret)
+        profile = self._exchange(Step(), Request(register, self.caller.on_the_wire(register, given)))[0]
+        if is_granted and stage.grant:
+            place = None if self._is_shared and not stage.started else self._place
+            if problem := stage.grant.give(
+                str(profile.get(contract.accounts.login, given[contract.accounts.login])), step.role, place
+            ):
+                raise CannotRun(problem)
+            profile[ROLE] = step.role
+        session, exchange = self._exchange(
+            Step(), Request(login, self.caller.on_the_wire(login, credentials(login, given)))
+        )
+        can_be_repeated = self._is_shared and not is_granted and not stage.started
+        account = Account(step.role, profile, session["token"], exchange.answer.repeat if can_be_repeated else "")
+        account.traces |= {"profile"} if step.arguments else set()
+        return account
 
-    def _exchange(
-        self, operation: Endpoint, arguments: dict[str, Any], actor: str = "", error: str | None = None
-    ) -> Any:
-        token = self._tokens.get(actor, "")
-        answer = self._session.call(operation, self._on_the_wire(operation, arguments), token)
-        if answer.kind == "ok":
-            self.worked.add(operation.operation)
-        try:
-            value = self._judged(operation, answer, error)
-            _refuse_password(operation, arguments, answer)
-        except Mismatch as mismatch:
-            call = _shown_call(operation, arguments, actor)
-            raise Failure(operation.operation, call, str(mismatch), answer.shown, answer) from None
-        self._belongings.note(operation, value, token)
-        return value
+    def _impostor(self, step: Step) -> None:
+        self._tokens[step.save] = made_up_token(self._tokens.get(step.actor, ""))
+        self._stage.secrets.add(self._tokens[step.save])
 
-    def _judged(self, operation: Endpoint, answer: Answer, error: str | None) -> Any:
-        is_refused = answer.kind == "refused" and error in (answer.refusals or [error])
-        if not (is_refused if error else answer.kind == "ok"):
-            raise Mismatch(self._target.outcome(operation, error))
-        if error:
-            self.doubted += [operation.operation] if answer.may_be_missing else []
-            refuse_leak(answer.value, HASHES)
-            return None
-        kind, events = type_of(operation.returns), answer.value
-        if kind.name == "stream" and isinstance(events, list):
-            return Stream(lambda: [self._event(each, kind.entry) for each in list(events)])
-        return from_wire(self._contract, answer.value, kind)
+    # Afterwards
 
-    def _event(self, value: JsonValue, kind: Type) -> Any:
-        """A stream may carry other things too, such as a greeting."""
-        try:
-            return from_wire(self._contract, value, kind)
-        except Leak:
-            raise
-        except Mismatch:
-            return value
-
-    def _act(self, step: Step) -> None:
-        answer = self._session.act(step, resolved(step.arguments, self._saved))
-        call = _shown_step(self._contract, step)
-        if answer.kind != "ok":
-            raise Failure(step.call, call, "that it runs to its end", answer.shown, answer)
-        self.worked.add(step.call)
-        self._save(step.save, answer.value, answer.value, (step.call, call))
-
-    # Names and assertions
-
-    def _wait(self, values: JsonValue, is_ready: Callable[[], bool]) -> bool:
-        """Gives the streams among some values their time. Returns whether there is one."""
-        if not any(isinstance(self._saved.get(name), Stream) for name in self._names_in(values)):
+    def _is_deleted(self, made: Made) -> bool:
+        delete = self._contract.with_effect("delete", made.table)
+        key = delete.subject() if delete and delete.via == "http" else None
+        if not delete or not key:
             return False
-        deadline = time.monotonic() + target.CALL_SECONDS
-        while time.monotonic() < deadline:
-            try:
-                if is_ready():
-                    break
-            except NoSuchPart:
-                pass
-            time.sleep(0.01)
-        return True
+        arguments = {each.name: made.record.get(each.name) for each in delete.inputs if each.required}
+        arguments = self.caller.on_the_wire(delete, arguments | {key.name: made.record.get(key.key_column)})
+        by_role = [account.token for account in self.accounts.values() if account.role in delete.who]
+        for token in dict.fromkeys([*by_role, made.token]):
+            [answer] = self.caller.send([Request(delete, arguments, token)])
+            if answer.kind == "ok" or "not_found" in answer.refusals:
+                return True
+        return False
 
-    def _name(self, step: Step) -> None:
-        self._wait(step.left, lambda: resolved(step.left, self._saved) is not None)
-        value = resolved(step.left, self._saved)
-        try:
-            own = resolved(step.left, self._own)
-        except NoSuchPart:
-            own = value
-        self._save(step.save, value, own, self._source_of(step.left))
-
-    def _assert(self, step: Step) -> None:
-        sides = [step.left, step.right]
-
-        def is_true(saved: Saved) -> bool:
-            return holds(resolved(step.left, saved), str(step.test), resolved(step.right, saved))
-
-        is_denial = step.test in ("not in", "is false")
-        if self._wait(sides, lambda: is_denial or is_true(self._saved)) and step.test != "in":
-            time.sleep(_QUIET_SECONDS)
-        # A call may have made records that it did not return, so either view can be the right one.
-        if not is_true(self._saved) and not is_true(self._own):
-            results = [side for side in sides if self._names_in(side)]
-            actual = " and ".join(self._described(side) for side in results) or "it does not hold"
-            raise Failure(*self._source_of(sides), _shown_step(self._contract, step), actual)
-
-    def _described(self, side: JsonValue) -> str:
-        return f"{shorten(value_text(_worded(side)), 80)} is {shown(resolved(side, self._saved))}"
-
-
-def _worded(value: JsonValue) -> JsonValue:
-    """A result that the test did not name has a name such as _3, which would tell the reader nothing."""
-    if path := referred(value):
-        return reference(re.sub(r"^_\d+\b", "the result", path))
-    return {LENGTH: _worded(value[LENGTH])} if isinstance(value, dict) and marked(value, LENGTH) else value
-
-
-def _shown_step(contract: Contract, step: Step) -> str:
-    changes = {"left": _worded(step.left), "right": _worded(step.right), "save": ""}
-    return shorten(step_text(contract, step.model_copy(update=changes)), 300)
-
-
-def _refuse_password(operation: Endpoint, arguments: dict[str, Any], answer: Answer) -> None:
-    password = arguments.get(PASSWORD) if operation.effect in ACCOUNT_EFFECTS else None
-    if password and isinstance(password, str) and json.dumps(password) in json.dumps(answer.value):
-        raise Leak("no password in the answer")
-
-
-def _shown_call(operation: Endpoint, arguments: dict[str, Any], actor: str) -> str:
-    given = ", ".join(f"{name}={shown(value)}" for name, value in arguments.items())
-    call = f"{actor}.{operation.operation}({given})" if actor else f"{operation.operation}({given})"
-    return call + (f" as {operation.signature()}" if operation.method else "")
+    def tidy_up(self) -> None:
+        """Deletes what it can of its records, and leaves its users for other scenarios."""
+        if not self._is_shared:
+            return
+        worked, users = set(self.caller.worked), self._contract.users()
+        left = [made for made in reversed(self._belongings.made.values()) if not self._is_deleted(made)]
+        self.caller.worked = worked
+        steps = self._case.flat_steps()
+        for name, account in self.accounts.items():
+            for made in left:
+                keys = [column.name for column in made.table.columns if users and column.references == users.id]
+                account.traces |= {made.table.id for key in keys if made.record.get(key) == account.profile["id"]}
+            called = (
+                self._contract.operation(step.call) for step in steps if name in names_used(step) and not step.error
+            )
+            account.traces |= {UNKNOWN for each in called if each and each.effect == "custom" and each.changes_data}
+            if "profile" not in account.traces and not is_spent(self._contract, steps, name):
+                self._stage.pool.idle.append(account)

@@ -1,177 +1,177 @@
-"""Runs a program once for each call, in a scratch folder for each scenario."""
+"""Runs a program once for each call."""
 
-import json
-import os
+import re
 import shlex
-import shutil
-import subprocess
-import sys
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
-from pydantic import JsonValue
-
-from planroom import supervisor
-from planroom.errors import UsageError
-from planroom.files import write_text
 from planroom.outputs.usage import option_name
-from planroom.spec.contract import Contract, Endpoint, Parameter, Step
+from planroom.spec.contract import Contract, Endpoint, Parameter
 from planroom.spec.step_checks import REFUSED_EXIT
-from planroom.spec.types import FILE, NOTHING, OPTIONAL, type_of
-from planroom.text import parse_json, shorten
+from planroom.spec.types import FILE, NOTHING, OPTIONAL, Type, type_of
+from planroom.text import last_line, parse_json
 from planroom.verify import target
-from planroom.verify.target import ANSWER_BYTES, Answer, Arguments, as_text
-from planroom.verify.variables import clean_variables, passed_on
+from planroom.verify.processes import Ending, Place, Process, words_of
+from planroom.verify.target import MOST_EVENTS, Answer, Arguments, Request, as_text, at_once
 
 TOKEN_VARIABLE = "AUTH_TOKEN"
+_FIRST_ENTRY_SECONDS = 2.0  # after which a silent program is taken to be listening
+# How runtimes report an error that nothing caught: Python, Node.js and Java, Go, Rust, and Ruby.
+_CRASH = re.compile(
+    r"^Traceback \(most recent call last\):$|^\s+at .+:\d+\)?$|^goroutine \d+ \[|^thread '.*' .*panicked at |\.rb:\d+:in ",
+    re.MULTILINE,
+)
 
 
-def _word(value: JsonValue) -> str:
-    return json.dumps(value) if isinstance(value, dict | list) else as_text(value)
-
-
-def _option(parameter: Parameter, value: JsonValue) -> list[str]:
-    name, text = option_name(parameter).removeprefix("--"), _word(value)
+def _option(parameter: Parameter, value: Any) -> list[str]:
+    name, text = option_name(parameter).removeprefix("--"), as_text(value)
     if isinstance(value, bool) and parameter.type == "bool":
         return [f"--{name}" if value else f"--no-{name}"]
     return [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
 
 
 def command_line(operation: Endpoint, arguments: Arguments) -> list[str]:
-    """The program around a library takes each input of a function as an option."""
+    """A program around a library takes each input of a function as an option."""
     options, positional = [], []
     for parameter in operation.inputs:
         given = arguments.get(parameter.name)
         for value in given if isinstance(given, list) else [] if given is None else [given]:
             if operation.via == "command" and parameter.place == "argument":
-                positional.append(_word(value))
+                positional.append(as_text(value))
             else:
                 options += _option(parameter, value)
     end_of_options = ["--"] if any(word.startswith("-") for word in positional) else []
     return [*operation.name.split(), *options, *end_of_options, *positional]
 
 
-def _words(command: str) -> list[str]:
-    """The program runs elsewhere, so each word that names a file here becomes its whole path."""
-    try:
-        words = (
-            [word.strip('"') for word in shlex.split(command, posix=False)] if os.name == "nt" else shlex.split(command)
-        )
-    except ValueError as error:
-        raise UsageError(f"--command cannot be read: {error}. Close its quotes.") from None
-    program = shutil.which(words[0]) if words else None
-    if not program:
-        raise UsageError(f'"{"".join(words[:1])}" is no program. --command takes one and its arguments, with no shell.')
-    return [os.path.abspath(program), *(os.path.abspath(word) if os.path.isfile(word) else word for word in words[1:])]
-
-
-def _text(file: IO[bytes]) -> str:
-    file.seek(0)
-    return file.read(ANSWER_BYTES).decode("utf-8", "replace").replace(os.linesep, "\n")
-
-
-def _refusal(stderr: str) -> str:
+def _said(contract: Contract, stderr: str) -> str:
+    """The code on a line such as {"error": "conflict"} or conflict: …, if there is one."""
+    line = last_line(stderr)
     with suppress(ValueError):
-        said = parse_json(stderr.strip().rpartition("\n")[2])
+        said = parse_json(line)
         return str(said.get("error", "")) if isinstance(said, dict) else ""
-    return ""
+    return next((kind.code for kind in contract.refusals if line.startswith(f"{kind.code}:")), "")
 
 
-def _result(operation: Endpoint, out: str, shown: str) -> Answer:
-    kind = type_of(operation.returns)
-    if kind.name == NOTHING or (kind.name == OPTIONAL and not out.strip()):
+def _shown(ending: Ending) -> str:
+    return f"exit {ending.code} {(ending.err.strip()[-280:] if ending.code else '') or ending.out[:2000]}"
+
+
+def _value(operation: Endpoint, kind: Type, text: str) -> Any:
+    is_text = operation.via == "command" and kind.bare.name == "str" and not operation.prints_json
+    return text.removesuffix("\n") if is_text else parse_json(text)
+
+
+def _entries(operation: Endpoint, kind: Type, ending: Ending) -> list[Any]:
+    """A stream has one on each line. The last line of a running program may not be whole yet."""
+    found = []
+    for line in ending.out.splitlines() if ending.code is not None else ending.out.split("\n")[:-1]:
+        try:
+            found.append(_value(operation, kind, line))
+        except ValueError:
+            found.append(line)
+    return found[:MOST_EVENTS]
+
+
+def _result(operation: Endpoint, ending: Ending) -> Answer:
+    kind, shown = type_of(operation.returns), _shown(ending)
+    if kind.name == NOTHING or (kind.name == OPTIONAL and not ending.out.strip()):
         return Answer("ok", shown)
-    if kind.name == FILE:
-        return Answer("ok", shown, out)
-    if operation.via == "command" and kind.name == "str" and not operation.prints_json:
-        return Answer("ok", shown, out.removesuffix("\n"))
     try:
-        return Answer("ok", shown, parse_json(out))
+        return Answer("ok", shown, ending.out if kind.name == FILE else _value(operation, kind, ending.out))
     except ValueError:
         return Answer("broken", f"{shown}, which is not JSON")
 
 
-class _Session:
-    def __init__(self, contract: Contract, words: list[str], folder: Path, variables: dict[str, str]) -> None:
-        self._contract, self._words, self._folder, self._variables = contract, words, folder, variables
+class ProgramSession:
+    def __init__(self, program: "Program", place: Place, stack: ExitStack) -> None:
+        self._program, self._place, self._stack = program, place, stack
 
-    def _run(self, arguments: list[str], token: str = "") -> tuple[int | None, str, str]:
-        """The exit code, which is None if it had to be stopped, and both outputs."""
-        command = [sys.executable, "-I", "-S", supervisor.__file__, *self._words, *arguments]
-        variables = self._variables | ({TOKEN_VARIABLE: token} if token else {})
-        deadline = time.monotonic() + target.CALL_SECONDS
-        with TemporaryFile() as out, TemporaryFile() as err:
-            # Leaving the block closes the supervisor's input, and it then ends the program and its children.
-            with subprocess.Popen(
-                command, cwd=self._folder, env=variables, stdin=subprocess.PIPE, stdout=out, stderr=err
-            ) as process:
-                while (code := process.poll()) is None and time.monotonic() < deadline:
-                    if max(os.fstat(file.fileno()).st_size for file in (out, err)) > ANSWER_BYTES:
-                        break
-                    time.sleep(0.005)
-            return code, _text(out), _text(err)
-
-    def _is_missing(self, operation: Endpoint | None, code: int, refusal: str) -> bool:
-        """Parsers of command lines exit 2 for a command that they do not know, as a refusal does."""
-        if refusal or code != REFUSED_EXIT or not operation:
-            return refusal == "not_built"
-        return self._run([*operation.name.split(), "--help"])[0] == REFUSED_EXIT
-
-    def _finished(self, operation: Endpoint | None, words: list[str], token: str = "") -> tuple[int, str, str] | Answer:
-        """The exit code and both outputs, or else what went wrong."""
+    def _run(self, words: list[str], token: str, then: Callable[[Process], Answer]) -> Answer:
+        line = f'{TOKEN_VARIABLE}="$TOKEN" ' * bool(token) + shlex.join([*self._program.words, *words])
         try:
-            code, out, err = self._run(words, token)
+            process = Process([*self._program.words, *words], self._place, {TOKEN_VARIABLE: token} if token else {})
         except (ValueError, OSError):
             return Answer("broken", "no call, since a command line cannot hold these arguments")
-        if code is None:
-            return Answer("broken", f"no end in {target.CALL_SECONDS:g} s")
-        if code and self._is_missing(operation, code, _refusal(err)):
-            return Answer("missing", shorten(f"exit {code} {err[-280:]}", 300))
-        return code, out, err
+        with ExitStack() as own:
+            answer = then(own.enter_context(process))
+            if callable(answer.value):
+                self._stack.enter_context(own.pop_all())
+        answer.request, answer.repeat = shlex.join(words), self._place.repeat(line)
+        self._place.history.append(f"({line} &)" if callable(answer.value) else line)
+        return answer
 
-    def call(self, operation: Endpoint, arguments: Arguments, token: str) -> Answer:
-        done = self._finished(operation, command_line(operation, arguments), token)
-        if isinstance(done, Answer):
-            return done
-        code, out, err = done
-        shown = shorten(f"exit {code} {(err[-280:] if code else '') or out}", 300)
-        if code == REFUSED_EXIT:
-            return Answer("refused", shown, refusals=tuple(filter(None, [_refusal(err)])))
-        if code and all(each.code != code for each in operation.exits):
-            return Answer("broken", shown)
-        return _result(operation, out, shown)
+    def _fault(self, operation: Endpoint | None, ending: Ending) -> Answer | None:
+        """What no command may do, whatever it was asked."""
+        if ending.code is None:
+            return Answer("silent", f"no end in {target.CALL_SECONDS:g} s")
+        said = _said(self._program.contract, ending.err)
+        if ending.code and _CRASH.search(ending.err) and not said:
+            return Answer("broken", f"a crash, with {_shown(ending)}")
+        is_unknown = (
+            ending.code == REFUSED_EXIT and not said and operation and self._program.lacks(operation, self._place)
+        )
+        if ending.code and (said == "not_built" or is_unknown):
+            return Answer("missing", _shown(ending))
+        if operation and ending.code not in (0, REFUSED_EXIT, *(each.code for each in operation.exits)):
+            return Answer("broken", _shown(ending))
+        return None
 
-    def act(self, step: Step, arguments: Arguments) -> Answer:
-        if step.do == "file":
-            write_text(self._folder / str(arguments["path"]), _word(arguments["text"]))
-            return Answer("ok", "", arguments["path"])
-        done = self._finished(self._contract.operation(step.call), shlex.split(str(arguments["line"])))
-        if isinstance(done, Answer):
-            return done
-        return Answer("ok", f"exit {done[0]}", {"code": done[0], "out": done[1], "err": done[2]})
+    def _answer(self, operation: Endpoint, process: Process) -> Answer:
+        kind = type_of(operation.returns)
+        is_stream = kind.name == "stream"
+        ending = process.wait(_FIRST_ENTRY_SECONDS if is_stream else target.CALL_SECONDS, or_output=is_stream)
+        if is_stream and not ending.code:
+            return Answer("ok", "a stream", lambda: _entries(operation, kind.entry, process.so_far()))
+        if fault := self._fault(operation, ending):
+            return fault
+        if ending.code != REFUSED_EXIT:
+            return _result(operation, ending)
+        if not ending.err.strip():
+            return Answer("broken", f"{_shown(ending)}, with nothing on stderr")
+        said = _said(self._program.contract, ending.err)
+        return Answer("refused", _shown(ending), refusals=(said,) if said else ())
+
+    def call(self, request: Request, line_up: Callable[[], None] = lambda: None) -> Answer:
+        words = command_line(request.operation, request.arguments)
+        line_up()
+        return self._run(words, request.token, lambda process: self._answer(request.operation, process))
+
+    def together(self, requests: Sequence[Request]) -> list[Answer]:
+        return at_once(requests, self.call)
+
+    def run(self, operation: Endpoint | None, line: str) -> Answer:
+        def answer(process: Process) -> Answer:
+            ending = process.wait(target.CALL_SECONDS)
+            return self._fault(operation, ending) or Answer("ok", _shown(ending), ending._asdict())
+
+        return self._run(shlex.split(line), "", answer)
 
 
 class Program:
-    ways_in: tuple[str, ...] = ("command", "function")
-    own_steps: tuple[str, ...] = ("file", "run")
-    keeps_data = False
-    is_disposable = True
+    def __init__(self, contract: Contract, command: str) -> None:
+        self.contract, self.words = contract, words_of(command, "--command")
+        self._lacking: dict[str, bool] = {}
 
-    def __init__(self, contract: Contract, command: str, variable_names: Iterable[str] = ()) -> None:
-        self._contract, self._words, self._passed_on = contract, _words(command), passed_on(variable_names)
+    def lacks(self, operation: Endpoint, place: Place) -> bool:
+        """Parsers of command lines exit 2 for a command that they do not know, as a refusal does, and some crashes."""
+
+        def help_of(*words: str) -> Ending:
+            with Process([*self.words, *words, "--help"], place) as process:
+                return process.wait(target.CALL_SECONDS)
+
+        if operation.name not in self._lacking:
+            words = operation.name.split()
+            general = help_of() if help_of(*words).code == REFUSED_EXIT else None
+            is_listed = general and set(words) <= set(re.findall(r"[\w:.-]+", general.out))
+            self._lacking[operation.name] = bool(general and general.code == 0 and not is_listed)
+        return self._lacking[operation.name]
 
     @contextmanager
-    def session(self) -> Iterator[_Session]:
-        with TemporaryDirectory(prefix="planroom-", ignore_cleanup_errors=True) as scratch:
-            home, temporary = Path(scratch, "home"), Path(scratch, "tmp")
-            home.mkdir()
-            temporary.mkdir()
-            variables = clean_variables(str(home), str(temporary)) | self._passed_on
-            yield _Session(self._contract, self._words, home, variables)
+    def session(self, place: Place) -> Iterator[ProgramSession]:
+        with ExitStack() as stack:
+            yield ProgramSession(self, place, stack)
 
     def outcome(self, operation: Endpoint, refusal: str | None) -> str:
         if refusal:

@@ -4,11 +4,9 @@ from pydantic import JsonValue
 
 from planroom.spec.contract import ACCOUNT_EFFECTS, Case, Contract, Endpoint, Parameter, Step
 from planroom.spec.references import parts_of, referred
-from planroom.spec.refusals import is_creating
 from planroom.spec.standard_cases.samples import UNKNOWN_KEYS
+from planroom.spec.standard_cases.sources import adds_a_record
 from planroom.spec.types import NOTHING
-
-_CREATED = 201
 
 
 def _may_change(operation: Endpoint, *, has_records: bool) -> bool:
@@ -18,17 +16,6 @@ def _may_change(operation: Endpoint, *, has_records: bool) -> bool:
         return operation.effect in ("create", "update", "delete")
     is_a_calculation = operation.method == "POST" and bool(operation.inputs) and operation.returns != NOTHING
     return has_records or not is_a_calculation
-
-
-def adds_a_record(contract: Contract, operation: Endpoint) -> bool:
-    """A PUT may replace one. A custom operation that returns one may have picked it, as "take the next job" does."""
-    table = contract.entity(operation.entity)
-    if not table or operation.method != "POST" or operation.returns != table.name:
-        return False
-    if operation.effect != "custom" or not is_creating(contract, operation):
-        return is_creating(contract, operation)
-    needed = [each for each in table.columns if each.filled_by == "input" and each.required and each.default is None]
-    return operation.status == _CREATED or (bool(needed) and all(operation.input(each.name) for each in needed))
 
 
 class _Names:
@@ -42,13 +29,21 @@ class _Names:
         operation = self._contract.with_effect("register") if step.do == "user" else self._contract.operation(step.call)
         if step.do == "name":
             self._tables[step.save] = self._tables.get(referred(step.left) or "")
+        elif step.calls:
+            called = [each for call in step.calls if (each := self._contract.operation(call.call))]
+            tables = {each.entity if adds_a_record(self._contract, each) else None for each in called}
+            self._tables[step.save] = tables.pop() if len(tables) == 1 else None
         elif step.save:
             is_new = operation and not step.error and (step.do == "user" or adds_a_record(self._contract, operation))
             self._tables[step.save] = operation.entity if operation and is_new else None
 
     def _is_own(self, key: Parameter, value: JsonValue) -> bool:
         name, parts = parts_of(referred(value) or "_")
-        return self._tables.get(name) == key.references and parts == (key.key_column,)
+        return (
+            self._tables.get(name) == key.references
+            and parts[-1:] == (key.key_column,)
+            and not any(isinstance(each, str) for each in parts[:-1])
+        )
 
     def risk(self, operation: Endpoint, step: Step) -> str:
         keys = [each for each in operation.inputs if each.references and step.arguments.get(each.name) is not None]
@@ -65,7 +60,7 @@ class _Names:
 def first_risk(contract: Contract, case: Case, *, has_other_data: bool = False) -> tuple[Step, str] | None:
     """The first call that could change someone else's record, and why. Existing code `has_other_data`."""
     names, has_records = _Names(contract), has_other_data or bool(contract.tables())
-    for step in case.steps:
+    for step in case.flat_steps():
         operation = contract.operation(step.call)
         if operation and _may_change(operation, has_records=has_records) and (reason := names.risk(operation, step)):
             return step, reason

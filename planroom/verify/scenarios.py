@@ -1,21 +1,25 @@
 """Runs a plan's scenarios, and gives each its verdict."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from time import monotonic
 from typing import Literal
 
-from planroom.plan.model import Plan
-from planroom.spec.contract import Case, Contract, Step
-from planroom.spec.printing import step_text
+from planroom.spec.contract import Case
+from planroom.spec.printing import steps_text
+from planroom.text import shorten
 from planroom.verify.apart import gives_groups, set_apart
-from planroom.verify.choosing import CannotRun, target_for
-from planroom.verify.playing import Failure, Play
+from planroom.verify.calling import Failure
+from planroom.verify.claims import shown_step
+from planroom.verify.playing import Play
 from planroom.verify.reach import first_risk
+from planroom.verify.stage import CannotRun, Stage
 from planroom.verify.target import Target
 
-Status = Literal["passing", "failing", "not built", "held back", "not run", "in words"]
-_MOST_REPLAYS = 3
-_NEEDS_ROOM = "an earlier record stands in its way, and other values are refused; run it on an empty database"
+Status = Literal["passing", "failing", "not built", "held back", "not run", "left out", "in words"]
+_MOST_REPLAYS, _ROUNDS_OF_A_RACE, _MOST_SILENCES, _WIDTH = 3, 3, 3, 400
+_NEEDS_ROOM = "earlier records stand in its way; run it on an empty database, as --start does"
 
 
 @dataclass
@@ -25,90 +29,224 @@ class Result:
     operation: str = ""  # of the call that went wrong
     line: int = 0
     call: str = ""
+    request: str = ""
     expected: str = ""
     actual: str = ""
-    reason: str = ""  # why it was held back, or not run
+    repeat: str = ""  # a line for a shell
+    token: str = ""  # whose that line needs
+    steps: str = ""  # of a standard scenario, as far as it came
+    log: str = ""  # the end of what a started service has printed
+    reason: str = ""  # why it was held back, not run or left out
+    seconds: float = 0
     worked: set[str] = field(default_factory=set)  # the operations that gave a success
-    doubted: list[str] = field(default_factory=list)
 
 
-def _attempt(contract: Contract, steps: list[Step], target: Target, result: Result) -> Failure | None:
-    with target.session() as session:
-        play = Play(contract, steps, target, session)
-        found = play.run()
-    result.worked |= play.worked
-    result.doubted = play.doubted
-    return found
+@dataclass
+class _Attempt:
+    case: Case
+    play: Play
+    failure: Failure | None
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether nothing that was there before could explain its outcome."""
+        if not self.failure or (self.play.had_a_race and not self.play.met_a_conflict):
+            return True
+        exchange = self.failure.exchange
+        return bool(exchange and exchange.answer.kind not in ("ok", "refused"))
+
+    @property
+    def is_crowded(self) -> bool:
+        step = self.case.steps[self.failure.place] if self.failure else None
+        return bool(step and any(each.is_crowded for each in self.play.outcomes.behind([step.left, step.right])))
 
 
-def _was_refused(failure: Failure | None, code: str) -> bool:
-    return bool(failure and failure.answer and code in failure.answer.refusals)
+class _Trial:
+    """One scenario. It is played as it was written, and again only if what came before it may have failed it."""
+
+    def __init__(self, stage: Stage, case: Case, targets: list[Target], stack: ExitStack) -> None:
+        self._stage, self._case, self._targets = stage, case, targets
+        self._is_shared, self._stack = stage.service in targets, stack
+        self._last: Play | None = None
+        self.result = Result(case)
+
+    def close(self, *, tidily: bool = True) -> None:
+        if self._last and tidily:
+            self._last.tidy_up()
+        self._last = None
+        self._stack.close()
+
+    def _attempt(self, case: Case, *, pooled: bool) -> _Attempt:
+        self.close()
+        place = self._stack.enter_context(self._stage.place_for(self._targets))
+        self._last = play = Play(self._stage, case, place, self._stack, shared=self._is_shared, pooled=pooled)
+        failure = play.run()
+        self.result.worked |= play.caller.worked
+        return _Attempt(case, play, failure)
+
+    def _with_room(self, *, pooled: bool) -> _Attempt:
+        """With other values, if those that it has are taken."""
+        contract, attempt = self._stage.contract, self._attempt(self._case, pooled=pooled)
+        source = attempt.failure.exchange if attempt.failure and attempt.failure.is_assertion else None
+        is_about_groups = source and gives_groups(contract.operation(source.operation))
+        for replay in range(_MOST_REPLAYS if self._is_shared else 0):
+            if attempt.is_certain or not (attempt.play.met_a_conflict or (is_about_groups and not replay)):
+                break
+            other = self._case.model_copy(update={"steps": set_apart(contract, self._case.steps)})
+            if other == self._case and all(step.do != "user" for step in other.steps):  # or its users may be new
+                continue
+            first, attempt = attempt, self._attempt(other, pooled=pooled and other != self._case)
+            failure = attempt.failure
+            if failure and first.failure and "invalid" in failure.refusals and failure.place <= first.failure.place:
+                if is_about_groups or first.failure.is_excused or self._can_restart():
+                    return first
+                raise CannotRun(_NEEDS_ROOM)
+        return attempt
+
+    def _can_restart(self) -> bool:
+        return bool(self._stage.started and self._is_shared and not self._stage.started.real_data())
+
+    def _round(self) -> _Attempt:
+        stage = self._stage
+        was_fresh, attempt = bool(stage.started and stage.started.is_fresh), self._with_room(pooled=True)
+        if attempt.is_certain or was_fresh:
+            return attempt
+        assert attempt.failure
+        if self._can_restart() and (
+            not self._case.origin or (attempt.play.met_a_conflict and not attempt.failure.is_excused)
+        ):
+            self.close(tidily=False)
+            stage.restart()
+            return self._attempt(self._case, pooled=False)
+        if attempt.play.has_old_users:
+            again = self._with_room(pooled=False)
+            attempt = attempt if again.failure and again.play.met_a_conflict else again
+        if attempt.is_crowded:
+            raise CannotRun(_NEEDS_ROOM)
+        return attempt
+
+    def run(self) -> _Attempt:
+        is_race = any(step.calls[1:] for step in self._case.steps)
+        attempt = self._round()
+        for _ in range(_ROUNDS_OF_A_RACE - 1 if is_race else 0):  # a race can go well by luck
+            if attempt.failure:
+                break
+            try:
+                again = self._with_room(pooled=True)
+            except CannotRun:
+                break
+            attempt = again if again.failure and again.is_certain else attempt
+        return attempt
 
 
-def _play(contract: Contract, case: Case, target: Target) -> Result:
-    """As it was written. Only if an earlier record may have failed it is it played again, with other values."""
-    result = Result(case)
-    failure = _attempt(contract, case.steps, target, result)
-    is_about_groups = failure and not failure.answer and gives_groups(contract.operation(failure.operation))
-    for replay in range(_MOST_REPLAYS if target.keeps_data else 0):
-        if not _was_refused(failure, "conflict") and (replay or not is_about_groups):
-            break
-        steps = set_apart(contract, case.steps)
-        if steps == case.steps and all(step.do != "user" for step in steps):  # each play makes up its users anew
-            continue
-        first, failure = failure, _attempt(contract, steps, target, result)
-        if steps != case.steps and _was_refused(failure, "invalid") and not _was_refused(failure, "conflict"):
-            if not is_about_groups:
-                return Result(case, "not run", reason=_NEEDS_ROOM, worked=result.worked)
-            failure = first
-    if failure:
-        answer = failure.answer
-        result.status = "not built" if answer and (answer.kind == "missing" or answer.may_be_missing) else "failing"
-        result.operation, result.line, result.call = failure.operation, failure.line, failure.call
-        result.expected, result.actual = failure.expected, failure.actual
-    return result
+def _describe(stage: Stage, result: Result, attempt: _Attempt, failure: Failure) -> None:
+    exchange = failure.exchange
+    kind = exchange.answer.kind if exchange and not failure.is_assertion else "ok"
+    result.status = "not built" if kind == "missing" else "left out" if failure.is_excused else "failing"
+    result.line, result.expected, result.actual = failure.line, failure.expected, failure.actual
+    if result.case.origin:
+        result.line, result.steps = 0, steps_text(stage.contract, attempt.case.steps[: failure.place + 1])
+    if exchange:
+        result.operation, result.call = exchange.operation, exchange.call
+        result.request, result.repeat = exchange.answer.request, exchange.answer.repeat
+        account = attempt.play.accounts.get(exchange.actor)
+        if account and account.login:
+            result.token = f"$TOKEN is {exchange.actor}'s, from: {account.login}"
+        elif exchange.actor:
+            whose = f"of a {account.role or 'user'} in {exchange.actor}'s place" if account else "that was made up"
+            result.token = f"$TOKEN is one {whose}"
+    if stage.started and kind in ("broken", "silent") and result.request.partition(" ")[0].isupper():
+        result.log = stage.started.log()
+    if result.status == "left out":
+        result.reason = f"a rule of {result.operation} refuses the values that were made up for it"
 
 
-def _verdict(plan: Plan, contract: Contract, case: Case, targets: Sequence[Target]) -> Result:
-    if not case.steps:
-        return Result(case, "in words")
-    try:
-        target = target_for(contract, case, targets)
-    except CannotRun as why:
-        return Result(case, "not run", reason=str(why))
-    if not target.is_disposable and (risk := first_risk(contract, case, has_other_data=bool(plan.codebase))):
+def _made_safe(stage: Stage, result: Result) -> Result:
+    """Tokens are hidden first, since a text that is cut short could end in half of one."""
+    short = {
+        name: shorten(stage.hide(getattr(result, name)), _WIDTH) for name in ("call", "request", "expected", "actual")
+    }
+    whole = {name: stage.hide(getattr(result, name)) for name in ("repeat", "token", "steps", "log", "reason")}
+    return replace(result, **short, **whole)  # type: ignore[arg-type]
+
+
+class Runner:
+    def __init__(self, stage: Stage, *, has_other_data: bool) -> None:
+        self._stage, self._has_other_data = stage, has_other_data
+        self._silences = 0
+
+    def _held_back(self, case: Case) -> Result | None:
+        stage = self._stage
+        risk = None if stage.is_disposable else first_risk(stage.contract, case, has_other_data=self._has_other_data)
+        real_data = stage.started.real_data() if risk and stage.started else None
+        if not risk or (stage.started and not real_data):
+            return None
         step, reason = risk
-        operation = contract.operation(step.call)
-        call = step_text(contract, step.model_copy(update={"save": "", "error": None}))
-        call += f" as {operation.signature()}" if operation else ""
+        operation = stage.contract.operation(step.call)
+        call = shown_step(stage.contract, step) + (f" as {operation.signature()}" if operation else "")
+        reason += f", and the service has written to your {real_data}" if real_data else ""
         return Result(case, "held back", step.call, step.line, call, reason=reason)
-    return _play(contract, case, target)
+
+    def _played(self, case: Case) -> Result:
+        stage, targets = self._stage, self._stage.targets_for(case)
+        is_served = stage.service in targets
+        if is_served and (held := self._held_back(case)):
+            return held
+        if is_served and self._silences >= _MOST_SILENCES:
+            raise CannotRun("the service has stopped answering")
+        with ExitStack() as stack:
+            trial = _Trial(stage, case, targets, stack)
+            try:
+                attempt = trial.run()
+            except CannotRun:
+                trial.close()
+                raise
+            if attempt.failure:
+                _describe(stage, trial.result, attempt, attempt.failure)
+            # What a failure left stays, so that its request can be repeated.
+            trial.close(tidily=trial.result.status != "failing")
+        if is_served:
+            self._check_pulse(trial.result, attempt.failure)
+        return trial.result
+
+    def _check_pulse(self, result: Result, failure: Failure | None) -> None:
+        started, kind = self._stage.started, failure.exchange.answer.kind if failure and failure.exchange else "ok"
+        self._silences = self._silences + 1 if kind == "silent" else 0
+        if started and (started.has_ended(within=0.1 * (kind == "broken")) or kind == "silent"):
+            if started.has_ended():
+                result.status, result.log = "failing", started.log()
+                result.actual = f"{result.actual}, and the service ended".removeprefix(", and ")
+            self._stage.restart()
+
+    def _verdict(self, case: Case) -> Result:
+        began = monotonic()
+        try:
+            result = self._played(case) if case.steps else Result(case, "in words")
+        except CannotRun as why:
+            result = Result(case, "not run", reason=str(why))
+        result.seconds = monotonic() - began
+        return _made_safe(self._stage, result) if result.status != "passing" else result
+
+    def run(self, cases: Sequence[Case], on_result: Callable[[Result], None]) -> list[Result]:
+        """Under --start, those that could change any record go last. By then it shows where the data is kept."""
+        stage, results = self._stage, {}
+        for case in sorted(cases, key=lambda each: bool(stage.started and first_risk(stage.contract, each))):
+            results[case.id] = self._verdict(case)
+            on_result(results[case.id])
+        settle_doubts(list(results.values()))
+        return [results[case.id] for case in cases]
 
 
 def settle_doubts(results: list[Result]) -> None:
-    """A bare 404 is a refusal if its route works elsewhere, and a missing route if it never does."""
+    """An operation that worked somewhere is built. One that its own rules always refused has shown nothing."""
     working = {name for result in results for name in result.worked}
-    untried: dict[str, Status] = {}
     for result in results:
-        if result.status in ("held back", "not run"):
-            untried |= {step.call: result.status for step in result.case.steps if not step.error}
-    for result in results:
-        doubted = next((name for name in result.doubted if name not in working), "")
-        if result.status == "passing" and doubted:
-            result.operation = result.call = doubted
-            result.status = untried.get(doubted, "not built")
-            if doubted in untried:
-                result.reason = f"only a scenario that was {result.status} can show that it is built"
-            else:
-                result.expected, result.actual = "a route that works", "only 404"
-        elif result.status == "not built" and result.operation in working:
+        if result.status == "not built" and result.operation in working:
             result.status = "failing"
+        elif result.status == "left out" and result.operation not in working and _was_to_succeed(result):
+            result.status = "not run"
+            result.reason += "; write a test in which it succeeds, or give its inputs examples=[…]"
 
 
-def run_scenarios(plan: Plan, targets: Sequence[Target], on_result: Callable[[Result], None]) -> list[Result]:
-    contract, results = plan.contract, []
-    for case in plan.tests():
-        results.append(_verdict(plan, contract, case, targets))
-        on_result(results[-1])
-    settle_doubts(results)
-    return results
+def _was_to_succeed(result: Result) -> bool:
+    return any(step.call == result.operation and not step.error for step in result.case.flat_steps())

@@ -1,25 +1,29 @@
 """Calls a running service over HTTP."""
 
-import json
+import shlex
+import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from urllib.parse import quote
+from typing import Any
 
 import httpx2
 from pydantic import JsonValue
 
 from planroom.addresses import is_loopback
 from planroom.errors import UsageError
-from planroom.spec.contract import Contract, Endpoint, Step
+from planroom.spec.contract import Contract, Endpoint
 from planroom.spec.types import FILE, NOTHING, REDIRECT, type_of
-from planroom.text import parse_json, shorten
+from planroom.text import parse_json
 from planroom.verify import target
-from planroom.verify.target import ANSWER_BYTES, Answer, Arguments, as_text
+from planroom.verify.processes import ANSWER_BYTES, Place
+from planroom.verify.requests import HttpCall
+from planroom.verify.target import MOST_EVENTS, Answer, Request, at_once
 
 _NO_SUCH_ROUTE = (404, 405, 501)
-_MOST_EVENTS = 1000
+_SETTLING_SECONDS = 0.05  # a server may send a stream's headers just before it begins to listen
+_LONGEST_SHOWN = 4000
 
 
 def checked_url(url: str, *, allow_remote: bool) -> httpx2.URL:
@@ -27,7 +31,7 @@ def checked_url(url: str, *, allow_remote: bool) -> httpx2.URL:
         address = httpx2.URL(url if "://" in url else f"http://{url}")
     except httpx2.InvalidURL:
         address = httpx2.URL()
-    if address.scheme not in ("http", "https") or not address.host or address.query:
+    if address.scheme not in ("http", "https") or not address.host or address.query or address.fragment:
         raise UsageError("--url needs the address of a service, such as http://127.0.0.1:8000.")
     if not allow_remote and not is_loopback(address.host):
         raise UsageError(
@@ -44,7 +48,7 @@ def _body(response: httpx2.Response, deadline: float) -> str:
         data += part
         if time.monotonic() > deadline or len(data) > ANSWER_BYTES:
             raise httpx2.ReadTimeout("the answer did not end")
-    return data.decode("utf-8", "replace")
+    return data.decode("utf-8", "surrogateescape")
 
 
 def _parsed(text: str) -> tuple[JsonValue, bool]:
@@ -55,25 +59,29 @@ def _parsed(text: str) -> tuple[JsonValue, bool]:
         return text, False
 
 
-def _refusal(contract: Contract, status: int, value: JsonValue, shown: str) -> Answer:
-    """It is known by its status. Where kinds share one, the body may say which it is."""
-    codes = tuple(kind.code for kind in contract.refusals if kind.status == status)
-    said = value.get("error") if isinstance(value, dict) else None
-    if not codes:
-        return Answer("missing" if status in _NO_SUCH_ROUTE else "broken", shown)
-    if said in codes:
-        return Answer("refused", shown, value, (str(said),))
-    return Answer("refused", shown, value, codes, may_be_missing=status in _NO_SUCH_ROUTE)
+def _refusal(contract: Contract, operation: Endpoint, status: int, value: JsonValue, shown: str) -> Answer:
+    body = value if isinstance(value, dict) else {}
+    code = next(
+        (kind.code for kind in contract.refusals if (kind.status, kind.code) == (status, body.get("error"))), ""
+    )
+    is_declared = any(refusal.code == code for refusal in operation.errors)
+    if status in _NO_SUCH_ROUTE and not is_declared:
+        return Answer("missing", shown)
+    if code and isinstance(body.get("message"), str):
+        return Answer("refused", shown, value, (code,))
+    if any(kind.status == status for kind in contract.refusals):
+        return Answer("broken", f'{shown}, which lacks the "error" of that status, or a "message"')
+    return Answer("broken", shown)
 
 
 def _answer(contract: Contract, operation: Endpoint, response: httpx2.Response, body: str) -> Answer:
     status, (value, is_json) = response.status_code, _parsed(body)
-    shown = shorten(f"{status} {body}", 300)
+    shown = f"{status} {body[:_LONGEST_SHOWN]}".strip()
     if status != operation.status:
-        return _refusal(contract, status, value, shown)
+        return _refusal(contract, operation, status, value, shown)
     if operation.returns == REDIRECT:
         location = response.headers.get("location")
-        return Answer("ok" if location else "broken", f"{status} to {shorten(location or 'nowhere', 300)}", location)
+        return Answer("ok" if location else "broken", f"{status} to {location or 'nowhere'}", location)
     if operation.returns == FILE:
         return Answer("ok", shown, body)
     if is_json or operation.returns == NOTHING:
@@ -83,87 +91,99 @@ def _answer(contract: Contract, operation: Endpoint, response: httpx2.Response, 
 
 def _collect(response: httpx2.Response, events: list[JsonValue]) -> None:
     # The scenario's end closes the connection under this thread.
-    with suppress(httpx2.HTTPError, httpx2.StreamError, OSError):
+    with suppress(httpx2.HTTPError, httpx2.StreamError, OSError, ValueError):
         for event in httpx2.EventSource(response):
             if event.data:
                 events.append(_parsed(event.data)[0])
-            if len(events) == _MOST_EVENTS:
+            if len(events) == MOST_EVENTS:
                 return
 
 
-def _subscribed(response: httpx2.Response) -> Answer:
-    kind = response.headers.get("content-type", "")
-    if not kind.lower().startswith("text/event-stream"):
-        return Answer("broken", shorten(f"{response.status_code} with Content-Type {kind}, not text/event-stream", 300))
-    events: list[JsonValue] = []
-    response.encoding = "utf-8-sig"  # a stream may begin with a BOM
-    threading.Thread(target=_collect, args=(response, events), daemon=True).start()
-    return Answer("ok", str(response.status_code), events)
+def _hang_up(response: httpx2.Response) -> None:
+    """Closing alone would wake neither the reading thread nor the server."""
+    with suppress(OSError):
+        response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
 
 
 class _Session:
-    def __init__(self, contract: Contract, client: httpx2.Client, stack: ExitStack) -> None:
-        self._contract, self._client, self._stack = contract, client, stack
+    def __init__(self, service: "Service", place: Place, stack: ExitStack) -> None:
+        self._service, self._place, self._stack = service, place, stack
 
-    def _request(self, operation: Endpoint, arguments: Arguments, token: str) -> httpx2.Request:
-        path, query, body = operation.name, [], {}
-        for parameter in (each for each in operation.inputs if each.name in arguments):
-            name, value = parameter.wire_name, arguments[parameter.name]
-            if parameter.place == "path":
-                path = path.replace(f"{{{name}}}", quote(as_text(value), safe="").replace(".", "%2E"))
-            elif parameter.place == "body":
-                body[name] = value
-            elif value is not None:
-                query += [(name, as_text(each)) for each in (value if isinstance(value, list) else [value])]
-        headers = {b"Authorization": f"Bearer {token}".encode()} if token else {}
-        content = json.dumps(body) if any(each.place == "body" for each in operation.inputs) else None
-        # Joined as text, so that a spec's path can never name another host.
-        url = str(self._client.base_url).rstrip("/") + "/" + quote(path.lstrip("/"), safe="/%:")
-        headers |= {b"Content-Type": b"application/json"} if content else {}
-        self._client.cookies.clear()  # or a call by nobody would be made as the last user
-        return self._client.build_request(operation.method, url, params=tuple(query), content=content, headers=headers)
+    def _subscribed(self, response: httpx2.Response) -> Answer:
+        kind = response.headers.get("content-type", "")
+        if not kind.lower().startswith("text/event-stream"):
+            return Answer("broken", f"{response.status_code} with Content-Type {kind}, not text/event-stream")
+        events: list[JsonValue] = []
+        response.encoding = "utf-8-sig"  # a stream may begin with a BOM
+        response.request.extensions["timeout"]["read"] = None
+        self._stack.callback(_hang_up, response)
+        threading.Thread(target=_collect, args=(response, events), daemon=True).start()
+        time.sleep(_SETTLING_SECONDS)
+        return Answer("ok", str(response.status_code), events.copy)
 
-    def call(self, operation: Endpoint, arguments: Arguments, token: str) -> Answer:
+    def _send(self, operation: Endpoint, request: httpx2.Request) -> Answer:
         deadline = time.monotonic() + target.CALL_SECONDS
-        try:
-            response = self._client.send(self._request(operation, arguments, token), stream=True)
-            self._stack.callback(response.close)
-            if type_of(operation.returns).name == "stream" and response.status_code == operation.status:
-                return _subscribed(response)
-            return _answer(self._contract, operation, response, _body(response, deadline))
-        except httpx2.TimeoutException:
-            return Answer("broken", f"no whole answer in {target.CALL_SECONDS:g} s")
-        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-            return Answer("broken", f"no answer ({error})")
+        response = self._service.client.send(request, stream=True)
+        self._stack.callback(response.close)
+        if type_of(operation.returns).name == "stream" and response.status_code == operation.status:
+            return self._subscribed(response)
+        return _answer(self._service.contract, operation, response, _body(response, deadline))
 
-    def act(self, step: Step, arguments: Arguments) -> Answer:
-        raise AssertionError("a service has no steps of its own")
+    def call(self, request: Request, line_up: Callable[[], None] = lambda: None) -> Answer:
+        def trace(event: str, _: Any) -> None:
+            if event.endswith("send_request_headers.started"):  # it is connected by now
+                line_up()
+
+        call = HttpCall.of(request)
+        try:
+            sent = call.request(self._service.base, self._place.folder)
+            sent.extensions = {**sent.extensions, "trace": trace}
+            answer = self._send(request.operation, sent)
+        except httpx2.TimeoutException:
+            answer = Answer("silent", f"no whole answer in {target.CALL_SECONDS:g} s")
+        except httpx2.ConnectError as error:
+            answer = Answer("silent", f"no answer ({error})")
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+            answer = Answer("broken", f"no answer ({error})")
+        line = call.curl(self._service.shown_base)
+        answer.request, answer.repeat = call.shown(), self._place.repeat(line) if call.files else line
+        return answer
+
+    def together(self, requests: Sequence[Request]) -> list[Answer]:
+        return at_once(requests, self.call)
 
 
 class Service:
-    ways_in: tuple[str, ...] = ("http",)
-    own_steps: tuple[str, ...] = ()
-    keeps_data = True
-
-    def __init__(self, contract: Contract, url: str, *, allow_remote: bool, is_disposable: bool) -> None:
-        self._contract, self.is_disposable = contract, is_disposable
-        self._url = checked_url(url, allow_remote=allow_remote)
-        self._tls = httpx2.create_ssl_context()
-        try:
-            with self._client() as client, client.stream("GET", ""):
-                pass
-        except httpx2.HTTPError:
-            where = self._url.copy_with(userinfo=b"")
-            raise UsageError(f"Nothing answers at {where}. Start the service, and check its port.") from None
-
-    def _client(self) -> httpx2.Client:
+    def __init__(self, contract: Contract, stack: ExitStack, *, is_local: bool) -> None:
+        self.contract, self.base, self.shown_base = contract, "", ""
+        # On this machine a new connection costs less than the 40 ms that many servers stall on a kept one.
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0 if is_local else 4)
         # No redirect is followed and no proxy used, so that only the named host is ever called.
-        return httpx2.Client(base_url=self._url, timeout=target.CALL_SECONDS, verify=self._tls, trust_env=False)
+        self.client = stack.enter_context(httpx2.Client(timeout=target.CALL_SECONDS, limits=limits, trust_env=False))
+
+    def is_at(self, url: httpx2.URL) -> bool:
+        """If it answers there, that is where it is called from now on."""
+        try:
+            with self.client.stream("GET", url):
+                self.base = str(url).rstrip("/")
+        except httpx2.HTTPError:
+            return False
+        self.shown_base = shlex.quote(str(url.copy_with(userinfo=b"")).rstrip("/"))
+        return True
 
     @contextmanager
-    def session(self) -> Iterator[_Session]:
-        with self._client() as client, ExitStack() as stack:
-            yield _Session(self._contract, client, stack)
+    def session(self, place: Place) -> Iterator[_Session]:
+        with ExitStack() as stack:
+            yield _Session(self, place, stack)
 
     def outcome(self, operation: Endpoint, refusal: str | None) -> str:
-        return f"{self._contract.refusal(refusal).status} {refusal}" if refusal else str(operation.status)
+        return f"{self.contract.refusal(refusal).status} {refusal}" if refusal else str(operation.status)
+
+
+def running_service(contract: Contract, url: str, stack: ExitStack, *, allow_remote: bool) -> Service:
+    address = checked_url(url, allow_remote=allow_remote)
+    service = Service(contract, stack, is_local=is_loopback(address.host))
+    if not service.is_at(address):
+        where = address.copy_with(userinfo=b"")
+        raise UsageError(f"Nothing answers at {where}. Start the service and check its port, or use --start.")
+    return service

@@ -1,51 +1,71 @@
 """What the scenarios are run against, and what it answers. There is one target for each way in."""
 
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Literal, Protocol
+import json
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
 
-from pydantic import JsonValue
-
-from planroom.spec.contract import Endpoint, Step
+from planroom.spec.contract import Endpoint
+from planroom.verify.processes import Place
 
 CALL_SECONDS = 10.0
-ANSWER_BYTES = 5_000_000
-Arguments = dict[str, JsonValue]
+MOST_EVENTS = 1000
+Arguments = dict[str, Any]
+_LINING_UP_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Answer:
-    """`missing` means that the operation is not built, and `broken` that its answer is outside the contract."""
+class Request:
+    operation: Endpoint
+    arguments: Arguments  # by each input's name in Python, with their values as they travel
+    token: str = ""
+    extra: Arguments = field(default_factory=dict)
+    on: Any = None  # the instance whose method it is
 
-    kind: Literal["ok", "refused", "missing", "broken"]
+
+@dataclass
+class Answer:
+    """`missing` means that the operation is not built, `broken` that its answer is outside the contract, and `silent`
+    that there was none."""
+
+    kind: Literal["ok", "refused", "missing", "broken", "silent"]
     shown: str  # for the report
-    value: JsonValue = None  # as it travelled. A stream's is a list that grows.
-    refusals: tuple[str, ...] = ()  # the codes that it could stand for; none if it does not say
-    may_be_missing: bool = False  # an operation that is not built could have given this refusal too
+    value: Any = None  # as it travelled. A stream's is a function that gives its entries so far.
+    refusals: tuple[str, ...] = ()  # the codes that it stands for; none if it does not say
+    request: str = ""  # as it was sent
+    repeat: str = ""  # a line for a shell
 
 
 class Session(Protocol):
-    """The steps of one scenario that reach the implementation."""
+    """The calls of one scenario."""
 
-    def call(self, operation: Endpoint, arguments: Arguments, token: str) -> Answer:
-        """`arguments` are by each input's name in Python, and their values are as they travel."""
+    def call(self, request: Request) -> Answer: ...
 
-    def act(self, step: Step, arguments: Arguments) -> Answer:
-        """Takes a step of one of its target's `own_steps`."""
+    def together(self, requests: Sequence[Request]) -> list[Answer]: ...
 
 
 class Target(Protocol):
-    ways_in: tuple[str, ...]
-    own_steps: tuple[str, ...]  # beyond those that every target has, such as "run"
-    keeps_data: bool  # one scenario sees what the others left
-    is_disposable: bool  # none of its data matters to anyone
-
-    def session(self) -> AbstractContextManager[Session]: ...
+    def session(self, place: Place) -> AbstractContextManager[Session]: ...
 
     def outcome(self, operation: Endpoint, refusal: str | None) -> str:
         """How a success or a refusal looks here, for the report."""
 
 
-def as_text(value: JsonValue) -> str:
-    """A value in a path, a query or a command line."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def as_text(value: Any) -> str:
+    """A value in a path, a query, a form or a command line."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def at_once(requests: Sequence[Request], call: Callable[[Request, Callable[[], None]], Answer]) -> list[Answer]:
+    """Each call gets ready, and then waits for the others."""
+    barrier = threading.Barrier(len(requests))
+
+    def line_up() -> None:
+        with suppress(threading.BrokenBarrierError):
+            barrier.wait(_LINING_UP_SECONDS)
+
+    with ThreadPoolExecutor(len(requests)) as pool:
+        return list(pool.map(lambda request: call(request, line_up), requests))

@@ -31,6 +31,7 @@ def passed_on(names: Iterable[str]) -> dict[str, str]:
 
 def clean_variables(home: str, temporary: str) -> dict[str, str]:
     variables = {name: os.environ[name] for name in (*_SYSTEM, *_LOCALE, *_TOOLCHAINS) if name in os.environ}
-    variables["PYTHONPATH"] = os.pathsep.join(filter(None, [os.getcwd(), os.environ.get("PYTHONPATH")]))
+    own = [os.path.abspath(folder) for folder in (".", "src") if os.path.isdir(folder)]
+    variables["PYTHONPATH"] = os.pathsep.join(filter(None, [*own, os.environ.get("PYTHONPATH")]))
     # A program that keeps its data in either place starts clean too, and leaves the user's alone.
     return variables | dict.fromkeys(_HOMES, home) | dict.fromkeys(_TEMPORARY, temporary)

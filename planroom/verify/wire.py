@@ -1,17 +1,23 @@
 """Turns a test's values into those that travel, and an answer back, holding it to its declared type."""
 
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from pydantic import JsonValue
-
 from planroom.spec.contract import Contract, Entity
 from planroom.spec.names import snake
-from planroom.spec.types import ANY, FILE, NOTHING, OPTIONAL, REDIRECT, Type, type_of
+from planroom.spec.references import BYTES, marked
+from planroom.spec.types import ANY, FILE, MORE, NOTHING, OPTIONAL, REDIRECT, SELF, Type, type_of, type_text
 from planroom.spec.values import field_type, has_type
 from planroom.verify.matching import Record
+from planroom.verify.saved import Instance
 
-HASHES = frozenset({"password_hash", "hashed_password", "token_hash"})
+HASHES = frozenset({"password_hash", "hashed_password", "password_digest", "password_salt", "token_hash"})
+_A_HASH = re.compile(
+    r"\$(argon2(i|d|id)|2[aby]|scrypt|pbkdf2[\w-]*)\$|(scrypt|pbkdf2\w*)[$:]"
+)  # as libraries write one
 
 
 class Mismatch(Exception):
@@ -22,17 +28,18 @@ class Leak(Mismatch):
     pass
 
 
-def to_wire(contract: Contract, value: Any, kind: Type) -> JsonValue:
+def to_wire(contract: Contract, value: Any, kind: Type) -> Any:
     """A value of the wrong type is sent as it is, since a test may want it refused."""
     kind = kind.bare
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if isinstance(value, Decimal) or (is_number and kind.name == "decimal"):
         return float(value) if kind.name in ("int", "float") else f"{Decimal(str(value)):f}"
+    if isinstance(value, bytes):
+        return {BYTES: value.hex()}
     if isinstance(value, list):
-        return [to_wire(contract, entry, kind.entry) for entry in value]
+        return [to_wire(contract, entry, inner) for entry, inner in zip(value, _entry_types(kind, value), strict=True)]
     if not isinstance(value, dict):
-        plain: JsonValue = value
-        return plain
+        return value
     record, found = contract.record(kind.name), {}
     for name, entry in value.items():
         column = record.column(name) if record else None
@@ -41,46 +48,85 @@ def to_wire(contract: Contract, value: Any, kind: Type) -> JsonValue:
     return found
 
 
-def from_wire(contract: Contract, value: JsonValue, kind: Type, place: str = "the result") -> Any:
+def _entry_types(kind: Type, entries: list[Any]) -> list[Type]:
+    if kind.name == "tuple" and kind.entry.name != MORE and len(kind.arguments) == len(entries):
+        return list(kind.arguments)
+    return [kind.arguments[0] if kind.arguments else ANY] * len(entries)
+
+
+def from_wire(contract: Contract, value: Any, kind: Type, secrets: Collection[str] = ()) -> Any:
     """A record gets its fields' names in Python, and loses those that the spec does not have."""
-    if kind.name == NOTHING or (kind.name == OPTIONAL and value is None):
-        return None
-    kind = kind.bare
-    record = contract.record(kind.name)
-    if kind == ANY or kind.name in (REDIRECT, FILE):
-        return value
-    if record and isinstance(value, dict):
-        return _record(contract, value, record)
-    if kind.name == "list" and isinstance(value, list):
-        return [from_wire(contract, entry, kind.entry, f"each entry of {place}") for entry in value]
-    if kind.name == "dict" and isinstance(value, dict):
-        return {key: from_wire(contract, entry, kind.entry, f"each entry of {place}") for key, entry in value.items()}
-    if kind.name == "decimal" and not isinstance(value, str):
-        raise Mismatch(f"{place} as a decimal in quotes")
-    if (isinstance(value, dict) and not kind.arguments) or not has_type(contract, value, kind):
-        raise Mismatch(f"{place} of type {kind}")
-    return Decimal(value) if kind.name == "decimal" and isinstance(value, str) else value
+    return _Reader(contract, secrets).read(value, kind, "the result")
 
 
-def _record(contract: Contract, value: dict[str, JsonValue], entity: Entity) -> Record:
-    declared = {column.wire_name: column for column in entity.public_columns()}
-    hidden = {snake(name) for column in entity.columns if column.secret for name in (column.name, column.wire_name)}
-    extra = {name: entry for name, entry in value.items() if name not in declared}
-    refuse_leak(extra, HASHES | hidden | {"password"})
-    record = Record()
-    for name, column in declared.items():
-        if name not in value:
-            raise Mismatch(f"a field called {name} in each {entity.name}")
-        record[column.name] = from_wire(contract, value[name], field_type(column), f"{entity.name}.{name}")
-    return record
+@dataclass
+class _Reader:
+    contract: Contract
+    secrets: Collection[str]  # the values of hidden fields
+
+    def read(self, value: Any, kind: Type, place: str) -> Any:
+        if kind.name == NOTHING or (kind.name == OPTIONAL and value is None):
+            return None
+        kind = kind.bare
+        record = self.contract.record(kind.name)
+        if isinstance(value, Instance):
+            if kind.name in ("any", "callable", SELF, *value.classes):
+                return value
+        elif marked(value, BYTES) and kind.name in ("any", "bytes", FILE):
+            return bytes.fromhex(value[BYTES])
+        elif kind == ANY or kind.name in (REDIRECT, FILE):
+            return value
+        elif record and record.kind != "class" and isinstance(value, dict):
+            return self._record(value, record)
+        elif kind.name == "dict" and isinstance(value, dict):
+            return {key: self.read(entry, kind.entry, f"each entry of {place}") for key, entry in value.items()}
+        elif isinstance(value, list) and self._has_room(kind, value):
+            pairs = zip(value, _entry_types(kind, value), strict=True)
+            return [self.read(entry, inner, f"each entry of {place}") for entry, inner in pairs]
+        elif not isinstance(value, dict | list) and kind.name not in ("callable", SELF):
+            return self._scalar(value, kind, place)
+        raise Mismatch(f"{place} of type {type_text(kind)}")
+
+    def _has_room(self, kind: Type, entries: list[Any]) -> bool:
+        return kind.name == "list" or (
+            kind.name == "tuple" and (kind.entry.name == MORE or len(kind.arguments) == len(entries))
+        )
+
+    def _scalar(self, value: Any, kind: Type, place: str) -> Any:
+        if kind.name == "decimal" and not isinstance(value, str):
+            raise Mismatch(f"{place} as a decimal in quotes")
+        if kind.name == "datetime" and isinstance(value, str):
+            value = value.upper().replace(" ", "T", 1)  # as RFC 3339 allows
+        if not has_type(self.contract, value, kind):
+            raise Mismatch(f"{place} of type {type_text(kind)}")
+        return Decimal(value) if kind.name == "decimal" else value
+
+    def _record(self, value: dict[str, Any], entity: Entity) -> Record:
+        declared = {column.wire_name: column for column in entity.public_columns()}
+        if extra := {name: entry for name, entry in value.items() if name not in declared}:
+            is_nested = entity.kind != "table" or any(isinstance(entry, dict | list) for entry in extra.values())
+            own = [entity, *(self.contract.tables() if is_nested else ())]
+            hidden = {snake(name) for each in own for c in each.columns if c.secret for name in (c.name, c.wire_name)}
+            refuse_leak(extra, HASHES | hidden | {"password"}, self.secrets)
+        record = Record()
+        for name, column in declared.items():
+            if name not in value:
+                raise Mismatch(f"a field called {name} in each {entity.name}")
+            record[column.name] = self.read(value[name], field_type(column), f"{entity.name}.{name}")
+        return record
 
 
-def _keys(value: JsonValue) -> set[str]:
-    if isinstance(value, dict):
-        return set(value).union(*map(_keys, value.values()))
-    return set().union(*map(_keys, value)) if isinstance(value, list) else set()
+def fields_in(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """At any depth."""
+    yield name, value
+    if isinstance(value, dict | list):
+        for key, entry in value.items() if isinstance(value, dict) else ((name, each) for each in value):
+            yield from fields_in(entry, key)
 
 
-def refuse_leak(value: JsonValue, hidden: frozenset[str]) -> None:
-    if found := [name for name in _keys(value) if snake(name) in hidden]:
-        raise Leak(f"no field called {min(found)}")
+def refuse_leak(value: Any, hidden: frozenset[str], secrets: Collection[str] = ()) -> None:
+    for name, entry in fields_in(value):
+        if name and snake(name) in hidden:
+            raise Leak(f"no field called {name}")
+        if isinstance(entry, str) and (entry in secrets or _A_HASH.match(entry)):
+            raise Leak(f"no hidden value or hash in {name or 'the answer'}")

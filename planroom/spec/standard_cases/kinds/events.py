@@ -112,9 +112,9 @@ def _causes(sources: Sources, table: Entity, effect: Effect) -> list[Endpoint]:
     own = [each for each in contract.endpoints if each.entity == table.id and each.via == "http"]
     found = [each for each in own if each.effect == effect]
     for each in (each for each in own if each.effect == "custom"):
-        if effect == "create" and adds_a_record(contract, each):
-            found.append(each)
-        elif effect == "update" and _is_shown_to_update(sources, each, table):
+        if (effect == "create" and adds_a_record(contract, each)) or (
+            effect == "update" and _is_shown_to_update(sources, each, table)
+        ):
             found.append(each)
     return found
 
