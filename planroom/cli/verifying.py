@@ -139,7 +139,7 @@ def verify(args: argparse.Namespace) -> int:
     with ExitStack() as stack:
         has_calls = any(case.steps for case in cases)
         stage = _stage(plan.contract, source, args, stack) if has_calls else Stage(plan.contract)
-        results = Runner(stage, has_other_data=bool(plan.codebase)).run(cases, _show_progress)
+        results = Runner(stage).run(cases, _show_progress)
     report = Report(plan, results)
     _write_junit(args.junit, junit_xml(plan.contract.title, results, spec_name, report.other_problem()))
     if args.json:

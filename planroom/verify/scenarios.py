@@ -171,13 +171,12 @@ def _made_safe(stage: Stage, result: Result) -> Result:
 
 
 class Runner:
-    def __init__(self, stage: Stage, *, has_other_data: bool) -> None:
-        self._stage, self._has_other_data = stage, has_other_data
-        self._silences = 0
+    def __init__(self, stage: Stage) -> None:
+        self._stage, self._silences = stage, 0
 
     def _held_back(self, case: Case) -> Result | None:
         stage = self._stage
-        risk = None if stage.is_disposable else first_risk(stage.contract, case, has_other_data=self._has_other_data)
+        risk = None if stage.is_disposable else first_risk(stage.contract, case)
         real_data = stage.started.real_data() if risk and stage.started else None
         if not risk or (stage.started and not real_data):
             return None

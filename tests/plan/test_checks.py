@@ -84,6 +84,12 @@ def test_a_defect_in_the_spec_is_an_error_with_its_line(plan, old, new, rule, it
     assert (rule, item) in [(each.rule, each.item) for each in check(plan) if each.line and each.severity == "error"]
 
 
+@pytest.mark.parametrize(("by", "rules"), [("user", []), ("architect", ["placeholder"])])
+def test_the_wording_of_a_users_own_answer_is_no_fault(plan, by, rules):
+    vars(plan.decisions[0]).update(answer="TBD", by=by)
+    assert [finding.rule for finding in check(plan)] == rules
+
+
 def test_code_is_made_from_no_spec_with_a_fault_but_a_gap_is_no_bar(plan):
     plan.drop({"TC-001", "T002"})
     require_sound(plan)
@@ -164,8 +170,11 @@ def test_each_grammar_tells_good_code_from_bad(language, code):
 
 
 def test_the_manual_lists_every_rule():
-    listed = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/checks.md").read_text()))
-    assert {row[2] for row in DEFECTS + SPEC_DEFECTS} | {row[1] for row in WHOLE_PLAN_DEFECTS} <= listed
+    of_plans, of_specs = (
+        set(re.findall(r"`([a-z-]+)`", (ROOT / "docs" / page).read_text())) for page in ("checks.md", "spec.md")
+    )
+    assert {row[2] for row in DEFECTS} | {row[1] for row in WHOLE_PLAN_DEFECTS} <= of_plans
+    assert {row[2] for row in SPEC_DEFECTS} <= of_plans | of_specs
 
 
 def test_a_patch_rebuilds_the_plan_and_ids_are_never_reused(plan):
