@@ -105,10 +105,11 @@ class Outcomes:
 
     def _actual(self, step: Step) -> str:
         left, right = self.value(step.left), self.value(step.right)
-        if step.test == "==" and isinstance(left, dict) and isinstance(right, dict) and referred(step.left):
-            if others := [name for name in right if name in left and not equals(left[name], right[name])]:
-                path = value_text(_worded(step.left))
-                return "; ".join(f"{path}.{name} is {shown(left[name])}, not {shown(right[name])}" for name in others)
+        are_records = step.test == "==" and isinstance(left, dict) and isinstance(right, dict) and referred(step.left)
+        others = [name for name in right if name in left and not equals(left[name], right[name])] if are_records else []
+        if others:
+            path = value_text(_worded(step.left))
+            return "; ".join(f"{path}.{name} is {shown(left[name])}, not {shown(right[name])}" for name in others)
         pairs = [(side, value) for side, value in ((step.left, left), (step.right, right)) if names_in(side)]
         return (
             " and ".join(f"{shorten(value_text(_worded(side)), 80)} is {shown(value)}" for side, value in pairs)

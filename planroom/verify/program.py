@@ -19,7 +19,8 @@ TOKEN_VARIABLE = "AUTH_TOKEN"
 _FIRST_ENTRY_SECONDS = 2.0  # after which a silent program is taken to be listening
 # How runtimes report an error that nothing caught: Python, Node.js and Java, Go, Rust, and Ruby.
 _CRASH = re.compile(
-    r"^Traceback \(most recent call last\):$|^\s+at .+:\d+\)?$|^goroutine \d+ \[|^thread '.*' .*panicked at |\.rb:\d+:in ",
+    r"^Traceback \(most recent call last\):$|^\s+at .+:\d+\)?$|^goroutine \d+ \["
+    r"|^thread '.*' .*panicked at |\.rb:\d+:in ",
     re.MULTILINE,
 )
 

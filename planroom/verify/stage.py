@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from planroom.outputs.usage import takes_uploads
 from planroom.spec.access import roles_of
-from planroom.spec.contract import Case, Contract, Endpoint, Step
+from planroom.spec.contract import Case, Contract, Endpoint, Step, Via
 from planroom.spec.standard_cases.rows import registration
 from planroom.spec.standard_cases.samples import CannotTell
 from planroom.spec.types import type_of
@@ -71,7 +71,7 @@ class Stage:
             if step.do == "user":
                 self._check_user(step)
             elif step.do == "run" or (step.do == "call" and not self._operations(step)):
-                via = "command" if step.do == "run" else "event"
+                via: Via = "command" if step.do == "run" else "event"
                 found.append(self.target_of(Endpoint(id="any", operation=step.call, via=via)))
         if not found:
             raise CannotRun("it calls no operation")
