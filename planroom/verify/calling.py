@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from planroom.spec.contract import ACCOUNT_EFFECTS, Endpoint
@@ -17,6 +17,7 @@ from planroom.verify.stage import Stage
 from planroom.verify.target import Answer, Arguments, Request, Session, Target, at_once
 from planroom.verify.wire import HASHES, Leak, Mismatch, fields_in, from_wire, refuse_leak, to_wire
 
+_CLOCK_SKEW = timedelta(minutes=20)
 _SHORTEST_HIDDEN_VALUE = 5  # a shorter one could be in an answer by chance
 
 
@@ -131,7 +132,17 @@ class Caller:
         value = from_wire(self._contract, answer.value, kind, secrets)
         if operation.effect == "login" and not holds(value["expires_at"], ">", datetime.now(UTC)):
             raise Mismatch("a token that has not expired yet")
+        if operation.effect in ("create", "register"):
+            self._check_the_clock(operation, value)
         return value
+
+    def _check_the_clock(self, operation: Endpoint, record: dict[str, Any]) -> None:
+        table, now = self._contract.entity(operation.entity), datetime.now(UTC)
+        for column in table.public_columns() if table else ():
+            value = record[column.name]
+            is_filled = column.filled_by == "now" and column.type == "datetime"
+            if is_filled and not (holds(value, ">", now - _CLOCK_SKEW) and holds(value, "<", now + _CLOCK_SKEW)):
+                raise Mismatch(f"{column.name} to be the present time")
 
     def _entry(self, value: Any, kind: Type, *, is_lenient: bool) -> Any:
         """A server's stream may carry other things too, such as a greeting."""

@@ -23,6 +23,7 @@ def chosen(cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
     """Titles hold "and", "or" and "not" too, so a pattern is an expression only if no scenario has it as it is."""
     picked: set[str] = set()
     for pattern in patterns:
+        named = {case.id for case in cases if case.id.casefold() == pattern.strip().casefold()}
         literally = {case.id for case in cases if _has(case, pattern)}
-        picked |= literally or {case.id for case in cases if _meets(case, pattern)}
+        picked |= named or literally or {case.id for case in cases if _meets(case, pattern)}
     return [case for case in cases if case.id in picked or not patterns]

@@ -19,6 +19,10 @@ class Record(dict[str, Any]):
     """It equals a plain dict that gives only some of its fields."""
 
 
+class Email(str):
+    """It may come back in lower case."""
+
+
 def _moment(value: Any) -> Any:
     """A date or a time is the same however it is written. One with no zone is taken as UTC."""
     if isinstance(value, date):
@@ -36,9 +40,11 @@ def _as_bytes(value: Any) -> Any:
     return value.encode("utf-8", "surrogateescape") if isinstance(value, str) else value
 
 
-def _comparable(one: Any, other: Any) -> tuple[Any, Any]:
+def _comparable(one: Any, other: Any) -> tuple[Any, ...]:
     if isinstance(one, bytes) or isinstance(other, bytes):  # a file's content is read as text
         return _as_bytes(one), _as_bytes(other)
+    if isinstance(one, Email) or isinstance(other, Email):
+        return tuple(each.lower() if isinstance(each, str) else each for each in (one, other))
     if not isinstance(one, Decimal) and not isinstance(other, Decimal):
         return _moment(one), _moment(other)
     try:

@@ -19,8 +19,9 @@ from planroom.verify.calling import Caller, Exchange, Failure
 from planroom.verify.claims import Outcome, Outcomes, shown_step
 from planroom.verify.people import UNKNOWN, Account, is_spent, made_up_token, must_be_clear_of, strong_password
 from planroom.verify.processes import Place
+from planroom.verify.reach import first_risk
 from planroom.verify.saved import NoSuchPart, shown
-from planroom.verify.stage import CannotRun, Stage
+from planroom.verify.stage import CannotRun, HoldBack, Stage
 from planroom.verify.target import Answer, Request
 from planroom.verify.wire import Mismatch, to_wire
 
@@ -50,7 +51,10 @@ class Play:
         actions = {"call": self._call, "together": self._together, "user": self._user, "impostor": self._impostor}
         actions |= {"file": self._file, "run": self._run, "enter": self._enter, "leave": self._enter}
         actions |= {"name": self.outcomes.name, "assert": self.outcomes.judge}
+        risk = first_risk(self._contract, self._case) if self._is_shared else None
         for place, step in enumerate(self._case.steps):
+            if risk and any(each is risk[0] for each in (step, *step.calls)) and self._stage.real_data():
+                raise HoldBack  # its own set-up has shown where the data is kept
             try:
                 self._take(actions[step.do], step)
             except Failure as failure:

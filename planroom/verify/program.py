@@ -19,7 +19,7 @@ TOKEN_VARIABLE = "AUTH_TOKEN"
 _FIRST_ENTRY_SECONDS = 2.0  # after which a silent program is taken to be listening
 # How runtimes report an error that nothing caught: Python, Node.js and Java, Go, Rust, and Ruby.
 _CRASH = re.compile(
-    r"^Traceback \(most recent call last\):$|^\s+at .+:\d+\)?$|^goroutine \d+ \["
+    r"^  File \".+\", line \d+|^\s+at .+:\d+\)?$|^goroutine \d+ \["
     r"|^thread '.*' .*panicked at |\.rb:\d+:in ",
     re.MULTILINE,
 )
@@ -56,7 +56,8 @@ def _said(contract: Contract, stderr: str) -> str:
 
 
 def _shown(ending: Ending) -> str:
-    return f"exit {ending.code} {(ending.err.strip()[-280:] if ending.code else '') or ending.out[:2000]}"
+    said = ending.err.strip()[-280:] if ending.code else ""
+    return f"exit {ending.code} {said or ending.out[:2000]}".strip()
 
 
 def _value(operation: Endpoint, kind: Type, text: str) -> Any:

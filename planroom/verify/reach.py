@@ -46,7 +46,7 @@ class _Names:
         keys = [each for each in operation.inputs if each.references and step.arguments.get(each.name) is not None]
         for key in keys:
             value = step.arguments[key.name]
-            names_nothing = step.error == "not_found" and value in UNKNOWN_KEYS
+            names_nothing = step.error in ("not_found", "unauthenticated") and value in UNKNOWN_KEYS
             if not names_nothing and not self._is_own(key, value):
                 return f"its {key.name} names a record that the scenario is not known to have made"
         if keys or adds_a_record(self._contract, operation):

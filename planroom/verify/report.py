@@ -13,6 +13,7 @@ from planroom.verify.scenarios import Result, Status
 
 _WORST_FIRST: tuple[Status, ...] = ("failing", "not built", "held back", "not run", "passing", "in words", "left out")
 _SAY_NOTHING: tuple[Status, ...] = ("in words", "left out")
+_GAPS = ("weak-rule", "weak-test", "no-example")
 _MOST_STEPS_SHOWN, _WIDEST_STEP, _MOST_NAMES = 14, 200, 8
 
 
@@ -107,6 +108,8 @@ class Report:
         if self._is_whole and (names := self.untried()):
             more = f" and {len(names) - _MOST_NAMES} more" if names[_MOST_NAMES:] else ""
             lines.append(f"No scenario shows {', '.join(names[:_MOST_NAMES])}{more} at work. Write a test for each.")
+        if weak := sum(finding.rule in _GAPS for finding in self._plan.compilation.findings):
+            lines.append(f"The spec's tests have {count(weak, 'gap')}, where wrong code could pass. Run `check`.")
         lines += filter(None, [self.other_problem()])
         if task := self.next_task():
             lines.append(f"Next task: {task.id} {task.title}")

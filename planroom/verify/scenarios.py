@@ -84,9 +84,17 @@ class _Trial:
         self.result.worked |= play.caller.worked
         return _Attempt(case, play, failure)
 
+    def _first_version(self) -> Case:
+        """Accounts outlive a run, and so does the count of their failed logins. So made-up ones are always new."""
+        contract, case = self._stage.contract, self._case
+        called = filter(None, (contract.operation(step.call) for step in case.flat_steps()))
+        if case.origin and self._is_shared and any(each.effect in ("register", "login") for each in called):
+            return case.model_copy(update={"steps": set_apart(contract, case.steps)})
+        return case
+
     def _with_room(self, *, pooled: bool) -> _Attempt:
         """With other values, if those that it has are taken."""
-        contract, attempt = self._stage.contract, self._attempt(self._case, pooled=pooled)
+        contract, attempt = self._stage.contract, self._attempt(self._first_version(), pooled=pooled)
         source = attempt.failure.exchange if attempt.failure and attempt.failure.is_assertion else None
         is_about_groups = source and gives_groups(contract.operation(source.operation))
         for replay in range(_MOST_REPLAYS if self._is_shared else 0):
@@ -177,13 +185,13 @@ class Runner:
     def _held_back(self, case: Case) -> Result | None:
         stage = self._stage
         risk = None if stage.is_disposable else first_risk(stage.contract, case)
-        real_data = stage.started.real_data() if risk and stage.started else None
+        real_data = stage.real_data() if risk else None
         if not risk or (stage.started and not real_data):
             return None
         step, reason = risk
         operation = stage.contract.operation(step.call)
         call = shown_step(stage.contract, step) + (f" as {operation.signature()}" if operation else "")
-        reason += f", and the service has written to your {real_data}" if real_data else ""
+        reason += f", and the service keeps data in your {real_data}" if real_data else ""
         return Result(case, "held back", step.call, step.line, call, reason=reason)
 
     def _played(self, case: Case) -> Result:
@@ -199,6 +207,8 @@ class Runner:
                 attempt = trial.run()
             except CannotRun:
                 trial.close()
+                if is_served and (held := self._held_back(case)):
+                    return held
                 raise
             if attempt.failure:
                 _describe(stage, trial.result, attempt, attempt.failure)

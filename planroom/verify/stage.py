@@ -29,6 +29,10 @@ class CannotRun(Exception):
     """Says why."""
 
 
+class HoldBack(CannotRun):
+    pass
+
+
 def needs_importing(contract: Contract, operation: Endpoint) -> bool:
     """Whether a program around the library could not stand in for it."""
     types = [operation.returns, *(each.type for each in operation.inputs)]
@@ -103,6 +107,10 @@ class Stage:
             return
         with scratch_place(self.passed_on) as place:
             yield place
+
+    def real_data(self) -> str | None:
+        """A file of the user's in which a started service turns out to keep its records."""
+        return self.started.real_data() if self.started and not self.is_disposable else None
 
     def restart(self) -> None:
         assert self.started

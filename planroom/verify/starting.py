@@ -90,10 +90,17 @@ class Started:
         ending = self._process.so_far()
         return last_lines(ending.err if ending.err.strip() else ending.out)
 
+    def _files_held(self) -> Iterator[str]:
+        """Those that it has open for writing, where the system tells."""
+        with suppress(psutil.Error):
+            for child in psutil.Process(self._process.supervisor.pid).children(recursive=True):
+                yield from (file.path for file in child.open_files() if getattr(file, "mode", "r") != "r")
+
     def real_data(self) -> str | None:
-        """A file of the user's that it has written to, as it would if it kept its data beside its code."""
-        before = self._files_before
+        """A file of the user's that it writes to, as it would if it kept its data beside its code."""
+        before, held = self._files_before, set(self._files_held())
         for path, changed in _data_files():
-            if changed != before.get(path) and (path in before or path.rpartition("-")[0] in before):
+            is_written = changed != before.get(path) or os.path.realpath(path) in held
+            if is_written and (path in before or path.rpartition("-")[0] in before):
                 return path
         return None

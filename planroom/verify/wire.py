@@ -1,7 +1,7 @@
 """Turns a test's values into those that travel, and an answer back, holding it to its declared type."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -11,13 +11,13 @@ from planroom.spec.names import snake
 from planroom.spec.references import BYTES, marked
 from planroom.spec.types import ANY, FILE, MORE, NOTHING, OPTIONAL, REDIRECT, SELF, Type, type_of, type_text
 from planroom.spec.values import field_type, has_type
-from planroom.verify.matching import Record
+from planroom.verify.matching import Email, Record
 from planroom.verify.saved import Instance
 
 HASHES = frozenset({"password_hash", "hashed_password", "password_digest", "password_salt", "token_hash"})
-_A_HASH = re.compile(
-    r"\$(argon2(i|d|id)|2[aby]|scrypt|pbkdf2[\w-]*)\$|(scrypt|pbkdf2\w*)[$:]"
-)  # as libraries write one
+# As libraries write one.
+_A_HASH = re.compile(r"\$(argon2(i|d|id)|2[aby]|scrypt|pbkdf2[\w-]*)\$|(scrypt|pbkdf2\w*)[$:]")
+_READERS: dict[str, Callable[[Any], Any]] = {"decimal": Decimal, "email": Email}
 
 
 class Mismatch(Exception):
@@ -99,7 +99,7 @@ class _Reader:
             value = value.upper().replace(" ", "T", 1)  # as RFC 3339 allows
         if not has_type(self.contract, value, kind):
             raise Mismatch(f"{place} of type {type_text(kind)}")
-        return Decimal(value) if kind.name == "decimal" else value
+        return _READERS[kind.name](value) if kind.name in _READERS else value
 
     def _record(self, value: dict[str, Any], entity: Entity) -> Record:
         declared = {column.wire_name: column for column in entity.public_columns()}

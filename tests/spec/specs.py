@@ -8,7 +8,7 @@ from planroom.spec.compiler import compile_spec
 from planroom.spec.printing import spec_text
 
 CASES = {path.name.split(".")[0]: path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("cases/*.py"))}
-GAPS = ("no-test", "no-example", "weak-test")
+GAPS = ("no-test", "no-example", "weak-test", "weak-rule")
 
 
 def plain(text):

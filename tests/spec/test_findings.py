@@ -323,6 +323,11 @@ def test_callers():
         def test_sell():  #! weak-test | test_sell shows nothing | Assert on a result
             sell(count=1)
             assert 1 == 1
+        def shut(hour: int) -> None:  #! weak-rule | if shut refused every call | Have shut succeed too
+            """Forbidden: it is early"""
+        def test_shut():
+            with raises(Forbidden):
+                shut(hour=1)
     ''',
     "one fault is reported once": """
         accounts(roles=["member", "staff"]  #! syntax | never closed | bracket
@@ -367,7 +372,7 @@ def test_the_whole_examples_have_no_finding(name):
 
 def test_gaps_in_tests_are_only_warnings_and_follow_the_errors():
     findings = compile_spec(plain(SPECS["gaps"]) + "print(1)\n").findings
-    assert [each.severity for each in findings] == ["error", *["warning"] * 4]
+    assert [each.severity for each in findings] == ["error", *["warning"] * 5]
     assert {each.rule for each in findings[1:]} == set(GAPS)
 
 

@@ -13,7 +13,8 @@ function need(condition, error) {
 const hash = (password, salt) => scryptSync(password, salt, 16, { N: 16 }).toString("hex");
 
 function save(note, event) {
-  need(typeof note.text === "string" && typeof note.slug === "string" && note.stars >= 1, "invalid");
+  need(typeof note.text === "string" && typeof note.slug === "string", "invalid");
+  need(Number.isInteger(note.stars) && note.stars >= 1, "invalid");
   need(![...notes.values()].some((other) => other.slug === note.slug && other.id !== note.id), "conflict");
   notes.set(note.id, note);
   return announce(note, event);
@@ -28,7 +29,7 @@ function announce(note, event) {
 
 function answer({ method, url, headers }, { email, password, ...fields }, response) {
   if (url === "/auth/register") {
-    need(email && password?.length >= 8, "invalid");
+    need(email?.includes("@") && password?.length >= 8, "invalid");
     need(!users.has(email), "conflict");
     users.set(email, { id: ++lastId, key: hash(password, email) });
     return [201, { id: lastId, email }];
@@ -48,7 +49,12 @@ function answer({ method, url, headers }, { email, password, ...fields }, respon
     return null;
   }
   const id = Number(url.split("/")[2]), note = notes.get(id);
-  if (!id && method === "GET") return [200, [...notes.values()].filter((each) => each.owner_id === user).reverse()];
+  if (!id && method === "GET") {
+    const query = new URLSearchParams(url.split("?")[1]);
+    const limit = Number(query.get("limit") ?? 50), offset = Number(query.get("offset") ?? 0);
+    need([limit, offset].every(Number.isInteger) && limit >= 1 && limit <= 200 && offset >= 0, "invalid");
+    return [200, [...notes.values()].filter((each) => each.owner_id === user).reverse().slice(offset, offset + limit)];
+  }
   if (!id) return [201, save({ ...fields, id: ++lastId, owner_id: user }, "note.created")];
   need(note, "not_found");
   need(note.owner_id === user, "forbidden");

@@ -4,11 +4,15 @@ import itertools
 import json
 import secrets
 import threading
+import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import parse_qsl
 
+WRITTEN = ("-k", "TC-")
+FIELDS = ("text", "stars", "slug")
 STATUS = {"invalid": 422, "unauthenticated": 401, "forbidden": 403, "not_found": 404, "conflict": 409}
 
 
@@ -27,6 +31,12 @@ class Refused(Exception):
 def need(condition, error):
     if not condition:
         raise Refused(error)
+
+
+def page_of(request, records):
+    query = {"limit": "50", "offset": "0"} | dict(parse_qsl(request.path.partition("?")[2]))
+    need(all(map(str.isdecimal, query.values())) and 1 <= int(query["limit"]) <= 200, "invalid")
+    return records[int(query["offset"]) :][: int(query["limit"])]
 
 
 def write_spec(text):
@@ -49,12 +59,13 @@ def serving(answer):
 
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
-            body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            body = body if "multipart" in self.headers.get("content-type", "") else json.loads(body or "{}")
             request = Request(self.command, self.path, body, self.headers.get("authorization", "")[7:], self)
             try:
                 given = (404, None) if self.path == "/" else answer(request)
             except Refused as refusal:
-                given = STATUS[str(refusal)], {"error": str(refusal)}
+                given = STATUS[str(refusal)], {"error": str(refusal), "message": "No."}
             if not given:
                 ended.wait()
                 return
@@ -79,15 +90,17 @@ class Notes:
     """PRIVATE_NOTES, with one fault or none. Its tokens, extra fields and events are odd, and all allowed."""
 
     def __init__(self, fault=""):
-        self.fault, self.ids = fault, itertools.count(100)
+        self.fault, self.ids, self.lock = fault, itertools.count(100), threading.Lock()
         self.users, self.tokens, self.notes, self.streams = {}, {}, {}, []
 
     def need(self, condition, error, unless):
         need(condition or self.fault == unless, error)
 
     def account(self, request):
-        email, password = request.body["email"], request.body["password"]
+        email, password = request.body.get("email"), request.body.get("password")
+        need(isinstance(email, str) and isinstance(password, str) and "@" in email, "invalid")
         if request.path == "/auth/login":
+            need(email in self.users, "unauthenticated")
             self.need(self.users[email][1] == password, "unauthenticated", "any password will do")
             token = f'{secrets.token_hex(4)}|%20 "x"'
             self.tokens[token] = self.users[email][0]
@@ -100,37 +113,58 @@ class Notes:
 
     def announce(self, note, change):
         event = json.dumps({"event": f"note.{change}", "id": note["id"]}, indent=1)
-        for stream, user in self.streams if self.fault != "no events" else ():
+        for stream, user in self.streams if self.fault != f"no event when {change}" else ():
             if user == note["owner_id"] or self.fault == "events for everyone":
-                with suppress(OSError):
+                with suppress(OSError, ValueError):
                     stream.write("".join(f"data: {line}\r\n" for line in event.split("\n")).encode() + b"\r\n")
 
     def save(self, note, change):
-        need({"text", "stars", "slug"} <= note.keys(), "invalid")
+        if self.fault == "a refused update is kept" and change == "updated":
+            self.notes[note["id"]] = note
+        need([type(note.get(name)) for name in FIELDS] == [str, int, str], "invalid")
         self.need(note["stars"] >= 1, "invalid", "no limit")
+        need(note["stars"] > 1 or self.fault != "a limit that is off by one", "invalid")
         others = [each["slug"] for each in self.notes.values() if each["id"] != note["id"]]
-        self.need(note["slug"] not in others, "conflict", "no uniqueness")
+        self.need(note["slug"] not in others, "conflict", f"no uniqueness when {change}")
+        if self.fault == "a race":
+            self.lock.release()
+            time.sleep(0.05)
+            self.lock.acquire()
         if change == "created" or self.fault != "an update that is not kept":
             self.notes[note["id"]] = note
         self.announce(note, change)
         return note
 
+    def given(self, request):
+        names = [*FIELDS, *{"a chosen owner": ["owner_id"], "a chosen ID": ["id"]}.get(self.fault, [])]
+        return {name: request.body[name] for name in names if name in request.body}
+
     def one_note(self, request, user):
         note = self.notes.get(int(request.path.rpartition("/")[2]))
         need(note, "not_found")
-        self.need(note["owner_id"] == user, "forbidden", "no owner check")
+        self.need(note["owner_id"] == user, "forbidden", f"no owner check on {request.method}")
         if request.method == "PATCH":
-            return 200, self.save(note | request.body, "updated")
+            lost = {"text": ""} if self.fault == "an update that loses a field" else {}
+            return 200, self.save(note | lost | self.given(request), "updated")
         if request.method == "GET":
             return 200, note | ({"stars": "1"} if self.fault == "a number in quotes" else {"links": {}})
-        if self.fault != "a delete that does nothing":
+        if self.fault == "a delete of everything":
+            self.notes.clear()
+        elif self.fault != "a delete that does nothing":
             del self.notes[note["id"]]
+        self.announce(note, "deleted")
         return 204, None
 
-    def __call__(self, request):
+    def page(self, request, user):
+        own = [each for each in self.notes.values() if each["owner_id"] == user or self.fault == "a list of everyone's"]
+        own = own if self.fault == "oldest first" else own[::-1]
+        path = request.path.partition("offset")[0] if self.fault == "no offset" else request.path
+        return 200, page_of(request._replace(path=path), own)
+
+    def answer(self, request):
         if request.path in ("/auth/register", "/auth/login"):
             return self.account(request)
-        user = self.tokens.get(request.token)
+        user = self.tokens.get(request.token) or (self.fault == "any token will do" and bool(request.token))
         self.need(user, "unauthenticated", "no token needed")
         if request.path == "/auth/logout":
             self.tokens.pop(request.token if self.fault != "a logout that does nothing" else "", None)
@@ -138,9 +172,12 @@ class Notes:
         if request.path == "/events":
             self.streams.append((request.handler.wfile, user))
             return reply(request, 200, b"\xef\xbb\xbf", Content_Type="text/event-stream")
-        if request.path != "/notes":
+        if request.path.startswith("/notes/"):
             return self.one_note(request, user)
         if request.method == "POST":
-            return 201, self.save(request.body | {"id": next(self.ids), "owner_id": user}, "created")
-        is_open = self.fault == "a list of everyone's"
-        return 200, [note for note in self.notes.values() if note["owner_id"] == user or is_open]
+            return 201, self.save({"id": next(self.ids), "owner_id": user} | self.given(request), "created")
+        return self.page(request, user)
+
+    def __call__(self, request):
+        with self.lock:
+            return self.answer(request)

@@ -1,4 +1,5 @@
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 
 from planroom.verify import target
 from tests.support.plans import case_spec
-from tests.verify.services import serving, write_spec
+from tests.verify.services import WRITTEN, serving, write_spec
 
 CONVERTER = """
 @command("to-km")
@@ -15,6 +16,8 @@ def to_km(*, miles: float) -> float: ...
 def test_ten_miles():
     assert to_km(miles=10) == 16
 """
+PARSER = """if sys.argv[1:] == ['--help']: print('commands: {}'); sys.exit()
+print('no such command', file=sys.stderr); sys.exit(2)"""
 ENVDIFF = """
 old, new = (dict(line.split("=") for line in open(name).read().split()) for name in sys.argv[2:4])
 changed = [key for key in old if old[key] != new[key]]
@@ -26,7 +29,7 @@ sys.exit(CODE if changed else 0)
 
 @pytest.fixture
 def verify(planroom):
-    def run(program, spec=CONVERTER, flags=()):
+    def run(program, spec=CONVERTER, flags=WRITTEN):
         Path("my tool.py").write_text(f"import json, os, sys, time\n{program}")
         command = shlex.join([sys.executable, "my tool.py"])
         return planroom("verify", write_spec(spec), "--command", command, "--json", *flags)
@@ -45,8 +48,10 @@ def facts(result, *names):
         ("print(17)", "failing", "the result is 17"),
         ("print('16 km')", "failing", "exit 0 16 km, which is not JSON"),
         ("sys.exit('It broke.')", "failing", "exit 1 It broke."),
-        ("sys.exit('--help' not in sys.argv and 2)", "failing", "exit 2"),
-        ("sys.exit(2)", "not built", "exit 2"),
+        ("sys.exit('--help' not in sys.argv and 2)", "failing", "exit 2, with nothing on stderr"),
+        ("sys.exit(2)", "failing", "exit 2, with nothing on stderr"),
+        (PARSER.format("other"), "not built", "exit 2 no such command"),
+        (PARSER.format("to-km"), "failing", "exit 2 no such command"),
         ("sys.exit(json.dumps({'error': 'not_built'}))", "not built", 'exit 1 {"error": "not_built"}'),
         ("time.sleep(60)", "failing", "no end in 2 s"),
     ],
@@ -55,6 +60,36 @@ def test_a_programs_answer_is_judged(verify, monkeypatch, program, status, actua
     monkeypatch.setattr(target, "CALL_SECONDS", 2 if "sleep" in program else 10)
     result = verify(program)
     assert (result.code, facts(result, "status", "actual")) == (0 if status == "passing" else 3, [(status, actual)])
+
+
+@pytest.mark.parametrize(
+    "program", ["raise NotImplementedError", "import no_such_module", "def broken(:", "os.abort()"]
+)
+def test_a_crash_is_failing_even_with_a_declared_exit_code(verify, program):
+    spec = case_spec("envdiff").replace('    assert "~ HOST', "    # ").partition('    assert "two')[0]
+    assert facts(verify(program, spec), "status") == [("failing",)]
+
+
+def test_a_missing_input_and_a_wrong_one_must_be_refused(verify):
+    parsing = "import argparse; p = argparse.ArgumentParser(); p.add_argument('_'); p.add_argument('--miles', {})\n"
+    for options, code in (("type=float, required=True", 0), ("default=0", 3)):
+        result = verify(parsing.format(options) + "p.parse_args(); print(16)", flags=())
+        assert (result.code, result.json["passed"]) == (code, 1 if code else 3)
+
+
+def test_a_stream_is_read_line_by_line_while_the_program_runs(verify):
+    spec = """@command("tail")
+def tail() -> Stream[int]: ...
+def test_it():
+    lines = tail()
+    assert 2 in lines and 3 not in lines
+"""
+    assert verify("print(1, 2, sep='\\n', flush=True); time.sleep(60)", spec).code == 0
+
+
+def test_a_failures_shell_line_repeats_it_with_its_files(verify):
+    [(line,)] = facts(verify("print(open(sys.argv[2]).read())", case_spec("envdiff"), ["-k", "hidden"]), "repeat")
+    assert subprocess.run(["sh", "-c", line], capture_output=True, text=True).stdout == "HOST=one\nPORT=80\n\n"
 
 
 @pytest.mark.parametrize(
@@ -135,7 +170,10 @@ def test_a_program_gets_only_the_variables_that_it_needs_or_was_given(verify, en
     program = """names = [name for name in ('TODO_DATABASE', 'ANYTHING', 'JAVA_HOME', 'PATH') if name in os.environ]
 open(os.path.join(os.environ['TMPDIR'], 'litter'), 'w')
 print(*names)"""
-    seen = [verify(program, flags=flags).json["scenarios"][0]["actual"] for flags in ([], ["--pass-env", "ANYTHING"])]
+    seen = [
+        verify(program, flags=flags).json["scenarios"][0]["actual"]
+        for flags in (WRITTEN, [*WRITTEN, "--pass-env", "ANYTHING"])
+    ]
     assert seen == [f"exit 0 {names}JAVA_HOME PATH, which is not JSON" for names in ("", "ANYTHING ")]
     assert not Path("litter").exists()
 
@@ -144,7 +182,7 @@ def test_a_scenario_in_words_is_listed_and_never_passes(verify, planroom):
     words = '\ndef test_it_is_quick():\n    """It answers at once."""\n'
     result = verify("print(16)", CONVERTER + words)
     assert (result.code, result.json["passed"], facts(result, "status")) == (0, 1, [("passing",), ("in words",)])
-    alone = planroom("verify", write_spec(CONVERTER.partition("def test_")[0] + words))
+    alone = planroom("verify", write_spec(words))
     assert (alone.code, "says:     It answers at once." in alone.out, "0 passing" in alone.out) == (3, True, True)
 
 
@@ -155,27 +193,23 @@ class Gate:
     def __exit__(self, kind, value, trace): ...
 @every("1 hour")
 def sweep() -> int: ...
-@route("POST /photos")
-def put(photo: Upload) -> int: ...
 @route("GET /count")
 def total() -> int: ...
-def lines() -> Stream[str]: ...
 """
 
 
 @pytest.mark.parametrize(
     ("steps", "reason"),
     [
-        ("with Gate():\n        assert to_km(miles=1) == 16", "it uses a library's class"),
-        ("assert sweep() == 0", "sweep is a job"),
-        ('assert put(photo=file("a.png", "x")) == 1', "put takes or gives an upload"),
-        ('assert "a" in lines()', "only over HTTP"),
+        ("with Gate():\n        assert to_km(miles=1) == 16", "it needs --module"),
+        ("assert sweep() == 0", "it needs --module"),
         ("assert total() == 1", "it needs --url"),
-        ("assert total() == to_km(miles=1)", "both a service and a program"),
         ("assert 1 == 1", "it calls no operation"),
     ],
 )
 def test_what_cannot_be_run_is_named(verify, steps, reason):
+    Path("one.py").touch()  # so that no module is the only one
+    Path("two.py").touch()
     result = verify("print(16)", f"{CONVERTER}{MIXED}def test_more():\n    {steps}\n")
     [first, (status, said)] = facts(result, "status", "reason")
     assert (result.code, first, status, reason in said) == (3, ("passing", ""), "not run", True)
@@ -183,7 +217,9 @@ def test_what_cannot_be_run_is_named(verify, steps, reason):
 
 def test_a_service_and_a_program_are_verified_together(verify):
     with serving(lambda request: (200, 1)) as url:
-        result = verify("print(16)", f"{CONVERTER}{MIXED}def test_more():\n    assert total() == 1\n", ["--url", url])
+        result = verify(
+            "print(16)", f"{CONVERTER}{MIXED}def test_more():\n    assert total() == 1\n", [*WRITTEN, "--url", url]
+        )
     assert (result.code, result.json["passed"]) == (0, 2)
 
 

@@ -6,11 +6,9 @@ from pathlib import Path
 import pytest
 
 from planroom.spec.compiler import compile_spec
-from planroom.spec.contract import Case, Step
 from planroom.verify.reach import first_risk
-from planroom.verify.scenarios import Result, settle_doubts
 from tests.support.plans import TASKS_SPEC, case_spec, plan_around, saved
-from tests.verify.services import need, serving
+from tests.verify.services import need, page_of, serving
 
 # The name of its sweeping operation gives nothing away.
 WEEKLY = '''
@@ -40,9 +38,9 @@ def test_a_users_record_survives_unless_the_data_is_disposable(planroom):
 
     def answer(request):
         if request.method == "GET":
-            return 200, [*tasks.values()]
+            return 200, page_of(request, [*tasks.values()][::-1])
         if request.path == "/tasks":
-            need(request.body, "invalid")
+            need(isinstance(request.body.get("title"), str), "invalid")
             key = next(ids)
             return 201, tasks.setdefault(key, request.body | {"id": key})
         if request.method == "DELETE":
@@ -137,10 +135,3 @@ def test_a_new_user_may_change_their_own_account_and_sweep_nothing():
     spec = TASKS_SPEC + 'standard(User, "delete", who="owner")\n@route("POST /x", who="user")\ndef sweep() -> None: ...'
     assert reason("ann = user()", "ann.delete_user(ann.id)", spec=spec) is None
     assert "names no record" in reason("ann = user()", "ann.sweep()", spec=spec)
-
-
-@pytest.mark.parametrize("status", ["held back", "not run"])
-def test_a_route_that_was_never_tried_is_not_called_missing(status):
-    refused = Result(Case(id="TC-001", name="a", steps=[Step(call="renew", error="not_found")]), doubted=["renew"])
-    settle_doubts([refused, Result(Case(id="TC-002", name="b", steps=[Step(call="renew")]), status)])
-    assert refused.status == status

@@ -1,9 +1,5 @@
-import os
-import shutil
-import socket
-import subprocess
-from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, timedelta, timezone
+from email import message_from_bytes
 from pathlib import Path
 
 import pytest
@@ -12,27 +8,40 @@ from planroom.errors import UsageError
 from planroom.plan.items import Task
 from planroom.verify import target
 from planroom.verify.service import checked_url
-from tests.support.command import wait_until
 from tests.support.plans import case_spec, good_plan, plan_around, saved
 from tests.support.projects import PRIVATE_NOTES
-from tests.verify.services import Notes, need, reply, serving, write_spec
+from tests.verify.services import WRITTEN, Notes, need, page_of, reply, serving, write_spec
 
+# By fault, the scenario that must fail.
 BREAKS = {
-    "no owner check": "Another user cannot reach",
-    "a delete that does nothing": "is gone",
-    "a leaked hash": "A new user can log in",
-    "a leaked password": "A new user can log in",
-    "any password will do": "A wrong password",
-    "no token needed": "list_notes: A call without a token",
-    "a list of everyone's": "The list holds",
-    "an update that is not kept": "is kept",
-    "no uniqueness": "with the same slug",
-    "no limit": "A value of stars",
-    "a number in quotes": "is read back",
-    "a short password": "A value of password",
-    "events for everyone": "is pushed",
-    "no events": "is pushed",
-    "a logout that does nothing": "after logging out",
+    "no owner check on GET": "read_note_as_another_user",
+    "no owner check on PATCH": "update_note_as_another_user",
+    "no owner check on DELETE": "delete_note_as_another_user",
+    "no token needed": "create_note_without_a_token",
+    "any token will do": "list_notes_with_a_made_up_token",
+    "any password will do": "with_a_wrong_password",
+    "a short password": "with_a_bad_password",
+    "a logout that does nothing": "ends_the_token",
+    "a leaked hash": "log_in_succeeds",
+    "a leaked password": "log_in_succeeds",
+    "a chosen owner": "create_note_with_a_forged_owner_id",
+    "a chosen ID": "create_note_with_a_forged_id",
+    "a delete that does nothing": "removes_it",
+    "a delete of everything": "delete_note_leaves_others_alone",
+    "an update that is not kept": "changes_only_text",
+    "an update that loses a field": "changes_only_stars",
+    "a refused update is kept": "update_note_with_a_bad_stars",
+    "no uniqueness when created": "with_a_taken_slug",
+    "no uniqueness when updated": "to_a_taken_slug",
+    "a race": "in_a_race_for_slug",
+    "no limit": "create_note_with_a_bad_stars",
+    "a limit that is off by one": "with_each_allowed_stars",
+    "a number in quotes": "gives_what_was_saved",
+    "a list of everyone's": "list_notes_of_another_user",
+    "oldest first": "in_order",
+    "no offset": "The limit and the offset",
+    "events for everyone": "events_after_update_note",
+    "no event when deleted": "events_after_delete_note",
 }
 
 
@@ -51,40 +60,19 @@ def written(result, *facts):
     return [tuple(each[fact] for fact in facts) for each in result.json["scenarios"] if each["id"].startswith("TC-")]
 
 
-def test_a_right_service_passes_twice_on_one_database(verify):
+def test_a_right_service_passes_twice_on_one_database_and_few_users_sign_in(verify):
     service = Notes()
     for result in (verify(PRIVATE_NOTES, service), verify(PRIVATE_NOTES, service)):
-        assert (result.code, result.json["status"], result.json["passed"]) == (0, "passing", 26), result.out
+        assert (result.code, result.json["status"], result.json["passed"]) == (0, "passing", 76), result.out
         assert (result.json["requirements"], result.json["tasks"], result.json["next_task"]) == ({}, {}, None)
-    assert service.notes == {}
+    assert (service.notes, len(service.users) < 2 * 16) == ({}, True)
 
 
 @pytest.mark.parametrize("fault", BREAKS)
 def test_a_broken_service_is_caught(verify, monkeypatch, fault):
-    monkeypatch.setattr(target, "CALL_SECONDS", 2 if fault in ("no events", "no token needed") else 10)
-    result = verify(PRIVATE_NOTES, Notes(fault))
-    statuses = {each["status"] for each in result.json["scenarios"] if BREAKS[fault] in each["title"]}
-    assert (result.code, statuses) == (3, {"failing"})
-
-
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-def test_a_service_in_javascript_passes(planroom):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-
-    def is_ready():
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
-
-    command = ["node", Path(__file__).with_name("notes.mjs")]
-    with subprocess.Popen(command, env=os.environ | {"PORT": str(port)}) as process:
-        try:
-            wait_until(is_ready)
-            result = planroom("verify", write_spec(PRIVATE_NOTES), "--url", f"127.0.0.1:{port}")
-        finally:
-            process.kill()
-    assert (result.code, result.out.strip()) == (0, "26 scenarios: 26 passing, 0 failing, 0 not built.")
+    monkeypatch.setattr(target, "CALL_SECONDS", 1 if fault.startswith("no event") else 10)
+    result = verify(PRIVATE_NOTES, Notes(fault), "-k", BREAKS[fault])
+    assert (result.code, {each["status"] for each in result.json["scenarios"]}) == (3, {"failing"})
 
 
 def test_a_plan_is_reported_by_requirement_and_task(planroom):
@@ -98,7 +86,7 @@ def test_a_plan_is_reported_by_requirement_and_task(planroom):
             return 200, notes[request.path]
         if request.path == "/tags":
             return 200, {}
-        need(request.body.get("title"), "invalid")
+        need(request.body.get("title") and isinstance(request.body["title"], str), "invalid")
         notes["/notes/1"] = request.body | {"id": 1}
         return 201, notes["/notes/1"]
 
@@ -108,8 +96,9 @@ def test_a_plan_is_reported_by_requirement_and_task(planroom):
     assert data["requirements"] == {"FR-001": "failing", "FR-002": "not built"}
     assert (data["tasks"], data["next_task"]) == ({"T001": "failing", "T002": "not built"}, "T001")
     for words in (
-        'call:     create_tag(note_id=1, name="name-1") as POST /tags',
-        "expected: 404 not_found",
+        'call:     create_tag(note_id=1, name="name-1")',
+        'request:  POST /tags {"note_id": 1, "name": "name-1"}',
+        "expected: 201",
         "actual:   200 {}",
         "TC-002 in words: The index survives a crash (spec.py:",
         "says:     Given a write",
@@ -155,7 +144,7 @@ def test_it():
         requests.append((request.path, request.body))
         return (202, fare) if request.method == "POST" else (200, [fare])
 
-    assert verify(spec, answer).code == 0
+    assert verify(spec, answer, *WRITTEN, "--disposable").code == 0
     assert requests == [
         ("/lockers/a%2Fb/fares", {"fares": [{"class": "A", "netPrice": "9.5", "at": "2030-01-07T18:00:00Z"}]}),
         ("/fares?from=1&from=1&open=true", {}),
@@ -188,15 +177,21 @@ def test_it():
     assert found[0].cost == 2
 """
     [(*facts, shown)] = written(verify(spec, lambda request: (200, value)), "line", "call", "expected", "actual")
-    assert facts == [11 if actual else 10, "items() as GET /items", expected]
+    assert facts == [11 if actual else 10, "items()", expected]
     assert shown == actual if actual else shown.startswith("200 ")
 
 
 @pytest.mark.parametrize(
     ("status", "body", "verdict"),
-    [(425, None, "passing"), (425, {"error": "too_early"}, "passing"), (425, {"error": "closed"}, "failing")],
+    [
+        (425, {"error": "too_early", "message": "", "more": 1}, "passing"),
+        (425, {"error": "closed", "message": "No."}, "failing"),
+        (400, {"error": "too_early", "message": "No."}, "failing"),
+        (425, {"error": "too_early"}, "failing"),
+        (425, None, "failing"),
+    ],
 )
-def test_a_refusal_has_its_declared_status(verify, status, body, verdict):
+def test_a_refusal_has_its_declared_status_and_shape(verify, status, body, verdict):
     spec = '''
 class TooEarly(Refusal): status = 425
 class Closed(Refusal): status = 425
@@ -268,7 +263,7 @@ def test_sums():
     assert totals()["A"] == 5
 """
     service = Log(is_valid=lambda body: "km" in body, total=total)
-    for result in (verify(spec, service), verify(spec, service)):
+    for result in (verify(spec, service, *WRITTEN), verify(spec, service, *WRITTEN)):
         assert written(result, "status") == [(verdict,)], result.out
 
 
@@ -281,7 +276,7 @@ def test_it():
     with raises(Invalid):
         list_trips(limit=0)
 """
-    result = verify(spec, lambda request: (201, {"id": 1}) if request.method == "POST" else (422, None))
+    result = verify(spec, lambda request: (201, {"id": 1}) if request.method == "POST" else need(0, "invalid"))
     assert written(result, "status") == [("passing",)]
 
 
@@ -294,10 +289,10 @@ def test_it():
     assert create_book(isbn="9781861972712").isbn == "9781861972712"
 """
     service = Log(lambda body, row: body["isbn"] == row["isbn"], lambda body: len(body.get("isbn", "")) == 13)
-    assert [verify(spec, service).code for _ in range(2)] == [0, 0]
+    assert [verify(spec, service, *WRITTEN).code for _ in range(2)] == [0, 0]
     assert (service.rows[0]["isbn"], {row["isbn"].isdigit() for row in service.rows}) == ("9781861972712", {True})
     service.is_valid = lambda body: body.get("isbn") == "9781861972712"
-    [(status, reason)] = written(verify(spec, service), "status", "reason")
+    [(status, reason)] = written(verify(spec, service, *WRITTEN), "status", "reason")
     assert (status, "on an empty database" in reason) == ("not run", True)
 
 
@@ -316,16 +311,78 @@ def test_it():
         create_booking(day="2020-01-06")
 '''
     service = Log(lambda body, row: body["day"] == row["day"], lambda body: body.get("day", "") > str(date.today()))
-    assert [verify(spec, service).code for _ in range(2)] == [0, 0]
+    assert [verify(spec, service, *WRITTEN).code for _ in range(2)] == [0, 0]
     assert {date.fromisoformat(row["day"]).weekday() for row in service.rows} == {0}
     service.is_taken = lambda body, row: True
-    assert written(verify(spec, service), "status") == [("failing",)]
+    assert written(verify(spec, service, *WRITTEN), "status") == [("failing",)]
 
 
 def test_a_scenario_that_needs_a_role_is_named_and_not_run(verify):
     result = verify(case_spec("gym"), lambda request: (501, None))
-    reason = "it needs a user who is staff, and `verify` cannot grant a role yet"
+    reason = "it needs a user who is staff; give --grant"
     assert (result.code, written(result, "status", "reason")) == (3, [("not run", reason)] * 2)
+
+
+def test_an_upload_is_a_form_with_the_file_that_the_test_made(verify):
+    spec = """
+@route("POST /photos")
+def put(photo: Upload, caption: str) -> int: ...
+def test_it():
+    assert put(photo=file("a.png", "pixels"), caption="Zoë") == 1
+"""
+    parts = []
+
+    def answer(request):
+        head = f"Content-Type: {request.handler.headers['content-type']}\n\n".encode()
+        form = message_from_bytes(head + request.body).get_payload()
+        parts.extend((each.get_param("name", "", "content-disposition"), each.get_filename()) for each in form)
+        parts.extend(each.get_payload(decode=True).decode() for each in form)
+        return 200, 1
+
+    assert verify(spec, answer, *WRITTEN, "--disposable").code == 0
+    assert parts == [("caption", None), ("photo", "a.png"), "Zoë", "pixels"]
+
+
+@pytest.mark.parametrize(("age", "verdict"), [(0, "passing"), (2, "failing")])
+def test_an_email_may_come_back_in_lower_case_and_a_filled_time_is_the_present(verify, age, verdict):
+    spec = """
+class Guest(Table):
+    mail: Email
+    at: datetime = Field(filled="now")
+standard(Guest, "create")
+def test_it():
+    assert create_guest(mail="Ann@Example.com").mail == "Ann@Example.com"
+"""
+    at = datetime.now(timezone(timedelta(hours=9))) - timedelta(hours=age)
+    guest = {"id": 1, "mail": "ann@example.com", "at": at.isoformat()}
+    assert written(verify(spec, lambda request: (201, guest), *WRITTEN), "status") == [(verdict,)]
+
+
+def test_records_that_fill_the_first_page_change_no_verdict(verify):
+    spec = """
+class Trip(Table):
+    km: int
+standard(Trip, "create list", order="km")
+def test_it():
+    trip = create_trip(km=5)
+    assert list_trips() == [trip]
+"""
+    trips = [{"id": number, "km": 0} for number in range(300)]
+
+    def answer(request):
+        if request.method == "GET":
+            return 200, page_of(request, sorted(trips, key=lambda each: each["km"]))
+        trips.append({"id": len(trips), "km": request.body["km"]})
+        return 201, trips[-1]
+
+    assert verify(spec, answer, "-k", "TC-", "-k", "in_order", "-k", "holds_a_new_record").json["passed"] == 3
+
+
+def test_a_standard_scenario_never_tries_the_same_account_twice(verify):
+    service, tried = Notes(), []
+    for _ in range(2):
+        verify(PRIVATE_NOTES, lambda request: tried.append(request.body) or service(request), "-k", "unknown_account")
+    assert len({body["email"] for body in tried}) == 2
 
 
 def test_a_call_that_hangs_is_given_up(verify, monkeypatch):

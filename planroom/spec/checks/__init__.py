@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from planroom.spec.base import Finding
-from planroom.spec.checks import operations, records, tests
+from planroom.spec.checks import operations, records, rules, tests
 from planroom.spec.contract import Contract
 
 CHECKS: list[Callable[[Contract], Iterable[Finding]]] = [
@@ -26,6 +26,7 @@ CHECKS: list[Callable[[Contract], Iterable[Finding]]] = [
     tests.tests_show_something,
     tests.operations_are_tested,
     tests.rules_are_tested,
+    rules.rules_are_told_apart,
 ]
 
 
@@ -39,7 +40,9 @@ class Doubts:
 
     def excused(self, contract: Contract) -> set[tuple[str, str]]:
         """The rule and the item of each finding that is therefore left out."""
-        found = {(rule, key) for key in self.inputs for rule in ("bad-route", "unknown-field", "no-example")}
+        found = {
+            (rule, key) for key in self.inputs for rule in ("bad-route", "unknown-field", "no-example", "weak-rule")
+        }
         found |= {("never-created", each.id) for each in contract.entities if each.name in self.in_operations}
         for case in contract.tests:
             if case.name in self.in_tests:
@@ -51,6 +54,8 @@ class Doubts:
                     ("no-test", operation.id),
                     ("no-example", operation.id),
                     ("no-example", f"{operation.entity}"),
+                    ("weak-rule", operation.id),
+                    ("weak-rule", f"{operation.entity}"),
                 }
         return found
 

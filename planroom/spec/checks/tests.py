@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from planroom.spec.base import Finding, error, warning
-from planroom.spec.contract import Case, Contract, Endpoint, Entity, Step
+from planroom.spec.contract import Case, Contract, Endpoint, Entity, Refusal, Step
 from planroom.spec.linking import returned_table
 from planroom.spec.references import references_in, referred
 from planroom.spec.refusals import implied
@@ -122,13 +122,17 @@ def operations_are_tested(contract: Contract) -> Iterator[Finding]:
             yield warning("no-test", operation.id, f"No test calls {name}.", fix, operation.line)
 
 
-def _own_rules(contract: Contract, operation: Endpoint) -> dict[str, str]:
-    """By code, a refusal that the docstring declares and that unique values, keys or a token do not account for."""
+def own_rules(contract: Contract, operation: Endpoint) -> list[Refusal]:
+    """The refusals that the docstring declares, and that unique values, keys or a token do not account for."""
     declared = [each for each in operation.errors if not each.origin]
     spare = Counter(each.code for each in declared)
     spare["conflict"] -= any(code == "conflict" for code, _ in implied(contract, operation))
     spare["not_found"] = spare["unauthenticated"] = 0
-    return {each.code: each.when for each in declared if spare[each.code] > 0}
+    found = []
+    for refusal in reversed(declared):
+        found += [refusal] * (spare[refusal.code] > 0)
+        spare[refusal.code] -= 1
+    return found[::-1]
 
 
 def rules_are_tested(contract: Contract) -> Iterator[Finding]:
@@ -141,7 +145,7 @@ def rules_are_tested(contract: Contract) -> Iterator[Finding]:
         name = operation.operation
         is_untested = operation.effect == "custom" and name not in called  # which is a finding already
         if not is_untested and name not in run and in_words.isdisjoint(operation.requirements or [""]):
-            rules = _own_rules(contract, operation).items()
+            rules = {rule.code: rule.when for rule in own_rules(contract, operation)}.items()
             unshown += [(operation, name, code, when) for code, when in rules if (name, code) not in refused]
     for table in contract.tables():
         rules_left = [each for each in table.rules if (table.id, each.code) not in shown]

@@ -7,7 +7,8 @@ from planroom.spec.access import by_record, is_open, roles_of
 from planroom.spec.contract import Endpoint, Parameter
 from planroom.spec.standard_cases.kinds import MOST_INPUTS, Kinds
 from planroom.spec.standard_cases.kinds.deleting import deleting_call
-from planroom.spec.standard_cases.samples import CannotTell
+from planroom.spec.standard_cases.rows import Arguments
+from planroom.spec.standard_cases.samples import CannotTell, unknown_key, valid_value
 from planroom.spec.standard_cases.script import Script, key_of
 from planroom.spec.standard_cases.sources import Sources
 from planroom.spec.standard_cases.steps import Call, Record
@@ -30,13 +31,24 @@ def _turn_away(script: Script, call: Call, actor: Record | None, error: str) -> 
         script.send(call.by(actor), error=error)
 
 
+def _call_at_the_door(script: Script, operation: Endpoint) -> Call:
+    """If none of its records can be made, it names unknown ones. The token is looked at first."""
+    with suppress(CannotTell):
+        _telling_call(Script(script.sources), operation, is_refused=True)  # on scrap, since it may stop half-way
+        return _telling_call(script, operation, is_refused=True)
+    arguments: Arguments = {}
+    for each in (each for each in operation.inputs if each.required):
+        arguments[each.name] = (unknown_key if each.references else valid_value)(script.contract, each)
+    return Call(operation, None, arguments)
+
+
 def _anonymous(script: Script, operation: Endpoint) -> str:
-    _turn_away(script, _telling_call(script, operation, is_refused=True), None, "unauthenticated")
+    _turn_away(script, _call_at_the_door(script, operation), None, "unauthenticated")
     return "A call without a token is refused"
 
 
 def _made_up_token(script: Script, operation: Endpoint) -> str:
-    _turn_away(script, _telling_call(script, operation, is_refused=True), script.impostor(), "unauthenticated")
+    _turn_away(script, _call_at_the_door(script, operation), script.impostor(), "unauthenticated")
     return "A call with a made-up token is refused"
 
 

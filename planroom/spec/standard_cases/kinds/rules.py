@@ -1,5 +1,6 @@
 """What follows for a rule in words from the tests that were written for it."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from planroom.spec.access import by_record, is_open
@@ -28,12 +29,17 @@ def _is_write(contract: Contract, step: Step) -> bool:
     return step.do == "run" or bool(operation and operation.changes_data and not step.error)
 
 
+def rival_of(contract: Contract, before: Sequence[Step], refused: Step) -> Step | None:
+    """The last write before a refused call, if that was the same call."""
+    last = next((step for step in reversed(before) if _is_write(contract, step)), None)
+    return last if last and (last.call, last.arguments) == (refused.call, refused.arguments) else None
+
+
 def _raced(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
     """The test shows that a call succeeds and the same one is then refused, so at once only one of them can."""
     *before, refused = excerpt.steps
-    writes = [place for place, step in enumerate(before) if _is_write(script.contract, step)]
-    first = before[writes[-1]] if writes else None
-    if not first or (first.call, first.arguments) != (refused.call, refused.arguments):
+    first = rival_of(script.contract, before, refused)
+    if not first:
         raise CannotTell
     loan = script.loan()
     loan.take(script.sources.leading_to([each for each in before if each is not first], [first, refused])[:-2])
