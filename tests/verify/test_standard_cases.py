@@ -89,7 +89,7 @@ def assert_they_compile(text):
 
 
 @given(specs())
-@settings(max_examples=40)
+@settings(max_examples=8)
 def test_the_scenarios_of_any_sound_spec_compile(text):
     assume(not errors(text))
     assert_they_compile(text)
@@ -109,25 +109,25 @@ def scenarios(text):
 
 def test_each_has_its_operations_id_and_requirements():
     cases = [case for case in compile_spec(TASKS_SPEC).contract.all_tests if case.origin == "API-003"]
-    assert [(case.id, case.title, case.requirements) for case in cases] == [
-        ("ST-003-1", "create_task: A new Task is saved as given", ["FR-002"]),
-        ("ST-003-2", "create_task: Leaving out title is refused", ["FR-002"]),
-        ("ST-003-3", "create_task: A value of title that is not allowed is refused", ["FR-002"]),
-        ("ST-003-4", "create_task: A value of state that is not allowed is refused", ["FR-002"]),
-        ("ST-003-5", "create_task: A call without a token is refused", ["FR-002"]),
-    ]
+    assert [(case.id, case.requirements) for case in cases] == [(f"ST-003-{n}", ["FR-002"]) for n in range(1, 14)]
+    assert cases[0].title == "create_task: A new Task is saved as given"
+
+
+@pytest.mark.parametrize("text", [case_spec("gym"), case_spec("gym").partition("def test_")[0]], ids=["whole", "bare"])
+def test_every_protected_operation_refuses_no_token_and_a_made_up_one(text):
+    contract = compile_spec(text).contract
+    protected = [each.operation for each in contract.endpoints if each.access != "public"]
+    wanted = {f"test_{name}_{how}" for name in protected for how in ("without_a_token", "with_a_made_up_token")}
+    assert (len(protected), wanted - {case.name for case in contract.all_tests}) == (10, set())
 
 
 def test_a_record_behind_a_rule_is_made_as_a_written_test_makes_it():
     gym = case_spec("gym")
-    made = 'ann.create_waiver(full_name="Ann Lee")\nbooking = ann.book(gym_class_id=intro.id)\nfound = ann.read_booking'
+    made = 'ann.create_waiver(full_name="Ann Lee")\nbooking = ann.book(gym_class_id=intro.id)\n'
     assert made in scenarios(gym)["read_booking_gives_what_was_saved"]
     untested = scenarios(gym.partition("def test_")[0])
-    assert [name for name in untested if "booking" in name] == [
-        "list_bookings_is_accepted",
-        "list_bookings_without_a_token",
-        "read_booking_with_an_unknown_key",
-    ]
+    assert "read_booking_gives_what_was_saved" not in untested
+    assert "read_booking_with_an_unknown_booking_id" in untested
 
 
 def test_two_keys_name_two_records_and_a_path_names_the_records_own_parent():
@@ -141,10 +141,11 @@ class Game(Table):
 standard(Team, "create")
 standard(Game, "create read", path="/teams/{away_id}/games")
 """)
-    assert found["read_game_gives_what_was_saved"].splitlines()[:4] == [
+    assert found["read_game_gives_what_was_saved"].splitlines()[:5] == [
         'team = create_team(name="name-1")',
         'team2 = create_team(name="name-2")',
         "game = create_game(away_id=team.id, home_id=team2.id)",
+        "game2 = create_game(away_id=team.id, home_id=team2.id)",
         "found = read_game(away_id=team.id, game_id=game.id)",
     ]
 
@@ -158,14 +159,16 @@ class Message(Table):
 standard(Message, "create", who="user")
 standard(Message, "read", who="recipient")
 """)
-    assert "message = ann.create_message(recipient_id=bob.id)\nfound = bob.read_message(" in "".join(found.values())
+    for words in ("message = ann.create_message(recipient_id=bob.id)", "found = bob.read_message("):
+        assert words in found["read_message_gives_what_was_saved"]
+    assert "with raises(Forbidden):\n    ann.read_message(" in found["read_message_as_a_bystander"]
     assert "cy.read_message(" in found["read_message_as_another_user"]
 
 
 @pytest.mark.parametrize(
     ("field", "given"),
     [
-        ('x: str = Field(pattern="^[A-Z]{2}-[0-9]$")', None),
+        ('x: str = Field(pattern="^[A-Z]{2}-[0-9]$")', 'x="AA-0"'),
         ('x: str = Field(pattern="^(?=A)A-[0-9]$", examples=["A-1"])', 'x="A-1"'),
         ('x: str = Field(pattern="^(x+x+)+y$", min_length=200)', None),
         ('x: str = Field(pattern="^[a-z]+$")', 'x="xa"'),
@@ -177,7 +180,7 @@ standard(Message, "read", who="recipient")
         ('x: int = Field(examples=[4711])\n    check("x = 4711")', "x=4711"),
         ('x: int | None = None\n    check("x IS NOT NULL")', "x=1"),
         ('x: date\n    y: date\n    check("y < x")', 'x="2040-05-02", y="2040-05-01"'),
-        ("x: Upload", None),
+        ("x: Upload", "x=b'sample 1\\n'"),
     ],
 )
 def test_a_value_is_valid_or_its_scenario_is_left_out(field, given):

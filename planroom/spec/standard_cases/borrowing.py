@@ -41,7 +41,8 @@ class Loan:
         script, operation = self._script, self._script.contract.operation(step.call)
         if not operation:
             raise CannotTell
-        actor = next((each for each in script.records if each.name == self._names.get(step.actor)), None)
+        name = self._names.get(step.actor) if step.actor else None
+        actor = next((each for each in script.records if each.name == name), None)
         unless = script.sources.rules(operation) if self._copy else ()
         return Call(operation, actor, self._apart(operation, step), frozenset(unless))
 
