@@ -110,7 +110,7 @@ class Caller:
         except ValueError:
             return
         for name, entry in fields_in(value):
-            if isinstance(entry, str) and (not name or any(word in name.lower() for word in ("token", "jwt", "key"))):
+            if isinstance(entry, str) and (not name or name.lower().endswith(("token", "jwt", "key"))):
                 self._stage.secrets.add(entry)
 
     def judged(self, request: Request, answer: Answer, error: str | None) -> Any:

@@ -161,8 +161,8 @@ def _describe(stage: Stage, result: Result, attempt: _Attempt, failure: Failure)
         if account and account.login:
             result.token = f"$TOKEN is {exchange.actor}'s, from: {account.login}"
         elif exchange.actor:
-            whose = f"of a {account.role or 'user'} in {exchange.actor}'s place" if account else "that was made up"
-            result.token = f"$TOKEN is one {whose}"
+            role = f", who is {account.role}" if account and account.role else ""
+            result.token = f"$TOKEN is {exchange.actor}'s{role}" if account else "$TOKEN is made up"
     if stage.started and kind in ("broken", "silent") and result.request.partition(" ")[0].isupper():
         result.log = stage.started.log()
     if result.status == "left out":

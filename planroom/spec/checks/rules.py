@@ -86,12 +86,21 @@ def _refuses_every_second(contract: Contract, refused: list[Use], accepted: list
     return f"would also pass if every second {table.name}{same} were refused", fix
 
 
+def _follows_a_success(contract: Contract, use: Use) -> bool:
+    """With nothing between that could be the cause of its refusal, but new records."""
+    for step in (each for each in reversed(use.before) if not each.error):
+        operation = contract.operation(step.call)
+        if operation is use.operation or (operation and operation.changes_data and operation.effect != "create"):
+            return operation is use.operation
+    return False
+
+
 def _is_never_raced(contract: Contract, code: str, refused: list[Use], uses: list[Use]) -> Gap | None:
     """A refusal that follows a success of the same operation is a limit, which two calls at once may both get under."""
     operation = refused[0].operation
     if code in _ABOUT_THE_CALL_ALONE or operation.via not in ("http", "command") or not operation.changes_data:
         return None
-    if not all(_forerunners(contract, use) for use in refused) or any(use.is_raced for use in uses):
+    if not all(_follows_a_success(contract, use) for use in refused) or any(use.is_raced for use in uses):
         return None
     if any(rival_of(contract, use.before, use.step) for use in refused):  # a standard scenario races those two
         return None

@@ -70,6 +70,8 @@ def at_the_limits(contract: Contract, field: Value) -> list[JsonValue]:
     found = [inside for inside, _ in _sides(field)] if field.type in NUMBERS else []
     if field.sample is None:  # an example hints at a rule that filler would break
         found += [*_of_size(contract, field, field.min_length), *_of_size(contract, field, field.max_length)]
+        if field.type == "str" and not field.pattern and field.name != "email" and (field.max_length or 0) <= _LONGEST:
+            found += ["é" * field.max_length] if field.max_length else []  # a length is not in bytes
     return distinct(each for each in found if is_valid(contract, each, field))
 
 

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pydantic import JsonValue
+
 from planroom.spec.contract import Case, Contract, Endpoint, Step
-from planroom.spec.references import parts_of, references_in
+from planroom.spec.references import parts_of, references_in, referred
 from planroom.spec.refusals import IMPLIED, is_creating
 from planroom.spec.values import field_type, has_type, is_allowed
 
@@ -51,9 +53,11 @@ class Sources:
         self.examples: dict[str, Excerpt] = {}  # by operation, the shortest that ends in its success
         self.refusals: defaultdict[str, list[Excerpt]] = defaultdict(list)  # by operation
         self.makers: dict[str | None, Endpoint] = {}  # by table
+        self.changes: defaultdict[str, set[str]] = defaultdict(set)  # by operation, what it does to its own record
         self._with_unsaid_rules: set[str] = set()
         for case in contract.tests:
             self._note_excerpts(case)
+            self._note_changes(case)
         for operation in sorted(contract.endpoints, key=lambda each: each.effect != "create"):
             if self._is_maker(operation):
                 self.makers.setdefault(operation.entity, operation)
@@ -90,6 +94,45 @@ class Sources:
                 self.refusals[step.call].append(excerpt)
             elif not step.error and (not shortest or len(excerpt.steps) < len(shortest.steps)):
                 self.examples[step.call] = excerpt
+
+    def _note_changes(self, case: Case) -> None:
+        """A test may show that an operation of one's own gave its record another value, or deleted it."""
+        made: dict[str, Step] = {}
+        last_write = Step()
+        for step in case.steps:
+            operation = self.contract.operation(step.call)
+            name, _, field = (referred(step.left) or "").partition(".")
+            if step.test == "==" and name in made and self._was_otherwise(made, made[name], field, step.right):
+                self.changes[made[name].call].add("updated")
+            elif operation and operation.effect == "read" and step.error == "not_found":
+                if self._subject_name(step) and self._subject_name(step) == self._subject_name(last_write):
+                    self.changes[last_write.call].add("deleted")
+            elif operation and step.do == "call" and not step.error and operation.changes_data:
+                made[step.save] = last_write = step
+
+    def _subject_name(self, step: Step) -> str:
+        operation = self.contract.operation(step.call)
+        key = operation.subject() if operation else None
+        return parts_of(path)[0] if key and (path := referred(step.arguments.get(key.name))) else ""
+
+    def _was_otherwise(self, made: dict[str, Step], change: Step, field: str, value: JsonValue) -> bool:
+        making = made.get(self._subject_name(change) or "?")
+        operation, maker = self.contract.operation(change.call), making and self.contract.operation(making.call)
+        table = self.contract.record(operation.returns) if operation and operation.status != _CREATED else None
+        column = table.column(field) if table and maker and maker.entity == table.id else None
+        if not making or not column or referred(value):
+            return False
+        is_known = field in making.arguments or column.default is not None or not column.required
+        return is_known and making.arguments.get(field, column.default) != value
+
+    def is_one_at_a_time(self, operation: Endpoint) -> bool:
+        """Whether a test shows it refused straight after a success that named the same records."""
+        keys = [each.name for each in operation.inputs if each.references and each.required]
+        for excerpt in self.refusals[operation.operation] if keys else ():
+            first, second = [Step(), *excerpt.steps][-2:]
+            if first.call == second.call and all(first.arguments.get(k) == second.arguments.get(k) for k in keys):
+                return True
+        return False
 
     def _looks_valid(self, operation: Endpoint, step: Step) -> bool:
         given = [(step.arguments[each.name], each) for each in operation.inputs if each.name in step.arguments]

@@ -12,8 +12,9 @@ from planroom.spec.standard_cases.samples import CannotTell, value_like
 from planroom.spec.standard_cases.script import Script, key_of
 from planroom.spec.standard_cases.sources import adds_a_record
 from planroom.spec.standard_cases.steps import Call, Record
+from planroom.spec.types import TEXTS
 
-_MOST_TRIES = 6
+_MOST_TRIES, _MOST_LIKE_ONE_TEXT = 6, 8
 
 
 def other_value(script: Script, call: Call, parameter: Parameter, value: JsonValue, number: int = 1) -> JsonValue:
@@ -39,12 +40,27 @@ def _made_new(script: Script, call: Call, number: int) -> Arguments:
     return found
 
 
+def _new_parents(script: Script, call: Call, changes: Arguments) -> Arguments:
+    """Where a rule may allow a parent only one such record. A list that needs the parent could not hold them both."""
+    operation, found = call.operation, Arguments()
+    listing = script.contract.with_effect("list", script.table_of(operation))
+    for key in operation.inputs if operation.effect == "custom" and script.sources.is_one_at_a_time(operation) else ():
+        in_list = listing.input(key.name) if listing else None
+        is_free = key.references and key.required and not script.is_user(key) and not (in_list and in_list.required)
+        if is_free and key.name not in changes:
+            with suppress(CannotTell):
+                found[key.name] = other_value(script, call, key, call.arguments.get(key.name))
+    return found
+
+
 def _unclashed(script: Script, call: Call, names: list[str], number: int) -> Call:
     inputs = sorted(filter(None, map(call.operation.input, names)), key=lambda each: bool(each.references))
     for parameter in inputs:
         with suppress(CannotTell):
             value = call.arguments.get(parameter.name, parameter.default)
             is_free = not parameter.references and not parameter.values and parameter.type != "bool"
+            if parameter.type in TEXTS and number >= _MOST_LIKE_ONE_TEXT and not parameter.references:
+                value = None
             if is_free or parameter is inputs[-1] or parameter.references:
                 other = script.new_user().part() if script.is_user(parameter) else None
                 return call.given({parameter.name: other or other_value(script, call, parameter, value, number)})
@@ -58,6 +74,7 @@ def varied(script: Script, call: Call, changes: Arguments | None = None) -> Call
     if earlier and not adds_a_record(script.contract, operation):
         raise CannotTell
     call = call.given(_made_new(script, call, len(earlier)))
+    call = call.given(_new_parents(script, call, changes)) if earlier else call
     call = call.given(fitted(script.contract, table, operation.inputs, script.foreseen(call).row, changes))
     for number in range(len(earlier), len(earlier) + _MOST_TRIES):
         row = script.foreseen(call).row

@@ -80,7 +80,9 @@ def _bystanders(script: Script, operation: Endpoint) -> str:
 
 
 def _foreign_key(key: Parameter, script: Script, operation: Endpoint) -> str:
-    call, table = script.prepare(operation), script.contract.entity(key.references)
+    is_a_change = operation.effect == "update" and key.place == "path"
+    call = _telling_call(script, operation) if is_a_change else script.prepare(operation)
+    table = script.contract.entity(key.references)
     if not table or not call.actor:
         raise CannotTell
     with script.apart(call.actor):
@@ -88,7 +90,8 @@ def _foreign_key(key: Parameter, script: Script, operation: Endpoint) -> str:
     if script.may_call(operation, call.actor, theirs.arguments):
         raise CannotTell
     with unchanged(script, views_around(script, call)):
-        if key.place == "path" and key is not operation.subject() and operation.subject():
+        in_path = [each for each in operation.inputs if each.references and each.place == "path"]
+        if key.place == "path" and in_path[1:]:  # one is then under the wrong parent too
             script.claim(length(script.together([theirs], "reached")), "==", 0)
         else:
             script.send(theirs, error="forbidden")

@@ -1,5 +1,6 @@
 """Each kind of change reaches those who may see its record, and nobody else."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -8,8 +9,8 @@ from pydantic import JsonValue
 from planroom.spec.access import is_open, roles_of
 from planroom.spec.contract import ANYONE, Effect, Endpoint, Entity
 from planroom.spec.names import snake
-from planroom.spec.references import referred
-from planroom.spec.standard_cases.kinds import Kinds
+from planroom.spec.standard_cases.edges import beyond_the_limits
+from planroom.spec.standard_cases.kinds import MOST_INPUTS, Kinds
 from planroom.spec.standard_cases.kinds.access import holder
 from planroom.spec.standard_cases.kinds.deleting import deleting_call
 from planroom.spec.standard_cases.samples import CannotTell
@@ -83,40 +84,27 @@ def _event(table: Entity, name: str, cause: Endpoint, role: str, script: Script,
 
 def _no_event(table: Entity, name: str, cause: Endpoint, script: Script, operation: Endpoint) -> str:
     call, record = _cause(script, cause)
-    insiders, stranger = _insiders(script, operation.watches[table.id], record), script.roles()[0]
-    if not insiders or cause.access == "public" or script.may_call(cause, script.anybody(stranger), call.arguments):
+    insiders, refused = _insiders(script, operation.watches[table.id], record), list[tuple[Call, str]]()
+    if cause.access != "public" and not script.may_call(cause, script.anybody(script.roles()[0]), call.arguments):
+        refused.append((call.by(script.new_user()), "forbidden"))
+    for each in (each for each in cause.inputs if each.place == "body" and not each.references):
+        refused += [(call.given({each.name: bad}), "invalid") for bad in beyond_the_limits(script.contract, each)[:1]]
+    if not insiders or not refused:
         raise CannotTell
-    refused = call.by(script.new_user())
     heard = _listen(script, operation, insiders[0], "heard")
-    script.send(refused, error="forbidden", setup=True)
+    for each_call, error in refused[:MOST_INPUTS]:
+        script.send(each_call, error=error, setup=True)
     script.claim({"event": name, "id": record.part()}, "not in", heard)
     return f"A refused {cause.operation} is not announced"
 
 
-def _is_shown_to_update(sources: Sources, operation: Endpoint, table: Entity) -> bool:
-    """Whether a written test shows that a field of its record is no longer at its default."""
-    example = sources.examples.get(operation.operation)
-    if not example or operation.returns != table.name or not operation.subject() or operation.method == "DELETE":
-        return False
-    result = example.steps[-1].save
-    for step in example.case.steps[example.place + 1 :]:
-        name, _, field = (referred(step.left) or "").partition(".")
-        column = table.column(field) if step.test == "==" and name == result else None
-        if column and column.filled_by == "default" and step.right != column.default:
-            return operation.changes_data
-    return False
-
-
-def _causes(sources: Sources, table: Entity, effect: Effect) -> list[Endpoint]:
-    contract = sources.contract
-    own = [each for each in contract.endpoints if each.entity == table.id and each.via == "http"]
-    found = [each for each in own if each.effect == effect]
-    for each in (each for each in own if each.effect == "custom"):
-        if (effect == "create" and adds_a_record(contract, each)) or (
-            effect == "update" and _is_shown_to_update(sources, each, table)
-        ):
-            found.append(each)
-    return found
+def _causes(sources: Sources, table: Entity, change: str) -> Iterator[Endpoint]:
+    for each in sources.contract.endpoints:
+        if each.entity != table.id or each.via != "http":
+            continue
+        is_adding = change == "created" and adds_a_record(sources.contract, each)
+        if each.effect == _CHANGES[change] or is_adding or change in sources.changes[each.operation]:
+            yield each
 
 
 def kinds(sources: Sources, operation: Endpoint) -> Kinds:
@@ -125,14 +113,11 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     names = set(event.columns[0].values) if event else set()
     for table in filter(None, map(contract.entity, operation.watches)):
         roles = [] if is_open(operation.watches[table.id]) else roles_of(contract)[1:]
-        for change, effect in _CHANGES.items():
+        for change in _CHANGES:
             name = f"{snake(table.name)}.{change}"
-            for cause in _causes(sources, table, effect) if name in names else ():
+            for cause in _causes(sources, table, change) if name in names else ():
                 yield f"after_{cause.operation}", partial(_event, table, name, cause, "")
-                if cause.effect == effect:
-                    yield from (
-                        (f"after_{cause.operation}_by_role", partial(_event, table, name, cause, each))
-                        for each in roles
-                    )
-                if cause.effect == effect != "create":
+                for role in roles:
+                    yield f"after_{cause.operation}_by_role", partial(_event, table, name, cause, role)
+                if cause.subject():
                     yield f"after_a_refused_{cause.operation}", partial(_no_event, table, name, cause)

@@ -17,7 +17,7 @@ from planroom.spec.standard_cases.samples import CannotTell, is_valid, unknown_k
 from planroom.spec.standard_cases.script import Script
 from planroom.spec.standard_cases.sources import Sources, adds_a_record
 from planroom.spec.standard_cases.steps import Call, shown_columns
-from planroom.spec.standard_cases.varying import some_change, varied
+from planroom.spec.standard_cases.varying import other_value, some_change, varied
 from planroom.spec.standard_cases.watching import part, reading, unchanged, views_around
 from planroom.spec.types import NUMBERS, type_of
 
@@ -145,7 +145,11 @@ def _forged_value(script: Script, call: Call, column: Column) -> JsonValue:
     if column.references:
         if script.contract.entity(column.references) is script.contract.users():
             return script.new_user().part()
-        return script.new_key(call, Parameter(name=column.name, type=column.type, references=column.references))
+        key = Parameter(name=column.name, type=column.type, references=column.references)
+        now = script.subject_of(call).value(column) if call.operation.subject() else None
+        if now is not None and not script.named_by(now):
+            raise CannotTell
+        return other_value(script, call, key, now)
     if column.filled_by not in ("input", "default"):
         value = _FORGED.get(column.type)
         if is_valid(script.contract, value, column):

@@ -23,7 +23,7 @@ from planroom.spec.standard_cases.varying import differing, full_record, other_v
 from planroom.spec.standard_cases.watching import length, listing, part
 from planroom.spec.types import NUMBERS
 
-_LARGEST_PAGE, _MOST_CHOICES = 100, 5
+_LARGEST_PAGE, _MOST_CHOICES, _BEYOND_THE_END = 100, 5, 1_000_000_000
 # In order, though not if they are compared as texts.
 _ASCENDING: dict[str, list[JsonValue]] = {
     "int": [2, 9, 10],
@@ -165,7 +165,8 @@ def _day(script: Script, operation: Endpoint) -> str:
         raise CannotTell
     day = at[:10]
     # A rule in words may be about the hours, so then the example's own time is kept.
-    times = [at] if "invalid" in call.unless and at.endswith("Z") else [f"{day}T00:00:00Z", f"{day}T23:59:59Z"]
+    midnight = f"{moved(day, timedelta(days=-1))}T19:00:00-05:00"
+    times = [at] if "invalid" in call.unless and at.endswith("Z") else [midnight, f"{day}T23:59:59Z"]
     if not call.operation.input(moment.name):
         raise CannotTell
     records = []
@@ -186,7 +187,9 @@ def _ascending(contract: Contract, call: Call, parameter: Parameter, *, is_uniqu
         pairs = ([one, two] for place, one in enumerate(choices) for two in choices[place + 1 :] if str(one) < str(two))
         return [*next(pairs, [])]
     usual = _ASCENDING.get(parameter.type, [])
-    is_free = parameter.sample is None and not (call.unless and parameter.type != "str")
+    table = contract.entity(call.operation.entity)
+    may_be_about_it = "invalid" in call.unless or call.operation.effect == "custom" or (table and table.orderings)
+    is_free = parameter.sample is None and not (call.unless and may_be_about_it and parameter.type != "str")
     if usual and (is_free or parameter.type == "bool") and all(is_valid(contract, each, parameter) for each in usual):
         return usual
     if parameter.references or (parameter.type not in (*NUMBERS, "date", "datetime") and is_unique):
@@ -205,7 +208,7 @@ def _ordered(place: int, script: Script, operation: Endpoint) -> str:
     filled = [each for each in table.columns if each.name in earlier and each.filled_by not in ("input", "default")]
     if not column or filled or script.rows_of(table) or (earlier and call.operation.effect != "create"):
         raise CannotTell
-    records = [*_in_order(script, call, column, ties, is_stated=bool(operation.order))]
+    records = [*_in_order(script, call, column, ties, entry if operation.order else "")]
     view = listing(script, records[0], operation)
     if len(records) < 2 or any(listing(script, each, operation) != view for each in records):
         raise CannotTell
@@ -214,19 +217,25 @@ def _ordered(place: int, script: Script, operation: Endpoint) -> str:
     return f"The list is ordered by {entry}" if operation.order else "The list has the newest first"
 
 
-def _in_order(script: Script, call: Call, column: Column, ties: Arguments, *, is_stated: bool) -> Iterator[Record]:
+def _most_records(script: Script, maker: Endpoint | None) -> int:
+    """A rule of an operation of one's own may well limit how many a user has."""
+    return 2 if maker and maker.effect == "custom" and script.sources.rules(maker) - {"invalid"} else 4
+
+
+def _in_order(script: Script, call: Call, column: Column, ties: Arguments, entry: str) -> Iterator[Record]:
     """Records by their rising values. Where it can, it makes them in another order."""
-    parameter = call.operation.input(column.name)
+    is_stated, is_falling = bool(entry), entry.startswith("-")
+    parameter, most = call.operation.input(column.name), _most_records(script, call.operation)
     if column.filled_by in ("now", "updated") and column.type == "datetime":
         for later in (False, True):
             yield script.make(varied(script, call, ties))
             script.steps[-1].later = later
     elif column.filled_by == "id" and (column.type == "int" or not is_stated):
-        yield from (script.make(varied(script, call, ties)) for _ in range(3))
+        yield from (script.make(varied(script, call, ties)) for _ in range(min(most, 3)))
     elif parameter:
         is_unique = any(column.name in group for group in unique_groups(script.table_of(call.operation)))
-        values = _ascending(script.contract, call, parameter, is_unique=is_unique)
-        places = [*range(1, len(values)), 0] if values[2:] else range(len(values))
+        values = _ascending(script.contract, call, parameter, is_unique=is_unique)[:most]
+        places = [*range(1, len(values)), 0] if values[2:] or is_falling else range(len(values))
         made = {place: script.make(varied(script, call, ties | {column.name: values[place]})) for place in places}
         yield from (made[place] for place in sorted(made))
     else:
@@ -244,14 +253,18 @@ def _several(script: Script, operation: Endpoint, count: int) -> Call:
 
 
 def _paged(script: Script, operation: Endpoint) -> str:
-    view = _several(script, operation, 4)
-    whole = script.send(view.given({"limit": 4}), "whole")
-    script.claim(length(whole), "==", 4)
-    for limit, offset in ((1, 0), (2, 1), (1, 3)) if operation.input("offset") else ((1, 0),):
+    count = _most_records(script, script.sources.makers.get(operation.entity))
+    view, half = _several(script, operation, count), count // 2
+    whole = script.send(view.given({"limit": count}), "whole")
+    script.claim(length(whole), "==", count)
+    for limit, offset in dict.fromkeys([(1, 0), (half, 1), (1, count - 1)]) if operation.input("offset") else [(1, 0)]:
         page = script.send(view.given({"limit": limit} | ({"offset": offset} if offset else {})), "page")
         script.claim(page, "==", [{"id": part(whole, f"[{offset + place}].id")} for place in range(limit)])
     if operation.input("offset"):
-        script.claim(part(script.send(view.given({"offset": 2}), "rest"), "[0].id"), "==", part(whole, "[2].id"))
+        rest = script.send(view.given({"offset": half}), "rest")
+        script.claim(part(rest, "[0].id"), "==", part(whole, f"[{half}].id"))
+        if (offset_input := operation.input("offset")) and is_valid(script.contract, _BEYOND_THE_END, offset_input):
+            script.claim(length(script.send(view.given({"offset": _BEYOND_THE_END}), "beyond")), "==", 0)
     return "The limit and the offset cut out a page"
 
 
@@ -269,7 +282,10 @@ def _usual_page(size: int, script: Script, operation: Endpoint) -> str:
     maker = script.sources.makers.get(operation.entity)
     if not maker or maker.effect != "create" or script.sources.rules(maker):
         raise CannotTell
-    script.claim(length(script.send(_several(script, operation, size + 1).given({"offset": 0}), "page")), "==", size)
+    view, limit = _several(script, operation, size + 1), operation.input("limit")
+    script.claim(length(script.send(view.given({"offset": 0}), "page")), "==", size)
+    if limit and is_valid(script.contract, size + 1, limit):
+        script.claim(length(script.send(view.given({"limit": size + 1}), "page")), "==", size + 1)
     return f"A page has {size} records unless a limit is given"
 
 
@@ -295,4 +311,4 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     if limit and all(is_valid(contract, size, limit) for size in (1, 4)):
         yield from [("in_pages", _paged), *[("in_pages_of_ones_own", _paged_privately)] * is_private]
         if isinstance(limit.default, int) and 0 < limit.default <= _LARGEST_PAGE and operation.input("offset"):
-            yield from [("with_no_limit", partial(_usual_page, limit.default))] * (operation.via == "http")
+            yield "with_no_limit", partial(_usual_page, limit.default)
