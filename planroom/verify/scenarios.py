@@ -53,7 +53,8 @@ class _Attempt:
         if not self.failure or (self.play.had_a_race and not self.play.met_a_conflict):
             return True
         exchange = self.failure.exchange
-        return bool(exchange and exchange.answer.kind not in ("ok", "refused"))
+        is_a_stream = exchange and callable(exchange.answer.value)  # which holds only what came after it began
+        return bool(exchange and (is_a_stream or exchange.answer.kind not in ("ok", "refused")))
 
     @property
     def is_crowded(self) -> bool:
