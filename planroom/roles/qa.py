@@ -1,6 +1,6 @@
 """QA adds edge cases, describes in words each test that calls do not show, and says when the product is done."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt
@@ -13,8 +13,9 @@ from planroom.plan.model import Plan
 from planroom.plan.names import identifier
 from planroom.plan.order import traces
 from planroom.roles import repair, testing
-from planroom.roles.context import Subject, TurnContext
+from planroom.roles.context import Subject, TurnContext, span
 from planroom.roles.views import Upto
+from planroom.spec.base import Finding
 from planroom.spec.printing import docstring_text
 
 _SCENARIO_TOKENS, _LINE_TOKENS, _MOST_TOOLS, _MOST_CRITERIA = 80, 50, 3, 4
@@ -26,9 +27,26 @@ def reply(turn: TurnContext) -> None:
     if most and not plan.acceptance and testing.can_be_called(plan):
         turn.tried(lambda: testing.add_tests(turn, "qa/edge cases", "edge cases", [], most, most_tests=most))
     repair.mend(turn, repair.notes_from(plan, (f for f in spec_checks.gaps_in_tests(plan) if f.rule == "weak-test")))
+    if turn.profile.writes_tests and testing.can_be_called(plan):
+        _close_gaps(turn)
     _scenarios(turn)
     if not plan.acceptance:
         turn.tried(lambda: _acceptance(turn))
+
+
+def _close_gaps(turn: TurnContext) -> None:
+    """For each rule whose tests would also pass on a wrong implementation."""
+    plan = turn.plan
+    older = {(each.item, each.message) for each in turn.baseline.findings} if turn.baseline else set()
+    weak = [f for f in plan.compilation.findings if f.rule == "weak-rule" and (f.item, f.message) not in older]
+    served = {each.id: each.requirements for each in plan.contract.endpoints}
+
+    def for_batch(batch: Sequence[Finding]) -> None:
+        ids = list(dict.fromkeys(key for each in batch for key in served.get(each.item, ())))
+        label = f"stronger tests for {span([each.item for each in batch])}"
+        testing.add_tests(turn, "qa/gaps", label, ids, len(batch), gaps=batch)
+
+    turn.in_batches(weak, turn.profile.features_a_call, for_batch)
 
 
 def _untested(plan: Plan) -> dict[str, str]:

@@ -116,7 +116,9 @@ def _ruled_out(turn: TurnContext) -> list[Finding]:
 
 def _places(plan: Plan) -> list[str]:
     """What the Reviewer is shown."""
-    return [key for key in (*plan.by_id(), APPROACH) if not key.startswith(("A-", "SG-", "RK-", "F-", "SN-"))]
+    heading = {each.id for each in plan.declarations() if each.kind == "docstring"}
+    keys = (key for key in (*plan.by_id(), APPROACH) if key not in heading)
+    return [key for key in keys if not key.startswith(("A-", "SG-", "RK-", "F-", "SN-"))]
 
 
 def _text_at(plan: Plan, key: str) -> str:

@@ -1,5 +1,5 @@
 from tests.support.command import record
-from tests.support.replies import ACCEPTANCE, DATA, EDGE_CASES, OPERATIONS, SCENARIOS, said
+from tests.support.replies import ACCEPTANCE, DATA, EDGE_CASES, GAPS, OPERATIONS, SCENARIOS, TESTS, said
 from tests.support.stubs import fenced
 
 
@@ -33,3 +33,16 @@ def test_a_tables_rule_gets_a_scenario_in_words_and_then_only_a_warning(large, p
     plan = plan_for("Book a room")
     assert [(each.rule, each.severity) for each in plan.findings] == [("no-example", "warning")]
     assert ["FR-001"] in [case.requirements for case in plan.contract.tests]
+
+
+def test_qa_closes_the_gap_in_a_test_that_would_pass_if_nothing_were_saved(large, plan_for):
+    paying = '@route("POST /bills/{bill_id}/pay")\ndef pay(bill: Bill) -> None:\n    """Marks it as paid."""'
+    test = '@needs("FR-001")\ndef test_paying():\n    bill = create_bill()\n    assert pay(bill_id=bill.id) is None'
+    stronger = f"{test}\n    assert read_bill(bill_id=bill.id).paid"
+    large.on(DATA, fenced("class Bill(Table):\n    paid: bool = False"))
+    large.on(OPERATIONS, fenced(f'standard(Bill, "create read")\n\n{paying}'))
+    large.on(TESTS, fenced(test))
+    large.on(GAPS, fenced(stronger))
+    plan = plan_for("Pay a bill")
+    assert "saved nothing" in large.asked(GAPS)[0].prompt
+    assert (stronger in plan.spec, plan.findings) == (True, [])

@@ -17,7 +17,8 @@ TASKS, TESTS, SNIPPETS = Step("tasks for FR-*"), Step("tests for *"), Step("hard
 ASKS, EXCLUSIONS = Step("asks for *"), Step("exclusions for *")
 FAULTS, SECOND_LOOK = Step("faults"), Step("second look at *")
 REPAIR, MENDS = Step("repair of *"), Step("mends for *")
-EDGE_CASES, SCENARIOS, ACCEPTANCE = Step("edge cases"), Step("scenarios for *"), Step("acceptance")
+EDGE_CASES, GAPS = Step("edge cases"), Step("stronger tests for *")
+SCENARIOS, ACCEPTANCE = Step("scenarios for *"), Step("acceptance")
 
 
 def said(**fields):
