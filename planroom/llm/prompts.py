@@ -21,6 +21,12 @@ def render(package: str, name: str, /, **values: object) -> str:
     return _templates(package, file)[heading].render(values).strip()
 
 
+def exchanges(package: str, name: str, /, **values: object) -> list[tuple[str, str]]:
+    """A template of instructions and their replies, with a line of `---` after each but the last."""
+    texts = render(package, name, **values).split("\n---\n")
+    return list(zip(texts[::2], texts[1::2], strict=True))
+
+
 def has_template(package: str, name: str) -> bool:
     file, heading = name.split("/")
     return heading in _templates(package, file)

@@ -10,7 +10,7 @@ from planroom.llm.budget import Prompt
 from planroom.llm.caller import Caller, Question
 from planroom.llm.client import ConversableAgent, model_of
 from planroom.llm.profile import Profile, profile_for
-from planroom.llm.prompts import has_template, render
+from planroom.llm.prompts import exchanges, has_template, render
 from planroom.llm.replies import read_form
 from planroom.llm.schema import schema_of
 
@@ -34,11 +34,18 @@ class Speaker:
         return self.agent.system_message
 
     def prompt(self, step: str, *blocks: Sequence[str], **values: Any) -> Prompt:
-        """The step's example if it has one, the blocks, and last its instruction, which a small model heeds most."""
-        example = ""
-        if has_template(self.package, f"{step} example"):
-            example = render(self.package, f"{step} example", **values)
-        return Prompt(self.system_message, blocks, render(self.package, step, **values), example=example)
+        """The step's examples if it has any, the blocks, and last its instruction, which a small model heeds most.
+
+        An example in a "shown" template comes as earlier exchanges. It must hold no text of the user's.
+        """
+        example, shown = f"{step} example", f"{step} shown"
+        return Prompt(
+            self.system_message,
+            blocks,
+            render(self.package, step, **values),
+            example=render(self.package, example, **values) if has_template(self.package, example) else "",
+            shown=exchanges(self.package, shown, **values) if has_template(self.package, shown) else (),
+        )
 
     def ask(self, label: str, prompt: Prompt, reply_tokens: int, read: Callable[[str], T], **options: Any) -> T:
         """`read` turns the reply's text into the result, and may find it Unusable. The options are a Question's."""
@@ -52,5 +59,5 @@ class Speaker:
         self, use: Callable[[FormT], T], label: str, prompt: Prompt, reply: type[FormT], tokens: int, **options: Any
     ) -> T:
         """Like `form`, but `use` turns the reply into the result, and may find it Unusable."""
-        options = {"schema": schema_of(reply), "shows_example": bool(prompt.example)} | options
+        options = {"schema": schema_of(reply), "shows_example": bool(prompt.example or prompt.shown)} | options
         return self.ask(label, prompt, tokens, lambda text: use(read_form(reply, text)), **options)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from planroom.llm import briefing
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.llm.replies import Unusable, read_yes_or_no
@@ -72,9 +71,7 @@ def _decide(turn: TurnContext, notes: Sequence[Note]) -> None:
 
 def _concerns(turn: TurnContext) -> list[Note]:
     """One yes or no for each note. Told to pick from a list, a small model picks as many as it may."""
-    idea = briefing.idea(turn.plan, turn.profile.idea_tokens)
-    if briefing.gist(turn.plan, turn.profile.idea_tokens) != turn.plan.idea:
-        idea.insert(0, briefing.block(idea[0], (f"- {each.text}" for each in turn.plan.requirements)))
+    idea = turn.idea
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.prompt("architect/concerns", idea, subjects=batch)
@@ -123,7 +120,8 @@ def add_technology(turn: TurnContext, said: Any) -> None:
 def part_form(turn: TurnContext) -> Type:
     is_free = turn.profile.reads_the_notation or turn.plan.interface == "device"
     place = Text if is_free else choice(_PLACES)  # or a small model gives each part a server of its own
-    fields = {"name": Text, "runs_on": place, "job": Text, "talks_to": (some(Text, 0, _MOST_NAMED), [])}
+    fields: dict[str, Type] = {"name": Text, "runs_on": place, "job": Text}
+    fields["talks_to"] = (some(Text, 0, _MOST_NAMED), [])
     if turn.profile.reads_the_notation:
         fields["serves"] = some(_served(turn.plan), 0, len(turn.plan.requirements))
     return form("Part", **fields)

@@ -66,6 +66,14 @@ class TurnContext(Speaker):
         language = language_of(self.plan.idea)
         return "" if language == "English" else language
 
+    @property
+    def idea(self) -> list[str]:
+        """A block for steps that read nothing else. A long idea's summary comes with the requirements."""
+        forms = briefing.idea(self.plan, self.profile.idea_tokens)
+        if briefing.gist(self.plan, self.profile.idea_tokens) != self.plan.idea:
+            forms.insert(0, briefing.block(forms[0], (f"- {each.text}" for each in self.plan.requirements)))
+        return forms
+
     def prompt(self, step: str, *blocks: Sequence[str], **values: Any) -> Prompt:
         """For a step that needs only its own blocks."""
         values |= {"language": self.foreign_language, "existing": bool(self.plan.codebase), "profile": self.profile}

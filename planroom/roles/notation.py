@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from planroom.llm.budget import Exchange, Prompt
+from planroom.llm.budget import Prompt
 from planroom.llm.fences import FENCE_END, read_fences
-from planroom.llm.prompts import render
+from planroom.llm.prompts import exchanges, render
 from planroom.llm.replies import Unusable
 from planroom.plan.model import Plan
 from planroom.roles.context import TurnContext
@@ -15,7 +15,6 @@ from planroom.spec.printing import signature_text
 from planroom.spec.source import TooLarge, split
 
 NOTHING = "# nothing"
-_SEPARATOR = "\n---\n"
 
 
 def example_for(plan: Plan) -> str:
@@ -32,11 +31,6 @@ def fenced(text: str) -> str:
     return f"```python\n{text or NOTHING}\n```"
 
 
-def _exchanges(name: str) -> list[Exchange]:
-    texts = render(TurnContext.package, name).split(_SEPARATOR) if name else []
-    return list(zip(texts[::2], texts[1::2], strict=True))
-
-
 def prompt(
     turn: TurnContext, step: str, upto: Upto, example: str, focus: Collection[str] = (), **values: Any
 ) -> Prompt:
@@ -45,7 +39,8 @@ def prompt(
     system = render(turn.package, "notation/system")
     if turn.profile.reads_the_notation:
         return replace(about, system=f"{system}\n\n{render(turn.package, 'notation/reference')}")
-    return replace(about, system=system, instruction=instruction(turn, step, **values), shown=_exchanges(example))
+    shown = exchanges(turn.package, example) if example else ()
+    return replace(about, system=system, instruction=instruction(turn, step, **values), shown=shown)
 
 
 def instruction(turn: TurnContext, step: str, **values: Any) -> str:

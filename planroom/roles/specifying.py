@@ -15,6 +15,7 @@ from planroom.plan.model import Plan
 from planroom.roles import notation, repair
 from planroom.roles.context import Subject, TurnContext, batches, span
 from planroom.roles.dictation import data, operations, shorthands
+from planroom.roles.dictation.common import tables
 from planroom.roles.views import Upto
 from planroom.spec.linking import named_tables
 
@@ -31,11 +32,12 @@ def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "
     kind = _kind(turn)
     # A library's spec is plain Python, which every model can write.
     dictates = not turn.profile.reads_the_notation and kind != "library"
-    if not plan.spec or (dictates and not fault):
-        turn.tried(lambda: data.write(turn, kind) if dictates else _data(turn))
+    features, ready = _features(turn, requirements), {}
+    if dictates and not fault:
+        ready = _dictate_data(turn, kind, features)
+    elif not plan.spec and not dictates:
+        turn.tried(lambda: _data(turn))
         repair.mend_spec(turn, whole=False)
-    features = _features(turn, requirements)
-    ready = shorthands.kinds(turn, features) if dictates and kind == "http" and not fault else {}
 
     def serve(batch: Sequence[Feature]) -> list[Requirement]:
         served = list(chain(*batch))
@@ -53,6 +55,18 @@ def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "
     if dictates:
         _ways_to_create(turn, "http" if kind == "http" else "command")
     repair.mend_spec(turn)
+
+
+def _dictate_data(turn: TurnContext, kind: str, features: Sequence[Feature]) -> dict[str, str]:
+    """Returns the features that are ready-made, as `shorthands.kinds` does."""
+    if kind == "http" and not turn.plan.contract.accounts:
+        turn.tried(lambda: data.write_accounts(turn))
+        repair.mend_spec(turn, whole=False)
+    ready = shorthands.kinds(turn, features) if kind == "http" else {}
+    may_save = (own for own in features if ready.get(own[0].id) not in (shorthands.ACCOUNTS, shorthands.EVENTS))
+    turn.tried(lambda: data.write_tables(turn, [" ".join(each.text for each in own) for own in may_save]))
+    repair.mend_spec(turn, whole=False)
+    return {key: each for key, each in ready.items() if each == shorthands.ACCOUNTS or tables(turn.plan)}
 
 
 def _features(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:

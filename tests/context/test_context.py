@@ -6,7 +6,7 @@ from planroom import limits
 from planroom.llm.budget import estimate
 from planroom.roles.dictation.shorthands import STANDARD
 from tests.support.command import ROOT, record
-from tests.support.replies import DATA, DESIGN, KINDS, OPERATIONS, REPAIR, TASKS, in_order, said
+from tests.support.replies import DATA, DESIGN, KINDS, OPERATIONS, REPAIR, TASKS, said
 
 FILES = {
     ".gitignore": "dist/\n*.log\n!keep.log\n",
@@ -79,7 +79,7 @@ def test_a_key_file_is_not_read_even_by_name(project, server, planroom):
 
 def test_a_table_that_only_the_existing_code_fills_is_no_fault(project, server, planroom):
     server.on(DATA, said(tables=["Invoice"]))
-    server.on(KINDS, in_order(STANDARD))
+    server.on(KINDS, said(kind=STANDARD))
     server.on(OPERATIONS, said(actions=["list", "read"]))
     assert planroom("plan", "Show invoices", "--context", "project", "--out", "run").code == 0
     assert (server.asked(REPAIR), [each.rule for each in record().plan.compilation.findings]) == ([], ["never-created"])

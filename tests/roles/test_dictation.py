@@ -2,7 +2,7 @@
 
 import pytest
 
-from planroom.roles.dictation.shorthands import ACCOUNTS, EVENTS, OTHER, STANDARD
+from planroom.roles.dictation.shorthands import ACCOUNTS, EVENTS, STANDARD
 from tests.support.command import record
 from tests.support.dictated import caller, field
 from tests.support.replies import (
@@ -11,13 +11,14 @@ from tests.support.replies import (
     KINDS,
     OPERATIONS,
     PEOPLE,
+    RECORD,
     REPAIR,
-    REPEATS,
     REQUIREMENTS,
     SERVER,
     TABLES,
     WHICH_TABLE,
     in_order,
+    kinds,
     readings,
     said,
     tell,
@@ -91,34 +92,45 @@ def test_an_app_with_screens_has_routes_only_if_it_is_said_to_have_a_server(serv
 
 
 @pytest.mark.parametrize(
-    ("sign_in", "roles", "declared"),
+    ("roles", "declared"),
     [
-        ("yes", ["Member", "front desk", "member"], ['accounts(roles=["member", "front_desk"])']),
-        ("yes", ["user"], ["accounts()"]),
-        ("no", ["member", "staff"], []),
+        (["Member", "front desk", "member"], ['accounts(roles=["member", "front_desk"])']),
+        (["user"], ["accounts()"]),
+        ([], []),
     ],
 )
-def test_accounts_come_before_the_tables_which_may_then_point_at_a_user(server, dictated, sign_in, roles, declared):
-    tell(server, sign_in=sign_in, people=roles, tables=["Egg"])
+def test_accounts_come_before_the_tables_which_may_then_point_at_a_user(server, dictated, roles, declared):
+    tell(server, people=roles, tables=["Egg"])
     plan = dictated()
     (call,) = server.asked(TABLES)
     assert [each.text for each in plan.declarations() if each.name == "accounts()"] == declared
     assert ("User" in types_offered(call), "owner: User" in plan.spec) == (bool(declared), bool(declared))
 
 
-@pytest.mark.parametrize(("sign_in", "asked"), [("yes", ["EggBox"]), ("no", ["User", "EggBox"])])
-def test_each_table_is_asked_for_once_and_accounts_bring_their_own(server, dictated, sign_in, asked):
-    tell(server, sign_in=sign_in, tables=["user", "egg box", "EggBox"])
+@pytest.mark.parametrize(("roles", "asked"), [(["member", "vet"], ["EggBox"]), ([], ["User", "EggBox", "Vets"])])
+def test_each_table_is_asked_for_once_and_accounts_bring_their_own(server, dictated, roles, asked):
+    tell(server, people=roles, tables=["user", "egg box", "EggBoxes", "Vets"])
     dictated()
     assert [call.label for call in server.asked(TABLES)] == [f"table {name}" for name in asked]
 
 
+def test_the_tables_are_those_that_a_feature_fills_in_the_order_of_the_draft(server, dictated):
+    tell(server, tables=["Coop", "Alert", "Hen"])
+    server.on(RECORD, *(said(record=name) for name in ("hens", "Sale", "none", "Coop")))
+    plan = dictated("Keep hens. Sell eggs. See sales. Keep coops.")
+    assert [each.name for each in plan.contract.tables()] == ["Coop", "Hen", "Sale"]
+
+
+def test_a_product_that_needs_no_database_gets_no_table(server, dictated):
+    server.on(DATA, said(needs_a_database=False, tables=["Weight"]))
+    assert (dictated().contract.tables(), server.asked(RECORD)) == ([], [])
+
+
 def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(server, dictated):
     server.on(DATA, said(tables=["Hen", "Egg"]))
-    egg = [field("id", "int"), field("hen_id", "Hen"), field("Laid On", "date"), field("note", optional=True)]
+    egg = [field("id", "int"), field("hen_id", "Hen"), field("Laid On", "date"), field("note")]
     egg += [field("cracked", "bool"), field("logged", "time of creation"), {"name": "state", "one_of": ["new", "sold"]}]
-    server.on(TABLES, table(field("name")), table(*egg, unique=["hen_id", "Laid On"]))
-    server.on(REPEATS, "no")
+    server.on(TABLES, table(field("name")), table(*egg, optional=["note"], never_twice=["hen_id", "Laid On"]))
     plan = dictated()
     assert texts(plan, "class")[1].split("\n    ") == [
         "class Egg(Table):",
@@ -144,25 +156,21 @@ def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(ser
     ],
 )
 def test_what_an_ordinary_user_makes_has_one_owner_which_the_caller_fills(server, dictated, fields, maker, lines):
-    tell(server, sign_in="yes", people=["member", "staff"], tables=["Hen"])
+    tell(server, people=["member", "staff"], tables=["Hen"])
     server.on(TABLES, table(field("name"), *fields, made_by=maker))
     plan = dictated()
     assert (texts(plan, "class")[0].split("\n    ")[1:], faults(plan)) == (lines, [])
 
 
-@pytest.mark.parametrize(
-    ("can_repeat", "unique"),
-    [(["no"], ['unique("name")']), (["yes", "no"], ['unique("owner", "name")']), (["yes", "yes"], [])],
-)
-def test_a_field_is_unique_only_as_far_as_it_is_said_not_to_repeat(server, dictated, can_repeat, unique):
-    tell(server, sign_in="yes", tables=["Hen"])
-    server.on(TABLES, table(field("name"), unique=["name"]))
-    server.on(REPEATS, *can_repeat)
-    assert texts(dictated(), "class")[0].split("\n    ")[3:] == unique
+@pytest.mark.parametrize(("maker", "unique"), [("member", 'unique("owner", "name")'), ("staff", 'unique("name")')])
+def test_a_private_record_is_unique_only_among_those_of_its_owner(server, dictated, maker, unique):
+    tell(server, people=["member", "staff"], tables=["Hen"])
+    server.on(TABLES, table(field("name"), made_by=maker, never_twice=["name", "no such field"]))
+    assert texts(dictated(), "class")[0].split("\n    ")[-1] == unique
 
 
 def test_a_key_to_another_table_is_never_taken_for_the_owner(server, dictated):
-    tell(server, sign_in="yes", tables=["UserGroup", "Post"])
+    tell(server, people=["user"], tables=["UserGroup", "Post"])
     server.on(TABLES, table(field("name")), table(field("group", "UserGroup")))
     assert "group: UserGroup" in texts(dictated(), "class")[1]
 
@@ -174,7 +182,7 @@ def test_names_in_another_script_stay_apart(server, dictated):
 
 
 def test_a_role_that_the_notation_cannot_take_is_mended_before_any_operation(server, plan_for):
-    tell(server, sign_in="yes", people=["walker", "owner"])
+    tell(server, people=["walker", "owner"])
     server.always(REPAIR, fenced('accounts(roles=["walker", "keeper"])'))
     second = plan_for("Weigh things").contract.accounts.roles[1]
     assert second != "owner"
@@ -182,13 +190,13 @@ def test_a_role_that_the_notation_cannot_take_is_mended_before_any_operation(ser
 
 
 def test_ready_made_features_become_shorthands_and_the_login_needs_no_call(server, plan_for):
-    tell(server, sign_in="yes", people=["member", "staff"], tables=["Hen", "Egg"])
-    server.on(KINDS, in_order(ACCOUNTS, STANDARD, STANDARD, EVENTS))
+    tell(server, people=["member", "staff"], tables=["Hen", "Egg"])
+    server.on(KINDS, *kinds(ACCOUNTS, STANDARD, STANDARD, EVENTS))
     server.on(WHICH_TABLE, said(table="Hen"), said(table="Egg"), said(table="Hen"))
     server.on(
         OPERATIONS,
         called_by("staff", actions=["delete", "create", "create"]),
-        called_by("public", actions=["create", "list"]),
+        called_by("owner", actions=["create", "list"], shared_with="the public"),
         called_by("owner"),
     )
     plan = plan_for("Log in. Keep hens. Show eggs. Hear of hens.")
@@ -204,21 +212,24 @@ def test_ready_made_features_become_shorthands_and_the_login_needs_no_call(serve
 
 def test_an_action_that_two_features_give_is_declared_once_and_serves_both(server, plan_for):
     tell(server, tables=["Hen"])
-    server.on(KINDS, in_order(STANDARD, STANDARD))
+    server.on(KINDS, *kinds(STANDARD, STANDARD))
     server.on(OPERATIONS, said(actions=["create", "list"]), said(actions=["list", "read"]))
     served = {each.operation: each.requirements for each in plan_for("Keep hens. See hens.").contract.endpoints}
     assert list(served) == ["create_hen", "list_hens", "read_hen"]
     assert (served["list_hens"], served["read_hen"]) == (["FR-001", "FR-002"], ["FR-002"])
 
 
-@pytest.mark.parametrize(
-    ("data", "offered"),
-    [({}, []), ({"sign_in": "yes"}, [{ACCOUNTS, OTHER}]), ({"tables": ["Hen"]}, [{STANDARD, EVENTS, OTHER}])],
-)
-def test_only_a_shorthand_with_something_to_stand_on_is_offered(server, dictated, data, offered):
-    tell(server, **{"tables": []} | data)
+@pytest.mark.parametrize(("roles", "is_offered"), [([], False), (["user"], True)])
+def test_the_login_is_offered_only_with_accounts(server, dictated, roles, is_offered):
+    tell(server, people=roles)
     dictated()
-    assert [set(call.form["properties"]["1"]["enum"]) for call in server.asked(KINDS)] == offered
+    assert [ACCOUNTS in call.form["properties"]["kind"]["enum"] for call in server.asked(KINDS)] == [is_offered]
+
+
+@pytest.mark.parametrize("kind", [STANDARD, EVENTS])
+def test_a_shorthand_with_no_table_to_stand_on_becomes_an_operation(server, dictated, kind):
+    server.on(KINDS, said(kind=kind))
+    assert [each.effect for each in dictated().contract.endpoints] == ["custom"]
 
 
 def test_a_feature_with_a_rule_is_never_ready_made(server, dictated):
@@ -240,8 +251,8 @@ def test_a_table_that_is_used_and_never_filled_gets_a_way_in(server, plan_for, k
 def test_a_new_feature_gets_the_table_that_it_needs_and_the_others_stay(server, plan_for, revised):
     before = plan_for()
     server.calls.clear()
-    server.on(DATA, said(tables=["Task", "Label"]))
-    server.on(KINDS, in_order(STANDARD))
+    server.on(RECORD, said(record="Label"))
+    server.on(KINDS, *kinds(STANDARD))
     server.on(WHICH_TABLE, said(table="Label"))
     after = revised("add labels")
     assert ([call.label for call in server.asked(TABLES)], server.asked(PEOPLE)) == (["table Label"], [])
@@ -250,9 +261,9 @@ def test_a_new_feature_gets_the_table_that_it_needs_and_the_others_stay(server, 
 
 
 def test_a_route_has_its_caller_its_inputs_its_rule_and_its_refusals(server, dictated):
-    tell(server, sign_in="yes", tables=["Hen"])
+    tell(server, people=["user"], tables=["Hen"])
     route = {"name": "Feed Hen", "does": "Adds the grams.", "method": "PUT", "path": "/hens/{hen_id}/meals/{meal}"}
-    route["inputs"] = [field("note", optional=True), field("grams", "int")]
+    route |= {"inputs": [field("note"), field("grams", "int")], "optional": ["note"]}
     route["refuses"] = [{"when": "it has had 3 meals", "error": "Conflict"}]
     server.on(OPERATIONS, called_by("signed", returns="list[Hen]", **route))
     plan = dictated()

@@ -7,8 +7,8 @@ from tests.support.forms import tag
 _READY = {stubs.LOGIN: shorthands.ACCOUNTS, stubs.TASKS: shorthands.STANDARD, stubs.EVENTS: shorthands.EVENTS}
 
 
-def field(name, kind="str", optional=False):
-    return {"name": name, "type": kind, "optional": optional}
+def field(name, kind="str"):
+    return {"name": name, "type": kind}
 
 
 def caller(fields, word):
@@ -16,23 +16,26 @@ def caller(fields, word):
     return next((each for each in fields.get("who", {}).get("enum", ()) if word in each), None)
 
 
-def kind_of(wish, offered):
-    return _READY[wish] if _READY.get(wish) in offered else shorthands.OTHER
+def people(request, fields):
+    return {"people": ["user"] * ("auth" in request.text)}
 
 
-def asks_for_a_kind(node):
-    return shorthands.OTHER in node.get("enum", ())
+def kind(request, fields):
+    ready = (kind for wish, kind in _READY.items() if wish in request.instruction and kind in fields["kind"]["enum"])
+    return {"kind": next(ready, shorthands.OTHER)}
 
 
 def data(request, fields):
-    wishes = request.items("FR-").values()
-    tables = ["Task"] if stubs.TASKS in wishes or stubs.EVENTS in wishes else []
-    return {"sign_in": "yes" if stubs.LOGIN in wishes else "no", "people": ["user"], "tables": tables}
+    return {"needs_a_database": True, "tables": ["Task"] * ("notifications" in request.text)}
+
+
+def record(request, fields):
+    return {"record": "Task" if stubs.TASKS in request.instruction else "none"}
 
 
 def table(request, fields):
-    own = [field("title"), field("due", "date", optional=True), {"name": "state", "one_of": ["open", "done"]}]
-    return {"fields": own, "unique": []}
+    own = [field("title"), field("due", "date"), {"name": "state", "one_of": ["open", "done"]}]
+    return {"fields": own, "optional": ["due"], "never_twice": []}
 
 
 def shorthand(request, fields):
@@ -43,4 +46,5 @@ def operation(request, fields):
     text = next(iter(request.features.values()), tag(request.instruction))
     way_in = {"method": "POST", "path": f"/{tag(text)}", "who": caller(fields, "anyone")}
     rest = {"runs": {"when": "a weight arrives"}, "inputs": [field("weight", "int")], "returns": "int", "refuses": []}
+    rest["optional"] = []
     return {"name": f"do_{tag(text)}", "does": stubs.rule_for(text), **way_in, **rest}

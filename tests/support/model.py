@@ -47,8 +47,6 @@ def _for_subject(request, subject, node):
         return {"says": [subject], "so": _wishes(subject)}
     if set(node.get("enum", ())) == {"yes", "no"}:
         return _concern(request, subject)
-    if dictated.asks_for_a_kind(node):
-        return dictated.kind_of(subject, node["enum"])
     return fill(node, subject)
 
 
@@ -108,7 +106,9 @@ STEPS = {
     "approach": _design,
     "parts": _design,
     "flows": _workings,
-    "sign_in": dictated.data,
+    "people": dictated.people,
+    "function": dictated.kind,
+    "record": dictated.record,
     "tables": dictated.data,
     "fields": dictated.table,
     "table": dictated.shorthand,

@@ -10,8 +10,8 @@ from tests.support.stubs import fenced
 FATES, REQUIREMENTS, OUTLINE = Step("fates for *"), Step("requirements for *"), Step("outline")
 QUESTIONS, EDITS, EXTENT = Step("opening questions"), Step("edits"), Step("removal of *")
 CONCERNS, STACK, DESIGN, HARD_QUESTIONS = Step("concerns for *"), Step("stack"), Step("design"), Step("hard questions")
-SERVER, PEOPLE, TABLES, REPEATS = Step("server"), Step("people"), Step("table [A-Z]*"), Step("repeats in *")
-FEATURES, KINDS, WHICH_TABLE = Step("features for *"), Step("kinds for *"), Step("table of *")
+SERVER, PEOPLE, TABLES, RECORD = Step("server"), Step("people"), Step("table [A-Z]*"), Step("record")
+FEATURES, KINDS, WHICH_TABLE = Step("features for *"), Step("kind of *"), Step("table of *")
 DECISIONS, FLOWS, DATA, OPERATIONS = Step("decisions for *"), Step("flows"), Step("data"), Step("operations for *")
 TASKS, TESTS, SNIPPETS = Step("tasks for FR-*"), Step("tests for *"), Step("hard parts")
 ASKS, EXCLUSIONS = Step("asks for *"), Step("exclusions for *")
@@ -60,6 +60,11 @@ def _holds(made, wanted):
 def in_order(*values):
     """A reply that gives these values for the subjects that the call asks about."""
     return lambda call: said(**dict(zip(call.form["properties"], values, strict=True)))(call)
+
+
+def kinds(*values):
+    """The replies for KINDS, one for each feature."""
+    return [said(kind=each) for each in values]
 
 
 def readings(*wishes):

@@ -1,7 +1,7 @@
 """What the forms for data and for operations share."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from planroom.llm import briefing
@@ -13,7 +13,6 @@ from planroom.plan.model import Plan
 from planroom.plan.names import identifier
 from planroom.roles.context import TurnContext
 from planroom.roles.repair import fresh_errors
-from planroom.roles.views import Upto
 from planroom.spec.contract import USERS
 
 PLAIN_TYPES = ["str", "int", "float", "Decimal", "bool", "date", "datetime", "Url", "Email", "list[str]"]
@@ -34,9 +33,9 @@ def tables(plan: Plan) -> list[str]:
 
 
 def about_tables(turn: TurnContext, step: str, **values: Any) -> Prompt:
-    """Only the tables are shown, so that all the calls about operations begin alike."""
+    """Only the idea and its tables are shown. Given the whole plan, a small model retells it in each answer."""
     shown = briefing.block("TABLES", (each.text for each in turn.plan.declarations() if each.kind == "class"))
-    return turn.about_plan(f"dictation/{step}", Upto.DECISIONS, [shown, ""], **values)
+    return turn.prompt(f"dictation/{step}", [*turn.idea, ""], [shown, ""], **values)
 
 
 def declare(
@@ -53,7 +52,7 @@ def declare(
             raise Unusable(fresh[0].message.rstrip("."))
         return text
 
-    return plan.declare(turn.form_for(checked, label, prompt, reply, tokens, shows_example=True, **OPTIONAL))
+    return plan.declare(turn.form_for(checked, label, prompt, reply, tokens, **OPTIONAL))
 
 
 def name_of(text: str, place: int, noun: str) -> str:
@@ -61,7 +60,7 @@ def name_of(text: str, place: int, noun: str) -> str:
     return identifier(text, noun) if identifier(text, "") else f"{noun}_{place}"
 
 
-def annotated(fields: Iterable[Any]) -> dict[str, str]:
+def annotated(fields: Iterable[Any], optional: Collection[str]) -> dict[str, str]:
     """By name, the annotation of each field or input. A key is written without its `_id`."""
     found = {}
     for place, said in enumerate(fields, 1):
@@ -73,5 +72,6 @@ def annotated(fields: Iterable[Any]) -> dict[str, str]:
             found[name] = 'datetime = Field(filled="now")'
         else:
             name = name if said.type in (*PLAIN_TYPES, "Path", "Upload") else name.removesuffix("_id")
-            found[name] = "bool = False" if said.type == "bool" else said.type + " | None = None" * said.optional
+            may_be_left_out = " | None = None" * (said.name in optional)
+            found[name] = "bool = False" if said.type == "bool" else said.type + may_be_left_out
     return found

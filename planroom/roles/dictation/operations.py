@@ -46,14 +46,15 @@ def _form(plan: Plan, kind: str) -> Type:
         name=Text,
         does=Text,
         **start,
-        inputs=(some(form("Input", name=Text, type=choice(types), optional=(bool, False)), 0, _MOST_INPUTS), []),
+        inputs=(some(form("Input", name=Text, type=choice(types)), 0, _MOST_INPUTS), []),
+        optional=(some(Text, 0, _MOST_INPUTS), []),
         returns=choice(results),
         refuses=(some(form("Refusal", when=Text, error=choice(_REFUSALS)), 0, _MOST_REFUSALS), []),
     )
 
 
 def _text(plan: Plan, kind: str, said: Any) -> str:
-    name, inputs = name_of(said.name, len(plan.contract.endpoints) + 1, "do"), annotated(said.inputs)
+    name, inputs = name_of(said.name, len(plan.contract.endpoints) + 1, "do"), annotated(said.inputs, said.optional)
     while any(each.operation == name for each in plan.contract.endpoints):
         name += "_too"
     if kind == "http":

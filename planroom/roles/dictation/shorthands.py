@@ -1,33 +1,32 @@
 """The ready-made operations: logins, standard operations and event streams."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from planroom.llm.budget import Prompt
-from planroom.llm.forms import Type, choice, form, some
+from planroom.llm.forms import Text, Type, choice, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.items import Requirement
 from planroom.plan.model import Plan
-from planroom.roles.context import Subject, TurnContext
-from planroom.roles.dictation.common import CHOICE_TOKENS, about_tables, declare, quoted, tables
+from planroom.roles.context import TurnContext
+from planroom.roles.dictation.common import CHOICE_TOKENS, declare, quoted, tables
 
-ACCOUNTS, STANDARD, EVENTS = "signing up or logging in", "plain CRUD on records", "real-time updates"
-OTHER = "another action"
+ACCOUNTS, STANDARD, EVENTS, OTHER = "password login", "basic CRUD", "push notification", "custom logic"
 _ACTIONS, _READS = ["create", "list", "read", "update", "delete"], ("list", "read")
 
 
 def kinds(turn: TurnContext, features: Sequence[Sequence[Requirement]]) -> dict[str, str]:
     """By the ID of its first requirement, each feature that is ready-made. One with a rule never is."""
-    plan = turn.plan
-    offered = [ACCOUNTS] * bool(plan.contract.accounts) + [STANDARD, EVENTS] * bool(tables(plan))
-    plain = [own for own in features if offered and not any(each.is_rule for each in own)]
-    subjects = [Subject(own[0].id, choice([*offered, OTHER]), " ".join(each.text for each in own)) for own in plain]
+    offered = [*[ACCOUNTS] * bool(turn.plan.contract.accounts), EVENTS, STANDARD, OTHER]
+    reply = form("Kind", function=Text, kind=choice(offered))  # a small model is right only after it names the function
 
-    def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("dictation/kinds", subjects=batch)
+    def kind_of(feature: Sequence[Requirement]) -> str:
+        prompt = turn.prompt("dictation/kind", wish=" ".join(each.text for each in feature))
+        said = turn.tried(lambda: turn.form(f"kind of {feature[0].id}", prompt, reply, CHOICE_TOKENS, **OPTIONAL))
+        return said.kind if said else OTHER
 
-    return {key: kind for key, kind in turn.each("kinds", subjects, prompt, 12).items() if kind != OTHER}
+    found = {own[0].id: kind_of(own) for own in features if not any(each.is_rule for each in own)}
+    return {key: kind for key, kind in found.items() if kind != OTHER}
 
 
 def write(turn: TurnContext, kind: str, label: str, wish: str, table: str = "", via: str = "http") -> list[str]:
@@ -36,26 +35,28 @@ def write(turn: TurnContext, kind: str, label: str, wish: str, table: str = "", 
     if kind == ACCOUNTS:
         return ["accounts()"]
     table = table or _table_for(turn, label, wish)
-    policies = _policies(plan, table)
+    writers, readers = _callers(plan, table)
     fields: dict[str, Type] = {"actions": some(choice(_ACTIONS), 1, len(_ACTIONS))} if kind == STANDARD else {}
-    fields |= {"who": choice(policies)} if policies else {}
+    fields |= {"who": choice(writers)} if writers else {}
+    fields |= {"shared_with": choice(readers)} if readers and kind == STANDARD else {}
     if not fields:
         return plan.declare(f"events({table})")
     earlier: list[str] = []
 
     def text(said: Any) -> str:
-        readers, writers = policies[said.who] if policies else ("", "")
+        who = writers[said.who] if writers else ""
         if kind == EVENTS:
-            return f"events({table}, who={quoted(readers)})"
+            return f"events({table}, who={quoted(who)})"
+        reader = (readers[said.shared_with] if readers else "") or who
         declared = _declared_actions(plan, table)
         earlier[:] = [declared[each] for each in said.actions if each in declared]
         by_caller: dict[str, list[str]] = {}
         for action in (each for each in _ACTIONS if each in said.actions and each not in declared):
-            by_caller.setdefault(readers if action in _READS else writers, []).append(action)
+            by_caller.setdefault(reader if action in _READS else who, []).append(action)
         return "\n\n".join(map(partial(_standard, table, via), by_caller.items()))
 
     step = "crud" if kind == STANDARD else "live updates"
-    prompt = about_tables(turn, step, table=table, wish=wish, callers=list(policies))
+    prompt = turn.prompt(f"dictation/{step}", table=table, wish=wish, callers=list(writers))
     return declare(turn, label, prompt, form("Ready", **fields), CHOICE_TOKENS, text) + earlier
 
 
@@ -63,23 +64,18 @@ def _table_for(turn: TurnContext, label: str, wish: str) -> str:
     names = tables(turn.plan)
     if len(names) == 1:
         return names[0]
-    reply, prompt = form("Which", table=choice(names)), about_tables(turn, "which table", wish=wish)
+    reply, prompt = form("Which", table=choice(names)), turn.prompt("dictation/which table", wish=wish, names=names)
     return str(turn.form(f"table of the {label}", prompt, reply, CHOICE_TOKENS, **OPTIONAL).table)
 
 
-def _policies(plan: Plan, table: str) -> dict[str, tuple[str, str]]:
-    """Who reads and who writes, by the words in which that is offered. None lets a user change another's record."""
+def _callers(plan: Plan, table: str) -> tuple[dict[str, str], dict[str, str]]:
+    """Who writes, and who else reads, by the words in which each is offered. No user may change another's record."""
     accounts, entity = plan.contract.accounts, plan.contract.record(table)
     if not accounts or not entity:
-        return {}
-    roles = {f"only {role}": (role, role) for role in accounts.roles[1:]}
-    if entity.owner_column():
-        shared = {
-            "its owner, and all users see it": ("user", "owner"),
-            "its owner, and it is public": ("anyone", "owner"),
-        }
-        return {"only its owner": ("owner", "owner"), **shared, **roles}
-    return {"any signed-in user": ("user", "user"), **roles, "anyone, with no login": ("anyone", "anyone")}
+        return {}, {}
+    ordinary = {"its owner": "owner"} if entity.owner_column() else {"any user": "user"}
+    roles = {f"only {role}": role for role in accounts.roles[1:]}
+    return ordinary | roles, {"not said": "", "all users": "user", "the public": "anyone"}
 
 
 def _declared_actions(plan: Plan, table: str) -> dict[str, str]:
