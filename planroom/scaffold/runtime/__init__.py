@@ -1,1 +1,3 @@
-"""Modules that a scaffolded project gets as they are. They import nothing of Planroom."""
+"""What every project of this kind shares. Nothing here depends on the spec."""
+
+PACKAGE = __name__.partition(".")[0]

@@ -2,24 +2,62 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NoReturn, get_args
+from pathlib import Path
+from typing import Any, Literal, NoReturn
 
-from .encoding import public, result_type
-from .errors import Exit, Invalid, Refusal
-from .values import bare, fields_of, from_text
+from .calls import TOKEN_VARIABLE, Input, Operation
+from .errors import Exit, Invalid, Refusal, SetupError
+from .files import Download, Upload
 
 _COMMAND = "the command"  # no input can have this name
+Prints = Literal["json", "text", "file", "lines"]
 
 
 @dataclass
 class Command:
-    operation: Callable[..., Any]
-    prints: Literal["json", "text", "file"] = "json"
-    takes: Literal["", "caller", "any caller", "token"] = ""
-    refusing: tuple[tuple[type[Exception], str, int], ...] = ()
+    operation: Operation
+    prints: Prints = "json"
+
+    def _show(self, result: Any) -> Any:
+        return result if self.prints == "file" else self.operation.as_json(result)
+
+    def _print(self, shown: Any) -> None:
+        is_ascii = sys.stdout.encoding.lower() != "utf-8"
+        if shown is None:
+            return
+        if self.prints == "file":
+            sys.stdout.buffer.write(shown.content if isinstance(shown, Download) else Path(shown).read_bytes())
+        elif self.prints != "json" and isinstance(shown, str):
+            print(shown, end="\n" if shown and not shown.endswith("\n") else "", flush=True)
+        else:
+            print(json.dumps(shown, indent=2 if self.prints == "json" else None, ensure_ascii=is_ascii), flush=True)
+
+    def run(self, words: dict[str, Any]) -> int:
+        operation, token = self.operation, os.environ.get(TOKEN_VARIABLE, "")
+        operation.admit(token)
+        arguments = operation.read(
+            {each.name: _value(each, words[each.name]) for each in operation.inputs if each.name in words}
+        )
+        try:
+            with operation.refusals(), operation.around():
+                if self.prints == "lines":
+                    for entry in operation.stream(arguments, token, self._show):
+                        self._print(entry)
+                else:
+                    self._print(operation.perform(arguments, token, self._show))
+        except Exit as ending:
+            self._print(ending.result)
+            return ending.code
+        return 0
+
+
+def _value(wanted: Input, given: Any) -> Any:
+    words = given if isinstance(given, list) else [given]
+    return wanted.from_words([Path(each) for each in words] if wanted.entry is Upload else words)
 
 
 class Parser(argparse.ArgumentParser):
@@ -38,54 +76,41 @@ class Program:
 
     def add(self, name: str, summary: str | None, command: Command) -> argparse.ArgumentParser:
         """With no summary, --help does not list it."""
-        listed: dict[str, Any] = {} if summary is None else {"help": summary.replace("%", "%%")}
+        listed: dict[str, Any] = {} if summary is None else {"help": summary.replace("%", "%%"), "description": summary}
         parser = self._commands.add_parser(name, **listed)
         parser.set_defaults(**{_COMMAND: command})
         return parser
 
-    def parse(self, words: list[str]) -> tuple[Command, dict[str, Any]]:
-        """A command's name may have several words, and the longest one wins."""
+    def _run(self, words: list[str]) -> int:
+        # A command's name may have several words, and the longest one wins.
         sizes = [size for size in range(2, len(words) + 1) if " ".join(words[:size]) in self._commands.choices]
         if sizes:
             words = [" ".join(words[: sizes[-1]]), *words[sizes[-1] :]]
         given = vars(self._parser.parse_args(words))
-        command = given.pop(_COMMAND)
-        return command, {name: _argument(value, fields_of(command.operation)[name]) for name, value in given.items()}
+        command: Command = given.pop(_COMMAND)
+        return command.run(given)
 
-    def main(self, words: list[str], run: Callable[[Command, dict[str, Any]], Any]) -> int:
-        """Prints what `run` gives, and returns the exit code."""
-        try:
-            command, arguments = self.parse(words)
-            try:
-                result, code = run(command, arguments), 0
-            except Exit as ending:
-                result, code = ending.result, ending.code
-            _show(command, result)
-        except Refusal as refusal:
-            return _fail(refusal.code, str(refusal), 2)
-        except OSError as error:
-            return _fail(Invalid.code, str(error), 2)
-        except NotImplementedError as error:
-            return _fail("not_built", f"{error} is not written yet.", 1)
-        return code
+    def main(self, words: list[str]) -> int:
+        return reporting(lambda: self._run(words))
 
 
-def _argument(given: str | bool | list[str], kind: Any) -> Any:
-    if isinstance(given, list):
-        return [from_text(each, get_args(bare(kind))[0]) for each in given]
-    return from_text(given, kind) if isinstance(given, str) else given
-
-
-def _show(command: Command, result: Any) -> None:
-    if result is None:
-        return
-    if command.prints == "file":
-        sys.stdout.buffer.write(result.read_bytes())
-    elif command.prints == "text":
-        print(result, end="\n" if result and not result.endswith("\n") else "")
-    else:
-        shown = public(result, result_type(command.operation))
-        print(json.dumps(shown, indent=2, ensure_ascii=sys.stdout.encoding.lower() != "utf-8"))
+def reporting(work: Callable[[], int | None]) -> int:
+    """The exit code. What went wrong is one line on stderr."""
+    try:
+        return work() or 0
+    except Refusal as refusal:
+        return _fail(refusal.code, refusal.message, 2)
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (OSError, UnicodeError) as error:
+        return _fail(Invalid.code, str(error), 2)
+    except SetupError as error:
+        return _fail("not_set_up", str(error), 1)
+    except NotImplementedError as error:
+        return _fail("not_built", f"{error} is not written yet.", 1)
+    except KeyboardInterrupt:
+        return 130
 
 
 def _fail(code: str, message: str, exit_code: int) -> int:

@@ -1,190 +1,178 @@
-"""Opens the SQLite database, and reads and writes single records."""
+"""Transactions. One that runs a rule is the only writer, so what the rule has read is still so when it saves."""
 
-import json
-import os
-import re
-import secrets
-import sqlite3
+import asyncio
+import atexit
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from datetime import UTC, date, datetime
-from decimal import Decimal
-from pathlib import Path, PurePath
+from contextlib import contextmanager
 from typing import Any, Literal
-from uuid import UUID
 
-from .encoding import public
-from .errors import Conflict, Exit, Forbidden, Invalid, NotFound
-from .values import OMITTED, read
+import sqlalchemy as sa
+from sqlalchemy import exc
+from sqlalchemy.orm import Session, SessionTransaction
 
-PACKAGE = Path(__file__).parent
-SCHEMA = (PACKAGE / "schema.sql").read_text("utf-8")
-_CONFLICTS = (sqlite3.SQLITE_CONSTRAINT_UNIQUE, sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY)
+from . import changes, migrating, records, settings
+from .calls import Finish, Operation, Wait, one_by_one
+from .engines import WAIT_SECONDS, is_postgresql, new_engine, refusal_for
+from .errors import Exit
 
-Rule = Callable[[sqlite3.Connection, Any], None]
-rules: dict[str, Rule] = {}  # by table
-watchers: list[Callable[[str, dict[str, Any]], None]] = []  # each is told of every saved event, and its record's keys
-
-sqlite3.register_adapter(date, date.isoformat)
-# In one zone, times compare rightly as text.
-sqlite3.register_adapter(datetime, lambda moment: read(moment, datetime, "A time").astimezone(UTC).isoformat())
-sqlite3.register_adapter(Decimal, str)
-sqlite3.register_adapter(UUID, str)
-sqlite3.register_adapter(type(PACKAGE), PurePath.as_posix)
-sqlite3.register_converter("DATE", lambda raw: date.fromisoformat(raw.decode()[:10]))
-sqlite3.register_converter("DATETIME", lambda raw: read(raw.decode(), datetime, "A time"))
-sqlite3.register_converter("BOOLEAN", lambda raw: raw != b"0")
-sqlite3.register_converter("DECIMAL", lambda raw: Decimal(raw.decode()))
-sqlite3.register_converter("UUID", lambda raw: UUID(raw.decode()))
-sqlite3.register_converter("JSON", json.loads)
+# alone     No other transaction writes meanwhile.
+# shared    For a plain write with no rule. On PostgreSQL, these run side by side.
+# on write  It is alone from its first write on. Until then it holds nobody up.
+# never     It only reads.
+Lock = Literal["alone", "shared", "on write", "never"]
+_engines: list[sa.Engine] = []
+_opening = threading.Lock()
 
 
-def now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
+class Database(Session):
+    """A SQLAlchemy session. An operation's is committed when it returns, and rolled back if it raises."""
+
+    def lock(self, kind: Literal["alone", "shared"] = "alone") -> None:
+        """Keeps other writers out until the next commit. Records that were read before are read again."""
+        if not self.connection().info["locked"]:
+            self.flush()
+            _lock(self.connection(), kind)
+            self.expire_all()
 
 
-class Connection(sqlite3.Connection):
-    """The triggers in schema.sql tell it of each write, so no query goes round a rule or an event."""
+class _NeedsLock(BaseException):
+    """No `except Exception` in a rule may swallow it."""
 
-    def __init__(self, *given: Any, **named: Any) -> None:
-        super().__init__(*given, **named)
-        self.row_factory = sqlite3.Row
-        self._written: list[tuple[str, Any]] = []
-        self._events: list[tuple[str, str]] = []
-        self.create_function("written", 2, lambda *row: self._written.append(row))
-        self.create_function("announce", 2, lambda *event: self._events.append(event))
-        self.create_function("regexp", 2, lambda pattern, text: text is None or bool(re.search(pattern, text)))
-        self.executescript(f"PRAGMA foreign_keys = ON;\n{SCHEMA}")
 
-    def commit(self) -> None:
-        for table, record_id in dict.fromkeys(self._written):
-            if record := find(self, table, record_id):
-                rules[table](self, record)
-        super().commit()
-        events, self._written, self._events = self._events, [], []
-        for event, keys in events:
-            for watcher in watchers:
-                watcher(event, json.loads(keys))
+def _lock(connection: sa.Connection, kind: Lock) -> None:
+    if connection.info["locked"]:
+        return
+    connection.info["locked"] = True
+    if is_postgresql(connection):
+        connection.exec_driver_sql(
+            f"SELECT set_config('lock_timeout', '{WAIT_SECONDS}s', true), set_config('app.noting', 'on', true), "
+            f"pg_advisory_xact_lock{'_shared' if kind == 'shared' else ''}({migrating.WRITERS})"
+        )
+    else:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
 
-    def rollback(self) -> None:
-        super().rollback()
-        self._written, self._events = [], []
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> Literal[False]:
-        try:
-            if kind in (None, Exit):
-                self.commit()
-        finally:
-            self.rollback()
-        return False
+@sa.event.listens_for(Database, "after_begin")
+def _begin(db: Database, begun: SessionTransaction, connection: sa.Connection) -> None:
+    if not begun.nested:
+        connection.info.update(lock=db.info["lock"], locked=False)
+        if db.info["lock"] in ("alone", "shared"):
+            _lock(connection, db.info["lock"])
+
+
+def _before_statement(connection: sa.Connection, _: object, statement: str, *__: object) -> None:
+    if connection.info.get("locked") is False and statement.lstrip()[:6].upper() != "SELECT":
+        if connection.info["lock"] == "never":
+            raise _NeedsLock
+        _lock(connection, "alone")
+
+
+sa.event.listen(Database, "before_flush", lambda db, *_: records.check_changes(db))
+sa.event.listen(Database, "after_flush", lambda db, _: records.remember_saved(db))
+
+
+@sa.event.listens_for(Database, "before_commit")
+def _before_commit(db: Database) -> None:
+    records.notice_inner_changes(db)
+    db.flush()
+    if changes.watched and not db.in_nested_transaction() and db.connection().info["locked"]:
+        changes.settle(db)
+
+
+def engine() -> sa.Engine:
+    """The first call applies any migrations that are due."""
+    with _opening:
+        if not _engines:
+            address = settings.service().database_url
+            migrating.bring_up_to_date(address)
+            new = new_engine(address)
+            if not is_postgresql(new):
+                sa.event.listen(new, "connect", changes.note_on_sqlite)
+            sa.event.listen(new, "before_cursor_execute", _before_statement)
+            sa.event.listen(new, "checkin", lambda _, entry: entry.info.pop("locked", None))
+            _engines.append(new)
+        return _engines[0]
+
+
+@atexit.register
+def close() -> None:
+    while _engines:
+        _engines.pop().dispose()
 
 
 @contextmanager
-def transaction(path: str | Path | None = None) -> Iterator[sqlite3.Connection]:
+def _plain_refusals() -> Iterator[None]:
+    try:
+        yield
+    except exc.SQLAlchemyError as error:
+        if refusal := refusal_for(error):
+            raise refusal from error
+        raise
+
+
+@contextmanager
+def transaction(lock: Lock = "alone") -> Iterator[Database]:
     """Saves all that its block does, or nothing. What the tables refuse becomes a Refusal."""
-    path = path or os.environ.get(f"{PACKAGE.name.upper()}_DATABASE") or f"{PACKAGE.name}.db"
-    with closing(Connection(path, timeout=30, detect_types=sqlite3.PARSE_DECLTYPES)) as db:
+    with _plain_refusals(), Database(engine(), expire_on_commit=False, info={"lock": lock}) as db:
+        db.connection()
         try:
-            with db:
-                yield db
-        except sqlite3.IntegrityError as error:
-            raise (Conflict if error.sqlite_errorcode in _CONFLICTS else Invalid)(str(error)) from error
-        except (OverflowError, UnicodeEncodeError) as error:
-            raise Invalid("A value cannot be stored.") from error
+            yield db
+        except Exit:
+            db.commit()
+            raise
+        db.commit()
 
 
-def lock(db: sqlite3.Connection) -> None:
-    """Keeps other writers out, so that what a rule has checked is still so when the change is saved."""
-    if not db.in_transaction:
-        db.execute("BEGIN IMMEDIATE")
+class Transaction(Operation):
+    """An operation whose context is the database, and then whatever `caller` makes of the token."""
+
+    def __init__(
+        self,
+        work: Callable[..., Any],
+        *,
+        lock: Lock,
+        caller: Callable[[Database, str], Any] | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(work, **options)
+        self.lock, self.caller = lock, caller
+
+    def _context(self, db: Database, token: str) -> list[Any]:
+        return [db, self.caller(db, token)] if self.caller else [db]
+
+    def admit(self, token: str) -> None:
+        if self.caller:
+            with transaction("never") as db:
+                self.caller(db, token)
+
+    def _settle(self, context: Sequence[Any]) -> None:
+        context[0].flush()
+
+    def perform(self, arguments: dict[str, Any], token: str, finish: Finish, wait: Wait = asyncio.run) -> Any:
+        try:
+            with transaction(self.lock) as db:
+                return self._finished(self._context(db, token), arguments, finish, wait)
+        except _NeedsLock:  # a GET that writes after all, as when it counts a visit
+            self.lock = "alone"
+            return self.perform(arguments, token, finish, wait)
+
+    def stream(self, arguments: dict[str, Any], token: str, finish: Finish) -> Iterator[Any]:
+        """It holds neither a lock nor a connection between two entries, and ends with the caller's token."""
+        with transaction("on write") as db:
+            entries = one_by_one(self.work(*self._context(db, token), **arguments))
+            for entry in entries:
+                db.flush()
+                shown = finish(entry)
+                db.commit()
+                yield shown
+                self.admit(token)
 
 
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+def operation(**options: Any) -> Callable[[Callable[..., Any]], Operation]:
+    return lambda work: Transaction(work, **options)
 
 
-def _given(values: dict[str, Any], lacking: Any) -> dict[str, Any]:
-    return {_quoted(name): value for name, value in values.items() if value is not lacking}
-
-
-def as_json(value: Any) -> Any:
-    """For a column that holds a list, a dict or a value."""
-    return value if value is None or value is OMITTED else json.dumps(public(value))
-
-
-def without(record: dict[str, Any], *hidden: str) -> Any:
-    return {name: value for name, value in record.items() if name not in hidden}
-
-
-def find(db: sqlite3.Connection, table: str, value: Any, column: str = "id") -> Any:
-    """The record, or None."""
-    row = db.execute(f"SELECT * FROM {_quoted(table)} WHERE {_quoted(column)} = ?", [value]).fetchone()
-    return row and dict(row)
-
-
-def fetch(db: sqlite3.Connection, table: str, value: Any, column: str = "id") -> Any:
-    record = find(db, table, value, column)
-    if not record:
-        raise NotFound(f"There is no such record in {table}.")
-    return record
-
-
-def require_match(record: dict[str, Any], values: dict[str, Any]) -> None:
-    """A record is not found under another record's path."""
-    if any(value not in (None, record[name]) for name, value in values.items()):
-        raise NotFound("There is no such record here.")
-
-
-def has_role(db: sqlite3.Connection, caller: Any, *roles: str) -> bool:
-    user = find(db, "users", caller)
-    return bool(user) and user["role"] in roles
-
-
-def allow(is_allowed: bool, message: str = "The record belongs to another user.") -> None:
-    if not is_allowed:
-        raise Forbidden(message)
-
-
-def select(
-    db: sqlite3.Connection,
-    table: str,
-    where: dict[str, Any],
-    limit: int | None = None,
-    offset: int | None = None,
-    on_day: dict[str, date | None] | None = None,
-    held_by: dict[str, Any] | None = None,
-    order: Sequence[str] = (),
-) -> list[Any]:
-    """A filter that is None is not applied. One column of `held_by` must match. Ties go to the newest."""
-    terms = {f"{name} = ?": value for name, value in _given(where, None).items()}
-    terms |= {f"substr({name}, 1, 10) = ?": day for name, day in _given(on_day or {}, None).items()}
-    holders = " OR ".join(f"{_quoted(name)} = ?" for name in held_by or {})
-    query = f"SELECT * FROM {_quoted(table)} WHERE {' AND '.join(terms) or 1} AND ({holders or 1})"
-    query += f" ORDER BY {', '.join([*order, '_rowid_ DESC'])} LIMIT ? OFFSET ?"
-    given = [*terms.values(), *(held_by or {}).values(), -1 if limit is None else limit, offset or 0]
-    return [dict(row) for row in db.execute(query, given)]
-
-
-def insert(db: sqlite3.Connection, table: str, values: dict[str, Any]) -> Any:
-    """A value that is OMITTED takes the column's default."""
-    given = _given(values, OMITTED)
-    row = f"({', '.join(given)}) VALUES ({', '.join('?' * len(given))})" if given else "DEFAULT VALUES"
-    inserted = db.execute(f"INSERT INTO {_quoted(table)} {row}", list(given.values()))
-    return fetch(db, table, inserted.lastrowid, "_rowid_")
-
-
-def update(db: sqlite3.Connection, table: str, record_id: Any, values: dict[str, Any]) -> Any:
-    """A value that is OMITTED is left as it was."""
-    if given := _given(values, OMITTED):
-        changes = ", ".join(f"{name} = ?" for name in given)
-        db.execute(f"UPDATE {_quoted(table)} SET {changes} WHERE id = ?", [*given.values(), record_id])
-    return fetch(db, table, record_id)
-
-
-def delete(db: sqlite3.Connection, table: str, value: Any, column: str = "id") -> None:
-    db.execute(f"DELETE FROM {_quoted(table)} WHERE {_quoted(column)} = ?", [value])
-
-
-def unused_code(db: sqlite3.Connection, table: str, column: str, length: int = 10) -> str:
-    code = secrets.token_hex(length)[:length]
-    return unused_code(db, table, column, length) if find(db, table, code, column) else code
+def check_health() -> None:
+    with transaction("never") as db:
+        db.execute(sa.select(1))

@@ -5,8 +5,14 @@ from contextlib import contextmanager
 
 
 class Refusal(Exception):
+    """Nothing of the call is saved. Its message is shown to the caller."""
+
     code = "invalid"
     status = 422
+
+    @property
+    def message(self) -> str:
+        return str(self) or self.code.replace("_", " ").capitalize() + "."
 
 
 class Invalid(Refusal, ValueError):
@@ -35,6 +41,27 @@ class Conflict(Refusal):
     status = 409
 
 
+class BodyTooLarge(Refusal):
+    code = "too_large"
+    status = 413
+
+
+class TooManyLogins(Refusal):
+    code = "too_many_logins"
+    status = 429
+
+
+class Unavailable(Refusal):
+    """The database is busy or out of reach, so the call may be tried again."""
+
+    code = "unavailable"
+    status = 503
+
+
+class SetupError(Exception):
+    """A setting or the database keeps the program from working. Its message is for the operator."""
+
+
 class Exit(Exception):
     """Ends a command with an exit code of its own. Its result is still printed, and its changes are saved."""
 
@@ -54,8 +81,3 @@ def refusing(kind: type[Exception], code: str, status: int) -> Iterator[None]:
         refusal = Refusal(str(error))
         refusal.code, refusal.status = code, status
         raise refusal from error
-
-
-def require(condition: bool, message: str) -> None:
-    if not condition:
-        raise Invalid(message)

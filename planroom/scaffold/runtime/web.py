@@ -1,64 +1,202 @@
-"""What every route shares: the bearer token, and one form for refusals."""
+"""Serves operations over HTTP. Each request is one transaction, in a thread of its own."""
 
-from collections.abc import Callable
-from typing import Annotated, Any
+import json
+import logging
+import re
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import quote
 
-from fastapi import Depends, FastAPI, Request
+import uvicorn
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.openapi.utils import get_openapi
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, StreamingResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
-from .errors import Invalid, Refusal
-from .values import OMITTED
+from . import PACKAGE, settings
+from .calls import Operation
+from .errors import BodyTooLarge, Invalid, NotFound, Refusal, SetupError
+from .files import Download
+from .middleware import Guard
+from .requests import bearer_token, given_inputs, refused
+
+Feed = Callable[[Callable[[], Any]], AsyncIterator[str]]
+_PARAMETER = re.compile(r"\{([^/{}]*)\}")
+_CODES = {404: "no_such_route", 405: "method_not_allowed", BodyTooLarge.status: BodyTooLarge.code}
+_STREAM_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+log = logging.getLogger(PACKAGE)
 
 
-def _bearer(given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]) -> str:
-    return given.credentials if given else ""
+@dataclass
+class Route:
+    method: str
+    path: str
+    operation: Operation
+    status: int = 200
+    answers: Literal["json", "nothing", "redirect", "file", "stream"] = "json"
+    feed: Feed | None = None  # for the changes of records, where the operation says who may see which
+
+    def _response(self, result: Any) -> Response:
+        if self.answers == "nothing":
+            return Response(status_code=self.status)
+        if self.answers == "redirect":
+            return RedirectResponse(result, self.status)
+        if self.answers == "file":
+            return _file(result, self.status)
+        return JSONResponse(self.operation.as_json(result), self.status)
+
+    def _entries(self, arguments: dict[str, Any], token: str) -> Iterator[str]:
+        """The first is fetched at once, so that a refusal still gets its status."""
+        entries = self.operation.stream(arguments, token, self.operation.as_json)
+        return (f"data: {json.dumps(entry)}\n\n" for entry in chain([*islice(entries, 1)], entries))
+
+    def _answer(self, given: dict[str, Any], token: str) -> Response:
+        arguments = self.operation.read(given, from_wire=True)
+        with self.operation.refusals():
+            if self.answers == "stream":
+                return _stream(self._entries(arguments, token), self.status)
+            response: Response = self.operation.perform(arguments, token, self._response)
+        return response
+
+    async def handle(self, request: Request) -> Response:
+        token, names = bearer_token(request), _PARAMETER.findall(self.path)
+        if self.feed:
+            lines = self.feed(lambda: self.operation.perform({}, token, lambda audience: audience))
+            return _stream(_starting_with(await anext(lines), lines), self.status)
+        if request.method != "GET":  # before a stranger's body is read, or the lock is taken for them
+            await run_in_threadpool(self.operation.admit, token)
+        in_path = {name: request.path_params[f"p{place}"] for place, name in enumerate(names)}
+        given = await given_inputs(request, self.operation.inputs, in_path)
+        try:
+            return await run_in_threadpool(self._answer, given, token)
+        except Invalid:
+            await run_in_threadpool(self.operation.admit, token)
+            raise
+
+    def pattern(self) -> str:
+        """Starlette takes only ASCII names in a path."""
+        places = iter(range(len(self.path)))
+        return _PARAMETER.sub(lambda _: f"{{p{next(places)}}}", self.path)
 
 
-async def _as_sent(request: Request) -> Callable[[str, Any], Any]:
-    """FastAPI reads a null as if it were left out. The function that this gives tells the two apart."""
+async def _starting_with(first: str, rest: Any) -> AsyncIterator[str]:
     try:
-        body = await request.json() if await request.body() else {}
-    except ValueError:
-        body = None
-    if not isinstance(body, dict) or (body and "json" not in request.headers.get("content-type", "")):
-        raise Invalid("The body must be a JSON object, sent as application/json.")
-
-    def as_sent(name: str, value: Any) -> Any:
-        if name not in body:
-            return OMITTED
-        return None if body[name] is None else value
-
-    return as_sent
+        yield first
+        async for line in rest:
+            yield line
+    finally:
+        await rest.aclose()
 
 
-BearerToken = Annotated[str, Depends(_bearer)]
-AsSent = Annotated[Callable[[str, Any], Any], Depends(_as_sent)]
+def _stream(lines: Iterator[str] | AsyncIterator[str], status: int) -> Response:
+    return StreamingResponse(lines, status, _STREAM_HEADERS, "text/event-stream")
 
 
-def create_app(title: str, own_pages: str = "") -> FastAPI:
-    """FastAPI's pages move under `own_pages` where a route has the address of one."""
-    app = FastAPI(
-        title=title,
-        docs_url=f"{own_pages}/docs",
-        openapi_url=f"{own_pages}/openapi.json",
-        redoc_url=f"{own_pages}/redoc",
-    )
+def _file(result: Path | Download, status: int) -> Response:
+    """As an attachment, so that a browser never runs what a user uploaded."""
+    if isinstance(result, Download):
+        disposition = f"attachment; filename*=utf-8''{quote(result.filename, safe='')}"
+        is_plain = re.fullmatch(r"[\w.+-]+/[\w.+-]+(; ?[\w-]+=[\w-]+)?", result.content_type, re.ASCII)
+        media_type = result.content_type if is_plain else "application/octet-stream"
+        return Response(result.content, status, {"Content-Disposition": disposition}, media_type)
+    if not Path(result).is_file():
+        raise NotFound("There is no such file.")
+    return FileResponse(result, status, filename=Path(result).name)
 
-    @app.exception_handler(Refusal)
-    def refuse(_: Request, refusal: Refusal) -> JSONResponse:
-        headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-        return JSONResponse({"error": refusal.code, "message": str(refusal)}, refusal.status, headers)
 
-    @app.exception_handler(RequestValidationError)
-    def refuse_input(request: Request, error: RequestValidationError) -> JSONResponse:
-        # Not the values themselves, since one may be a password.
-        problems = [f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors()]
-        return refuse(request, Invalid("; ".join(problems)))
+def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, Refusal):
+        return refused(error.status, error.code, error.message)
+    if isinstance(error, NotImplementedError):
+        return refused(501, "not_built", f"{error} is not written yet.")
+    if isinstance(error, RequestValidationError):
+        problems = (f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
+        return refused(Invalid.status, Invalid.code, "; ".join(problems))
+    assert isinstance(error, HTTPException)
+    headers = dict(error.headers or {})
+    if error.status_code == 405:
+        routes = (each for each in request.app.routes if each.matches(request.scope)[0] != Match.NONE)
+        headers["Allow"] = ", ".join(sorted({method for each in routes for method in getattr(each, "methods", ())}))
+    return refused(error.status_code, _CODES.get(error.status_code, "refused"), str(error.detail), headers)
 
-    @app.exception_handler(NotImplementedError)
-    def admit(_: Request, error: NotImplementedError) -> JSONResponse:
-        return JSONResponse({"error": "not_built", "message": f"{error} is not written yet."}, 501)
 
+def _described(app: FastAPI) -> dict[str, Any]:
+    """The spec's own description, with any routes that were added to the app."""
+    document: dict[str, Any] = json.loads((Path(__file__).parents[1] / "openapi.json").read_text("utf-8"))
+    added = get_openapi(title=app.title, version=app.version, routes=app.routes)
+    for path, methods in added["paths"].items():
+        document["paths"][path] = methods | document["paths"].get(path, {})
+    for section, entries in added.get("components", {}).items():
+        document["components"][section] = entries | document["components"].get(section, {})
+    return document
+
+
+def create_app(
+    title: str,
+    routes: Sequence[Route],
+    *,
+    own_pages: str = "",
+    is_healthy: Callable[[], object] = lambda: None,
+    beside: Sequence[Callable[[], AbstractContextManager[object]]] = (),
+    extend: Callable[[FastAPI], None] = lambda _: None,
+) -> FastAPI:
+    """What is `beside` it runs for as long as it does. /docs and /health move under `own_pages`."""
+    settings.start_logging()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        is_healthy()
+        with ExitStack() as stack:
+            for each in beside:
+                stack.enter_context(each())
+            yield
+
+    def health() -> dict[str, str]:
+        is_healthy()
+        return {"status": "ok"}
+
+    pages: dict[str, Any] = {"docs_url": f"{own_pages}/docs", "openapi_url": f"{own_pages}/openapi.json"}
+    pages |= {"redoc_url": None, "swagger_ui_oauth2_redirect_url": None}
+    app = FastAPI(title=title, lifespan=lifespan, redirect_slashes=False, **pages)
+    app.add_api_route(f"{own_pages}/health", health, include_in_schema=False)
+    for kind in (Refusal, NotImplementedError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _refuse)
+    extend(app)
+    # A literal segment wins over a parameter, so /tasks/due must come before /tasks/{id}.
+    for route in sorted(routes, key=lambda each: ["{" in part for part in each.path.split("/")]):
+        app.add_api_route(route.pattern(), route.handle, methods=[route.method], include_in_schema=False)
+    app.add_middleware(Guard)
+    if origins := settings.service().cors_origins:
+        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"])
+    app.openapi = cache(partial(_described, app))  # type: ignore[method-assign]
     return app
+
+
+def serve(is_healthy: Callable[[], object] = lambda: None) -> None:
+    settings.start_logging()
+    is_healthy()  # here too, so that a wrong setting is one line and not a traceback from each worker
+    own = settings.service()
+    try:
+        uvicorn.run(
+            f"{PACKAGE}.generated.api:create_app",
+            factory=True,
+            host=own.host,
+            port=own.port,
+            workers=own.workers,
+            access_log=False,
+            log_level=own.log_level.lower(),
+            timeout_graceful_shutdown=2,  # an open stream would otherwise keep the server from stopping
+            timeout_worker_healthcheck=60,
+        )
+    except SystemExit as ending:
+        if ending.code:
+            raise SetupError(f"The service could not run at {own.host}:{own.port}. Set another HOST or PORT.") from None

@@ -1,0 +1,130 @@
+"""Passwords, tokens and roles. Only hashes of the first two are stored."""
+
+import hashlib
+import secrets
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
+from argon2 import PasswordHasher
+from argon2.exceptions import InvalidHashError, VerificationError
+
+from . import settings
+from .columns import now
+from .database import Database
+from .errors import Invalid, NotFound, TooManyLogins, Unauthenticated
+from .records import Record
+
+User = TypeVar("User", bound=Record)
+hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)  # Argon2id, as OWASP advises
+_hashing = threading.Semaphore(4)  # each takes 19 MB
+
+
+def hash_password(password: str) -> str:
+    with _hashing:
+        return hasher.hash(password)
+
+
+def password_matches(password: str, stored: str | None) -> bool:
+    """With no stored hash it takes just as long, so that the time does not show which accounts exist."""
+    if stored is None:
+        hash_password(password)
+        return False
+    with _hashing, suppress(VerificationError, InvalidHashError):
+        return hasher.verify(stored, password)
+    return False
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
+
+
+@dataclass
+class Accounts(Generic[User]):
+    users: type[User]
+    sessions: Any
+    failures: Any
+    login: str = "email"  # the attribute by which a user logs in
+    roles: Sequence[str] = ()
+
+    def anyone(self, db: Database, token: str) -> User | None:
+        """The user whose token this is, if it is good."""
+        sessions, key = self.sessions, self.users.__table__.c.id
+        is_good = sessions.token_hash == _digest(token), sessions.expires_at > now()
+        return (
+            db.scalar(sa.select(self.users).join(sessions, sessions.user_id == key).where(*is_good)) if token else None
+        )
+
+    def user(self, db: Database, token: str) -> User:
+        user = self.anyone(db, token)
+        if user is None:
+            raise Unauthenticated("The token is missing, unknown or expired.")
+        return user
+
+    def token(self, db: Database, token: str) -> str:
+        self.user(db, token)
+        return token
+
+    def named(self, db: Database, name: object) -> Any:
+        """The user who logs in by that name, in any case, or None."""
+        column = getattr(self.users, self.login)
+        if not isinstance(column.type, sa.Text):
+            return db.scalar(sa.select(self.users).where(column == name))
+        return db.scalar(sa.select(self.users).where(sa.func.lower(column) == sa.func.lower(name)))
+
+    def _count_attempt(self, db: Database, name: object) -> None:
+        """Before the password is tried, so that many guesses at once are counted too."""
+        failures, limits = self.failures, settings.service()
+        db.lock()
+        db.execute(sa.delete(failures).where(failures.at < now() - timedelta(minutes=limits.failed_login_minutes)))
+        digest = _digest(str(name).lower())
+        if (db.scalar(sa.select(sa.func.count()).where(failures.name_hash == digest)) or 0) >= limits.max_failed_logins:
+            raise TooManyLogins(f"Too many logins have failed. Try again in {limits.failed_login_minutes:g} minutes.")
+        db.add(failures(name_hash=digest, at=now()))
+
+    def _forget_attempts(self, db: Database, name: object) -> None:
+        db.execute(sa.delete(self.failures).where(self.failures.name_hash == _digest(str(name).lower())))
+
+    def log_in(self, db: Database, name: object, password: str) -> tuple[str, datetime]:
+        """A new token, and when it expires."""
+        self._count_attempt(db, name)
+        user = self.named(db, name)
+        stored = user and user.password_hash
+        db.commit()  # hashing is slow, and must hold nobody up
+        is_right = password_matches(password, stored)
+        if is_right:
+            db.lock("shared")
+            user = self.named(db, name)
+        if not is_right or not user or user.password_hash != stored:
+            raise Unauthenticated("The account is unknown or the password is wrong.")
+        self._forget_attempts(db, name)
+        sessions = self.sessions
+        db.execute(sa.delete(sessions).where(sessions.user_id == user.id, sessions.expires_at <= now()))
+        token, expiry = secrets.token_urlsafe(32), now() + timedelta(hours=settings.service().token_hours)
+        db.add(sessions(user_id=user.id, token_hash=_digest(token), expires_at=expiry))
+        return token, expiry
+
+    def log_out(self, db: Database, token: str) -> None:
+        db.execute(sa.delete(self.sessions).where(self.sessions.token_hash == _digest(token)))
+
+    def existing(self, db: Database, name: str) -> Any:
+        user = self.named(db, name)
+        if user is None:
+            raise NotFound(f"No user has that {self.login}. They must register first.")
+        return user
+
+    def set_password(self, db: Database, user: Any, password: str) -> None:
+        """Also ends every token of theirs, and lifts the limit on their failed logins."""
+        user.password_hash = hash_password(password)
+        db.execute(sa.delete(self.sessions).where(self.sessions.user_id == user.id))
+        self._forget_attempts(db, getattr(user, self.login))
+
+    def grant(self, db: Database, name: str, role: str) -> None:
+        """In place of the role that they had. Their tokens have it at once."""
+        if role not in self.roles:
+            raise Invalid(f"There is no such role. The spec has {', '.join(self.roles) or 'none'}.")
+        self.existing(db, name).role = role
