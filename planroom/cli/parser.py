@@ -154,6 +154,14 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     sub = command("scaffold", "turn a plan into a project that runs, with no model", run=True, file=True, json=True)
     sub.add_argument("--out", metavar="DIR", type=Path, required=True, help="the project's folder")
     sub.add_argument("--yes", "-y", action="store_true", help="also install its packages, in DIR/.venv")
+    sub.add_argument("--update", action="store_true", help="bring the project up to its spec.py, or to RUN")
+    for flag, shape, does in (
+        ("--drop", "TABLE[.FIELD]", "delete its stored data"),
+        ("--rename", "TABLE[.FIELD]=NEW", "keep its data under the new name"),
+        ("--fill", "TABLE.FIELD=VALUE", "give a required field to the records that lack it"),
+        ("--as-is", "TABLE.FIELD", "the stored values fit the changed field as they are"),
+    ):
+        sub.add_argument(flag, metavar=shape, action="append", default=[], help=f"with --update: {does}")
 
     sub = command("verify", "run a plan's scenarios against an implementation", run=True, file=True, json=True)
     sub.add_argument("--start", metavar="CMD", help="start the service with CMD, on a free PORT and scratch data")

@@ -1,105 +1,189 @@
-"""Each operation as a plain function over sqlite3. The routes and the commands only call these."""
+"""generated/operations.py, which every way in calls, and the functions that the package offers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from planroom.scaffold import signatures
-from planroom.scaffold.gaps import why_unreachable
-from planroom.scaffold.layout import Module
-from planroom.scaffold.python import TYPE_IMPORTS, Names, docstring, function, indented
-from planroom.scaffold.records import field_lines
-from planroom.scaffold.standard import Body, sessions_table
-from planroom.scaffold.stubs import check_source, rule_stub, stub_docstring, stub_of, unwritten
-from planroom.spec.contract import ACCOUNT_EFFECTS, Endpoint, Entity
+from planroom.scaffold.logic import class_imports
+from planroom.scaffold.models import FAILED_LOGIN, model_names, offered, refusal_names
+from planroom.scaffold.python import (
+    PLAIN,
+    STRICT,
+    TYPE_IMPORTS,
+    Names,
+    call,
+    docstring,
+    function,
+    listing,
+    mapping,
+    module,
+)
+from planroom.scaffold.signatures import FROM_OUTSIDE, context_of, is_direct, is_stream
+from planroom.scaffold.standard import Body
+from planroom.scaffold.stubs import LOGIC, Stub, declared_refusals
+from planroom.spec.access import by_record, is_open
+from planroom.spec.contract import SESSIONS, Contract, Endpoint, Parameter
+from planroom.spec.conventions import PAGING
+from planroom.spec.names import snake
+from planroom.spec.types import TEXTS
+
+_LARGEST_PAGE = 1000
+_HOME = "models."
+_HEAD = f'''"""Each operation: who may call it, what it takes, and the one transaction in which it is checked and done."""
+
+{TYPE_IMPORTS}
+from pydantic import Field
+
+from . import models
+from .runtime import calls, changes, database, kinds, store
+from .runtime.accounts import Accounts, hash_password
+from .runtime.calls import OMITTED, or_none
+from .runtime.database import Database
+from .runtime.events import Audience
+from .runtime.files import Download, Upload
+from .runtime.jobs import Ledger
+from .runtime.ledger import StoredLedger
+from .runtime.limits import Limits
+'''
 
 
-def _imports(names: Names, own: Module | None = None) -> str:
-    """All that a module could need. Those that it does not use are dropped later."""
-    lines = [TYPE_IMPORTS, "from . import broadcast, credentials, database", "from .errors import Unauthenticated"]
-    lines += [f"from .records import {names.records[each.name]}" for each in names.entities() if each.kind != "class"]
-    for module in (each for each in names.modules if each is not own):
-        lines += [f"from .{module.name} import {names.records[each.name]}" for each in module.classes]
-    return "\n".join(lines)
+def _lock(contract: Contract, operation: Endpoint) -> str:
+    """See runtime/database.py."""
+    table, has_check = contract.entity(operation.entity), bool(declared_refusals(operation))
+    if not operation.changes_data:
+        return "never"
+    if operation.via == "schedule" or (operation.effect in ("register", "login") and not has_check):
+        return "on write"  # a job may wait on the network, and hashing a password is slow
+    # A delete may set a key to null in any table.
+    tables = contract.tables() if operation.effect == "delete" else filter(None, [table])
+    return "alone" if operation.effect == "custom" or has_check or any(each.rules for each in tables) else "shared"
 
 
-def _outer(names: Names, operation: Endpoint, body: list[str]) -> str:
-    """The function that callers see."""
-    head = f"{names.function(operation)}({signatures.parameters(names, operation)})"
-    decorators: list[str] = [operation.binding] if operation.binding not in ("", "method") else []
-    decorators += ["checked"] if operation.inputs and signatures.is_checked(names.contract, operation) else []
-    head += f" -> {signatures.returns(names, operation)}"
-    return function(head, body, *decorators, is_async=operation.is_async)
+def _caller(contract: Contract, operation: Endpoint) -> str:
+    context = context_of(contract, operation)
+    if "caller" not in context:
+        return "accounts.token" if "token" in context else ""
+    if not is_open(operation.who) and not by_record(contract, operation.who):
+        return call("accounts.having", *map(repr, operation.who))
+    return "accounts.anyone" if operation.access == "public" else "accounts.user"
 
 
-def _stub_body(names: Names, operation: Endpoint) -> list[str]:
-    return [stub_docstring(names, operation), unwritten(operation.operation)]
+def _with_safe_limits(contract: Contract, operation: Endpoint, parameter: Parameter) -> Parameter:
+    """Where the spec sets none: no page is endless, and no account is nameless."""
+    table, limits = contract.entity(operation.entity), {}
+    is_paging = operation.effect == "list" and table and not table.column(parameter.name)
+    if is_paging and parameter.name in (each.name for each in PAGING):
+        limits = {"minimum": 0} if parameter.minimum is None and parameter.above is None else {}
+        if parameter.name == "limit" and parameter.maximum is None and parameter.below is None:
+            limits["maximum"] = max(_LARGEST_PAGE, parameter.default if isinstance(parameter.default, int) else 0)
+    is_login = contract.accounts and table is contract.users() and parameter.name == contract.accounts.login
+    if is_login and operation.effect in ("register", "update") and parameter.type in TEXTS and not parameter.min_length:
+        limits = {"min_length": 1}
+    return parameter.model_copy(update=limits)
 
 
-def _functions(names: Names, operation: Endpoint) -> Iterator[str]:
-    body, stub = Body(names, operation), stub_of(names, operation)
-    opening, inner = [docstring(operation.summary), *body.guards()], signatures.inner_parameters(names, operation)
-    if why_unreachable(names.contract, operation):
-        yield _outer(names, operation, [stub_docstring(names, operation), *opening[1:], unwritten(operation.operation)])
-    elif not stub:
-        yield _outer(names, operation, [*opening, *body.work()])
-    elif stub.kind == "check":
-        yield _outer(names, operation, [*opening, body.forwarded(stub.name), *body.work()])
-        yield check_source(names, stub, inner)
-    elif signatures.has_guards(names.contract, operation):
-        yield _outer(names, operation, [*opening, f"return {'await ' * operation.is_async}{body.forwarded(stub.name)}"])
-        head = f"{stub.name}({inner}) -> {signatures.returns(names, operation)}"
-        yield function(head, _stub_body(names, operation), is_async=operation.is_async)
+def _parameters(names: Names, operation: Endpoint) -> str:
+    contract, own, declared = names.contract, names.locals(operation), []
+    for parameter in operation.inputs:
+        name, kind = own[parameter.name], signatures.input_type(contract, operation, parameter)
+        limited, alias = _with_safe_limits(contract, operation, parameter), parameter.wire_name
+        text = names.annotation(limited, kind, STRICT, alias * (alias != name), _HOME)
+        default = signatures.default_of(names, operation, parameter, PLAIN, _HOME)
+        declared.append(f"{name}: {text} = {default}" if default else f"{name}: {text}")
+    context = signatures.context_parameters(names, operation, _HOME)
+    return ", ".join([*context, *["/"] * bool(context), *["*"] * bool(declared), *declared])
+
+
+def _operation(names: Names, operation: Endpoint, stub: Stub | None) -> str:
+    contract, body = names.contract, Body(names, operation)
+    is_awaited = operation.effect == "custom" and operation.is_async and not is_stream(operation)
+    forwarded = body.forwarded(f"_{stub.name}") if stub else ""
+    if operation.effect == "custom":
+        work = [f"return {'await ' * is_awaited}{forwarded}"]
     else:
-        yield _outer(names, operation, _stub_body(names, operation))
+        work = [forwarded, *body.work()]
+    refusals = signatures.pythons_refusals(contract, operation)
+    decorator = call(
+        "database.operation" if names.has_tables else "calls.operation",
+        lock=names.has_tables and repr(_lock(contract, operation)),
+        caller=_caller(contract, operation),
+        refusing=refusals and listing(refusals),
+        around=operation.via == "schedule" and f"ledger.turn_of({names.operation(operation)!r})",
+    )
+    returns = "Audience" if operation.effect == "notify" else signatures.returns(names, operation, STRICT, _HOME)
+    head = f"{names.operation(operation)}({_parameters(names, operation)}) -> {returns}"
+    return function(head, [docstring(operation.summary), *body.guards(), *work], decorator, is_async=is_awaited)
 
 
-def _class(names: Names, entity: Entity, module: Module) -> str:
-    methods = [each for each in module.operations if each.binding and each.entity == entity.id]
-    makes_itself = any(names.function(each) == "__init__" for each in methods)
-    body = [
-        docstring(entity.summary or f"A {entity.name}."),
-        *field_lines(names, entity, is_dataclass=not makes_itself),
-    ]
-    body += [_outer(names, each, _stub_body(names, each)) for each in methods]
-    decorator = "@dataclass(kw_only=True)\n" if entity.columns and not makes_itself else ""
-    return f"{decorator}class {names.records[entity.name]}:\n{indented(body)}\n"
+def _set_up(names: Names, stubs: Sequence[Stub]) -> Iterator[str]:
+    contract, users = names.contract, names.contract.users()
+    if contract.accounts and users:
+        sessions = next(names.records[each.name] for each in contract.entities if each.origin == SESSIONS)
+        tables = (_HOME + each for each in (names.records[users.name], sessions, FAILED_LOGIN))
+        login = repr(names.attributes(users)[contract.accounts.login])
+        yield f"accounts = {call('Accounts', *tables, login=login, roles=contract.accounts.roles)}"
+    if names.vias & {"schedule", "event"}:
+        yield f"ledger = {'StoredLedger' if names.has_tables else 'Ledger'}()"
+    rules = {each.subject: f"_{each.name}" for each in stubs if each.kind == "rule"}
+    for table in contract.tables():
+        is_watched = any(table.id in each.watches for each in contract.endpoints)
+        if is_watched or table.rules:
+            keys = [each.name for each in table.columns if users and each.references == users.id]
+            event = {"event": repr(snake(table.name)), "holders": keys} if is_watched else {}
+            yield call("changes.watch", _HOME + names.records[table.name], rule=rules.get(table.name), **event)
 
 
-def _authentication(names: Names) -> list[str]:
-    caller = signatures.caller_type(names)
-    finding = [
-        '"""The ID of the user whose token this is, if it is good."""',
-        f"session = database.find(db, {sessions_table(names.contract)}, credentials.hash_token(token), 'token_hash')",
-        "return session['user_id'] if session and session['expires_at'] > database.now() else None",
-    ]
-    requiring = [
-        "user = user_of(db, token)",
-        "if user is None:",
-        "    raise Unauthenticated('The token is missing, unknown or expired.')",
-        "return user",
-    ]
-    return [
-        function(f"user_of(db: sqlite3.Connection, token: str) -> {caller} | None", finding),
-        function(f"current_user(db: sqlite3.Connection, token: str) -> {caller}", requiring),
-    ]
+def operations_source(names: Names, stubs: Sequence[Stub]) -> str:
+    called = [each for each in stubs if each.kind in ("operation", "check", "rule")]
+    imports = [f"from ..{LOGIC}.{each.module} import {each.name} as _{each.name}" for each in called]
+    by_operation = {each.subject: each for each in called if each.kind != "rule"}
+    wrapped = (each for each in names.contract.endpoints if signatures.is_wrapped(names.contract, each))
+    return module(
+        _HEAD + "\n".join([*imports, *class_imports(stubs, f"..{LOGIC}.")]),
+        "\n".join(_set_up(names, stubs)),
+        *(_operation(names, each, by_operation.get(each.operation)) for each in wrapped),
+    )
 
 
-def accounts_module(names: Names) -> str:
-    return next((names.module(each) for each in names.contract.endpoints if each.effect in ACCOUNT_EFFECTS), "")
+def _offered_functions(names: Names) -> list[Endpoint]:
+    return [each for each in names.contract.endpoints if each.via not in FROM_OUTSIDE and not each.binding]
 
 
-def module_source(names: Names, module: Module) -> str:
-    parts = [docstring(f"Implements {', '.join(module.members())}."), _imports(names, module)]
-    parts += [_class(names, entity, module) for entity in module.classes]
-    parts += [source for each in module.operations if not each.binding for source in _functions(names, each)]
-    if module.name == accounts_module(names):
-        parts += _authentication(names)
-    return "\n\n".join(parts)
+def _function(names: Names, operation: Endpoint) -> str:
+    own, inner = names.parameters(operation), names.locals(operation)
+    given = mapping({inner[name]: own[name] for name in own})
+    is_awaited = operation.is_async and not is_stream(operation)
+    method = "call_async" if is_awaited else "stream_async" if operation.is_async else "call"
+    parameters = signatures.public_parameters(names, operation)
+    head = f"{names.function(operation)}({parameters}) -> {signatures.returns(names, operation)}"
+    work = f"return {'await ' * is_awaited}_operations.{names.operation(operation)}.{method}({given})"
+    return function(head, [docstring(operation.summary), work], is_async=is_awaited)
 
 
-def rules_source(names: Names) -> str:
-    parts, entries = ['"""What every write must keep, whichever operation makes it."""', _imports(names)], []
-    for table in (each for each in names.contract.tables() if each.rules):
-        stub = rule_stub(names, table)
-        parts.append(check_source(names, stub, f"db: sqlite3.Connection, record: {names.records[table.name]}"))
-        entries.append(f"database.rules[{table.table!r}] = {stub.name}")
-    return "\n\n".join([*parts, "\n".join(entries)])
+def functions_source(names: Names, stubs: Sequence[Stub]) -> str:
+    """Empty if every function is its own stub."""
+    own = [_function(names, each) for each in _offered_functions(names) if not is_direct(names.contract, each)]
+    about = "The functions as the spec writes them. Each is one transaction"
+    about += ", as the user whose token is in AUTH_TOKEN." if names.contract.accounts else "."
+    imports = [TYPE_IMPORTS, "from . import operations as _operations", "from .runtime.calls import OMITTED"]
+    imports += [f"from .{home} import {', '.join(each)}" for home, each in offered(names).items() if each]
+    imports += class_imports(stubs, f"..{LOGIC}.")
+    head = f'# mypy: disable-error-code="no-any-return"\n{docstring(about)}'
+    return module(head, "\n".join(imports), *own) if own else ""
+
+
+def exports_source(names: Names, stubs: Sequence[Stub]) -> str:
+    """The lines of __init__.py. A library offers its functions, classes, values and refusals there."""
+    found, homes = [], {each.subject: f"{LOGIC}.{each.module}" for each in stubs if each.kind in ("operation", "class")}
+    if names.vias - set(FROM_OUTSIDE) or homes.keys() & names.records.keys():
+        written = {own: name for name, own in (names.refusals | names.records).items()}
+        shared = ["Refusal", *refusal_names(names), *model_names(names)]
+        found = [("generated", own, written.get(own, own)) for own in shared]
+        found += [(homes[each.subject], each.name, each.subject) for each in stubs if each.kind == "class"]
+        for each in _offered_functions(names):
+            home = homes[each.operation] if is_direct(names.contract, each) else "generated.functions"
+            found.append((home, names.function(each), each.operation))
+    exported = {names.exported(name, own): (home, own) for home, own, name in found}
+    lines = [f"from .{home} import {own}" + f" as {name}" * (own != name) for name, (home, own) in exported.items()]
+    if names.has_tables:
+        lines.append("from .generated import operations as _operations  # noqa: F401 - it puts the rules in force")
+    return "\n".join([*lines, f"\n__all__ = {sorted(exported)!r}\n" if exported else ""])

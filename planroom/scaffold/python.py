@@ -3,65 +3,77 @@
 import keyword
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from pydantic import JsonValue
 
 from planroom.plan.model import Plan
 from planroom.plan.names import identifier, package_name
-from planroom.scaffold import layout
-from planroom.spec.contract import SESSIONS, Contract, Endpoint, Entity, Value
+from planroom.spec.contract import Contract, Endpoint, Entity, Value
 from planroom.spec.fields import BOUNDS
 from planroom.spec.printing import docstring_text, value_text
 from planroom.spec.types import MORE, OPTIONAL, Type, type_of
 from planroom.spec.values import field_type
 from planroom.text import one_line
 
-TYPE_IMPORTS = """from __future__ import annotations
-
-import sqlite3
+# All that a module could need. Those that it does not use are dropped later.
+TYPE_IMPORTS = """import builtins
+import datetime as dt
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass, field as data_field
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from uuid import UUID
-
-from .values import OMITTED, Email, Field, Url, checked, or_none
 """
-# What a generated module imports or builds in, and what the body of a generated operation uses.
-_GLOBALS = """sqlite3 AsyncIterator Callable Iterator dataclass data_field date datetime Decimal Path Annotated Any
-Literal Self TypedDict UUID OMITTED Email Field Url checked or_none from_environment Refusal Exit NotImplementedError
-str int float bool list dict tuple bytes property classmethod staticmethod transaction current_user user_of""".split()
-_GUARD_LOCALS = "db caller database record".split()
-_WORK_LOCALS = "user token expiry credentials or_none OMITTED".split()
-_SPELLINGS = {
+OWN_MODULES = ("generated", "logic", "migrations", "manage", "extras")
+# What generated modules import or build in.
+_GLOBALS = """builtins dt AsyncIterator Callable Iterator dataclass data_field date datetime Decimal Path Annotated Any
+Literal Self UUID OMITTED Email Url Limits checked Refusal Exit Upload Download Database Record Mapped Field Settings
+NotImplementedError str int float bool list dict tuple bytes property classmethod staticmethod transaction""".split()
+_MODULES = "sa models errors kinds columns store calls database changes accounts events runtime operations".split()
+_LOCALS = "db caller token record or_none hash_password Audience ledger OMITTED".split()
+_IN_A_TABLE = "metadata registry self sa kinds columns relationship mapped_column builtins dt".split()
+PLAIN = {
     "decimal": "Decimal",
     "uuid": "UUID",
     "path": "Path",
-    "url": "Url",
-    "email": "Email",
+    "url": "str",
+    "email": "str",
     "secret": "str",
-    "upload": "Path",
+    "upload": "Upload",
     "any": "Any",
     "none": "None",
     "redirect": "str",
-    "file": "Path",
+    "file": "Path | Download",
     "self": "Self",
     "stream": "Iterator",
     "callable": "Callable",
     "literal": "Literal",
     MORE: "...",
 }
-_MAKERS = {
-    "date": "date.fromisoformat",
-    "datetime": "datetime.fromisoformat",
-    "decimal": "Decimal",
-    "uuid": "UUID",
+_KINDS = {
+    "str": "Text",
+    "secret": "Text",
+    "email": "Email",
+    "url": "Url",
     "path": "Path",
+    "int": "Integer",
+    "float": "Float",
+    "bool": "Boolean",
+    "decimal": "Exact",
+    "date": "Date",
+    "datetime": "Moment",
+    "uuid": "Uuid",
+    "upload": "Upload",
 }
-_DOCSTRING_WIDTH = 92
+LIMITED = PLAIN | {"url": "Url", "email": "Email"}  # with the standard library alone
+STRICT = PLAIN | {name: f"kinds.{kind}" for name, kind in _KINDS.items()}  # as Pydantic reads what comes from outside
+_MAKERS = {"date": ".fromisoformat", "datetime": ".fromisoformat", "decimal": "", "uuid": "", "path": ""}
+_DOCSTRING_WIDTH = 104
+
+Spellings = dict[str, str]
 
 
 def distinct(names: Iterable[str], taken: Iterable[str], suffix: str = "_") -> dict[str, str]:
@@ -95,8 +107,22 @@ def function(head: str, body: Iterable[str], *decorators: str, is_async: bool = 
     return "\n".join(lines) + "\n"
 
 
+def call(callee: str, *arguments: str, **options: object) -> str:
+    """An argument or an option that is empty is left out."""
+    given = [*filter(None, arguments), *(f"{name}={value}" for name, value in options.items() if value)]
+    return f"{callee}({', '.join(given)})"
+
+
 def mapping(entries: dict[str, str]) -> str:
     return "{" + ", ".join(f"{name!r}: {value}" for name, value in entries.items()) + "}"
+
+
+def listing(entries: Iterable[str]) -> str:
+    return f"[{', '.join(entries)}]"
+
+
+def module(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def parts_in(contract: Contract, fields: Iterable[Value]) -> Iterator[tuple[Value, Type]]:
@@ -118,79 +144,118 @@ def limits(field: Value) -> dict[str, JsonValue]:
     return {option: value for option, value in given.items() if value is not None}
 
 
+def within_class(spellings: Spellings, members: Collection[str]) -> Spellings:
+    """A member such as `date` or `list` hides the type of that name from the rest of its class."""
+    homes = dict.fromkeys(("str", "int", "float", "bool", "list", "dict", "tuple", "bytes"), "builtins")
+    homes |= {"date": "dt", "datetime": "dt"}
+    found = {name: name for name in homes} | spellings
+    return {name: f"{homes[own]}.{own}" if own in homes and own in members else own for name, own in found.items()}
+
+
 class Names:
     """The user's names are kept, but for the few that generated code needs."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.contract, self.package = plan, plan.contract, package_name(plan.title)
-        self.modules = layout.modules(self.contract)
-        taken = [*_GLOBALS, *layout.OWN_MODULES]
-        self.refusals = distinct((kind.name for kind in self.contract.refusals), taken, "Refusal")
+    def __init__(self, plan: Plan, package: str = "") -> None:
+        self.plan, self.contract, self.package = plan, plan.contract, package or package_name(plan.title)
+        self.has_tables = bool(self.contract.tables())
+        self.vias = {str(each.via) for each in self.contract.endpoints}
+        taken = [*_GLOBALS, *OWN_MODULES]
+        self.refusals = distinct((kind.name for kind in self.contract.refusals), [*taken, *_MODULES], "Refusal")
         taken += self.refusals.values()
-        self.records = distinct((entity.name for entity in self.entities()), taken, "Record")
+        self.records = distinct((entity.name for entity in self.contract.entities), [*taken, *_MODULES], "Record")
         taken += self.records.values()
-        functions = (each.operation for each in self.contract.endpoints if not each.binding)
+        functions = [each.operation for each in self.contract.endpoints if not each.binding]
         self._functions = distinct(functions, taken)
+        self._operations = distinct(functions, [*taken, *_MODULES, *_LOCALS])
         self._taken = {*taken, *self._functions.values()}
-        self._homes = {each.id: module.name for module in self.modules for each in module.operations}
 
-    def entities(self) -> list[Entity]:
-        return [entity for entity in self.contract.entities if entity.origin != SESSIONS]
+    @property
+    def is_plain_library(self) -> bool:
+        """It then needs no package at all."""
+        has_settings = any(each.kind == "settings" for each in self.contract.entities)
+        return self.vias == {"function"} and not self.has_tables and not has_settings
 
     def function(self, operation: Endpoint) -> str:
         return self._functions.get(operation.operation) or operation.operation.rpartition(".")[2]
 
-    def module(self, operation: Endpoint) -> str:
-        return self._homes[operation.id]
-
-    def qualified(self, operation: Endpoint) -> str:
-        return f"{self.module(operation)}.{self.function(operation)}"
+    def operation(self, operation: Endpoint) -> str:
+        """In generated/operations.py."""
+        return self._operations[operation.operation]
 
     def helper(self, name: str) -> str:
         while name in self._taken:
             name += "_"
         return name
 
+    def exported(self, name: str, own: str) -> str:
+        """The user's name, unless it would hide a module."""
+        return own if name in OWN_MODULES or keyword.iskeyword(name) else name
+
     def refusal(self, code: str) -> str:
         return self.refusals[self.contract.refusal(code).name]
 
     def parameters(self, operation: Endpoint) -> dict[str, str]:
-        taken = _GUARD_LOCALS if self.contract.tables() and not operation.binding else []
-        if operation.effect != "custom":
-            taken = [*taken, *_WORK_LOCALS]
+        """In its stub."""
+        taken = ["db", "caller"] if self.has_tables and not operation.binding else []
         return distinct((parameter.name for parameter in operation.inputs), taken)
 
-    def type(self, kind: Type) -> str:
+    def locals(self, operation: Endpoint) -> dict[str, str]:
+        """In generated/operations.py."""
+        own = self.function(operation)
+        taken = [*_LOCALS, *_MODULES, f"_{own}", f"_{self.helper(f'check_{own}')}"]
+        return distinct((parameter.name for parameter in operation.inputs), taken)
+
+    def attributes(self, table: Entity) -> dict[str, str]:
+        """By each column's name."""
+        taken = [*_IN_A_TABLE, *filter(str.istitle, _GLOBALS), "UUID", *self.records.values()]
+        plain = {
+            each.name: f"x{each.name}" if each.name.startswith(("__", "_sa_")) else each.name for each in table.columns
+        }
+        free = distinct(plain.values(), taken)
+        return {name: free[own] for name, own in plain.items()}
+
+    def type(self, kind: Type, spellings: Spellings = PLAIN, home: str = "") -> str:
+        """`home` goes before the name of a record, but not before that of a library's class."""
         if kind.name == OPTIONAL:
-            return f"{self.type(kind.entry)} | None"
-        inner = [*map(self.type, kind.arguments), *map(repr, kind.values)]
+            return f"{self.type(kind.entry, spellings, home)} | None"
+        inner = [*(self.type(each, spellings, home) for each in kind.arguments), *map(repr, kind.values)]
         if kind.name == "callable" and kind.arguments[0].name != MORE:
-            inner = [f"[{', '.join(inner[:-1])}]", inner[-1]]
-        name = self.records.get(kind.name) or _SPELLINGS.get(kind.name, kind.name)
+            inner = [listing(inner[:-1]), inner[-1]]
+        if record := self.contract.record(kind.name):
+            return home * (record.kind != "class") + self.records[kind.name]
+        name = spellings.get(kind.name, kind.name)
         return f"{name}[{', '.join(inner)}]" if inner else name
 
-    def annotation(self, field: Value, kind: Type, alias: str = "") -> str:
+    def annotation(self, field: Value, kind: Type, spellings: Spellings, alias: str = "", home: str = "") -> str:
         """With the field's limits."""
-        options = ({"alias": alias} if alias else {}) | limits(field)
-        given = ", ".join(f"{option}={value!r}" for option, value in options.items())
-        return f"Annotated[{self.type(kind)}, Field({given})]" if given else self.type(kind)
+        given = [call("Limits", *(f"{option}={value!r}" for option, value in limits(field).items()))] * bool(
+            limits(field)
+        )
+        given += [f"Field(alias={alias!r})"] * bool(alias)
+        text = self.type(kind, spellings, home)
+        return f"Annotated[{text}, {', '.join(given)}]" if given else text
 
-    def literal(self, value: JsonValue, kind: Type) -> str:
+    def literal(self, value: JsonValue, kind: Type, spellings: Spellings = PLAIN, home: str = "") -> str:
         kind = kind.bare
         record = self.contract.record(kind.name)
+
+        def inner(entry: JsonValue, own: Type) -> str:
+            return self.literal(entry, own, spellings, home)
+
         if isinstance(value, dict) and record:
+            own = self.attributes(record) if record.table else {}
             columns = (each for each in record.columns if each.name in value)
-            given = ", ".join(f"{each.name}={self.literal(value[each.name], field_type(each))}" for each in columns)
-            return f"{self.records[record.name]}({given})"
+            given = (f"{own.get(each.name, each.name)}={inner(value[each.name], field_type(each))}" for each in columns)
+            return call(home + self.records[record.name], *given)
         if isinstance(value, dict) and kind.name == "dict":
-            return mapping({key: self.literal(entry, kind.entry) for key, entry in value.items()})
+            return mapping({key: inner(entry, kind.entry) for key, entry in value.items()})
         if isinstance(value, list) and kind.name == "list":
-            return f"[{', '.join(self.literal(entry, kind.entry) for entry in value)}]"
+            return listing(inner(entry, kind.entry) for entry in value)
         if isinstance(value, list) and kind.name == "tuple":
             return repr(tuple(value))
         if value is not None and kind.name in _MAKERS:
-            return f"{_MAKERS[kind.name]}({str(value)!r})"
+            return f"{spellings.get(kind.name, kind.name)}{_MAKERS[kind.name]}({str(value)!r})"
         return value_text(value) if kind.name == "bytes" else repr(value)
 
-    def default(self, field: Value) -> str:
-        return self.literal(field.default, type_of(field.type))
+    def default(self, field: Value, spellings: Spellings = PLAIN, home: str = "") -> str:
+        return self.literal(field.default, type_of(field.type), spellings, home)

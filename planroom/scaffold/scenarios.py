@@ -5,42 +5,48 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
+from planroom.outputs.usage import option_name
 from planroom.plan.names import identifier
-from planroom.scaffold.gaps import why_unreachable
-from planroom.scaffold.python import Names, distinct, docstring, function, mapping, parts_in
-from planroom.scaffold.records import exported_name
-from planroom.scaffold.signatures import is_direct, is_pythons_own
+from planroom.scaffold.python import TYPE_IMPORTS, Names, call, distinct, docstring, function, listing, mapping, module
+from planroom.scaffold.signatures import is_direct, is_pythons_own, is_stream
 from planroom.scaffold.stubs import Stub, test_path_of
-from planroom.spec.contract import Case, Endpoint, Step
+from planroom.scaffold.ways_in import prints
+from planroom.spec.contract import Case, Endpoint, Step, Value
 from planroom.spec.printing import value_text
 from planroom.spec.references import BYTES, LENGTH, marked, parts_of, references_in, referred
 from planroom.spec.standard_cases.rows import registration
 from planroom.spec.standard_cases.samples import CannotTell
-from planroom.spec.types import type_of
+from planroom.spec.values import field_type
 
-IN_WORDS = "tests/test_in_words.py"
-_HEAD = """import asyncio
+IN_WORDS = test_path_of("in_words")
+_HEAD = f'''"""Scenarios of spec.py."""
 
+import asyncio
+{TYPE_IMPORTS}
 import pytest
 
-import {package}
-from {package}.values import checked
+import {{package}}
+from {{package}} import generated
+from {{package}}.generated import Upload
 
-from .product import expect, file
-"""
-_TAKEN = "product pytest asyncio checked expect file steps len list each".split()
-_NOT_JSON = ("decimal", "date", "datetime", "uuid", "path", "upload")
+from .checking import at_once, expect, file, gathered, later, typed, unless
+from .product import Call
+'''
+_TAKEN = "product pytest asyncio generated at_once expect file gathered later typed unless steps len list each".split()
+_TAKEN += "date datetime dict str int float bool bytes tuple Decimal Path UUID Call Upload".split()
+_NOT_JSON = ("decimal", "date", "datetime", "uuid", "path", "upload", "tuple")
 
 
 class _Test:
     def __init__(self, names: Names, case: Case) -> None:
         self.names, self.contract, self.case = names, names.contract, case
-        paths = [path for step in case.steps for path in references_in([step.arguments, step.left, step.right])]
-        used = [parts_of(path)[0] for path in (*paths, *(step.on for step in case.steps if step.on))]
+        steps = case.flat_steps()
+        paths = [path for step in steps for path in references_in([step.arguments, step.extra, step.left, step.right])]
+        used = [parts_of(path)[0] for path in (*paths, *(step.on for step in steps if step.on))]
         self.variables = distinct(used, [*_TAKEN, names.package])
         self.objects: set[str] = set()  # the variables that hold what a library gave. The others hold JSON.
         self.users = 0
-        self.needs_product = False
+        self.needs_product = self.is_async = False
 
     def _reference(self, path: str) -> str:
         name, parts = parts_of(path)
@@ -55,78 +61,128 @@ class _Test:
             return f"len({self._value(value[LENGTH])})"
         if isinstance(value, dict) and not marked(value, BYTES):
             return mapping({key: self._value(entry) for key, entry in value.items()})
-        return f"[{', '.join(map(self._value, value))}]" if isinstance(value, list) else value_text(value)
+        return listing(map(self._value, value)) if isinstance(value, list) else value_text(value)
 
     def _saving(self, step: Step, expression: str, *, is_object: bool = False) -> str:
         self.objects = (self.objects | {step.save}) if is_object else (self.objects - {step.save})
         return f"{self.variables[step.save]} = {expression}" if step.save in self.variables else expression
 
-    def _product(self, method: str, *arguments: str) -> str:
+    def _product(self, method: str, *arguments: str, **options: object) -> str:
         self.needs_product = True
-        return f"product.{method}({', '.join(arguments)})"
+        return call(f"product.{method}", *arguments, **options)
+
+    # Calls of a library
+
+    def _argument(self, value: JsonValue, field: Value | None) -> str:
+        """A test's values are JSON, and the function may want dates or values."""
+        path = referred(value)
+        if not field or value is None or (path and parts_of(path)[0] in self.objects):
+            return self._value(value)
+        kind = field_type(field)
+        records = [record for part in kind.walk() if (record := self.contract.record(part.name))]
+        is_plain = not records and all(part.name not in _NOT_JSON for part in kind.walk())
+        if is_plain or any(each.kind == "class" for each in records):
+            return self._value(value)
+        return f"typed({self._value(value)}, {self.names.type(kind.bare, home='generated.')})"
 
     def _callee(self, step: Step, operation: Endpoint | None) -> str:
         owner, _, method = step.call.rpartition(".")
         if step.on:
             return f"{self._reference(step.on)}.{method}"
         if owner:
-            name = f"{self.names.package}.{exported_name(owner, self.names.records[owner])}"
+            name = f"{self.names.package}.{self.names.exported(owner, self.names.records[owner])}"
             return name if method == "__init__" else f"{name}.{method}"
         assert operation, "the spec's checks have passed"
-        own = self.names.function(operation)
-        return f"{self.names.package}.{exported_name(operation.operation, own)}"
+        return f"{self.names.package}.{self.names.exported(operation.operation, self.names.function(operation))}"
 
-    def _needs_reading(self, step: Step, operation: Endpoint) -> bool:
-        """A test's values are JSON, and the function may want dates or values."""
-        kinds = [part for _, part in parts_in(self.contract, operation.inputs)]
-        return step.error == "invalid" or any(kind.is_record or kind.name in _NOT_JSON for kind in kinds)
-
-    def _direct_call(self, step: Step, operation: Endpoint | None) -> Iterator[str]:
-        call = self._callee(step, operation)
+    def _direct_call(self, step: Step, *, is_awaited: bool = True) -> str:
+        operation, entity = self.contract.operation(step.call), self.contract.record(step.call.partition(".")[0])
+        text, own = self._callee(step, operation), self.names.parameters(operation) if operation else {}
         if not operation or operation.binding != "property":
-            call = f"checked({call})" if not operation or self._needs_reading(step, operation) else call
-            own = self.names.parameters(operation) if operation else {}
-            call += f"({', '.join(f'{own.get(name, name)}={self._value(v)}' for name, v in step.arguments.items())})"
-        if operation and type_of(operation.returns).name == "stream":
-            call = f"[each async for each in {call}]" if operation.is_async else f"list({call})"
-        elif operation and operation.is_async:
-            call = f"await {call}"
-        if not step.error:
-            yield self._saving(step, call, is_object=True)
-            return
-        kind = self.contract.refusal(step.error)
-        own_kind = f"{self.names.package}.{exported_name(kind.name, self.names.refusals[kind.name])}"
-        yield from (f"with pytest.raises({kind.name if is_pythons_own(kind) else own_kind}):", f"    {call}")
+            fields = {each.name: each for each in (operation.inputs if operation else entity.columns if entity else [])}
+            given = (
+                f"{own.get(name, name)}={self._argument(v, fields.get(name))}" for name, v in step.arguments.items()
+            )
+            text = call(text, *given)
+        self.is_async |= bool(operation and operation.is_async)
+        if operation and is_stream(operation):
+            return f"[each async for each in {text}]" if operation.is_async else f"list({text})"
+        return f"await {text}" if operation and operation.is_async and is_awaited else text
 
-    def _call(self, step: Step) -> Iterator[str]:
+    def _error(self, code: str) -> str:
+        kind = self.contract.refusal(code)
+        return kind.name if is_pythons_own(kind) else f"generated.{self.names.refusals[kind.name]}"
+
+    def _direct_lines(self, step: Step) -> list[str]:
+        blocks = [call("unless", *map(self._error, step.unless))] if step.unless else []
+        blocks += [f"pytest.raises({self._error(step.error)})"] if step.error else []
+        line = self._direct_call(step) if step.error else self._saving(step, self._direct_call(step), is_object=True)
+        return [f"with {', '.join(blocks)}:", f"    {line}"] if blocks else [line]
+
+    def _directly_together(self, step: Step) -> str:
+        operations = filter(None, (self.contract.operation(each.call) for each in step.calls))
+        errors = listing(dict.fromkeys(self._error(error.code) for each in operations for error in each.errors))
+        calls = (f"lambda: {self._direct_call(each, is_awaited=False)}" for each in step.calls)
+        return self._saving(
+            step, call("await gathered" if step.is_async else "at_once", errors, *calls), is_object=True
+        )
+
+    # Calls that come from outside
+
+    def _is_direct(self, step: Step) -> bool:
         operation = self.contract.operation(step.call)
-        if not operation or is_direct(self.contract, operation):
-            yield from self._direct_call(step, operation)
-            return
-        arguments = [repr(step.call), self._value(step.arguments), *([f"actor={step.actor!r}"] if step.actor else [])]
+        return not operation or is_direct(self.contract, operation)
+
+    def _call_arguments(self, step: Step) -> list[str]:
+        operation = self.contract.operation(step.call)
+        own = self.names.locals(operation) if operation else {}
+        given = self._value({own[name]: value for name, value in step.arguments.items()})
+        options = {"actor": step.actor and repr(step.actor), "extra": step.extra and self._value(step.extra)}
+        options["unless"] = step.unless and repr(step.unless)
+        return [repr(step.call), given, *(f"{name}={value}" for name, value in options.items() if value)]
+
+    def _call(self, step: Step) -> list[str]:
+        if self._is_direct(step):
+            return self._direct_lines(step)
         if step.error:
-            yield f"assert {self._product('refusal', *arguments)} == {step.error!r}"
-        else:
-            yield self._saving(step, self._product("call", *arguments))
+            return [f"assert {self._product('refusal', *self._call_arguments(step))} == {step.error!r}"]
+        return [self._saving(step, self._product("call", *self._call_arguments(step)))]
+
+    def _together(self, step: Step) -> str:
+        if all(map(self._is_direct, step.calls)):
+            return self._directly_together(step)
+        return self._saving(
+            step, self._product("together", *(call("Call", *self._call_arguments(e)) for e in step.calls))
+        )
 
     def _user(self, step: Step) -> str:
         self.users += 1
-        account = self._value(registration(self.contract, self.users, step.arguments))
+        register = self.contract.with_effect("register")
+        own = self.names.locals(register) if register else {}
+        account = {own[name]: v for name, v in registration(self.contract, self.users, step.arguments).items()}
         is_first_role = not self.contract.accounts or step.role in ("", *self.contract.accounts.roles[:1])
-        return self._saving(
-            step, self._product("user", repr(step.save), account, *[repr(step.role)] * (not is_first_role))
-        )
+        role = repr(step.role) * (not is_first_role)
+        return self._saving(step, self._product("user", repr(step.save), self._value(account), role))
 
     def _lines(self, step: Step) -> Iterator[str]:
         match step.do:
             case "call":
                 yield from self._call(step)
+            case "together":
+                yield self._together(step)
             case "user":
                 yield self._user(step)
+            case "impostor":
+                yield self._product("impostor", repr(step.save), step.actor and repr(step.actor))
             case "file":
-                yield self._saving(step, f"file({', '.join(self._value(step.arguments[k]) for k in ('path', 'text'))})")
+                yield self._saving(step, call("file", *(self._value(step.arguments[k]) for k in ("path", "text"))))
             case "run":
                 yield self._saving(step, self._product("run", repr(step.arguments["line"])))
+            case _:
+                yield from self._lines_with_no_call(step)
+
+    def _lines_with_no_call(self, step: Step) -> Iterator[str]:
+        match step.do:
             case "name" if step.save in self.variables:
                 is_object = any(parts_of(path)[0] in self.objects for path in filter(None, [referred(step.left)]))
                 yield self._saving(step, self._value(step.left), is_object=is_object)
@@ -138,52 +194,66 @@ class _Test:
                 target = f" as {self.variables[step.save]}" if step.save in self.variables else ""
                 yield f"{'async ' * step.is_async}with {self._reference(step.on)}{target}:"
                 self.objects.add(step.save)
+                self.is_async |= step.is_async
 
     def _body(self) -> list[str]:
-        lines, depth, is_async = list[str](), 0, False
+        lines, depth = list[str](), 0
         for step in self.case.steps:
-            operation = self.contract.operation(step.call)
-            if operation and why_unreachable(self.contract, operation):
-                return [f"pytest.fail({f'{step.call} has no way in yet. Write it, and then this test.'!r})"]
             own = ["pass"] if step.do == "leave" and lines[-1].endswith(":") else [*self._lines(step)]
-            lines += ["    " * depth + line for line in own]
+            lines += ["    " * depth + line for line in (*["later()"] * step.later, *own)]
             depth += (step.do == "enter") - (step.do == "leave")
-            is_awaited = operation and operation.is_async and is_direct(self.contract, operation)
-            is_async |= bool(is_awaited) or (step.do == "enter" and step.is_async)
-        return ["", function("steps()", lines, is_async=True), "asyncio.run(steps())"] if is_async else lines
+        return ["", function("steps()", lines, is_async=True), "asyncio.run(steps())"] if self.is_async else lines
 
     def source(self, name: str) -> str:
         try:
             body = self._body()
         except CannotTell:
-            body = ["pytest.fail('No valid account could be made up for this test. Write its steps here.')"]
+            body = ["pytest.skip('Not built: no valid account could be made up for this test.')"]
         head = f"{name}({'product' * self.needs_product})"
         return function(head, [docstring(self.case.title or self.case.name, self.case.given), *body])
 
 
-def _in_words(case: Case, name: str) -> str:
-    mark = f"pytest.mark.skip(reason={f'A scenario in words: {case.given or case.title}'!r})"
-    return function(f"{name}()", [docstring(case.title or case.name, case.given)], mark)
+def _skipped(name: str, about: str, reason: str) -> str:
+    return function(f"{name}()", [docstring(about)], f"pytest.mark.skip(reason={reason!r})")
 
 
-def _module_tests(names: Names, case: Case) -> str:
+def _usual_path(names: Names, case: Case) -> str:
     tested = next(filter(None, map(names.contract.operation, case.tested())), None)
-    return test_path_of(names.module(tested) if tested else names.modules[0].name)
+    table = names.contract.entity(tested.entity) if tested else None
+    name = identifier(table.table, "records") if table and table.table else "core"
+    return test_path_of(f"of_{name}" if name.startswith("logic_") or name == "in_words" else name)
 
 
 def test_paths(names: Names, with_stubs: dict[str, str]) -> dict[str, str]:
     """By ID. `with_stubs` has those of the scenarios that need a stub."""
     cases = names.plan.tests()
-    return {c.id: with_stubs.get(c.id) or (_module_tests(names, c) if c.steps else IN_WORDS) for c in cases}
+    return {c.id: with_stubs.get(c.id) or (_usual_path(names, c) if c.steps else IN_WORDS) for c in cases}
 
 
 def test_sources(names: Names, stubs: Sequence[Stub], paths: dict[str, str]) -> dict[str, str]:
     tests: defaultdict[str, list[str]] = defaultdict(list)
     for case in names.plan.tests():
         name = f"test_{identifier(case.id, 'case')}_{identifier(case.title, 'scenario')}"
-        tests[paths[case.id]].append(_Test(names, case).source(name) if case.steps else _in_words(case, name))
+        in_words = _skipped(name, case.title or case.name, f"A scenario in words: {case.given or case.title}")
+        tests[paths[case.id]].append(_Test(names, case).source(name) if case.steps else in_words)
     for stub in (each for each in stubs if not each.has_example):
-        todo = f"No test in the spec shows that {stub.name} works. Write one here."
-        name = f"test_example_{len(tests[stub.test_path]) + 1}"
-        tests[stub.test_path].append(function(f"{name}()", [f"pytest.fail({todo!r})"]))
-    return {path: "\n\n".join([_HEAD.format(package=names.package), *own]) for path, own in tests.items()}
+        reason = f"No test in the spec shows that {stub.name} works. Add one there, or to a file of your own."
+        tests[stub.test_path].append(_skipped(f"test_example_{len(tests[stub.test_path]) + 1}", stub.name, reason))
+    return {path: module(_HEAD.format(package=names.package), *own) for path, own in tests.items()}
+
+
+def way_in(names: Names, operation: Endpoint) -> str:
+    """For tests/generated/product.py."""
+    own = f"operations.{names.operation(operation)}"
+    codes = repr([*dict.fromkeys(each.code for each in operation.errors if each.code != "unauthenticated")])
+    if operation.effect == "notify":
+        return call("Events", own, codes)
+    if is_stream(operation):
+        return call("Stream", own, codes)
+    if operation.via == "http":
+        return call("Route", own, codes)
+    if operation.via != "command":
+        return call("Function", own, codes)
+    local = names.locals(operation)
+    options = {local[each.name]: option_name(each) for each in operation.inputs if each.place != "argument"}
+    return call("Command", own, codes, repr(operation.name), repr(prints(operation)), repr(options))

@@ -1,15 +1,15 @@
-"""What an operation's function takes and gives, and what stands around a custom one."""
+"""What an operation's functions take and give."""
 
 import builtins
+from collections.abc import Callable
 
-from planroom.scaffold.python import Names, limits, parts_in
-from planroom.spec.access import by_record, is_open
-from planroom.spec.contract import Contract, Endpoint, Parameter, RefusalKind
-from planroom.spec.types import OPTIONAL, Type, type_of
+from planroom.scaffold.python import LIMITED, PLAIN, Names, Spellings, limits, parts_in
+from planroom.spec.contract import Contract, Endpoint, Parameter, RefusalKind, Value
+from planroom.spec.types import ONLY_IN_A_LIBRARY, OPTIONAL, Type, type_of
 from planroom.spec.values import field_type
 
+FROM_OUTSIDE = ("http", "command")
 _RECEIVERS = {"method": ["self"], "property": ["self"], "classmethod": ["cls"]}
-_FROM_OUTSIDE = ("http", "command")
 
 
 def knows_any_caller(contract: Contract, operation: Endpoint) -> bool:
@@ -19,7 +19,7 @@ def knows_any_caller(contract: Contract, operation: Endpoint) -> bool:
     if operation.effect == "create":
         table = contract.entity(operation.entity)
         return bool(table and table.owner_column())
-    return operation.effect == "notify" or (operation.effect == "custom" and operation.via in _FROM_OUTSIDE)
+    return operation.effect == "notify" or (operation.effect == "custom" and operation.via in FROM_OUTSIDE)
 
 
 def context_of(contract: Contract, operation: Endpoint) -> list[str]:
@@ -31,33 +31,39 @@ def context_of(contract: Contract, operation: Endpoint) -> list[str]:
     return ["db", "caller"] if operation.access != "public" or knows_any_caller(contract, operation) else ["db"]
 
 
+def context_parameters(names: Names, operation: Endpoint, home: str = "") -> list[str]:
+    users = names.contract.users()
+    caller = home + names.records[users.name] + " | None" * (operation.access == "public") if users else ""
+    types = {"db": "Database", "caller": caller, "token": "str"}
+    return [f"{name}: {types[name]}" for name in context_of(names.contract, operation)]
+
+
 def is_direct(contract: Contract, operation: Endpoint) -> bool:
-    """It is called just as the spec writes it."""
-    return operation.via not in _FROM_OUTSIDE and not context_of(contract, operation)
+    """Its callers call its stub, with nothing in between."""
+    return operation.via not in FROM_OUTSIDE and not context_of(contract, operation)
 
 
-def is_checked(contract: Contract, operation: Endpoint) -> bool:
-    """A library's arguments are left as they are, unless the spec limits them."""
-    if operation.via in _FROM_OUTSIDE or operation.effect != "custom":
-        return True
+def is_stream(operation: Endpoint) -> bool:
+    return type_of(operation.returns).name == "stream"
+
+
+def travels(contract: Contract, operation: Endpoint) -> bool:
+    """Whether its inputs and its result can be written as text."""
+    for _, part in parts_in(contract, [*operation.inputs, Value(name="result", type=operation.returns)]):
+        record = contract.record(part.name)
+        if part.name in ONLY_IN_A_LIBRARY or (record and record.kind == "class"):
+            return False
+    return not operation.binding
+
+
+def is_wrapped(contract: Contract, operation: Endpoint) -> bool:
+    """Whether generated/operations.py has it."""
+    return not is_direct(contract, operation) or travels(contract, operation) or operation.via == "schedule"
+
+
+def has_limits(contract: Contract, operation: Endpoint) -> bool:
     parts = parts_in(contract, operation.inputs)
     return any(limits(field) or part.name in ("literal", "email", "url") for field, part in parts)
-
-
-def is_for_roles(contract: Contract, operation: Endpoint) -> bool:
-    return not is_open(operation.who) and not by_record(contract, operation.who)
-
-
-def takes_lock(operation: Endpoint) -> bool:
-    """A job may wait on the network, and hashing a password is slow, so neither keeps other writers out."""
-    is_slow = operation.via in ("schedule", "event") or operation.effect in ("register", "login", "logout")
-    return operation.changes_data and not is_slow
-
-
-def has_guards(contract: Contract, operation: Endpoint) -> bool:
-    """Whether code has work to do before a custom operation. That work then stays out of its stub."""
-    names_record = any(each.references for each in operation.inputs)
-    return not operation.binding and (takes_lock(operation) or names_record or is_for_roles(contract, operation))
 
 
 def is_pythons_own(kind: RefusalKind) -> bool:
@@ -67,7 +73,7 @@ def is_pythons_own(kind: RefusalKind) -> bool:
 def pythons_refusals(contract: Contract, operation: Endpoint) -> list[str]:
     """The arguments of `refusing`, for each of Python's own exceptions that it declares."""
     kinds = (contract.refusal(code) for code in dict.fromkeys(each.code for each in operation.errors))
-    return [f"{kind.name}, {kind.code!r}, {kind.status}" for kind in kinds if is_pythons_own(kind)]
+    return [f"({kind.name}, {kind.code!r}, {kind.status})" for kind in kinds if is_pythons_own(kind)]
 
 
 def may_be_omitted(contract: Contract, operation: Endpoint, parameter: Parameter) -> bool:
@@ -79,63 +85,54 @@ def may_be_omitted(contract: Contract, operation: Endpoint, parameter: Parameter
     return operation.effect == "update" or (operation.effect in ("create", "register") and column.default is not None)
 
 
-def in_order(operation: Endpoint) -> list[Parameter]:
-    if operation.effect == "custom" and operation.via == "function":
-        return operation.inputs
-    return sorted(operation.inputs, key=lambda parameter: not parameter.required)
+def input_type(contract: Contract, operation: Endpoint, parameter: Parameter) -> Type:
+    kind = field_type(parameter)
+    is_none = not parameter.required and parameter.default is None
+    return Type(OPTIONAL, (kind.bare,)) if is_none and not may_be_omitted(contract, operation, parameter) else kind
 
 
-def _or_none(kind: Type) -> Type:
-    return Type(OPTIONAL, (kind.bare,))
-
-
-def caller_type(names: Names) -> str:
-    users = names.contract.users()
-    return names.type(type_of(users.columns[0].type)) if users else ""
-
-
-def _context(names: Names, operation: Endpoint) -> list[str]:
-    caller = caller_type(names) + " | None" * (operation.access == "public")
-    types = {"db": "sqlite3.Connection", "caller": caller, "token": "str"}
-    return [f"{name}: {types[name]}" for name in context_of(names.contract, operation)]
-
-
-def _declaration(names: Names, operation: Endpoint, parameter: Parameter, name: str) -> tuple[str, str]:
-    """The parameter with its type, and its default."""
-    kind, default = field_type(parameter), "" if parameter.required else names.default(parameter)
+def default_of(names: Names, operation: Endpoint, parameter: Parameter, spellings: Spellings, home: str = "") -> str:
     if may_be_omitted(names.contract, operation, parameter):
-        default = "OMITTED"
-    elif default == "None":
-        kind = _or_none(kind)
-    alias = parameter.wire_name if operation.via in _FROM_OUTSIDE and parameter.wire_name != name else ""
-    return f"{name}: {names.annotation(parameter, kind, alias)}", default
+        return "OMITTED"
+    return "" if parameter.required else names.default(parameter, spellings, home)
 
 
-def parameters(names: Names, operation: Endpoint) -> str:
+def _as_written(operation: Endpoint, declare: Callable[[Parameter], tuple[str, str]]) -> list[str]:
+    """In the spec's order. From a required input that follows a default, they are given by name."""
+    declared, has_default = list[str](), False
+    for parameter in operation.inputs:
+        text, default = declare(parameter)
+        if "*" not in declared and (parameter.place == "keyword" or (has_default and not default)):
+            declared.append("*")
+        has_default |= bool(default)
+        declared.append(f"{text} = {default}" if default else text)
+    return declared
+
+
+def public_parameters(names: Names, operation: Endpoint, spellings: Spellings = PLAIN) -> str:
+    """As its callers see them. With LIMITED spellings, each has its limits."""
     if operation.operation.endswith((".__exit__", ".__aexit__")):
         return "self, kind: Any, error: Any, traceback: Any"
-    own, inputs = names.parameters(operation), in_order(operation)
-    declared = [*_RECEIVERS.get(operation.binding, ()), *_context(names, operation)]
-    for place, parameter in enumerate(inputs):
-        if parameter.place == "keyword" and "*" not in declared:
-            declared.append("*")
-        text, default = _declaration(names, operation, parameter, own[parameter.name])
-        precedes_required = any(later.required and later.place != "keyword" for later in inputs[place:])
-        declared.append(f"{text} = {default}" if default and not precedes_required else text)
-    return ", ".join(declared)
+    own, has_own_limits = names.parameters(operation), spellings["url"] == LIMITED["url"]
+
+    def declare(parameter: Parameter) -> tuple[str, str]:
+        kind = input_type(names.contract, operation, parameter)
+        text = names.annotation(parameter, kind, spellings) if has_own_limits else names.type(kind, spellings)
+        return f"{own[parameter.name]}: {text}", default_of(names, operation, parameter, spellings)
+
+    return ", ".join([*_RECEIVERS.get(operation.binding, ()), *_as_written(operation, declare)])
 
 
-def inner_parameters(names: Names, operation: Endpoint) -> str:
+def stub_parameters(names: Names, operation: Endpoint) -> str:
     """Those of a stub that generated code calls, with every argument."""
-    own, declared = names.parameters(operation), _context(names, operation)
-    for each in in_order(operation):
+    own, declared = names.parameters(operation), context_parameters(names, operation)
+    for each in operation.inputs:
         may_lack = not each.required and each.default is None
-        declared.append(f"{own[each.name]}: {names.type(_or_none(field_type(each)) if may_lack else field_type(each))}")
+        kind = Type(OPTIONAL, (field_type(each).bare,)) if may_lack else field_type(each)
+        declared.append(f"{own[each.name]}: {names.type(kind)}")
     return ", ".join(declared)
 
 
-def returns(names: Names, operation: Endpoint) -> str:
-    if operation.effect == "notify":
-        return "broadcast.Subscription"
-    kind = type_of(operation.returns)
-    return ("Async" if kind.name == "stream" and operation.is_async else "") + names.type(kind)
+def returns(names: Names, operation: Endpoint, spellings: Spellings = PLAIN, home: str = "") -> str:
+    prefix = "Async" * (is_stream(operation) and operation.is_async)
+    return prefix + names.type(type_of(operation.returns), spellings, home)

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -16,7 +16,7 @@ from argon2.exceptions import InvalidHashError, VerificationError
 from . import settings
 from .columns import now
 from .database import Database
-from .errors import Invalid, NotFound, TooManyLogins, Unauthenticated
+from .errors import Forbidden, Invalid, NotFound, TooManyLogins, Unauthenticated
 from .records import Record
 
 User = TypeVar("User", bound=Record)
@@ -55,15 +55,23 @@ class Accounts(Generic[User]):
         """The user whose token this is, if it is good."""
         sessions, key = self.sessions, self.users.__table__.c.id
         is_good = sessions.token_hash == _digest(token), sessions.expires_at > now()
-        return (
-            db.scalar(sa.select(self.users).join(sessions, sessions.user_id == key).where(*is_good)) if token else None
-        )
+        query = sa.select(self.users).join(sessions, sessions.user_id == key).where(*is_good)
+        return db.scalar(query) if token else None
 
     def user(self, db: Database, token: str) -> User:
         user = self.anyone(db, token)
         if user is None:
             raise Unauthenticated("The token is missing, unknown or expired.")
         return user
+
+    def having(self, *roles: str) -> Callable[[Database, str], User]:
+        def user_with_a_role(db: Database, token: str) -> User:
+            user = self.user(db, token)
+            if user.role not in roles:  # type: ignore[attr-defined]
+                raise Forbidden(f"This is only for {' or '.join(roles)}.")
+            return user
+
+        return user_with_a_role
 
     def token(self, db: Database, token: str) -> str:
         self.user(db, token)

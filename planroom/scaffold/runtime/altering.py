@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 from alembic.operations import BatchOperations
+from pydantic import TypeAdapter, ValidationError
 
 from . import columns
 from .engines import is_postgresql
@@ -16,6 +17,10 @@ from .errors import SetupError
 
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def sql(for_sqlite: str, for_postgresql: str = "") -> sa.TextClause:
+    return sa.text(for_postgresql if for_postgresql and is_postgresql(op.get_bind()) else for_sqlite)
 
 
 @contextmanager
@@ -29,11 +34,7 @@ def altering(table: str) -> Iterator[BatchOperations]:
     about = "SELECT type, name, sql FROM sqlite_master WHERE tbl_name = ? AND sql NOT NULL ORDER BY type != 'table'"
     (_, _, definition), *attached = connection.exec_driver_sql(about, (table,)).all()
     counts = "AUTOINCREMENT" in definition
-    last = (
-        connection.exec_driver_sql("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).scalar()
-        if counts
-        else None
-    )
+    last = counts and connection.exec_driver_sql("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).scalar()
     decimals = re.findall(rf'(\w+)"? TEXT COLLATE "?{columns.DECIMAL_ORDER}', definition)
 
     def keep_decimal(_: object, __: object, column: dict[str, Any]) -> None:
@@ -66,6 +67,27 @@ def fill(table: str, column: str, kind: Any, value: Any) -> None:
     make: Callable[[], Any] = value
     for key in connection.scalars(sa.select(own.c.id).where(empty)).all():
         connection.execute(own.update().where(own.c.id == key).values({column: make()}))
+
+
+def convert(table: str, column: str, old: Any, new: Any, kind: type) -> None:
+    """Gives a column another type, if every value has a form in that type. It is left open to null."""
+    connection, reader = op.get_bind(), TypeAdapter[Any](kind)
+    before, after = (sa.table(table, sa.column("id"), sa.column(column, each)) for each in (old, new))
+    rows = []
+    for key, value in connection.execute(before.select().where(before.c[column].is_not(None))):
+        try:
+            rows.append({"key_": key, "value_": str(value) if kind is str else reader.validate_python(value)})
+        except ValidationError:
+            raise SetupError(
+                f"No migration was applied, since the {column} of row {key} in {table} is no {kind.__name__}. "
+                "Change that value, or the migration."
+            ) from None
+    with altering(table) as batch:
+        batch.drop_column(column)
+    op.add_column(table, sa.Column(column, new))
+    setting = after.update().where(after.c.id == sa.bindparam("key_")).values({column: sa.bindparam("value_")})
+    if rows:
+        connection.execute(setting, rows)
 
 
 def require_values(table: str, column: str) -> None:

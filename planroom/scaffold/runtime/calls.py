@@ -3,11 +3,13 @@
 import asyncio
 import inspect
 import os
+import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NotRequired, Union, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError, with_config
@@ -23,6 +25,17 @@ TOKEN_VARIABLE = "AUTH_TOKEN"
 Finish = Callable[[Any], Any]
 Wait = Callable[[Coroutine[Any, Any, Any]], Any]
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
+listener_left: ContextVar[threading.Event] = ContextVar("listener_left")
+
+
+class StreamEnded(BaseException):
+    """Nobody listens any more. No `except Exception` may swallow it."""
+
+
+def pause(seconds: float) -> None:
+    """Sleeps. In a stream, it ends the stream as soon as the listener has left."""
+    if listener_left.get(threading.Event()).wait(seconds):
+        raise StreamEnded
 
 
 def bare(kind: Any) -> Any:
@@ -113,8 +126,9 @@ class Operation:
 
     @cached_property
     def _reader(self) -> TypeAdapter[dict[str, Any]]:
-        fields = {each.name: each.kind if each.required else NotRequired[each.kind] for each in self.inputs}
         make: Any = TypedDict
+        optional: Any = NotRequired
+        fields = {each.name: each.kind if each.required else optional[each.kind] for each in self.inputs}
         return TypeAdapter(with_config(kinds.CONFIG)(make("Inputs", fields)))
 
     @cached_property
@@ -130,9 +144,9 @@ class Operation:
             raise Invalid(kinds.explain(error)) from None
 
     def as_json(self, result: Any) -> Any:
-        if result is None and not any(each is type(None) for each in (self.result, *get_args(self.result))):
-            if self.result is not Any:
-                raise TypeError(f"{self.work.__name__} returned None, which its type does not allow.")
+        may_be_none = self.result in (Any, NoneType) or NoneType in get_args(self.result)
+        if result is None and not may_be_none:
+            raise TypeError(f"{self.work.__name__} returned None, which its type does not allow.")
         return as_json(result, self._writer)
 
     def admit(self, token: str) -> None:
@@ -185,9 +199,20 @@ class Operation:
         )
 
     async def stream_async(self, given: dict[str, Any]) -> AsyncIterator[Any]:
-        entries = await asyncio.to_thread(self.call, given)
-        while (entry := await asyncio.to_thread(next, entries, OMITTED)) is not OMITTED:
-            yield entry
+        listener_left.set(left := threading.Event())
+        try:
+            entries = await asyncio.to_thread(self.call, given)
+            while (entry := await asyncio.to_thread(following, entries)) is not OMITTED:
+                yield entry
+        finally:
+            left.set()
+
+
+def following(entries: Iterator[Any]) -> Any:
+    """A stream's next entry, or OMITTED at its end."""
+    with suppress(StreamEnded):
+        return next(entries, OMITTED)
+    return OMITTED
 
 
 def one_by_one(entries: Any) -> Iterator[Any]:
@@ -196,11 +221,11 @@ def one_by_one(entries: Any) -> Iterator[Any]:
         yield from entries
         return
 
-    async def following() -> Any:
+    async def next_entry() -> Any:
         return await anext(entries, OMITTED)
 
     with asyncio.Runner() as runner:
-        while (entry := runner.run(following())) is not OMITTED:
+        while (entry := runner.run(next_entry())) is not OMITTED:
             yield entry
 
 

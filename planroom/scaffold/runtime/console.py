@@ -14,7 +14,7 @@ from .errors import Exit, Invalid, Refusal, SetupError
 from .files import Download, Upload
 
 _COMMAND = "the command"  # no input can have this name
-Prints = Literal["json", "text", "file", "lines"]
+Prints = Literal["json", "text", "file", "lines", "lines of text"]
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Command:
             return
         if self.prints == "file":
             sys.stdout.buffer.write(shown.content if isinstance(shown, Download) else Path(shown).read_bytes())
-        elif self.prints != "json" and isinstance(shown, str):
+        elif self.prints in ("text", "lines of text") and isinstance(shown, str):
             print(shown, end="\n" if shown and not shown.endswith("\n") else "", flush=True)
         else:
             print(json.dumps(shown, indent=2 if self.prints == "json" else None, ensure_ascii=is_ascii), flush=True)
@@ -39,12 +39,11 @@ class Command:
     def run(self, words: dict[str, Any]) -> int:
         operation, token = self.operation, os.environ.get(TOKEN_VARIABLE, "")
         operation.admit(token)
-        arguments = operation.read(
-            {each.name: _value(each, words[each.name]) for each in operation.inputs if each.name in words}
-        )
+        given = {each.wire_name: _value(each, words[each.name]) for each in operation.inputs if each.name in words}
+        arguments = operation.read(given, from_wire=True)
         try:
             with operation.refusals(), operation.around():
-                if self.prints == "lines":
+                if self.prints.startswith("lines"):
                     for entry in operation.stream(arguments, token, self._show):
                         self._print(entry)
                 else:
@@ -69,6 +68,10 @@ class Parser(argparse.ArgumentParser):
         raise Invalid(f"{message}. See {self.prog} --help.")
 
 
+def _literal(text: str) -> str:
+    return text.replace("%", "%%")
+
+
 class Program:
     def __init__(self, name: str, description: str) -> None:
         self._parser = Parser(prog=name, description=description)
@@ -76,8 +79,8 @@ class Program:
 
     def add(self, name: str, summary: str | None, command: Command) -> argparse.ArgumentParser:
         """With no summary, --help does not list it."""
-        listed: dict[str, Any] = {} if summary is None else {"help": summary.replace("%", "%%"), "description": summary}
-        parser = self._commands.add_parser(name, **listed)
+        listed: dict[str, Any] = {} if summary is None else {"help": _literal(summary), "description": summary}
+        parser: argparse.ArgumentParser = self._commands.add_parser(name, **listed)
         parser.set_defaults(**{_COMMAND: command})
         return parser
 

@@ -5,6 +5,7 @@ import atexit
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ from sqlalchemy import exc
 from sqlalchemy.orm import Session, SessionTransaction
 
 from . import changes, migrating, records, settings
-from .calls import Finish, Operation, Wait, one_by_one
+from .calls import Finish, Operation, Wait, one_by_one, pause
 from .engines import WAIT_SECONDS, is_postgresql, new_engine, refusal_for
 from .errors import Exit
 
@@ -34,6 +35,15 @@ class Database(Session):
             self.flush()
             _lock(self.connection(), kind)
             self.expire_all()
+
+    def wait(self, seconds: float) -> None:
+        """For a stream that looks for news now and then. It commits, so that it holds nobody up while it sleeps."""
+        self.commit()
+        pause(seconds)
+        self.expire_all()
+
+
+_of_this_operation: ContextVar[Database | None] = ContextVar("database", default=None)
 
 
 class _NeedsLock(BaseException):
@@ -62,10 +72,11 @@ def _begin(db: Database, begun: SessionTransaction, connection: sa.Connection) -
 
 
 def _before_statement(connection: sa.Connection, _: object, statement: str, *__: object) -> None:
-    if connection.info.get("locked") is False and statement.lstrip()[:6].upper() != "SELECT":
-        if connection.info["lock"] == "never":
-            raise _NeedsLock
-        _lock(connection, "alone")
+    if connection.info.get("locked") is not False or statement.lstrip()[:6].upper() == "SELECT":
+        return
+    if connection.info["lock"] == "never":
+        raise _NeedsLock
+    _lock(connection, "alone")
 
 
 sa.event.listen(Database, "before_flush", lambda db, *_: records.check_changes(db))
@@ -150,9 +161,15 @@ class Transaction(Operation):
         context[0].flush()
 
     def perform(self, arguments: dict[str, Any], token: str, finish: Finish, wait: Wait = asyncio.run) -> Any:
+        if outer := _of_this_operation.get():  # a second transaction would wait for the first one's lock
+            return self._finished(self._context(outer, token), arguments, finish, wait)
         try:
             with transaction(self.lock) as db:
-                return self._finished(self._context(db, token), arguments, finish, wait)
+                mark = _of_this_operation.set(db)
+                try:
+                    return self._finished(self._context(db, token), arguments, finish, wait)
+                finally:
+                    _of_this_operation.reset(mark)
         except _NeedsLock:  # a GET that writes after all, as when it counts a visit
             self.lock = "alone"
             return self.perform(arguments, token, finish, wait)
@@ -160,13 +177,12 @@ class Transaction(Operation):
     def stream(self, arguments: dict[str, Any], token: str, finish: Finish) -> Iterator[Any]:
         """It holds neither a lock nor a connection between two entries, and ends with the caller's token."""
         with transaction("on write") as db:
-            entries = one_by_one(self.work(*self._context(db, token), **arguments))
-            for entry in entries:
+            for entry in one_by_one(self.work(*self._context(db, token), **arguments)):
                 db.flush()
                 shown = finish(entry)
                 db.commit()
-                yield shown
                 self.admit(token)
+                yield shown
 
 
 def operation(**options: Any) -> Callable[[Callable[..., Any]], Operation]:

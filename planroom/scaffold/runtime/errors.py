@@ -46,9 +46,8 @@ class BodyTooLarge(Refusal):
     status = 413
 
 
-class TooManyLogins(Refusal):
-    code = "too_many_logins"
-    status = 429
+class TooManyLogins(Unauthenticated):
+    """To the caller it is Unauthenticated, which is what the spec declares for a login."""
 
 
 class Unavailable(Refusal):

@@ -84,6 +84,7 @@ class Job:
     operation: Operation
     schedule: Schedule
     ledger: Ledger
+    is_endless: bool = False  # it listens, so it starts at once, and nothing waits for its end
 
     def _due(self, last: datetime) -> datetime:
         return self.schedule(last.astimezone(settings.service().jobs_time_zone or UTC))
@@ -91,7 +92,7 @@ class Job:
     def run_if_due(self) -> datetime:
         """Returns when it is next due. However many runs were missed, one makes up for them."""
         with self.ledger.turn(self.name):
-            now, last = datetime.now(UTC), self.ledger.last_start(self.name)
+            now, last = datetime.now(UTC), None if self.is_endless else self.ledger.last_start(self.name)
             if last is None and not isinstance(self.schedule, Every):
                 self._due(now)  # it may not be written yet
                 self.ledger.note_start(self.name, last := now)
@@ -103,7 +104,8 @@ class Job:
 
     def _run(self) -> None:
         try:
-            self.operation.perform({}, "", lambda _: None)
+            with self.operation.refusals():
+                self.operation.perform({}, "", lambda _: None)
         except (Refusal, SetupError) as error:
             log.warning("%s did not run: %s", self.name, error)
         except NotImplementedError:
@@ -129,30 +131,27 @@ class Job:
 
 
 @contextmanager
-def scheduled(jobs: Sequence[Job]) -> Iterator[None]:
+def scheduled(jobs: Sequence[Job]) -> Iterator[list[threading.Thread]]:
     """Each job has a thread, so a slow one holds up no other."""
     stopping, own = threading.Event(), jobs if settings.service().run_jobs else ()
     threads = [threading.Thread(target=job.keep_running, args=[stopping], daemon=True) for job in own]
     for thread in threads:
         thread.start()
     try:
-        yield
+        yield threads
     finally:
         stopping.set()
-        for thread in threads:
-            thread.join(_STOP_SECONDS)
+        for job, thread in zip(own, threads, strict=True):
+            thread.join(0 if job.is_endless else _STOP_SECONDS)
 
 
-def work(jobs: Sequence[Job], listen: Callable[[], None] | None = None) -> None:
-    """Runs the jobs, and listens for outside events, until the process is told to stop."""
+def work(jobs: Sequence[Job]) -> None:
+    """Runs the jobs until the process is told to stop."""
     settings.start_logging()
+    if not settings.service().run_jobs:
+        raise SetupError("RUN_JOBS is off, and this program has nothing else to run.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), scheduled(jobs):
-        try:
-            if listen:
-                listen()
-        except NotImplementedError as error:
-            if not jobs:
-                raise
-            log.warning("%s is not written yet, so only the jobs run.", error)
-        threading.Event().wait()
+    with suppress(KeyboardInterrupt), scheduled(jobs) as threads:
+        while any(thread.is_alive() for thread in threads):
+            threading.Event().wait(0.2)
+        raise NotImplementedError(", ".join(job.name for job in jobs))

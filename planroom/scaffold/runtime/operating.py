@@ -4,9 +4,10 @@ import argparse
 import getpass
 import secrets
 import sys
+from pathlib import Path
 from typing import Any
 
-from . import PACKAGE, console, database
+from . import PACKAGE, console, copying, database
 from .errors import Invalid
 
 _SHORTEST_PASSWORD = 8
@@ -26,6 +27,8 @@ def _parser(accounts: Any) -> console.Parser:
     parser = console.Parser(prog=f"python -m {PACKAGE}.manage", description="Each acts at once, on DATABASE_URL.")
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
     commands.add_parser("migrate", help="apply the migrations that are due")
+    copy = commands.add_parser("copy-from", help="copy the records of a SQLite file into this empty database")
+    copy.add_argument("file", metavar="FILE", type=Path)
     if accounts and accounts.roles:
         grant = commands.add_parser("grant", help="give a user a role, in place of the one that they have")
         grant.add_argument("name", metavar=accounts.login.upper())
@@ -41,6 +44,8 @@ def _run(args: argparse.Namespace, accounts: Any) -> None:
     if args.command == "migrate":
         database.engine()
         print("The database is up to date.")
+    elif args.command == "copy-from":
+        print("\n".join(copying.copy_from(args.file)))
     elif args.command == "grant":
         with database.transaction() as db:
             accounts.grant(db, args.name, args.role)
@@ -48,7 +53,8 @@ def _run(args: argparse.Namespace, accounts: Any) -> None:
         password = _new_password(is_given=args.ask)
         with database.transaction() as db:
             accounts.set_password(db, accounts.existing(db, args.name), password)
-        print("" if args.ask else password, end="" if args.ask else "\n")
+        if not args.ask:
+            print(password)
 
 
 def main(accounts: Any = None) -> int:

@@ -23,8 +23,6 @@ def bearer_token(request: Request) -> str:
 
 def refused(status: int, code: str, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
     asked = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    if code == "too_many_logins":
-        asked["Retry-After"] = str(round(settings.service().failed_login_minutes * 60))
     safe = message.encode("utf-8", "replace").decode()
     return JSONResponse({"error": code, "message": safe}, status, asked | (headers or {}))
 
@@ -73,9 +71,11 @@ async def given_inputs(request: Request, inputs: list[Input], in_path: dict[str,
     """By their names on the wire. Those that are not in the path are in the body, or for GET and DELETE the query."""
     given = {each.wire_name: each.from_words([in_path[each.wire_name]]) for each in inputs if each.wire_name in in_path}
     rest = {each.wire_name: each for each in inputs if each.wire_name not in in_path}
-    if request.method in ("GET", "DELETE") or not rest:
+    if request.method in ("GET", "DELETE"):
         query = request.query_params
         return given | {name: each.from_words(query.getlist(name)) for name, each in rest.items() if name in query}
+    if not rest:
+        return given
     is_form = _media_type(request) in ("multipart/form-data", "application/x-www-form-urlencoded")
     takes_files = any(each.entry is Upload for each in rest.values())
     body = await (_form(request, rest) if is_form and takes_files else _json(request))

@@ -8,12 +8,11 @@ import sqlalchemy as sa
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from .calls import OMITTED
-from .errors import Forbidden, Invalid, NotFound
+from .errors import Forbidden, NotFound
 from .records import Record
 
 R = TypeVar("R", bound=Record)
 Condition = sa.ColumnElement[bool]
-LARGEST_PAGE = 1000
 
 
 def fetch(db: Session, model: type[R], value: Any, by: str = "id", *, to_change: bool = False) -> R:
@@ -65,14 +64,12 @@ def page(
     model: type[R],
     *where: Condition,
     any_of: Sequence[Condition] | None = None,
-    order: Sequence[sa.UnaryExpression[Any]] = (),
+    order: Sequence[sa.ColumnElement[Any]] = (),
     limit: int | None = None,
     offset: int | None = None,
 ) -> list[R]:
     """Ties go to the newest. One of `any_of` must hold, unless that is None."""
     offset = offset or 0
-    if offset < 0 or not 0 <= (limit or 0) <= LARGEST_PAGE:
-        raise Invalid(f"A page has up to {LARGEST_PAGE} records, and its offset is not negative.")
     key = model.__table__.c.id
     query = sa.select(model).where(*where).order_by(*order, key.desc())
     if any_of is not None and len(any_of) > 1 and limit is not None:

@@ -2,41 +2,58 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+import threading
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from starlette.concurrency import run_in_threadpool
+from starlette.responses import StreamingResponse
 
+from .calls import OMITTED, following, listener_left
 from .errors import Refusal
-from .events import Audience, hub
 
-HEARTBEAT_SECONDS = 15
+CONNECTED, HEARTBEAT, HEARTBEAT_SECONDS = ": connected\n\n", ": still here\n\n", 15
+_REFUSAL_SECONDS = 0.5  # how long the answer's status is held back, in case the stream begins with a refusal
+_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
 
 
-async def changes(authorize: Callable[[], Audience]) -> AsyncIterator[str]:
-    """Until the client leaves, falls too far behind, or loses its token."""
-    subscriber = await run_in_threadpool(hub.subscribe, authorize)
-    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+def line_of(entry: Any) -> str:
+    return f"data: {json.dumps(entry)}\n\n"
 
-    def wake() -> None:
-        with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(woken.set)
 
-    subscriber.wake = wake
-    woken.set()  # for what came meanwhile
+async def lines_of(entries: Iterator[Any]) -> AsyncGenerator[str, None]:
+    """A stream may wait for long, so it has a thread of its own."""
+    left, seconds, is_open = threading.Event(), _REFUSAL_SECONDS, False
+    thread = ThreadPoolExecutor(1, initializer=listener_left.set, initargs=(left,))
     try:
-        yield ": connected\n\n"
-        while not subscriber.is_ended:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(woken.wait(), HEARTBEAT_SECONDS)
-            beat = "" if woken.is_set() else ": still here\n\n"
-            woken.clear()
-            try:
-                events: list[Any] = await run_in_threadpool(subscriber.take)
-            except Refusal:
+        while True:
+            coming = asyncio.get_running_loop().run_in_executor(thread, following, entries)
+            while not (await asyncio.wait([coming], timeout=seconds))[0]:
+                yield HEARTBEAT
+                seconds, is_open = HEARTBEAT_SECONDS, True
+            if coming.result() is OMITTED:
                 return
-            if text := "".join(f"data: {json.dumps(event)}\n\n" for event in events) or beat:
-                yield text
+            yield line_of(coming.result())
+            seconds, is_open = HEARTBEAT_SECONDS, True
+    except Refusal:
+        if not is_open:
+            raise
     finally:
-        hub.unsubscribe(subscriber)
+        left.set()
+        thread.submit(getattr(entries, "close", bool))
+        thread.shutdown(wait=False)
+
+
+async def response(lines: AsyncGenerator[str, None], status: int) -> StreamingResponse:
+    """The first line is fetched at once, so that a refusal still gets its status."""
+    first = await anext(lines, CONNECTED)
+
+    async def all_lines() -> AsyncIterator[str]:
+        try:
+            yield first
+            async for line in lines:
+                yield line
+        finally:
+            await lines.aclose()
+
+    return StreamingResponse(all_lines(), status, _HEADERS, "text/event-stream")

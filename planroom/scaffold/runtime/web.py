@@ -1,13 +1,11 @@
 """Serves operations over HTTP. Each request is one transaction, in a thread of its own."""
 
 import json
-import logging
 import re
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
@@ -17,23 +15,21 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.openapi.utils import get_openapi
-from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, StreamingResponse
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
-from . import PACKAGE, settings
+from . import PACKAGE, settings, streams
 from .calls import Operation
-from .errors import BodyTooLarge, Invalid, NotFound, Refusal, SetupError
+from .errors import BodyTooLarge, Invalid, NotFound, Refusal, SetupError, TooManyLogins
 from .files import Download
 from .middleware import Guard
 from .requests import bearer_token, given_inputs, refused
 
-Feed = Callable[[Callable[[], Any]], AsyncIterator[str]]
+Feed = Callable[[Callable[[], Any]], AsyncGenerator[str, None]]
 _PARAMETER = re.compile(r"\{([^/{}]*)\}")
 _CODES = {404: "no_such_route", 405: "method_not_allowed", BodyTooLarge.status: BodyTooLarge.code}
-_STREAM_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-log = logging.getLogger(PACKAGE)
 
 
 @dataclass
@@ -54,28 +50,28 @@ class Route:
             return _file(result, self.status)
         return JSONResponse(self.operation.as_json(result), self.status)
 
-    def _entries(self, arguments: dict[str, Any], token: str) -> Iterator[str]:
-        """The first is fetched at once, so that a refusal still gets its status."""
-        entries = self.operation.stream(arguments, token, self.operation.as_json)
-        return (f"data: {json.dumps(entry)}\n\n" for entry in chain([*islice(entries, 1)], entries))
-
     def _answer(self, given: dict[str, Any], token: str) -> Response:
         arguments = self.operation.read(given, from_wire=True)
         with self.operation.refusals():
-            if self.answers == "stream":
-                return _stream(self._entries(arguments, token), self.status)
             response: Response = self.operation.perform(arguments, token, self._response)
         return response
+
+    def _entries(self, given: dict[str, Any], token: str) -> Iterator[Any]:
+        self.operation.admit(token)
+        with self.operation.refusals():
+            yield from self.operation.stream(self.operation.read(given, from_wire=True), token, self.operation.as_json)
 
     async def handle(self, request: Request) -> Response:
         token, names = bearer_token(request), _PARAMETER.findall(self.path)
         if self.feed:
             lines = self.feed(lambda: self.operation.perform({}, token, lambda audience: audience))
-            return _stream(_starting_with(await anext(lines), lines), self.status)
+            return await streams.response(lines, self.status)
         if request.method != "GET":  # before a stranger's body is read, or the lock is taken for them
             await run_in_threadpool(self.operation.admit, token)
         in_path = {name: request.path_params[f"p{place}"] for place, name in enumerate(names)}
         given = await given_inputs(request, self.operation.inputs, in_path)
+        if self.answers == "stream":
+            return await streams.response(streams.lines_of(self._entries(given, token)), self.status)
         try:
             return await run_in_threadpool(self._answer, given, token)
         except Invalid:
@@ -86,19 +82,6 @@ class Route:
         """Starlette takes only ASCII names in a path."""
         places = iter(range(len(self.path)))
         return _PARAMETER.sub(lambda _: f"{{p{next(places)}}}", self.path)
-
-
-async def _starting_with(first: str, rest: Any) -> AsyncIterator[str]:
-    try:
-        yield first
-        async for line in rest:
-            yield line
-    finally:
-        await rest.aclose()
-
-
-def _stream(lines: Iterator[str] | AsyncIterator[str], status: int) -> Response:
-    return StreamingResponse(lines, status, _STREAM_HEADERS, "text/event-stream")
 
 
 def _file(result: Path | Download, status: int) -> Response:
@@ -115,7 +98,8 @@ def _file(result: Path | Download, status: int) -> Response:
 
 def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, Refusal):
-        return refused(error.status, error.code, error.message)
+        wait = {"Retry-After": str(round(settings.service().failed_login_minutes * 60))}
+        return refused(error.status, error.code, error.message, wait if isinstance(error, TooManyLogins) else None)
     if isinstance(error, NotImplementedError):
         return refused(501, "not_built", f"{error} is not written yet.")
     if isinstance(error, RequestValidationError):
