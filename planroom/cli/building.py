@@ -27,6 +27,7 @@ from planroom.runs.folders import locate
 from planroom.runs.run import Run
 from planroom.scaffold.gaps import refuse_unenforceable
 from planroom.scaffold.layout import why_no_code
+from planroom.scaffold.manifest import NAME as MANIFEST
 from planroom.scaffold.project import with_tasks
 from planroom.settings import Settings
 from planroom.text import as_argument, slug
@@ -121,10 +122,20 @@ def build(args: argparse.Namespace, settings: Settings) -> int:
         return carry_on(invocation, run, kind)
 
 
+def _refuse_older_scaffold(run: Run) -> None:
+    state = state_after(run)
+    if state.scaffolded and MANIFEST not in state.files:
+        raise UsageError(
+            f"An earlier release began {run.folder}, on a scaffold whose stubs are no longer written. "
+            "Its workspace stays as it is. Start a new build from its plan."
+        )
+
+
 def carry_on(invocation: Invocation, run: Run, kind: sandbox.Kind | None = None) -> int:
     terminal, options = invocation.terminal, Options.model_validate(run.start.options)
     folder = find_workspace(run)
     if not run.ending:
+        _refuse_older_scaffold(run)
         kind = kind or _sandbox(invocation)
         models = invocation.models
         if not folder:

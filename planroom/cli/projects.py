@@ -123,7 +123,7 @@ def scaffold(args: argparse.Namespace) -> int:
         say(f"Still to write: {stub.name} in {stub.path}")
     for line in (*done.notes, *map(str, project.gaps)):
         say(line)
-    commands = dict.fromkeys(("run_command", "test_command", "grant_command"), list[str]())
+    commands: dict[str, list[str]] = {"run_command": [], "test_command": [], "grant_command": []}
     commands |= _commands(args, plan, project) if project.package else {}
     changes = {
         "removed": done.removed,

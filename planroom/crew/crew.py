@@ -67,7 +67,8 @@ class Crew:
         assert plan
         project = scaffold(plan)
         work, notes = scaffolded.jobs_for(plan, project), scaffolded.notes_for(plan, project)
-        return State(jobs=work, notes=notes, files=project.files, scaffolded=True, untested=True)
+        needs = scaffolded.packages_for(project)
+        return State(jobs=work, notes=notes, files=project.files, needs=needs, scaffolded=True, untested=True)
 
     def _turn_of(self, name: str, state: State) -> CrewTurn:
         return CrewTurn(self._agents[name], self._caller, state, self._options.plan, self._advice)
@@ -133,7 +134,7 @@ class Crew:
         """Takes the build from wherever its journal ends to its last test run."""
         run, environment = self._run, self._runner.environment
         self._mirror("Resume the build" if len(run.turns) > 1 else "Start the project")
-        if environment.create() and (packages := self._state().packages):
+        if environment.create(with_pydantic=self._options.from_scaffold) and (packages := self._state().packages):
             environment.install(packages)
         agents = {"user": user_agent(lambda: None)} | {
             name: agent for name, agent in self._agents.items() if name != "planner"

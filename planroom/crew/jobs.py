@@ -10,6 +10,7 @@ from planroom.crew.workspace import refusal
 from planroom.plan.items import Task
 from planroom.plan.model import Plan
 from planroom.plan.order import ordered_tasks, tests_by_task
+from planroom.scaffold import stubs
 from planroom.spec.contract import Case, Contract
 from planroom.spec.printing import steps_text
 
@@ -34,13 +35,8 @@ def requirements_of(plan: Plan, task: Task) -> dict[str, str]:
 
 
 def decisions_for(plan: Plan, task: Task, operations: Sequence[str]) -> list[str]:
-    """Those that the task or its operations name, and then those that serve the same requirements."""
-    named = {*task.decisions}
-    for operation in filter(None, map(plan.contract.operation, operations)):
-        named.update(operation.requirements)
-    served = {*named, *task.requirements}
-    related = [each for each in plan.decisions if each.id in named or served.intersection(each.requirements)]
-    return [f"{each.question} {each.answer}" for each in sorted(related, key=lambda each: each.id not in named)]
+    found = stubs.decisions_for(plan, operations, [*task.decisions, *task.requirements])
+    return [f"{each.question} {each.answer}" for each in found]
 
 
 def case_text(contract: Contract, case: Case) -> str:

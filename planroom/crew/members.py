@@ -17,6 +17,7 @@ from planroom.llm.replies import Unusable
 from planroom.llm.speaker import OPTIONAL, Speaker
 from planroom.outputs.document import Block, Code, Paragraph, bullets, code, strong
 from planroom.plan.model import Plan
+from planroom.scaffold.packages import name_of
 from planroom.spec.base import Line
 
 # A second version at the first one's temperature tends to be the first one again.
@@ -145,7 +146,8 @@ def _stub_prompt(turn: CrewTurn, job: Job, name: str, failure: str) -> Prompt:
         memory.goal(turn.request, turn.plan),
         memory.tables(turn.plan),
         memory.decisions(job),
-        memory.value_classes(state, path, stub),
+        memory.value_classes(turn.plan, stub),
+        memory.other_stubs(state, path),
         memory.cases("IT MUST PASS", job),
         memory.project(state, state.from_templates),
         memory.sketches(turn.plan, job),
@@ -155,6 +157,7 @@ def _stub_prompt(turn: CrewTurn, job: Job, name: str, failure: str) -> Prompt:
         changes_data=job.changes_data,
         failure=failure,
         unavailable=state.unavailable,
+        packages=[*map(name_of, state.packages)],
     )
 
 
@@ -165,7 +168,7 @@ def _failure_to_show(turn: CrewTurn, job: Job) -> str:
     is_second_opinion = job.doubtful and has_wrong_result and not attempts.had_second_opinion
     attempts.had_second_opinion |= is_second_opinion
     attempts.saw_a_result = has_wrong_result and not is_second_opinion
-    return "" if is_second_opinion or not attempts.count else " ".join(map(memory.gist, attempts.faults[:1]))
+    return "" if is_second_opinion or not attempts.count else memory.failure(attempts.faults, turn.profile)
 
 
 def engineer_on_stub(turn: CrewTurn, job: Job) -> list[Block]:

@@ -1,5 +1,6 @@
 """What the coding team remembers, as prompt blocks that shrink to fit the window."""
 
+import ast
 from collections.abc import Collection, Sequence
 
 from planroom.crew import source
@@ -9,10 +10,13 @@ from planroom.llm.profile import Profile
 from planroom.outputs.markdown import fence
 from planroom.plan.items import Component
 from planroom.plan.model import Plan
-from planroom.scaffold.tables import table_statement
-from planroom.spec.contract import SESSIONS, Endpoint
+from planroom.scaffold.models import has_default
+from planroom.scaffold.python import Names, docstring, indented
+from planroom.scaffold.stubs import LOGIC
+from planroom.spec.contract import SESSIONS, Endpoint, Entity
 from planroom.spec.printing import entity_text, operation_text, signature_text
 from planroom.spec.types import type_of
+from planroom.spec.values import field_type
 from planroom.text import shorten
 
 
@@ -75,21 +79,71 @@ def _types_of(operation: Endpoint) -> list[str]:
     return [operation.returns, *(parameter.type for parameter in operation.inputs)]
 
 
+def _table(names: Names, table: Entity) -> str:
+    own, lines = names.attributes(table), []
+    for column in table.columns:
+        target, line = names.contract.entity(column.references), f"{own[column.name]}: {names.type(field_type(column))}"
+        if target:
+            line += f"  # a key; .{column.name.removesuffix('_id')} is its {names.records[target.name]}"
+        elif column.filled_by in ("id", "now", "updated", "random"):
+            line += "  # filled in when it is saved"
+        elif column.default is not None:
+            line += f" = {names.default(column)}"
+        lines.append(line)
+    groups = [*([each.name] for each in table.columns if each.unique), *table.unique_together]
+    lines += [f"# unique: {', '.join(group)}" for group in groups] + [f"# check: {each.text}" for each in table.checks]
+    return f"class {names.records[table.name]}:\n{indented([docstring(table.summary), *lines] if table.summary else lines)}"
+
+
 def tables(plan: Plan | None) -> list[str]:
     own = [table for table in plan.contract.tables() if table.origin != SESSIONS] if plan else []
     if not plan or not own:
         return [""]
-    brief = [f"{table.table}({', '.join(column.name for column in table.columns)})" for table in own]
-    return ["\n".join(table_statement(plan.contract, table) for table in own), _block("TABLES", brief)]
+    names, heading = Names(plan), "THESE SQLALCHEMY MODELS EXIST ALREADY"
+    brief = [f"{names.records[table.name]}({', '.join(names.attributes(table).values())})" for table in own]
+    return [_block(heading, [_table(names, table) for table in own]), _block(heading, brief)]
 
 
-def value_classes(state: State, path: str, stub: str) -> list[str]:
+def value_classes(plan: Plan | None, stub: str) -> list[str]:
     """The values and settings that a stub can use: all, then those that it names."""
-    code = state.files.get(f"{path.partition('/')[0]}/records.py", "")
-    nodes = source.definitions(code).items()
-    texts = {name: f"@dataclass\n{source.function_text(code, name)}" for name, node in nodes if node.decorator_list}
-    heading = "THESE EXIST ALREADY"
+    if not plan:
+        return [""]
+    names, texts, heading = Names(plan), {}, "THESE EXIST ALREADY"
+    for entity in (each for each in plan.contract.entities if each.kind in ("value", "settings") and not each.origin):
+        name, fields = names.records[entity.name], []
+        for column in entity.columns:
+            default = f" = {names.default(column)}" if has_default(column) else ""
+            fields.append(f"{column.name}: {names.type(field_type(column))}{default}")
+        head = (
+            f"class {name}:  # {name}.load() gives the settings"
+            if entity.kind == "settings"
+            else f"@dataclass\nclass {name}:"
+        )
+        texts[name] = f"{head}\n{indented(fields)}"
     return [_block(heading, [*texts.values()]), _block(heading, [texts[name] for name in texts if name in stub]), ""]
+
+
+def callable_from(files: dict[str, str], path: str) -> list[tuple[str, str, str]]:
+    """The other stubs' functions and classes: each one's name, its import, and its head with its docstring."""
+    folder, _, own = path.rpartition("/")
+    package, found = folder.partition("/")[0], {}
+    for other in (each for each in files if each.startswith(f"{folder}/") and each != path):
+        found |= _offered(files[other], f"from .{other.rpartition('/')[2].removesuffix('.py')} import")
+    if f"..{LOGIC}.{own.removesuffix('.py')} import" in files.get(f"{package}/generated/schedule.py", ""):
+        # It has no database of its own, so it calls the functions that open one.
+        found |= _offered(files.get(f"{package}/generated/functions.py", ""), "from ..generated.functions import")
+    return list(found.values())
+
+
+def _offered(code: str, start: str) -> dict[str, tuple[str, str, str]]:
+    nodes = [(name, node) for name, node in source.definitions(code).items() if ast.get_docstring(node)]
+    return {name: (name, f"{start} {name}", source.outline(node)) for name, node in nodes if not name.startswith("_")}
+
+
+def other_stubs(state: State, path: str) -> list[str]:
+    heading, found = "THESE EXIST TOO, AND MAY BE CALLED", callable_from(state.files, path)
+    heads = [text.partition("\n")[0] for _, _, text in found]
+    return [_block(heading, [text for _, _, text in found]), _block(heading, heads), ""]
 
 
 def sketches(plan: Plan | None, job: Job) -> list[str]:

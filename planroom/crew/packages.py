@@ -11,26 +11,13 @@ from pathlib import Path
 from planroom.errors import UsageError
 from planroom.files import writing
 from planroom.plan.language import words
+from planroom.scaffold.packages import WELL_KNOWN
 from planroom.text import shorten
 
 # pytest and what it needs are copied from our own environment, so that a build needs no download.
 _PYTEST_DISTRIBUTIONS = ("pytest", "pluggy", "iniconfig", "packaging", "pygments", "colorama")
-_DISTRIBUTIONS = {
-    "yaml": "pyyaml",
-    "jwt": "pyjwt",
-    "PIL": "pillow",
-    "bs4": "beautifulsoup4",
-    "dotenv": "python-dotenv",
-    "dateutil": "python-dateutil",
-    "sklearn": "scikit-learn",
-    "psycopg2": "psycopg2-binary",
-    "flask_sqlalchemy": "flask-sqlalchemy",
-} | {
-    name: name
-    for name in """aiohttp bcrypt click colorama cryptography django fastapi flask httpx jinja2 lxml markdown
-    matplotlib numpy openpyxl pandas passlib pydantic pymongo pytz redis requests rich scipy sqlalchemy
-    starlette sympy tabulate tqdm typer uvicorn websockets werkzeug""".split()
-}
+# Likewise for a scaffolded library or tool, whose tests need no more.
+_PYDANTIC_DISTRIBUTIONS = ("pydantic", "pydantic-core", "annotated-types", "typing-extensions", "typing-inspection")
 _NEEDED_FOR_TESTS = {"fastapi": "httpx", "starlette": "httpx"}
 
 
@@ -39,8 +26,8 @@ def distributions_for(module: str, user_text: str) -> list[str]:
 
     Models invent module names, and anyone can publish a package under one.
     """
-    if module in _DISTRIBUTIONS:
-        return [_DISTRIBUTIONS[module], *filter(None, [_NEEDED_FOR_TESTS.get(module)])]
+    if module in WELL_KNOWN:
+        return [WELL_KNOWN[module], *filter(None, [_NEEDED_FOR_TESTS.get(module)])]
     said = " ".join(words(user_text))
     name = " ".join(words(module))
     cues = (f"{name} library", f"{name} package", f"pip install {name}")
@@ -56,7 +43,10 @@ class Environment:
         self._packages = Path(paths["purelib"])
         self.python = Path(paths["scripts"]) / ("python.exe" if sys.platform == "win32" else "python")
 
-    def create(self) -> bool:
+    def has(self, module: str) -> bool:
+        return (self._packages / module).is_dir() or (self._packages / f"{module}.py").is_file()
+
+    def create(self, *, with_pydantic: bool = False) -> bool:
         """Whether it had to be made."""
         finished = self.folder / ".complete"
         if finished.exists():
@@ -68,7 +58,7 @@ class Environment:
                 real = self.python.resolve()
                 self.python.unlink()
                 self.python.symlink_to(real)
-            for name in _PYTEST_DISTRIBUTIONS:
+            for name in (*_PYTEST_DISTRIBUTIONS, *_PYDANTIC_DISTRIBUTIONS * with_pydantic):
                 self._copy_distribution(name)
             launcher = self.python.with_name("pytest")
             launcher.write_text('#!/bin/sh\nexec "$(dirname "$0")/python" -m pytest "$@"\n')

@@ -63,14 +63,16 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
         "lines": [],
         "detail": "",
     }
-    threading.setprofile(_watch_calls)
-    sys.setprofile(_watch_calls)
-    sys.settrace(_watch_lines)
+    if not item.nodeid.startswith("tests/generated/"):  # no model wrote those, and watching is slow
+        threading.setprofile(_watch_calls)
+        sys.setprofile(_watch_calls)
+        sys.settrace(_watch_lines)
     try:
         return (yield)
     finally:
         sys.settrace(None)
         sys.setprofile(None)
+        threading.setprofile(None)
 
 
 def pytest_assertion_pass(lineno: int) -> None:

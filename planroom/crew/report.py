@@ -1,7 +1,7 @@
 """What a build tells its user: the report, and the workspace's own README and settings."""
 
+from planroom.crew.source import is_written
 from planroom.crew.state import JobStatus, State
-from planroom.crew.stubs import is_written
 from planroom.crew.testing import Verdict
 from planroom.outputs.document import Block, Code, Heading, Paragraph, Table, Text, badge, bullets, code, joined, strong
 from planroom.outputs.markdown import to_markdown
@@ -17,9 +17,12 @@ def requirement_statuses(state: State, plan: Plan | None) -> dict[str, JobStatus
     statuses: dict[str, JobStatus] = {}
     for requirement in plan.functional() if plan else []:
         found = {state.status_of(job) for job in state.jobs if requirement.id in job.requirements}
-        statuses[requirement.id] = (
-            "passing" if found == {"passing"} else "not built" if found <= {"not built"} else "failing"
-        )
+        if found <= {"not built"}:
+            statuses[requirement.id] = "not built"
+        elif found <= {"passing", "untested"}:
+            statuses[requirement.id] = "untested" if "untested" in found else "passing"
+        else:
+            statuses[requirement.id] = "failing"
     return statuses
 
 

@@ -11,6 +11,7 @@ from planroom.errors import UsageError
 from planroom.llm.profile import LARGE
 from planroom.outputs.document import Block, Code, Paragraph, strong
 from planroom.runs.run import Run
+from planroom.scaffold.packages import name_of, with_dependencies
 from planroom.servers.downloads import Asker
 from planroom.text import count
 
@@ -47,25 +48,33 @@ class Runner:
             blocks.append(Paragraph(state.notes[-1]))
         return blocks
 
+    def _agree_and_install(self, state: State, requirements: list[str]) -> str:
+        """Returns why they are not installed, or "" if they are."""
+        names = ", ".join(map(name_of, requirements))
+        if not self.asker.agree(
+            f"The code needs {names}. Install them and their dependencies in the workspace's .venv?"
+        ):
+            return f"The project cannot run without {names}. Pass --yes to install them."
+        problem = self.environment.install(requirements)
+        state.packages += [] if problem else requirements
+        return problem
+
     def _install(self, state: State) -> None:
-        wanted = {}
-        for module in source.outside_imports(state.files):
-            names = distributions_for(module, self.run.start.idea)
-            if module not in state.unavailable and not (names and set(names) <= set(state.packages)):
-                wanted[module] = names
+        needed = [each for each in state.needs if each not in state.packages]
+        if needed and (problem := self._agree_and_install(state, needed)):
+            raise UsageError(problem)
+        stub_files = {path for job in state.jobs for path in job.stubs.values()}
+        written = state.files.keys() - (state.from_templates - stub_files)
+        modules = source.outside_imports({path: text * (path in written) for path, text in state.files.items()})
+        lacking = (each for each in modules if each not in state.unavailable and not self.environment.has(each))
+        wanted = {module: distributions_for(module, self.run.start.idea) for module in lacking}
         names = sorted({name for each in wanted.values() for name in each} - set(state.packages))
-        agreed = bool(names) and self.asker.agree(
-            f"The code needs {', '.join(names)}. Install them and their dependencies in the workspace's .venv?"
-        )
-        problem = self.environment.install(names) if agreed else ""
-        if agreed and not problem:
-            state.packages += names
-        elif names and state.scaffolded and not state.started:
-            raise UsageError(
-                problem or f"The project cannot run without {', '.join(names)}. Pass --yes to install them."
+        if names and self._agree_and_install(state, names):
+            self.asker.say(
+                f"{', '.join(names)} is not installed (--yes agrees), so the Engineer is told to do without."
             )
-        elif names:
-            self.asker.say(problem or "They are not installed (--yes agrees), so the Engineer is told to do without.")
+        elif names and state.scaffolded:
+            state.files["pyproject.toml"] = with_dependencies(state.files["pyproject.toml"], names)
         state.unavailable += [
             module for module, each in wanted.items() if not each or not set(each) <= set(state.packages)
         ]
@@ -81,6 +90,10 @@ class Runner:
             for path in earlier.tests
         ]
         faults = verdict.of(job.sources + job.tests + guarded)
+        if job.stubs and all(source.is_written(state.files[path], name) for name, path in job.stubs.items()):
+            faults = [each for each in faults if not each.is_unbuilt]  # such a test waits for a later job
+        elif job.stubs and not faults:
+            faults = [Fault(path=job.sources[0], text=f"{job.function} was not written.")]
         faults += [
             Fault(path=path, text=f"{path} was not written.", in_test=path in job.tests)
             for path in job.sources + job.tests

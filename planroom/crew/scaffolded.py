@@ -5,6 +5,7 @@ from planroom.crew.state import Job
 from planroom.plan.items import Task
 from planroom.plan.model import Plan
 from planroom.plan.order import ordered_tasks, tests_by_task
+from planroom.scaffold.packages import name_of
 from planroom.scaffold.project import Project
 from planroom.scaffold.scenarios import IN_WORDS
 from planroom.scaffold.stubs import Stub
@@ -24,8 +25,8 @@ def _stub_job(plan: Plan, project: Project, task: Task, group: list[Stub]) -> Jo
         id=last.name,
         title=f"Write {', '.join(stub.name for stub in group)}",
         detail=task.detail,
-        # With nothing to test it by, no model is asked.
-        sources=list(dict.fromkeys(stub.path for stub in (last, *others))) if last.has_example else [],
+        sources=[stub.path for stub in (last, *others)],
+        is_shown=last.has_example,
         examples_path=last.test_path,
         cases=[jobs.case_text(plan.contract, case) for case in examples],
         requirements=jobs.requirements_of(plan, task),
@@ -46,12 +47,13 @@ def _test_files(plan: Plan, project: Project, task: Task, own: list[Case]) -> li
 
 
 def _task_job(plan: Plan, project: Project, task: Task, cases: list[Case]) -> Job:
-    """The templates have done its work, unless it builds no operation and has modules of its own."""
+    """The templates have done its work, unless it serves a requirement with modules of its own, and no operation."""
     by_hand = jobs.for_task(plan, task, cases)
-    by_hand.sources = [path for path in by_hand.sources if path not in project.files]
-    if by_hand.sources and not task.operations:
-        return by_hand
+    generated = f"{project.package}/generated/"
+    by_hand.sources = [path for path in by_hand.sources if path not in project.files and not path.startswith(generated)]
     serves_function = any(requirement.id in task.requirements for requirement in plan.functional())
+    if by_hand.sources and serves_function and not task.operations:
+        return by_hand
     needs_tests = bool(task.operations) or serves_function
     return Job(id=task.id, title=task.title, sources=[], requirements=by_hand.requirements, needs_tests=needs_tests)
 
@@ -66,18 +68,29 @@ def jobs_for(plan: Plan, project: Project) -> list[Job]:
     for group in groups.values():
         task = next((each for each in tasks if _is_of(group[-1], each)), tasks[0])
         stub_jobs[task.id].append(_stub_job(plan, project, task, group))
-    found = []
+    found, of_unshown = [], {stub.test_path for stub in project.stubs if not stub.has_example}
     for task in tasks:
         *earlier, last = stub_jobs[task.id] or [_task_job(plan, project, task, cases[task.id])]
         last.id, last.title = task.id, task.title
-        last.judged_by = [path for path in _test_files(plan, project, task, cases[task.id]) if path not in last.tests]
+        paths = _test_files(plan, project, task, cases[task.id])
+        last.judged_by = [path for path in paths if path not in last.tests and path not in of_unshown]
         found += [*earlier, last]
     return found
+
+
+def packages_for(project: Project) -> list[str]:
+    """Beyond those that every workspace has."""
+    wanted = (*project.packages.run, *project.packages.test)
+    return [each for each in wanted if name_of(each) not in ("pytest", "pydantic")]
 
 
 def notes_for(plan: Plan, project: Project) -> list[str]:
     """What no test of the build speaks for."""
     notes = [str(gap) for gap in project.gaps]
+    if unshown := [stub.name for stub in project.stubs if not stub.has_example]:
+        notes.append(
+            f"No test of the spec shows that these work, so try them before you rely on them: {', '.join(unshown)}."
+        )
     if in_words := [case.id for case in plan.tests() if not case.steps]:
         notes.append(f"These scenarios are in words, so they were not run: {', '.join(in_words)}.")
     return notes

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import PurePosixPath
+from textwrap import indent
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -41,6 +42,22 @@ def definitions(code: str) -> dict[str, Function | ast.ClassDef]:
 def function_text(code: str, name: str) -> str:
     node = definitions(code).get(name)
     return (node and ast.get_source_segment(code, node)) or ""
+
+
+def outline(node: Function | ast.ClassDef) -> str:
+    """Its head, and the first paragraph of its docstring."""
+    head = next(line for line in ast.unparse(node).split("\n") if not line.startswith("@"))
+    about = " ".join((ast.get_docstring(node) or "").partition("\n\n")[0].split())
+    methods = [
+        indent(outline(each), "    ")
+        for each in node.body
+        if isinstance(node, ast.ClassDef) and isinstance(each, Function)
+    ]
+    return "\n".join([head, f'    """{about}"""', *methods])
+
+
+def is_written(code: str, name: str) -> bool:
+    return "raise NotImplementedError(" not in function_text(code, name)
 
 
 def interface(code: str) -> list[str]:

@@ -4,10 +4,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from planroom.crew.source import is_written
 from planroom.crew.testing import Fault, Verdict
 from planroom.runs.record import Record
 
-JobStatus = Literal["passing", "failing", "not built"]
+JobStatus = Literal["passing", "failing", "untested", "not built"]
 
 
 class Job(BaseModel):
@@ -28,6 +29,7 @@ class Job(BaseModel):
     written_with: dict[str, str] = {}  # the other stubs that its tests need, each with its file
     judged_by: list[str] = []  # the other test files of its task, which count only for its status
     changes_data: bool = False
+    is_shown: bool = True  # a test of the spec shows whether its stub works
     doubtful: bool = False  # a model worked its example out, and may have been wrong
 
     @property
@@ -74,6 +76,7 @@ class State(BaseModel):
     last_outputs: dict[str, str] = {}
     corrections: list[Correction] = []
     started: list[str] = []
+    needs: list[str] = []  # the packages without which a scaffold cannot run
     packages: list[str] = []
     unavailable: list[str] = []
     refactored_from: int | None = None
@@ -100,6 +103,10 @@ class State(BaseModel):
         tested = not job.needs_tests or (tests and all(self.verdict.passed.get(path) for path in tests))
         written = all(path in self.files for path in job.sources)
         is_sound = not self.untested and not self.verdict.of(job.sources + tests)
+        if written and is_sound and not job.is_shown:
+            return (
+                "untested" if all(is_written(self.files[path], name) for name, path in job.stubs.items()) else "failing"
+            )
         return "passing" if tested and written and is_sound else "failing"
 
     @property

@@ -1,6 +1,7 @@
 """How a model's function or class takes the place of a scaffold's stub."""
 
 import ast
+import re
 import sys
 
 from planroom.crew import memory, source
@@ -8,18 +9,21 @@ from planroom.crew.source import Function
 from planroom.crew.testing import Fault
 from planroom.llm.fences import read_fences
 from planroom.llm.replies import Unusable
+from planroom.scaffold.logic import DECIDED
 from planroom.scaffold.python import TYPE_IMPORTS
 from planroom.scaffold.tidying import tidied
 
 _SCALARS = ("str", "int", "float", "bool", "date", "datetime", "Decimal", "UUID", "Path")
-_FUTURE = "from __future__ "
+_TAKE_SQL = ("execute", "executemany", "exec_driver_sql", "text", "literal_column")
+_OF_SQLALCHEMY = ("select", "func", "update", "delete", "insert", "exists", "and_", "or_", "case", "text")
 
 
 def stub_text(module: str, name: str) -> str:
-    """A function's signature and docstring, or a whole class."""
+    """A function's signature and docstring, or a whole class. The decisions have a block of their own."""
     node = source.definitions(module)[name]
     end = node.end_lineno if isinstance(node, ast.ClassDef) else node.body[0].end_lineno
-    return "\n".join(module.split("\n")[node.lineno - 1 : end])
+    text = "\n".join(module.split("\n")[node.lineno - 1 : end])
+    return re.sub(rf'(?s)\n\n +{re.escape(DECIDED)}.*?(?=\n +""")', "", text)
 
 
 def return_type(module: str, name: str) -> str:
@@ -30,10 +34,6 @@ def return_type(module: str, name: str) -> str:
 def parameters_of(module: str, name: str) -> list[str]:
     node = source.definitions(module)[name]
     return _parameters(node) if isinstance(node, Function) else []
-
-
-def is_written(module: str, name: str) -> bool:
-    return "raise NotImplementedError(" not in source.function_text(module, name)
 
 
 def wrong_result(fault: Fault) -> str:
@@ -58,14 +58,20 @@ def _parameters(node: Function) -> list[str]:
 
 
 def _puts_values_in_sql(tree: ast.Module) -> bool:
-    """Whether a query is made by formatting or joining, at the call or in the variable that it is given."""
+    """Whether SQL is made by formatting or joining, at the call or in the variable that it is given."""
     nodes = list(ast.walk(tree))
-    calls = [n for n in nodes if isinstance(n, ast.Call) and getattr(n.func, "attr", "").startswith("execute")]
+    calls = [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func).rpartition(".")[2] in _TAKE_SQL]
     queries = [call.args[0] for call in calls if call.args]
     names = {query.id for query in queries if isinstance(query, ast.Name)}
     queries += [n.value for n in nodes if isinstance(n, ast.Assign | ast.AugAssign) and _bound(n) & names]
-    parts = [part for query in queries if not isinstance(query, ast.Name) for part in ast.walk(query)]
-    return any(isinstance(part, ast.Name) for part in parts)
+    made = [each for each in queries if _is_made_text(each)]
+    return any(isinstance(part, ast.Name) for query in made for part in ast.walk(query))
+
+
+def _is_made_text(node: ast.expr) -> bool:
+    if isinstance(node, ast.BinOp):
+        return any(isinstance(getattr(each, "value", None), str) for each in ast.walk(node))
+    return isinstance(node, ast.JoinedStr) or getattr(getattr(node, "func", None), "attr", "") in ("format", "join")
 
 
 def _returns_several(function: Function) -> bool:
@@ -98,7 +104,8 @@ def _take_body(stub: Function, written: ast.stmt | None) -> list[ast.stmt]:
 
 def _fill_function(stub: Function, code: str) -> list[ast.stmt]:
     own, body = _parameters(stub), _take_body(stub, source.definitions(code).get(stub.name))
-    if stub.name in source.placeholders(code) or (own and _names_in(body).isdisjoint(own)):
+    has_inputs = bool(set(own) - {"db", "caller"})
+    if stub.name in source.placeholders(code) or (has_inputs and _names_in(body).isdisjoint(own)):
         raise Unusable("its body must work from its parameters")
     return body
 
@@ -126,11 +133,13 @@ def _code_in(reply: str, name: str) -> tuple[str, ast.Module]:
     except SyntaxError as error:
         raise Unusable(f"line {error.lineno} is not valid Python ({error.msg})") from None
     if _puts_values_in_sql(tree):
-        raise Unusable("a query must be fixed text, with ? for each value")
+        raise Unusable("SQL must be fixed text, with no value formatted into it")
     return code, tree
 
 
-def _support(tree: ast.Module, body: list[ast.stmt], ours: set[str]) -> tuple[list[ast.stmt], list[ast.stmt]]:
+def _support(
+    tree: ast.Module, body: list[ast.stmt], ours: set[str], at_hand: dict[str, str]
+) -> tuple[list[ast.stmt], list[ast.stmt]]:
     """The imports and helpers that the body needs: those for the module, and those that must stay inside it."""
     kinds = Function | ast.ClassDef | ast.Assign | ast.AnnAssign
     helpers: list[ast.stmt] = []
@@ -146,22 +155,25 @@ def _support(tree: ast.Module, body: list[ast.stmt], ours: set[str]) -> tuple[li
                 outside.append(node)
         elif isinstance(node, ast.Import):  # `import datetime` would replace the module's own `datetime`
             (inside if "datetime" in _bound(node) else outside).append(node)
-    forgotten = (_names_in([*body, *helpers]) & sys.stdlib_module_names) - ours
+    forgotten = (_names_in([*body, *helpers]) & at_hand.keys()) - ours
     forgotten -= {name for node in [*body, *helpers, *outside] for name in _bound(node)}
-    return [*(ast.Import([ast.alias(name)]) for name in sorted(forgotten)), *outside, *helpers], inside
+    return [*(source.parse(at_hand[name]).body[0] for name in sorted(forgotten)), *outside, *helpers], inside
 
 
 def _usual_imports(files: dict[str, str], package: str) -> list[str]:
     """What a stub may use without importing it. Those that it does not use are dropped again."""
-    lines = [line for line in TYPE_IMPORTS.splitlines() if not line.startswith((_FUTURE, "from ."))]
-    lines.append("from datetime import UTC, timedelta")
-    if f"{package}/database.py" in files:
-        lines.append("from . import database")
-    for module in ("errors", "records", "values"):
-        for name, node in source.definitions(files.get(f"{package}/{module}.py", "")).items():
-            if isinstance(node, ast.ClassDef) or name in ("require", "from_environment"):
-                lines.append(f"from .{module} import {name}")
-    return lines
+    offering = source.parse(files[f"{package}/generated/__init__.py"]).body
+    offered = sorted(name for node in offering if isinstance(node, ast.ImportFrom) for name in _bound(node))
+    usual = [line for line in TYPE_IMPORTS.splitlines() if not line.startswith("import ")]
+    return [*usual, "from datetime import UTC, timedelta", f"from ..generated import {', '.join(offered)}"]
+
+
+def _at_hand(files: dict[str, str], path: str) -> dict[str, str]:
+    """By name, the import of whatever else a reply may use and neither import nor define."""
+    found = {name: f"import {name}" for name in sys.stdlib_module_names} | {"dt": "import datetime as dt"}
+    if f"{path.partition('/')[0]}/generated/runtime/database.py" in files:
+        found |= {name: f"from sqlalchemy import {name}" for name in _OF_SQLALCHEMY} | {"sa": "import sqlalchemy as sa"}
+    return found | {name: line for name, line, _ in memory.callable_from(files, path)}
 
 
 def with_function(files: dict[str, str], path: str, module: str, name: str, reply: str) -> str:
@@ -173,12 +185,12 @@ def with_function(files: dict[str, str], path: str, module: str, name: str, repl
     own, usual = source.parse(module).body, _usual_imports(files, path.partition("/")[0])
     ours = {each for node in (*own, *source.parse("\n".join(usual)).body) for each in _bound(node)}
     ours |= {node.arg for node in ast.walk(stub) if isinstance(node, ast.arg)}
-    outside, inside = _support(tree, body, ours)
+    outside, inside = _support(tree, body, ours, _at_hand(files, path))
     for function in [stub] if isinstance(stub, Function) else (n for n in stub.body if isinstance(n, Function)):
         place = int(ast.get_docstring(function) is not None)
         function.body[place:place] = inside
     imports = [ast.unparse(node) for node in outside if isinstance(node, ast.Import | ast.ImportFrom)]
     helpers = [ast.unparse(node) for node in outside if not isinstance(node, ast.Import | ast.ImportFrom)]
-    head = own[1 if ast.unparse(own[1]).startswith(_FUTURE) else 0].end_lineno
+    head = own[0].end_lineno  # the import from __future__
     text = [*lines[:head], *usual, *imports, *lines[head:start], *helpers, ast.unparse(stub), *lines[stub.end_lineno :]]
     return tidied({"pyproject.toml": files["pyproject.toml"], path: "\n".join(text)})[path]

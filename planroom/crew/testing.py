@@ -13,7 +13,8 @@ from planroom.crew import sandbox, source
 from planroom.crew.packages import Environment
 from planroom.spec.base import Line, Multiline
 
-TEST_SECONDS = 60
+TEST_SECONDS, _SECONDS_FOR_A_SCENARIO = 60, 1
+_NOT_BUILT = "Skipped: Not built: "
 _REPORT_BYTES = 5_000_000
 _START_PYTEST = "import sys, pytest; sys.path.append('.probe'); sys.exit(pytest.main())"
 
@@ -37,6 +38,7 @@ class Fault(BaseModel):
     path: str
     text: str
     in_test: bool = False
+    is_unbuilt: bool = False  # it needs a stub that is not written yet
 
 
 class Verdict(BaseModel):
@@ -56,7 +58,7 @@ def run_tests(
 ) -> Verdict:
     """The tests run on a copy that is then thrown away, so they can change nothing in the workspace.
 
-    The `trusted` files come from templates. Their tests show what is left unwritten, and skip a scenario in words.
+    The `trusted` files come from templates. Their tests skip what is unwritten, which is a fault, and what is in words.
     """
     with tempfile.TemporaryDirectory(prefix="planroom-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
@@ -76,7 +78,9 @@ def run_tests(
             "enable_assertion_pass_hook=true",
         ]
         command = [str(environment.python), "-I", "-c", _START_PYTEST, *options]
-        outcome = sandbox.run(kind, command, folder, readable=[environment.folder], seconds=TEST_SECONDS)
+        scenarios = sum(files[path].count("\ndef test_") for path in trusted)
+        seconds = TEST_SECONDS + _SECONDS_FOR_A_SCENARIO * scenarios
+        outcome = sandbox.run(kind, command, folder, readable=[environment.folder], seconds=seconds)
         results = _read_report(folder / ".report.json")
 
     def local(text: str) -> str:
@@ -94,8 +98,10 @@ def run_tests(
     )
     for result in results or []:
         if result.path in trusted and result.outcome == "skipped":
-            continue
-        if not (result.path in trusted and result.outcome == "passed") and (fault := _fault(result, files)):
+            if stub := result.detail.partition(_NOT_BUILT)[2].rstrip("')\""):
+                text = f"{result.id} needs {stub}, which is not written."
+                verdict.faults.append(Fault(path=result.path, text=text, is_unbuilt=True))
+        elif not (result.path in trusted and result.outcome == "passed") and (fault := _fault(result, files)):
             verdict.faults.append(fault.model_copy(update={"text": local(fault.text)}))
         else:
             verdict.passed[result.path] = verdict.passed.get(result.path, 0) + 1

@@ -24,6 +24,7 @@ from planroom.spec.names import snake
 from planroom.spec.printing import entity_text
 from planroom.spec.types import FILE, REDIRECT
 
+DECIDED = "Decided ("
 _RESULTS = {REDIRECT: "Returns the address to redirect to.", FILE: "Returns a file's Path, or a Download."}
 _IN_A_JOB = (
     "Other writers wait from its first write until it ends or calls db.commit(), so commit before anything slow. "
@@ -56,7 +57,7 @@ def _advice(names: Names, operation: Endpoint) -> list[str]:
 
 def _decisions(names: Names, stub: Stub) -> list[str]:
     found = decisions_for(names.plan, [each.operation for each in stub.operations])
-    return [f"Decided ({each.id}): {each.question} {each.answer}" for each in found]
+    return [f"{DECIDED}{each.id}): {each.question} {each.answer}" for each in found]
 
 
 def _unwritten(name: str, operation: Endpoint | None = None) -> list[str]:
@@ -67,10 +68,8 @@ def _unwritten(name: str, operation: Endpoint | None = None) -> list[str]:
 def _head(names: Names, operation: Endpoint, members: Sequence[str] = ()) -> tuple[str, list[str]]:
     """With its decorators."""
     if not signatures.is_direct(names.contract, operation):
-        return (
-            f"{names.function(operation)}({signatures.stub_parameters(names, operation)}) -> {signatures.returns(names, operation)}",
-            [],
-        )
+        parameters = signatures.stub_parameters(names, operation)
+        return f"{names.function(operation)}({parameters}) -> {signatures.returns(names, operation)}", []
     parameters = signatures.public_parameters(names, operation, within_class(LIMITED, members))
     decorators: list[str] = [operation.binding] if operation.binding not in ("", "method") else []
     decorators += ["checked"] * signatures.has_limits(names.contract, operation)

@@ -133,7 +133,8 @@ def _relationships(names: Names, entity: Entity) -> Iterator[str]:
         name = name if name.isidentifier() and name not in taken and not keyword.iskeyword(name) else f"{name}_record"
         kind = names.records[target.name] + " | None" * (not column.required)
         remote = "[id]" if target is entity else ""
-        yield f"{name}: Mapped[{kind!r}] = {call('relationship', foreign_keys=f'[{own[column.name]}]', remote_side=remote)}"
+        link = call("relationship", foreign_keys=f"[{own[column.name]}]", remote_side=remote)
+        yield f"{name}: Mapped[{kind!r}] = {link}"
 
 
 def _rule(name: str, rule: Rule) -> str:

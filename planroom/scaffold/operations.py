@@ -28,7 +28,7 @@ from planroom.spec.types import TEXTS
 
 _LARGEST_PAGE = 1000
 _HOME = "models."
-_HEAD = f'''"""Each operation: who may call it, what it takes, and the one transaction in which it is checked and done."""
+_HEAD = f'''"""Each operation: who may call it, what it takes, and its one transaction."""
 
 {TYPE_IMPORTS}
 from pydantic import Field
@@ -97,10 +97,7 @@ def _operation(names: Names, operation: Endpoint, stub: Stub | None) -> str:
     contract, body = names.contract, Body(names, operation)
     is_awaited = operation.effect == "custom" and operation.is_async and not is_stream(operation)
     forwarded = body.forwarded(f"_{stub.name}") if stub else ""
-    if operation.effect == "custom":
-        work = [f"return {'await ' * is_awaited}{forwarded}"]
-    else:
-        work = [forwarded, *body.work()]
+    work = [f"return {'await ' * is_awaited}{forwarded}"] if operation.effect == "custom" else [forwarded, *body.work()]
     refusals = signatures.pythons_refusals(contract, operation)
     decorator = call(
         "database.operation" if names.has_tables else "calls.operation",

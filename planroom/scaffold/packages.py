@@ -10,7 +10,7 @@ from planroom.outputs.usage import takes_uploads
 from planroom.plan.technologies import named_in
 from planroom.scaffold.python import Names
 
-# By what is imported. Models invent names, and anyone can publish a package under one, so no other is installed unasked.
+# By what is imported. Models invent names, and anyone can publish under one, so no other is installed unasked.
 WELL_KNOWN = {
     "yaml": "pyyaml",
     "jwt": "pyjwt",
@@ -85,3 +85,9 @@ def packages_of(names: Names) -> Packages:
         elif is_one_name and not named_in(own) and own.lower().partition(".")[0] not in sys.stdlib_module_names:
             found.unconfirmed.append(own.partition(" ")[0])
     return found
+
+
+def with_dependencies(pyproject: str, names: list[str]) -> str:
+    """For a pyproject.toml as `scaffold` wrote it."""
+    opening = "\ndependencies = [\n"
+    return pyproject.replace(opening, opening + "".join(f'    "{name}",\n' for name in names), 1)

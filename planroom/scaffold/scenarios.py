@@ -208,7 +208,7 @@ class _Test:
         try:
             body = self._body()
         except CannotTell:
-            body = ["pytest.skip('Not built: no valid account could be made up for this test.')"]
+            body = ["pytest.skip('No valid account could be made up for this test.')"]
         head = f"{name}({'product' * self.needs_product})"
         return function(head, [docstring(self.case.title or self.case.name, self.case.given), *body])
 

@@ -59,7 +59,7 @@ class Body:
         by = repr(self.names.attributes(table)[key.key_column]) * (key.key_column != "id")
         to_change = is_own and self.operation.effect in ("update", "delete")
         fetch = call("store.fetch", "db", self._model(table), self.own[key.name], by, to_change=to_change)
-        name = "record" if is_own else f"{self.own[key.name]}_record"
+        name = "record" if is_own else f"{self.own[key.name].removesuffix('_id')}_record"
         while name in self.own.values():
             name += "_"
         lines = [

@@ -105,9 +105,10 @@ def stubs_of(names: Names) -> list[Stub]:
     return found
 
 
-def decisions_for(plan: Plan, operations: Sequence[str]) -> list[Decision]:
-    """Those that the operations or their tasks name, and then those that serve the same requirements."""
+def decisions_for(plan: Plan, operations: Sequence[str], also: Sequence[str] = ()) -> list[Decision]:
+    """Those that the operations or their tasks name, or `also` does, and then those for the same requirements."""
     named = {key for task in plan.tasks if set(task.operations).intersection(operations) for key in task.decisions}
+    named.update(also)
     for operation in filter(None, map(plan.contract.operation, operations)):
         named.update(operation.requirements)
     related = [each for each in plan.decisions if each.id in named or named.intersection(each.requirements)]

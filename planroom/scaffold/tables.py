@@ -106,13 +106,13 @@ def _limits(column: Column) -> Iterator[tuple[str, str]]:
     name = quoted(column.name)
     if column.values:
         values = (dialects.text_literal(each) if isinstance(each, str) else str(each) for each in column.values)
-        yield f"{name} IN ({', '.join(values)})", f"is one of {', '.join(map(str, column.values))}"
+        yield f"{name} IN ({', '.join(values)})", f"must be one of {', '.join(map(str, column.values))}"
     for limit, sign in _SIGNS.items():
         if (bound := getattr(column, limit)) is not None:
-            yield f"{name} {sign} {bound!r}", f"is {sign} {bound}"
+            yield f"{name} {sign} {bound!r}", f"must be {sign} {bound}"
     for sign, length in ((">=", column.min_length), ("<=", column.max_length)):
         if length is not None and column.type in TEXTS:
-            yield f"length({name}) {sign} {length}", f"has a length {sign} {length}"
+            yield f"length({name}) {sign} {length}", f"must have a length {sign} {length}"
 
 
 def _add_constraints(contract: Contract, entity: Entity, table: Table) -> None:
@@ -120,7 +120,7 @@ def _add_constraints(contract: Contract, entity: Entity, table: Table) -> None:
     wire = {column.name: column.wire_name for column in entity.columns}
     for column in entity.columns:
         for sql, words in _limits(column):
-            table.add(Rule(kind="check", parts=[(sql, sql)], refusal=f"A {column.wire_name} {words}."), column.name)
+            table.add(Rule(kind="check", parts=[(sql, sql)], refusal=f"{column.wire_name}: {words}."), column.name)
         if target := contract.entity(column.references):
             key = Rule(kind="foreignkey", columns=[column.name], target=target.table)
             key.on_delete = _ON_DELETE[column.on_delete]

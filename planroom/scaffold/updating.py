@@ -1,4 +1,4 @@
-"""Brings a project up to its spec. It works out every change first, and writes nothing if one would lose work or data."""
+"""Brings a project up to its spec. It writes nothing if any change would lose work or data."""
 
 import os
 import tomllib
@@ -21,8 +21,8 @@ from planroom.scaffold.succession import Orders, succession
 from planroom.scaffold.tables import schema_of
 
 _GUIDES = ("AGENTS.md", "TASKS.md", "plan.json", "scenarios.json", "openapi.json")
-_OLDER_PROJECT = """{folder} was scaffolded by an earlier release, which mixed its code with yours, so it cannot be updated.
-It keeps running as it is. To move to a project that can be:
+_OLDER_PROJECT = """{folder} was scaffolded by an earlier release, which mixed its code with yours.
+It cannot be updated, and keeps running as it is. To move to a project that can be:
 1. Run `planroom scaffold RUN --out NEW --yes`, with the run or with {folder}/plan.json.
 2. Write your stubs again in NEW/PACKAGE/logic, where `db` is a SQLAlchemy session.
 3. Stop the old program. In NEW, run `python -m PACKAGE.manage copy-from OLD.db`.
