@@ -137,9 +137,15 @@ def _takes(record: Record, key: Column) -> bool:
 def _claim_cascaded(script: Script, views: list[Call], doomed: list[Record], record: Record) -> None:
     lasting = _lasting(script, views, doomed, record)
     claim_gone(script, lasting, record)
-    for view in views if not lasting else ():  # its path or its reader is gone too, so any refusal will do
-        if view.operation.effect == "read":
-            script.claim(length(script.together([view], "found")), "==", 0)
+    for view in (each for each in views if not lasting and each.operation.effect == "read"):
+        with suppress(CannotTell):
+            reader = _other_reader(script, view, doomed) if view.actor in doomed else view.actor
+            # Its path may be gone too, so any refusal will do.
+            script.claim(length(script.together([view.by(reader)], "found")), "==", 0)
+
+
+def _other_reader(script: Script, view: Call, doomed: list[Record]) -> Record:
+    return script.someone(lambda user: user not in doomed and script.may_call(view.operation, user, view.arguments))
 
 
 def _followed_further(table: Entity, key: Column, script: Script, operation: Endpoint) -> str:

@@ -146,7 +146,7 @@ def _forged_value(script: Script, call: Call, column: Column) -> JsonValue:
         if script.contract.entity(column.references) is script.contract.users():
             return script.new_user().part()
         key = Parameter(name=column.name, type=column.type, references=column.references)
-        now = script.subject_of(call).value(column) if call.operation.subject() else None
+        now = script.subject_of(call).value(column) if call.operation.subject() else call.arguments.get(column.name)
         if now is not None and not script.named_by(now):
             raise CannotTell
         return other_value(script, call, key, now)
