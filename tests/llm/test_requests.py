@@ -30,11 +30,18 @@ def brief(size):
 
 
 def test_every_example_reply_in_a_prompt_is_valid_json():
-    replies = []
+    replies = set()
+    cases = [
+        {"kind": kind, "is_long": has, "makers": ["user"] * has, "callers": ["a user"] * has}
+        for kind in ("http", "cli", "job")
+        for has in (True, False)
+    ]
     for file in (ROOT / "planroom/roles/prompts").iterdir():
         for name in re.findall(r"(?m)^## (.+ example)$", file.read_text()):
-            example = render("planroom.roles", f"{file.stem}/{name}", is_long=True, profile=SMALL)
-            replies += re.findall(r'\{".*\}', example)
+            needs_callers = name == "live updates example"
+            for values in (each for each in cases if each["callers"] or not needs_callers):
+                example = render("planroom.roles", f"{file.stem}/{name}", profile=SMALL, **values)
+                replies.update(re.findall(r'\{".*\}', example))
     assert len(replies) > 20
     assert all(isinstance(json.loads(reply), dict) for reply in replies)
 
@@ -49,7 +56,7 @@ def test_each_agent_is_told_who_it_is(server, planroom):
 def test_the_size_that_the_server_lists_sets_how_much_is_asked_for(serve, planroom):
     def run(model):
         server = serve(models=[model])
-        assert planroom("plan").code == 0
+        assert planroom("plan", "Add one. Add two. Add three.").code == 0
         return server.asked(DESIGN)[0].schema["properties"]["parts"]["maxItems"], len(server.asked(OPERATIONS))
 
     assert (run("tiny:1b"), run("big:30b")) == ((SMALL.parts, 3), (LARGE.parts, 1))
@@ -83,7 +90,7 @@ def test_every_call_fits_the_window_and_no_story_is_lost(
         assert call.tokens + call.options["num_predict"] <= window
         assert (call.options["num_ctx"], call.body["truncate"]) == (window, False)
     plan = record().plan
-    assert len(plan.contract.endpoints) == (len(plan.functional()) if stories else 8)
+    assert len(plan.contract.endpoints) == (len(plan.functional()) if stories else 9)
     assert all(any(f" w{n:x}q " in each.text for each in plan.functional()) for n in range(stories))
     reviewed = " ".join(call.prompt for call in server.asked(FAULTS))
     assert all(requirement.text in reviewed for requirement in plan.functional())

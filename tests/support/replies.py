@@ -5,17 +5,20 @@ import json
 from tests.support.forms import fill
 from tests.support.reading import Reading
 from tests.support.script import Fields, Step
+from tests.support.stubs import fenced
 
 FATES, REQUIREMENTS, OUTLINE = Step("fates for *"), Step("requirements for *"), Step("outline")
 QUESTIONS, EDITS, EXTENT = Step("opening questions"), Step("edits"), Step("removal of *")
 CONCERNS, STACK, DESIGN, HARD_QUESTIONS = Step("concerns for *"), Step("stack"), Step("design"), Step("hard questions")
-ACCOUNTS, FEATURES = Step("accounts"), Step("features for *")
+SERVER, PEOPLE, TABLES, REPEATS = Step("server"), Step("people"), Step("table [A-Z]*"), Step("repeats in *")
+FEATURES, KINDS, WHICH_TABLE = Step("features for *"), Step("kinds for *"), Step("table of *")
 DECISIONS, FLOWS, DATA, OPERATIONS = Step("decisions for *"), Step("flows"), Step("data"), Step("operations for *")
 TASKS, TESTS, SNIPPETS = Step("tasks for FR-*"), Step("tests for *"), Step("hard parts")
 ASKS, EXCLUSIONS = Step("asks for *"), Step("exclusions for *")
 FAULTS, SECOND_LOOK = Step("faults"), Step("second look at *")
 REPAIR, MENDS = Step("repair of *"), Step("mends for *")
-EDGE_CASES, SCENARIOS, ACCEPTANCE = Step("edge cases"), Step("scenarios for *"), Step("acceptance")
+EDGE_CASES, GAPS = Step("edge cases"), Step("stronger tests for *")
+SCENARIOS, ACCEPTANCE = Step("scenarios for *"), Step("acceptance")
 
 
 def said(**fields):
@@ -27,6 +30,11 @@ def said(**fields):
         return made
 
     return reply
+
+
+def declared(python, **fields):
+    """A piece of the spec, for a model of any size: in Python, or else dictated as these fields."""
+    return lambda call: said(**fields)(call) if call.form else fenced(python)
 
 
 def tell(script, **fields):
