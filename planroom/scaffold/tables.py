@@ -180,7 +180,7 @@ def _sorted_by(table: Table, order: str) -> Sql:
 
 
 def _own_tables(contract: Contract) -> Schema:
-    def table(name: str, **columns: str) -> Table:
+    def table(name: str, /, **columns: str) -> Table:
         return Table(name=name, columns={each: Stored(type=kind) for each, kind in {"id": INTEGER, **columns}.items()})
 
     found = {}
