@@ -36,8 +36,8 @@ def _word(parameter: Parameter) -> str:
 
 
 def usage(operation: Endpoint) -> str:
-    """A command with its arguments and options, without the program's name."""
-    return " ".join([operation.name, *map(_word, operation.inputs)])
+    """A command with its arguments and options. The program's name is left out, unless that is all it has."""
+    return " ".join([operation.name or "PROGRAM", *map(_word, operation.inputs)])
 
 
 def takes_uploads(operation: Endpoint) -> bool:

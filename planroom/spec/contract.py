@@ -169,7 +169,7 @@ class Endpoint(Compiled):
     def signature(self) -> str:
         """How it is reached."""
         prefix = {"schedule": "every", "event": "on"}.get(self.via, self.method)
-        return f"{prefix} {self.name}".strip()
+        return f"{prefix} {self.name}".strip() or "the program itself"
 
     def subject(self) -> Parameter | None:
         """The input that names the record that it reads or changes."""

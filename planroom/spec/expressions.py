@@ -238,7 +238,7 @@ class Reading:
             words = tuple(shlex.split(line))
         except ValueError:
             raise Fault(call, "wrong-type", "The command line has an open quote.", "Close it.") from None
-        command = next((self.commands[words[:size]] for size in (3, 2, 1) if words[:size] in self.commands), None)
+        command = next((self.commands[words[:size]] for size in (3, 2, 1, 0) if words[:size] in self.commands), None)
         step.call = command.operation if command else ""
         if not command and self.scope.broken & {*(word.replace("-", "_") for word in words[:1])}:
             self.is_partial = True

@@ -36,6 +36,7 @@ _OPTIONS = {
     "on": (),
 }
 _EXAMPLES = {"command": '"add"', "every": '"15 minutes"', "on": '"a message arrives"'}
+_COMMAND_NAME = re.compile(r"(?:\w[\w:.-]*(?: \w[\w:.-]*)*)?")  # with none, it is the program itself
 _BINDINGS = ("property", "classmethod", "staticmethod")
 # Python gives these their arguments, so their types say nothing about the product.
 _PROTOCOL_METHODS = ("__exit__", "__aexit__")
@@ -134,7 +135,7 @@ def _way_in(operation: Endpoint, call: ast.Call, decorator: str) -> str:
         fix = f"Write @{decorator}({_EXAMPLES.get(decorator, '')}), and then any options by name."
         raise Fault(call, "not-in-notation", f"@{decorator} has the wrong arguments.", fix)
     given = one_line(of_type(call.args[0], str, f"The argument of @{decorator}"))
-    if not given or (decorator == "command" and not re.fullmatch(r"\w[\w:.-]*(?: \w[\w:.-]*)*", given)):
+    if not (_COMMAND_NAME.fullmatch(given) if decorator == "command" else given):
         fix = f"Write only its name, as in {_EXAMPLES[decorator]}. The function's inputs are its arguments."
         raise Fault(call, "bad-route", f'"{given}" cannot stand in @{decorator}.', fix)
     return given

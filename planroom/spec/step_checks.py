@@ -179,4 +179,4 @@ def _exit_faults(reading: Reading, step: Step, path: str, expected: JsonValue) -
     command = reading.contract.operation(source.call) if source and source.do == "run" else None
     if command and expected not in (0, REFUSED_EXIT, *(each.code for each in command.exits)):
         fix = f'Add a line "Exit {expected}: …" to its docstring. A refusal exits {REFUSED_EXIT}.'
-        yield Fault(step.line, "unknown-error", f"{command.name} never exits {expected}.", fix)
+        yield Fault(step.line, "unknown-error", f"{command.name or command.operation} never exits {expected}.", fix)

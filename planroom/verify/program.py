@@ -163,6 +163,8 @@ class Program:
             with Process([*self.words, *words, "--help"], place) as process:
                 return process.wait(target.CALL_SECONDS)
 
+        if not operation.name:  # the program itself, which is there
+            return False
         if operation.name not in self._lacking:
             words = operation.name.split()
             general = help_of() if help_of(*words).code == REFUSED_EXIT else None

@@ -39,6 +39,12 @@ SPECS = {
         def last() -> Lesons:  #! unknown-type | `Lesons` is not a type | class Lesons(Value)
             """Fine."""
     ''',
+    "a command with no name": """
+        @command("")  #! bad-route | also has the command top | @command("count-words")
+        def count_words(text: Path) -> int: ...
+        @command("top")
+        def top(text: Path) -> str: ...
+    """,
     "other code": """
         import os
         LIMIT = 3  #! not-in-notation | never run | write its value where it is used

@@ -128,6 +128,19 @@ sys.exit(3 * is_text)"""
     assert facts(verify(program, spec), "status", "actual") == [("passing", "")]
 
 
+def test_a_program_with_no_subcommand_gets_only_its_arguments(verify, planroom):
+    spec = """
+@command("")
+def count(text: Path, top: int = 1) -> str: ...
+def test_it():
+    assert count(text=file("a.txt", "a"), top=2) == "--top|2|a.txt"
+    assert run("a.txt --top 3").out == "a.txt|--top|3\\n"
+"""
+    assert facts(verify("print(*sys.argv[1:], sep='|')", spec), "status", "actual") == [("passing", "")]
+    assert facts(verify(PARSER.format("other"), spec), "status") == [("failing",)]
+    assert "PROGRAM TEXT [--top INT]" in planroom("show", "spec.py").out
+
+
 @pytest.mark.parametrize(("said", "status"), [("not_found", "passing"), ("", "passing"), ("invalid", "failing")])
 def test_a_refusal_exits_2_with_its_code(verify, said, status):
     spec = case_spec("envdiff").partition("def test_")[0]

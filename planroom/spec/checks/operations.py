@@ -7,6 +7,7 @@ from itertools import combinations
 from planroom.spec.base import Finding, error, warning
 from planroom.spec.contract import Contract, Endpoint
 from planroom.spec.functions import path_inputs
+from planroom.spec.names import dashed
 from planroom.spec.types import NOTHING, type_of
 
 
@@ -36,6 +37,17 @@ def _twin_fix(one: Endpoint, other: Endpoint) -> str:
     if given.origin == "standard":
         return f"Remove {written.declaration}, or leave {given.effect} out of {given.declaration}."
     return "Remove one, or give it another name and another route or command."
+
+
+def a_nameless_command_is_alone(contract: Contract) -> Iterator[Finding]:
+    """Its first argument could be taken for another command's name."""
+    commands = [each for each in contract.endpoints if each.via == "command"]
+    named = next((each for each in commands if each.name), None)
+    for operation in commands:
+        if named and not operation.name:
+            message = f"{operation.operation} is the program itself, but the program also has the command {named.name}."
+            fix = f'Give it a name too, as in @command("{dashed(operation.operation).strip("-")}").'
+            yield error("bad-route", operation.id, message, fix, operation.line)
 
 
 def routes_do_not_cross(contract: Contract) -> Iterator[Finding]:
