@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: plan test lint test-browser test-task-master test-real bench schema
+.PHONY: plan test lint test-browser test-task-master test-projects test-real bench schema
 
 # Agrees to the downloads and waits for no pipe, so that it also works with no terminal. `python main.py` asks first.
 # Exit 3 is a plan that was written, with its findings shown.
@@ -28,6 +28,10 @@ test-browser: .venv/.dev
 test-task-master: .venv/.dev
 	npm install --silent --no-package-lock --no-save --ignore-scripts --prefix .tools/task-master task-master-ai@0.43.1
 	$(BIN)/python -m pytest -q -m task_master
+
+# Needs PostgreSQL's programs. The tests start a server of their own, and install a project's packages.
+test-projects: .venv/.dev
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -n auto --dist loadscope -m projects
 
 # Needs llama-server. Downloads Ollama and a 270 MB model into .tools/.
 test-real: .venv/.dev

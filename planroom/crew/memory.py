@@ -92,7 +92,8 @@ def _table(names: Names, table: Entity) -> str:
         lines.append(line)
     groups = [*([each.name] for each in table.columns if each.unique), *table.unique_together]
     lines += [f"# unique: {', '.join(group)}" for group in groups] + [f"# check: {each.text}" for each in table.checks]
-    return f"class {names.records[table.name]}:\n{indented([docstring(table.summary), *lines] if table.summary else lines)}"
+    about = [docstring(table.summary)] if table.summary else []
+    return f"class {names.records[table.name]}:\n{indented([*about, *lines])}"
 
 
 def tables(plan: Plan | None) -> list[str]:

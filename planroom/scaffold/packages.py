@@ -3,7 +3,6 @@
 import re
 import sys
 from dataclasses import dataclass, field
-from functools import cache
 
 from planroom.notes.library import with_own
 from planroom.outputs.usage import takes_uploads
@@ -48,7 +47,6 @@ def name_of(requirement: str) -> str:
     return re.sub(r"[-_.]+", "-", found[0]).lower() if found else ""
 
 
-@cache
 def _known() -> dict[str, str]:
     listed = [name for note in with_own() for name in note.packages.get("python", ())]
     listed = [name for name in listed if name.partition(".")[0] not in sys.stdlib_module_names and name != "SQLite"]
@@ -74,14 +72,15 @@ def _of_generated_code(names: Names) -> list[str]:
 def packages_of(names: Names) -> Packages:
     found = Packages(_of_generated_code(names), ["pytest>=8"])
     found.test += _READING * names.is_plain_library + ["httpx2"] * ("http" in names.vias)
+    known = _known()
     for technology in names.plan.stack:
         own = technology.name.strip()
         is_one_name = bool(re.fullmatch(rf"{_NAME.pattern}(?: v?\d[\w.+]*)?", own, re.ASCII))
         key = name_of(own) if is_one_name else name_of(own.replace(" ", ""))
         if key in map(name_of, found.run) or key in ("pytest", "ruff", "mypy"):
             continue
-        if key in _known():
-            found.run += [_known()[key]] * (name_of(_known()[key]) not in map(name_of, found.run))
+        if key in known:
+            found.run += [known[key]] * (name_of(known[key]) not in map(name_of, found.run))
         elif is_one_name and not named_in(own) and own.lower().partition(".")[0] not in sys.stdlib_module_names:
             found.unconfirmed.append(own.partition(" ")[0])
     return found

@@ -94,6 +94,8 @@ def jobs_source(names: Names, stubs: Sequence[Stub]) -> str:
 def commands_of(contract: Contract) -> dict[str, Endpoint]:
     """By name. Any other operation that is no route can be called by its name in Python, if that is free."""
     found = {each.name: each for each in contract.endpoints if each.via == "command"}
+    if "" in found:  # the program itself, whose first argument may be any word
+        return found
     for operation in contract.endpoints:
         if operation.via not in FROM_OUTSIDE and travels(contract, operation):
             found.setdefault(operation.operation, operation)

@@ -1,9 +1,12 @@
+import re
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
 
 from planroom.crew import sandbox
+from planroom.crew.packages import Environment
 from planroom.llm.budget import estimate
 from planroom.plan import items as m
 from planroom.plan.model import Plan
@@ -13,30 +16,30 @@ from tests.support.projects import own_spec, write_plan
 
 STUB = "Write this one "
 OVERLAP = """
-import sqlite3
 from errors import Conflict
 
-def check_booking(db, record):
-    query = 'SELECT 1 FROM bookings WHERE id != :id AND room_id = :room_id AND start < :end AND "end" > :start'
-    if db.execute(query, record).fetchone():
+def check_booking(db, booking):
+    others = select(Booking).where(Booking.room_id == booking.room_id, Booking.id != booking.id)
+    if db.scalar(others.where(Booking.start < booking.end, Booking.end > booking.start)):
         raise Conflict("It is taken.")
 """
 PRICE = """
 import datetime
 
-def nights(row):
-    return (row["end"] - row["start"]) // datetime.timedelta(days=1)
+def nights(booking):
+    return (booking.end - booking.start).days
 
-def apply_price(db, booking_id):
-    row = db.execute("SELECT * FROM bookings JOIN rooms ON rooms.id = room_id WHERE bookings.id = ?", [booking_id])
-    row = row.fetchone()
-    return math.floor(row["rate"] * (row["end"] - row["start"]) / datetime.timedelta(days=1))
+def price(db, booking_id):
+    booking = db.get_one(Booking, booking_id)
+    return math.floor(booking.room.rate * nights(booking) * datetime.timedelta(days=1).days)
 
 def create_booking():
     pass
 
-print(apply_price(None, 1))
+print(price(None, 1))
 """
+PUSH = "def push(db, text):\n    db.add(Entry(text=text))"
+SIZE = "def size(db):\n    return db.scalar(select(func.count(Entry.id)))"
 DIFF = """
 def diff(old, new, show_values):
     before, after = (dict(line.split("=") for line in path.read_text().split()) for path in (old, new))
@@ -89,14 +92,24 @@ def test_one():
 
 
 @pytest.fixture
-def build(server, planroom):
-    def run(plan, *versions, attempts=4):
+def build(server, planroom, monkeypatch):
+    def lend(environment, names):
+        """Links to our own packages, but for pytest's plugins. A sandbox would not show them."""
+        [theirs] = environment.folder.glob("lib/*/site-packages")
+        for own in Path(sysconfig.get_path("purelib")).iterdir():
+            is_plugin = (own / "entry_points.txt").is_file() and "pytest11" in (own / "entry_points.txt").read_text()
+            if not is_plugin and not (theirs / own.name).exists():
+                (theirs / own.name).symlink_to(own)
+        return ""
+
+    def run(plan, *versions, attempts=4, agreed=False):
         source = write_plan(plan) if plan.is_bare_spec else saved(plan, Path("run"))
         if versions:
             server.on(STUB, *(f"```python\n{code}\n```" for code in versions))
-        flags = [] if sandbox.find_sandbox() else ["--no-sandbox"]
+        flags = ["--yes"] * agreed + ["--no-sandbox"] * (agreed or not sandbox.find_sandbox())
         return planroom("build", source, "--out", "work", "--json", "--attempts", attempts, *flags)
 
+    monkeypatch.setattr(Environment, "install", lend)
     return run
 
 
@@ -104,20 +117,17 @@ def to_km(expression):
     return f"def to_km(miles):\n    return {expression}"
 
 
-def test_the_team_writes_only_the_stubs_and_the_product_passes_verify(server, build, planroom):
-    result = build(booking_plan("cli", accounts=False), OVERLAP, PRICE)
+@pytest.mark.projects
+def test_the_team_writes_only_the_stubs(server, build):
+    result = build(booking_plan("cli", accounts=False), OVERLAP, PRICE, agreed=True)
     assert (result.code, set(result.json["requirements"].values()), len(server.calls)) == (0, {"passing"}, 2)
-    assert "CREATE TABLE rooms" in server.calls[1].prompt
-    report = Path(result.json["run"], "report.md").read_text()
-    assert "- `check_booking` in `room_desk/rules.py`\n- `apply_price` in" in report
-    module = Path("work/room_desk/bookings.py").read_text()
-    assert ("print(" in module, "def nights" in module, module.count("def create_booking")) == (False, False, 1)
+    assert "room_id: int  # a key; .room is its Room" in server.calls[1].prompt
+    written = ["room_desk/logic/check_booking.py", "room_desk/logic/price.py"]
+    assert "- `check_booking` in `{}`\n- `price` in `{}`".format(*written) in report_of(result)
+    module = Path("work", written[1]).read_text()
+    assert [words in module for words in ("print(", "def nights", "def create_booking")] == [False, True, False]
     command = ["git", "-C", "work", "diff", "--name-only", ":/Start the project"]
-    assert subprocess.check_output(command, text=True).split() == ["room_desk/bookings.py", "room_desk/rules.py"]
-    Path("main.py").write_text(
-        "import runpy, sys\nsys.path[0] += '/work'\nrunpy.run_module('room_desk', run_name='__main__')"
-    )
-    assert planroom("verify", "run", "--command", "work/.venv/bin/python main.py").code == 0
+    assert subprocess.check_output(command, text=True).split() == written
 
 
 def report_of(result):
@@ -137,26 +147,20 @@ def test_a_class_is_written_whole_and_keeps_its_limits(server, build):
     assert "class FieldRecord" in server.calls[2].prompt
 
 
-def test_stubs_that_share_a_test_are_written_together(build):
-    push = "def apply_push(db, text):\n    db.execute('INSERT INTO entries (text) VALUES (?)', [text])"
-    size = "def apply_size(db):\n    return db.execute('SELECT COUNT(*) FROM entries').fetchone()[0]"
-    result = build(Plan.of_spec(STACK), push, size)
+def test_stubs_that_share_a_test_are_written_together_and_a_slip_goes_back(server, build):
+    result = build(Plan.of_spec(STACK), PUSH.replace("text=", "words="), SIZE, PUSH, SIZE, agreed=True)
     assert (result.code, set(result.json["tasks"].values())) == (0, {"passing"})
-    assert "- `apply_push` in `room_desk/core.py`\n- `apply_size` in" in report_of(result)
+    assert "'words' is an invalid keyword argument for Entry" in server.calls[2].prompt
+    assert "- `push` in `room_desk/logic/push.py`\n- `size` in" in report_of(result)
 
 
-def test_a_slip_goes_back_as_a_failing_test_and_is_never_mended(server, build):
-    push = "def apply_push(db, text):\n    db.execute('INSERT INTO entries (text) VALUES (:text)')"
-    size = "def apply_size(db):\n    return db.execute('SELECT COUNT(*) FROM entries').fetchone()[0]"
-    assert build(Plan.of_spec(STACK), push, size, push.replace("')", "', {'text': text})"), size).code == 0
-    assert "Incorrect number of bindings" in server.calls[2].prompt
-
-
-def test_what_no_test_shows_is_not_written_and_is_reported(build):
-    code = "def apply_key_of(db, item):\n    return item.guid or item.link.partition('?')[0]"
-    result = build(Plan.of_spec(case_spec("feeds")), code)
-    assert (result.code, [*result.json["tasks"].values()]) == (3, ["passing", "failing", "failing"])
-    for words in ("Nothing runs poll", "in words, so they were not run: TC-002"):
+def test_what_no_test_shows_is_written_but_is_no_success(build):
+    spec = (
+        f'{converter_plan().spec}\ndef to_feet(miles: int) -> int: ...\ndef test_far():\n    """A light year fits."""\n'
+    )
+    result = build(Plan.of_spec(spec), to_km("miles * 1.6"), "def to_feet(miles):\n    return miles * 5280")
+    assert (result.code, [*result.json["tasks"].values()]) == (3, ["passing", "untested"])
+    for words in ("before you rely on them: to_feet", "in words, so they were not run: TC-002"):
         assert words in report_of(result)
 
 
@@ -196,7 +200,7 @@ def test_versions_written_apart_that_agree_put_the_example_in_doubt(server, buil
     assert (result.code, len(server.calls)) == (3, 2)
     assert server.calls[0].prompt == server.calls[1].prompt
     assert "Two versions of to_km, written apart, both give 16.0" in Path(result.json["run"], "report.md").read_text()
-    assert "1.6" in Path("work/room_desk/core.py").read_text().rpartition('"""')[2]
+    assert "1.6" in Path("work/room_desk/logic/to_km.py").read_text().rpartition('"""')[2]
 
 
 def test_versions_that_both_come_to_nothing_put_no_example_in_doubt(server, build):
@@ -244,4 +248,4 @@ def test_a_function_that_does_not_fit_its_stub_goes_back(server, build, code, co
 def test_a_service_is_not_built_without_its_packages(server, build):
     result = build(booking_plan())
     assert (result.code, server.calls) == (2, [])
-    assert "cannot run without fastapi" in result.err
+    assert re.search("cannot run without .*fastapi", result.err)

@@ -31,7 +31,7 @@ def stop_at_the_tests(monkeypatch, server):
 
 
 class WithoutPython(Environment):
-    def create(self):
+    def create(self, **_):
         return False
 
 

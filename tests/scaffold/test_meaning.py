@@ -1,67 +1,25 @@
-"""A generated project keeps what its spec says, also where no standard scenario looks."""
+"""A generated service keeps what its spec says, also where no standard scenario looks."""
 
 import json
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-from planroom.plan.model import Plan
-from tests.support.plans import case_spec
-from tests.support.projects import in_project, own_spec, running, write_project
+from tests.support.projects import App, Person, own_spec
 
 MATCH = {"starts_at": "2030-01-01T10:00:00Z", "ends_at": "2030-01-01T12:00:00Z", "low": "9", "high": "10"}
-SHELF = '''"""Room Desk"""
-
-class Config(Settings):
-    most: int = Field(ge=1)
-
-class Book(Table):
-    """Conflict: the shelf is full."""
-    title: str = Field(max_length=5)
-
-@command("book add", does="create")
-def add(title: str, /) -> Book:
-    """Invalid: the title is rude."""
-
-@command("book copy")
-def copy(book_id: int, suffix: str = "") -> str:
-    """Saves one more with a longer title."""
-
-standard(Book, "list", via="command")
-'''
-GYM = {
-    "book": """from .errors import Forbidden
-    if not database.find(db, "waivers", caller, "member_id"):
-        raise Forbidden("Sign first.")
-    taken = database.select(db, "bookings", {"gym_class_id": gym_class_id, "state": "booked"})
-    state = "booked" if len(taken) < database.fetch(db, "gym_classes", gym_class_id)["capacity"] else "waiting"
-    return database.insert(db, "bookings", {"gym_class_id": gym_class_id, "member_id": caller, "state": state})""",
-    "cancel": """database.delete(db, "bookings", booking_id)
-    for booking in database.select(db, "bookings", {"state": "waiting"})[-1:]:
-        database.update(db, "bookings", booking["id"], {"state": "booked"})""",
-    "roster": """query = "SELECT b.id AS booking_id, * FROM bookings b JOIN waivers USING (member_id) WHERE state = ?"
-    return Roster(*(db.execute(query, [state]).fetchall() for state in ("booked", "waiting")))""",
+LOGIC = {
+    "docs": "if class_ == 'bad':\n    raise ValueError('No.')\nreturn class_",
+    "next_match": "from ..generated import TooEarly\nraise TooEarly",
 }
 
 
-@pytest.fixture
-def league():
-    """A client, and the headers of sam, who is staff, and of ann, bob and cy."""
-    docs = "if class_ == 'bad':\n        raise ValueError('No.')\n    return class_"
-    write_project(
-        own_spec("league"),
-        ("core.py", 'raise NotImplementedError("docs")', docs),
-        ("matches.py", 'raise NotImplementedError("next_match")', "from .errors import TooEarly\n    raise TooEarly"),
-    )
-    with running() as client, closing(sqlite3.connect("app/room_desk.db")) as database:
-        client.users, client.ids = {}, {}
-        for name in ("sam", "ann", "bob", "cy"):
-            account = {"email": f"{name}@example.com", "password": "correct-horse-1"}
-            client.ids[name] = client.post("/auth/register", json=account | {"role": "staff"}).json()["id"]
-            client.users[name] = {"Authorization": f"Bearer {client.post('/auth/login', json=account).json()['token']}"}
-        database.executescript("UPDATE users SET role = 'staff' WHERE email = 'sam@example.com'")
+@pytest.fixture(scope="module")
+def league(tmp_path_factory, new_database):
+    """A client that calls as sam, who is staff. Its `users` also has ann, bob and cy."""
+    app = App(tmp_path_factory.mktemp("league"), new_database()).write(own_spec("league"), **LOGIC)
+    with app.serving() as client:
+        client.users = {name: Person(client) for name in ("sam", "ann", "bob", "cy")}
+        app.sql("UPDATE users SET role = 'staff' WHERE email = :email", email=client.users["sam"].email)
         client.headers.update(client.users["sam"])
         yield client
 
@@ -78,7 +36,8 @@ def test_names_and_routes_are_the_users(league):
         (425, "too_early"),
         (410, "not_found"),
     ]
-    assert league.post(f"/teams/{team['id']}/badge").status_code == 501
+    badges = [league.post(f"/teams/{team['id']}/badge", files={"badge": bytes(size)}) for size in (1000, 1001)]
+    assert [each.status_code for each in badges] == [501, 422]
     assert '"lockerRef"' in league.get("/_api/openapi.json").text
     for bad in ({"name": None}, {"name": "lower"}, {"name": "A" * 21}, {"kit": {"colour": "red", "shirtSize": 0}}):
         assert league.patch(f"/teams/{team['id']}", json=bad).status_code == 422
@@ -106,7 +65,7 @@ def test_roles_and_holders_decide_who_sees_what(league):
         lines = stream.iter_lines()
         assert next(lines) == ": connected"
         sent = [
-            league.post("/messages", json={"recipient_id": league.ids[name], "text": "Hi"}, headers=users["ann"]).json()
+            league.post("/messages", json={"recipient_id": users[name].id, "text": "Hi"}, headers=users["ann"]).json()
             for name in ("sam", "bob")
         ]
         heard = next(line for line in lines if line.startswith("data: "))
@@ -116,38 +75,3 @@ def test_roles_and_holders_decide_who_sees_what(league):
     path = f"/messages/{sent[1]['id']}"
     assert [league.get(path, headers=users[name]).status_code for name in users] == [200, 200, 200, 403]
     assert [league.delete(path, headers=users[name]).status_code for name in ("sam", "bob", "ann")] == [403, 403, 204]
-
-
-def test_the_gym_passes_its_tests_once_its_stubs_are_written():
-    files = {"book": "bookings.py", "cancel": "bookings.py", "roster": "gym_classes.py"}
-    changes = ((files[name], f'raise NotImplementedError("{name}")', code) for name, code in GYM.items())
-    write_project(Plan.of_spec(case_spec("gym").replace("Climbing gym", "Room Desk")), *changes)
-    done = in_project("pytest", "-q", "tests/test_book_rules.py", "tests/test_roster_rules.py")
-    assert done.returncode == 0, done.stdout
-
-
-def shelf(*words):
-    done = in_project("room_desk", *words)
-    return (done.returncode, json.loads(done.stderr)["error"]) if done.returncode else done.stdout
-
-
-def test_no_write_goes_round_a_rule(env):
-    rude = ("books.py", 'raise NotImplementedError("check_add")', "pass")
-    copy = "db.execute('INSERT INTO books (title) SELECT title || ? FROM books WHERE id = ?', [suffix, book_id])"
-    copy = ("books.py", 'raise NotImplementedError("copy")', f"{copy}\n    return 'Copied.'")
-    full = """from .errors import Conflict
-    from .records import Config
-    from .values import from_environment
-    if db.execute('SELECT COUNT(*) FROM books').fetchone()[0] > from_environment(Config).most:
-        raise Conflict('Full.')"""
-    full = ("rules.py", 'raise NotImplementedError("check_book")', full)
-    for unwritten in (rude, full):
-        write_project(Plan.of_spec(SHELF), *{rude, full} - {unwritten})
-        assert (shelf("book", "add", "Emma"), shelf("list-books")) == ((1, "not_built"), "[]\n")
-    write_project(Plan.of_spec(SHELF), rude, copy, full)
-    assert "Set the environment variable MOST" in in_project("room_desk", "book", "add", "Emma").stderr
-    env(MOST=2)
-    assert json.loads(shelf("book", "add", "Emma")) == {"id": 1, "title": "Emma"}
-    assert shelf("book", "copy", "1", "--suffix", " II") == (2, "invalid")
-    assert [shelf("book", "copy", "1") for _ in range(2)] == ["Copied.\n", (2, "conflict")]
-    assert (len(json.loads(shelf("list-books"))), Path("app/room_desk.db").exists()) == (2, True)

@@ -1,99 +1,102 @@
-import json
 import re
-import sqlite3
 import subprocess
-import sys
-from contextlib import closing
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from planroom.plan.items import Codebase, Technology
+from planroom.plan.items import Codebase, Decision, Technology
 from planroom.plan.model import Plan
 from planroom.scaffold.layout import files_for
 from planroom.scaffold.project import scaffold
 from tests.support.contracts import booking_plan, converter_plan
 from tests.support.plans import case_spec, plan_around, tasks_plan
-from tests.support.projects import PACKAGE, in_project, notes_plan, own_spec, running, write_plan, write_project
+from tests.support.projects import App, notes_plan, own_spec, write_plan
 
 HOSTILE = "\"\"\"'''\\ %s {x} ${y}\n__import__('pathlib').Path('PLANTED').touch() # \\"
-
-
-def failing_files():
-    done = in_project("pytest", "-q", "-p", "no:cacheprovider")
-    assert done.returncode in (0, 1), done.stdout
-    assert re.search(r"\d+ (passed|failed)", done.stdout)
-    return sorted(set(re.findall(r"(?m)^(?:FAILED|ERROR) tests/(\w+)", done.stdout)))
-
-
-def assert_passes_ruff():
-    isolated = ["check", "--isolated", "--select", "E4,E7,E9,F", "--exclude", "spec.py"]
-    for arguments in (["check"], isolated, ["format", "--check"]):
-        done = in_project("ruff", *arguments, "--no-cache", ".")
-        assert done.returncode == 0, done.stdout
 
 
 def bare(name):
     return lambda: Plan.of_spec(case_spec(name))
 
 
+def assert_is_sound(app):
+    """A test that needs a stub is skipped."""
+    for command in ("ruff check .", "ruff format --check .", "pytest -q"):
+        done = app.run(*command.split())
+        assert done.returncode == 0, done.stdout
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.projects)
+
+
+@pytest.fixture(scope="module")
+def mypy_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("mypy")
+
+
 @pytest.mark.parametrize(
-    ("make", "stubs", "failing"),
+    ("make", "stubs"),
     [
-        (notes_plan, "", ""),
-        (booking_plan, "check_booking apply_price", "booking price"),
-        (lambda: booking_plan("cli"), "check_booking apply_price", "booking price"),
-        (lambda: booking_plan("library", accounts=False), "check_booking apply_price", "booking price"),
-        (converter_plan, "to_km", "to_km"),
-        (lambda: converter_plan("http"), "to_km", "to_km"),
-        (bare("gym"), "apply_book apply_cancel apply_roster", "book roster"),
-        (bare("feeds"), "apply_key_of poll list_feeds", "key_of list_feeds poll"),
-        (bare("envdiff"), "diff", "diff"),
-        (lambda: own_spec("league"), "next_match docs set_badge", "docs next_match set_badge"),
-        (lambda: own_spec("limiter"), "Limiter list_", "limiter list"),
+        slow(tasks_plan, ""),
+        (converter_plan, "to_km"),
+        (bare("envdiff"), "diff"),
+        (lambda: own_spec("limiter"), "Limiter list_"),
+        slow(lambda: converter_plan("http"), "to_km"),
+        slow(lambda: booking_plan("cli"), "check_booking price"),
+        slow(lambda: booking_plan("library", accounts=False), "check_booking price"),
+        slow(bare("gym"), "book cancel roster"),
+        slow(bare("feeds"), "key_of poll list_feeds listen"),
+        slow(lambda: own_spec("league"), "next_match docs set_badge"),
     ],
 )
-def test_all_passes_but_the_tests_of_the_stubs(planroom, make, stubs, failing):
-    plan = make()
+def test_a_new_project_passes_its_own_checks(planroom, request, mypy_cache, make, stubs):
+    plan, app = make(), App()
     result = planroom("scaffold", write_plan(plan), "--out", "app", "--json")
-    assert (result.code, result.json["status"], result.json["stubs"]) == (0, "scaffolded", stubs.split())
-    assert failing_files() == [f"test_{name}_rules" for name in failing.split()]
-    assert_passes_ruff()
+    assert (result.code, result.json["status"]) == (0, "scaffolded")
+    assert sorted(result.json["stubs"]) == sorted(stubs.split())
+    assert [path for path in (*files_for(plan), *result.json["stub_files"]) if not Path("app", path).exists()] == []
     assert not any("planroom" in path.read_text().lower() for path in Path("app").rglob("*.py"))
-    assert [path for path in files_for(plan) if not Path("app", path).exists()] == []
     assert Path("app/spec.py").read_text().strip() == plan.spec.strip()
-    if plan.interface != "http":
-        assert in_project(result.json["run_command"][-1], "--help").returncode == 0
+    assert_is_sound(app)
+    if request.node.get_closest_marker("projects"):
+        done = app.run("mypy", "--cache-dir", mypy_cache)
+        assert done.returncode == 0, done.stdout
 
 
-def test_the_default_idea_passes_its_own_tests_and_verify(planroom):
-    path = write_project(tasks_plan())
-    assert failing_files() == []
-    with running(sys.executable, "-m", "tasker") as client:
-        result = planroom("verify", path, "--url", client.base_url, "--json")
-    assert (result.code, result.json["failed"], result.json["passed"]) == (0, 0, len(tasks_plan().tests()))
+def test_what_is_unwritten_or_in_words_never_passes():
+    app = App().write(Plan.of_spec(f'{converter_plan().spec}\ndef test_far():\n    """A light year fits."""\n'))
+    shown = app.run("pytest", "-rs", "-k", "tc_").stdout
+    assert [words in shown for words in ("= 2 skipped", "Not built: to_km", "A light year fits.")] == [True] * 3
+    assert app.run("pytest", "--require-built").returncode == 1
 
 
 def test_what_is_not_generated_is_named_with_its_line(planroom):
-    result = planroom("scaffold", write_plan(bare("feeds")()), "--out", "app", "--json")
-    assert [gap.partition(" every")[0].partition(" when")[0] for gap in result.json["not_generated"]] == [
-        "spec.py:31: Nothing runs poll",
-        "spec.py:39: Nothing calls list_feeds",
-    ]
-    assert "spec.py:31: Nothing runs poll" in result.err
-    assert "Nothing runs poll" in Path("app/README.md").read_text()
-    shown = in_project("pytest", "-rs", "tests/test_in_words.py").stdout
-    assert ("1 skipped" in shown, "the channel has exactly one message" in shown) == (True, True)
+    spec = 'class Note(Table):\n    text: str\n@command(does="create")\ndef add(text: str) -> Note: "Also beeps."\n'
+    result = planroom("scaffold", write_plan(Plan.of_spec(spec)), "--out", "app", "--json")
+    [gap] = result.json["not_generated"]
+    assert re.match("spec.py:[34]: add does the standard create", gap)
+    assert (gap in result.err, gap in Path("app/README.md").read_text()) == (True, True)
 
 
-def test_a_stub_has_its_rule_and_its_refusals(plan):
-    assert (
-        "Raises Forbidden: the caller has signed no waiver."
-        in scaffold(bare("gym")()).files["climbing_gym/bookings.py"]
-    )
-    files = scaffold(plan).files
-    assert "best match first.\n\n    Assumed: case is ignored." in files["notekeeper/notes.py"]
-    assert plan.decisions[0].answer in files["AGENTS.md"]
+def test_a_stub_has_its_rule_its_refusals_and_its_decisions(plan):
+    book = scaffold(bare("gym")()).files["climbing_gym/logic/book.py"]
+    assert "Raises Forbidden: the caller has signed no waiver." in book
+    plan.add(Decision, question="How long is a title?", answer="Any length.", requirements=["FR-001"])
+    search = scaffold(plan).files["notekeeper/logic/search.py"]
+    assert "best match first.\n\n    Assumed: case is ignored." in search
+    assert (plan.decisions[0].answer in " ".join(search.split()), "Any length" in search) == (True, False)
+
+
+def test_the_designs_packages_are_listed_but_an_unknown_one_is_not_installed(all_notes):
+    all_notes()
+    plan = converter_plan()
+    for name in ("feedparser", "discord.py", "quicksumz", "asyncio"):
+        plan.add(Technology, name=name)
+    text = scaffold(plan).files["pyproject.toml"]
+    assert tomllib.loads(text)["project"]["dependencies"] == ["feedparser", "discord.py"]
+    assert ('# "quicksumz"' in text, "asyncio" in text) == (True, False)
 
 
 def test_access_that_cannot_be_checked_is_refused(planroom):
@@ -124,40 +127,15 @@ def test_echo():
 ''')
 
 
-@pytest.mark.parametrize("via", ["http", "command", "function"])
+@pytest.mark.parametrize("via", [slow("http"), "command", slow("function")])
 def test_no_name_or_text_becomes_code(planroom, via):
     result = planroom("scaffold", write_plan(hostile_plan(via)), "--out", "app")
     assert result.code == 0, result.err
-    assert failing_files() == ["test_checked_rules"]
-    assert_passes_ruff()
+    assert_is_sound(App())
     assert list(Path().rglob("PLANTED")) == []
 
 
-def test_the_service_pages_expires_tokens_and_survives_odd_input():
-    write_project(notes_plan())
-    account = {"email": "ann@example.com", "password": "correct-horse-1"}
-    with running() as client, closing(sqlite3.connect("app/room_desk.db")) as database:
-        client.post("/auth/register", json=account)
-        token = client.post("/auth/login", json=account).json()["token"]
-        client.headers["Authorization"] = f"Bearer {token}"
-        for slug in "abc":
-            client.post("/notes", json={"text": "x", "stars": 1, "slug": slug})
-        assert [note["slug"] for note in client.get("/notes?limit=1&offset=1").json()] == ["b"]
-        headers = {"Content-Type": "application/json"}
-        odd = [
-            '{"text": "\\ud800", "stars": 1, "slug": "d"}',
-            json.dumps({"text": "", "stars": 2**70, "slug": "d"}),
-            "[",
-        ]
-        assert {client.post("/notes", content=body, headers=headers).json()["error"] for body in odd} == {"invalid"}
-        assert [client.get(path).status_code for path in ("/notes?limit=0", f"/notes/{2**70}")] == [422, 422]
-        stored = "".join(database.iterdump())
-        assert (token in stored, account["password"] in stored) == (False, False)
-        database.executescript("UPDATE sessions SET expires_at = '2001-01-01T00:00:00+00:00'")
-        assert client.get("/notes").status_code == 401
-
-
-@pytest.mark.parametrize(("language", "named"), [("Go", "Go"), ("Python", "PostgreSQL"), ("Python", "Django")])
+@pytest.mark.parametrize(("language", "named"), [("Go", "Go"), ("Python", "MongoDB"), ("Python", "Django")])
 def test_another_stack_gets_what_is_neutral(planroom, language, named):
     plan = booking_plan(language=language)
     plan.add(Technology, name=named)
@@ -176,17 +154,17 @@ def test_another_stack_gets_what_is_neutral(planroom, language, named):
 
 
 def test_existing_code_gets_no_layout(plan):
-    assert "notekeeper/notes.py" in files_for(plan)
+    assert "notekeeper/logic/search.py" in files_for(plan)
     plan.codebase = Codebase(files=["app/store.py"])
     assert files_for(plan) == {}
 
 
 def test_nothing_is_overwritten(planroom):
-    PACKAGE.mkdir(parents=True)
-    (PACKAGE / "api.py").write_text("mine")
+    mine = Path("app/room_desk/extras.py")
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
     result = planroom("scaffold", write_plan(notes_plan()), "--out", "app")
-    assert (result.code, [path.name for path in Path("app").rglob("*.*")]) == (2, ["api.py"])
-    assert (PACKAGE / "api.py").read_text() == "mine"
+    assert (result.code, list(Path("app").rglob("*.*")), mine.read_text()) == (2, [mine], "mine")
 
 
 def test_a_contract_with_a_fault_is_refused(planroom):

@@ -45,6 +45,21 @@ SPECS = {
         @command("top")
         def top(text: Path) -> str: ...
     """,
+    "a private value that is unique over all users": """
+        accounts(roles=["member", "staff"])
+        class Note(Table):
+            owner: User = Field(filled="caller")
+            slug: str = Field(unique=True)  #! shared-unique | Note.slug | unique("owner", "slug")
+            code: str = Field(filled="random", unique=True)
+            title: str
+            unique("owner", "title")
+        class Parcel(Table):
+            recipient: User
+            label: str = Field(unique=True)
+        standard(Note, who="owner")
+        standard(Parcel, "create", who="staff")
+        standard(Parcel, "list", who=["recipient", "staff"])
+    """,
     "other code": """
         import os
         LIMIT = 3  #! not-in-notation | never run | write its value where it is used

@@ -2,12 +2,13 @@
 
 import shlex
 import sys
+from contextlib import chdir
 
 import pytest
 
 from planroom.plan.model import Plan
 from tests.support.plans import NOTES_SPEC
-from tests.support.projects import PACKAGE, notes_plan, running, write_project
+from tests.support.projects import App, notes_plan, write_plan
 
 SHELF = '''"""Room Desk"""
 
@@ -20,26 +21,32 @@ standard(Book, "create list update", via="{}")
 '''
 
 
+@pytest.mark.projects
 def test_a_service_passes_twice_on_one_database(planroom):
     plan = notes_plan()
-    name = write_project(plan)
-    with running() as client:
-        for result in [planroom("verify", name, "--url", client.base_url, "--json") for _ in range(2)]:
-            assert (result.code, result.json["passed"]) == (0, len(plan.tests())), result.out
-            assert (result.json["status"], result.json["next_task"]) == ("passing", None)
+    with App().write(plan).serving() as client:
+        results = [planroom("verify", write_plan(plan), "--url", client.base_url, "--json") for _ in range(2)]
+    for result in results:
+        assert (result.code, result.json["passed"]) == (0, len(plan.tests())), result.out
+        assert (result.json["status"], result.json["next_task"]) == ("passing", None)
 
 
 def test_a_stub_is_not_built(planroom):
-    name = write_project(Plan.of_spec(NOTES_SPEC.replace("Notekeeper", "Room Desk")))
-    with running() as client:
-        data = planroom("verify", name, "--url", client.base_url, "--json").json
+    with App().write(Plan.of_spec(NOTES_SPEC)).serving() as client:
+        data = planroom("verify", "app/spec.py", "--url", client.base_url, "--json").json
     others = {each["id"]: each["status"] for each in data["scenarios"] if each["status"] != "passing"}
-    assert others == {"TC-001": "not built", "TC-002": "in words"}
+    assert (others.pop("TC-001"), others.pop("TC-002"), set(others.values()) - {"not built"}) == (
+        "not built",
+        "in words",
+        set(),
+    )
 
 
+@pytest.mark.projects
 @pytest.mark.parametrize("via", ["command", "function"])
-def test_a_program_passes(planroom, env, via):
-    name = write_project(Plan.of_spec(SHELF.format(via)))
-    env(PYTHONPATH=PACKAGE.parent.absolute())
-    result = planroom("verify", name, "--command", shlex.join([sys.executable, "-m", PACKAGE.name]))
+def test_a_program_passes(planroom, via):
+    App().write(Plan.of_spec(SHELF.format(via)))
+    way_in = ["--command", shlex.join([sys.executable, "-m", "room_desk"])] if via == "command" else []
+    with chdir("app"):
+        result = planroom("verify", *way_in)
     assert result.code == 0, result.out

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
@@ -75,18 +76,24 @@ def _literal(text: str) -> str:
 class Program:
     def __init__(self, name: str, description: str) -> None:
         self._parser = Parser(prog=name, description=description)
-        self._commands = self._parser.add_subparsers(required=True, metavar="COMMAND")
+        self._names: set[str] = set()
+
+    @cached_property
+    def _commands(self) -> Any:
+        return self._parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(self, name: str, summary: str | None, command: Command) -> argparse.ArgumentParser:
-        """With no summary, --help does not list it."""
-        listed: dict[str, Any] = {} if summary is None else {"help": _literal(summary), "description": summary}
-        parser: argparse.ArgumentParser = self._commands.add_parser(name, **listed)
+        """With no name, it is the program itself. With no summary, --help does not list it."""
+        listed = {} if summary is None else {"help": _literal(summary)}
+        parser: argparse.ArgumentParser = self._commands.add_parser(name, **listed) if name else self._parser
+        parser.description = summary or parser.description
         parser.set_defaults(**{_COMMAND: command})
+        self._names.add(name)
         return parser
 
     def _run(self, words: list[str]) -> int:
         # A command's name may have several words, and the longest one wins.
-        sizes = [size for size in range(2, len(words) + 1) if " ".join(words[:size]) in self._commands.choices]
+        sizes = [size for size in range(2, len(words) + 1) if " ".join(words[:size]) in self._names]
         if sizes:
             words = [" ".join(words[: sizes[-1]]), *words[sizes[-1] :]]
         given = vars(self._parser.parse_args(words))

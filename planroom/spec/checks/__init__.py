@@ -14,6 +14,7 @@ CHECKS: list[Callable[[Contract], Iterable[Finding]]] = [
     records.keys_have_a_first_record,
     records.records_can_be_created,
     records.no_secret_is_returned,
+    records.private_values_are_unique_apart,
     operations.ways_in_are_distinct,
     operations.a_nameless_command_is_alone,
     operations.routes_do_not_cross,

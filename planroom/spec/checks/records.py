@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from planroom.spec import schema
+from planroom.spec.access import by_record, readers, roles_of
 from planroom.spec.base import Finding, error, warning
 from planroom.spec.contract import USERS, Contract, Endpoint, Entity, Value
 from planroom.spec.linking import named_tables, returned_table
@@ -194,3 +195,32 @@ def no_secret_is_returned(contract: Contract) -> Iterator[Finding]:
                 yield error("secret-in-response", record.id, message, fix, line)
             elif column.type == "secret":
                 yield warning("secret-in-response", record.id, message, f"Unless that is its purpose, {remedy}.", line)
+
+
+def _is_written_blindly(contract: Contract, table: Entity, seen_by: list[str]) -> bool:
+    """Whether someone may write a record who may not see all of the others."""
+    sees_all = set(roles_of(contract)).intersection(seen_by)
+    own = (each for each in contract.endpoints if each.entity == table.id)
+    return any(set(each.who) - sees_all for each in own if is_creating(contract, each) or each.effect == "update")
+
+
+def private_values_are_unique_apart(contract: Contract) -> Iterator[Finding]:
+    """A value that the service makes up, or by which a record is looked up, is meant to be unique over all users."""
+    private = readers(contract)
+    looked_up = {(key.references, key.key_column) for each in contract.endpoints for key in each.inputs}
+    for table in contract.tables():
+        seen_by = private.get(table.id, [])
+        holders = [column for who in by_record(contract, seen_by) if (column := table.column_for(who))]
+        if not holders or not _is_written_blindly(contract, table, seen_by):
+            continue
+        for group in (*([each.name] for each in table.columns if each.unique), *table.unique_together):
+            columns = [each for each in table.columns if each.name in group]
+            # With a key, the records compete for the one that it names, or belong to it.
+            if any(each.references or each.filled_by not in ("input", "default") for each in columns):
+                continue
+            if not group[1:] and (table.id, group[0]) in looked_up:
+                continue
+            message = f"{table.name}.{', '.join(group)} is unique over all users, so a clash shows what another saved."
+            apart = ", ".join(f'"{name}"' for name in (holders[0].name.removesuffix("_id"), *group))
+            fix = f"Unless that is meant, write unique({apart}) in its place."
+            yield warning("shared-unique", table.id, message, fix, contract.line_of(table, columns[0]))
