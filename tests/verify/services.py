@@ -121,6 +121,8 @@ class Notes:
     def save(self, note, change):
         if self.fault == "a refused update is kept" and change == "updated":
             self.notes[note["id"]] = note
+        if self.fault == "half of a refused update is kept" and change == "updated" and isinstance(note["text"], str):
+            self.notes[note["id"]] = self.notes[note["id"]] | {"text": note["text"]}
         need([type(note.get(name)) for name in FIELDS] == [str, int, str], "invalid")
         self.need(note["stars"] >= 1, "invalid", "no limit")
         need(note["stars"] > 1 or self.fault != "a limit that is off by one", "invalid")
@@ -175,7 +177,8 @@ class Notes:
         if request.path.startswith("/notes/"):
             return self.one_note(request, user)
         if request.method == "POST":
-            return 201, self.save({"id": next(self.ids), "owner_id": user} | self.given(request), "created")
+            key = len(self.notes) + 1 if self.fault == "an ID by counting" else next(self.ids)
+            return 201, self.save({"id": key, "owner_id": user} | self.given(request), "created")
         return self.page(request, user)
 
     def __call__(self, request):

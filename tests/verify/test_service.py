@@ -31,6 +31,8 @@ BREAKS = {
     "an update that is not kept": "changes_only_text",
     "an update that loses a field": "changes_only_stars",
     "a refused update is kept": "update_note_with_a_bad_stars",
+    "half of a refused update is kept": "keeps_all_or_nothing",
+    "an ID by counting": "and_create_another",
     "no uniqueness when created": "with_a_taken_slug",
     "no uniqueness when updated": "to_a_taken_slug",
     "a race": "in_a_race_for_slug",
@@ -63,7 +65,7 @@ def written(result, *facts):
 def test_a_right_service_passes_twice_on_one_database_and_few_users_sign_in(verify):
     service = Notes()
     for result in (verify(PRIVATE_NOTES, service), verify(PRIVATE_NOTES, service)):
-        assert (result.code, result.json["status"], result.json["passed"]) == (0, "passing", 76), result.out
+        assert (result.code, result.json["status"], result.json["passed"]) == (0, "passing", 79), result.out
         assert (result.json["requirements"], result.json["tasks"], result.json["next_task"]) == ({}, {}, None)
     assert (service.notes, len(service.users) < 2 * 16) == ({}, True)
 

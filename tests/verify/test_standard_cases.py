@@ -204,3 +204,71 @@ def test_a_long_chain_of_keys_does_not_make_long_scenarios():
 def test_a_spec_with_errors_has_scenarios_too():
     text = TASKS_SPEC.replace('who="owner"', 'who="nobody"').replace("date |", "Nothing |")
     assert "ST-001-1" in [case.id for case in compile_spec(text).contract.all_tests]
+
+
+REVIEWS = '''
+accounts()
+class User(Table):
+    pin: str | None = Field(default=None, hidden=True)
+class Paper(Table):
+    author: User = Field(filled="caller")
+    reviewer: User
+    state: Literal["draft", "sent", "accepted"] = Field(default="draft", on_create=False)
+standard(Paper, "create", who="owner")
+standard(Paper, "read", who=["owner", "reviewer"])
+events(Paper, who=["owner", "reviewer"])
+@route("POST /papers/{paper_id}/send", who="owner")
+def send(paper_id: int) -> Paper: ...
+@route("POST /papers/{paper_id}/accept", who="reviewer")
+def accept(paper_id: int) -> Paper:
+    """Conflict: it was not sent."""
+def test_it():
+    ann, bob = user(), user()
+    paper = ann.create_paper(reviewer_id=bob.id)
+    ann.send(paper_id=paper.id)
+    assert bob.accept(paper_id=paper.id).state == "accepted"
+'''
+
+
+def test_a_record_that_a_rule_has_changed_is_still_held_to_its_parties():
+    found = scenarios(REVIEWS)
+    assert found["accept_as_a_bystander"].splitlines()[-2:] == [
+        "reached = attempt(ann.accept(paper_id=paper.id))",
+        'assert {"reviewer_id": bob.id} not in reached',
+    ]
+    heard = found["events_after_accept_for_each_party"]
+    assert (heard.count('"id": paper.id} in heard'), heard.count("not in theirs")) == (2, 1)
+    assert 'pin="pin-' in found["register_keeps_every_field"]
+
+
+def test_a_refused_delete_does_not_cascade():
+    found = scenarios("""
+class Tool(Table): ...
+class Loan(Table):
+    tool: Tool
+class Review(Table):
+    tool: Tool = Field(on_delete="cascade")
+standard(Tool, "create delete")
+standard(Loan, "create")
+standard(Review, "create read")
+""")
+    assert found["delete_tool_with_a_loan_by_tool_id_changes_nothing"].splitlines()[-4:] == [
+        "with raises(Conflict):",
+        "    delete_tool(tool_id=tool.id)",
+        "after = read_review(review_id=review.id)",
+        "assert after == before",
+    ]
+
+
+def test_an_exit_code_is_tried_with_a_count_of_records_that_is_no_declared_code():
+    found = scenarios('''
+class Bill(Table): ...
+standard(Bill, "create", via="command")
+@command("due")
+def due() -> str:
+    """Exit 1: some bill is due."""
+def test_it():
+    create_bill()
+    assert run("due").code == 1
+''')["due_with_more_records"]
+    assert (found.count("create_bill()"), found.splitlines()[-1]) == (3, "assert ending.code in [0, 1, 2]")

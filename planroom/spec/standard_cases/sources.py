@@ -46,11 +46,17 @@ class Excerpt(NamedTuple):
     place: int
     steps: list[Step]  # without those that the call does not depend on
 
+    def cost(self) -> tuple[bool, int]:
+        """One in which a caller names themselves comes last, since one user then has two parts."""
+        named = ((step.actor, parts_of(path)[0]) for step in self.steps for path in references_in(step.arguments))
+        return any(actor == name for actor, name in named), len(self.steps)
+
 
 class Sources:
     def __init__(self, contract: Contract) -> None:
         self.contract = contract
-        self.examples: dict[str, Excerpt] = {}  # by operation, the shortest that ends in its success
+        self.examples: dict[str, Excerpt] = {}  # by operation, the plainest that ends in its success
+        self.runs: dict[str, Excerpt] = {}  # by command, the longest that ends in its command line
         self.refusals: defaultdict[str, list[Excerpt]] = defaultdict(list)  # by operation
         self.makers: dict[str | None, Endpoint] = {}  # by table
         self.changes: defaultdict[str, set[str]] = defaultdict(set)  # by operation, what it does to its own record
@@ -82,18 +88,19 @@ class Sources:
             if step.on or step.do in ("enter", "together", "impostor"):
                 return
             operation = self.contract.operation(step.call)
-            if step.do != "call" or not operation or operation.binding:
+            if step.do not in ("call", "run") or not operation or operation.binding:
                 continue
             excerpt = Excerpt(case, place, self.leading_to(case.steps[:place], [step]))
-            shortest = self.examples.get(step.call)
             if step.error == "invalid" and operation.effect == "custom" and self._looks_valid(operation, step):
                 self._with_unsaid_rules.add(step.call)
             if len(excerpt.steps) > MOST_STEPS // 2:
                 continue
-            if step.error and len(self.refusals[step.call]) < _MOST_REFUSALS:
+            if step.do == "run":
+                self.runs[step.call] = max(self.runs.get(step.call, excerpt), excerpt, key=lambda each: len(each.steps))
+            elif step.error and len(self.refusals[step.call]) < _MOST_REFUSALS:
                 self.refusals[step.call].append(excerpt)
-            elif not step.error and (not shortest or len(excerpt.steps) < len(shortest.steps)):
-                self.examples[step.call] = excerpt
+            elif not step.error:
+                self.examples[step.call] = min(self.examples.get(step.call, excerpt), excerpt, key=Excerpt.cost)
 
     def _note_changes(self, case: Case) -> None:
         """A test may show that an operation of one's own gave its record another value, or deleted it."""

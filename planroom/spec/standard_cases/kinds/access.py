@@ -3,8 +3,10 @@
 from contextlib import suppress
 from functools import partial
 
+from pydantic import JsonValue
+
 from planroom.spec.access import by_record, is_open, roles_of
-from planroom.spec.contract import Endpoint, Parameter
+from planroom.spec.contract import Column, Endpoint, Parameter
 from planroom.spec.standard_cases.kinds import MOST_INPUTS, Kinds
 from planroom.spec.standard_cases.kinds.deleting import deleting_call
 from planroom.spec.standard_cases.rows import Arguments
@@ -79,6 +81,28 @@ def _bystanders(script: Script, operation: Endpoint) -> str:
     return "A user who has some other part in the record is refused"
 
 
+def _bystanders_later(script: Script, operation: Endpoint) -> str:
+    """The set-up may have given the record to other users. So a success is wrong only if it shows the same ones."""
+    call = _telling_call(script, operation, is_refused=True)
+    record = script.subject_of(call)
+    holders: JsonValue = {each.name: record.row.get(each.name) for each in _holding(script, record, operation.who)}
+    others = [user for user in script.parties(record) if user is not call.actor]
+    refused = [user for user in others if not script.may_call(operation, user, call.arguments)]
+    if not record.is_stale or operation.returns != record.table.name or not refused:
+        raise CannotTell
+    for user in refused:
+        script.claim(holders, "not in", script.together([call.by(user)], "reached"))
+    return "A user who has some other part in the record is refused"
+
+
+def _holding(script: Script, record: Record, who: list[str]) -> list[Column]:
+    """The fields by which `who` lets users in, if each is known and shown."""
+    columns = [each for each in map(record.table.column_for, by_record(script.contract, who)) if each]
+    if not columns or any(each.secret or each.name not in record.row for each in columns):
+        raise CannotTell
+    return columns
+
+
 def _foreign_key(key: Parameter, script: Script, operation: Endpoint) -> str:
     is_a_change = operation.effect == "update" and key.place == "path"
     call = _telling_call(script, operation) if is_a_change else script.prepare(operation)
@@ -146,7 +170,7 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     if guarded or not is_open(operation.who):
         for role in roles_of(contract)[:MOST_INPUTS] or [""]:
             yield f"as_another_{role if role.isidentifier() else 'user'}", partial(_stranger, role)
-        yield "as_a_bystander", _bystanders
+        yield from (("as_a_bystander", _bystanders), ("as_a_bystander", _bystanders_later))
     for key in guarded if operation.effect != "list" else ():
         if guarded[1:] or not key.required:
             yield f"with_anothers_{key.name}", partial(_foreign_key, key)

@@ -10,6 +10,7 @@ from planroom.spec.standard_cases.samples import CannotTell, is_valid
 from planroom.spec.standard_cases.script import Script
 from planroom.spec.standard_cases.sources import Sources
 from planroom.spec.standard_cases.steps import Call
+from planroom.spec.standard_cases.varying import in_full
 from planroom.spec.standard_cases.watching import part
 
 _OTHER_PASSWORD = "Wrong-horse-22"
@@ -43,6 +44,17 @@ def _twice(script: Script, operation: Endpoint) -> str:
     with suppress(CannotTell):
         script.send(_login_call(script, call), setup=True)
     return f"A second {user.table.name} with the same {', '.join(clash(user.table, user.row, user.row))} is refused"
+
+
+def _in_full(script: Script, operation: Endpoint) -> str:
+    plain = script.prepare(operation)
+    call = in_full(script, plain)
+    if call == plain:
+        raise CannotTell
+    user = script.make(call, setup=False)
+    script.claim(user.whole(), "==", user.fields())
+    script.send(_login_call(script, call), setup=True)
+    return f"Every field of a new {user.table.name} is kept, and no hidden one is shown"
 
 
 def _login(script: Script, operation: Endpoint) -> str:
@@ -100,7 +112,7 @@ def _altered_token(script: Script, operation: Endpoint) -> str:
 
 def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     if operation.effect == "register":
-        yield "twice", _twice
+        yield from (("twice", _twice), ("keeps_every_field", _in_full))
     elif operation.effect == "login":
         yield from (("succeeds", _login), ("with_a_wrong_password", _wrong_password))
         yield from (("with_an_unknown_account", _unknown_account), ("with_an_altered_token", _altered_token))

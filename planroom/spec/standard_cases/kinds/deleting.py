@@ -74,6 +74,19 @@ def _delete_of_one(script: Script, operation: Endpoint) -> str:
     return f"No other {record.table.name} is deleted"
 
 
+def _creating_afterwards(script: Script, operation: Endpoint) -> str:
+    """An ID that is made by counting the records would be one that is in use."""
+    first = script.record(script.table_of(operation))
+    if not first.call or first.call.operation.effect != "create":
+        raise CannotTell
+    second = sibling(script, first)
+    script.send(deleting_call(script, operation, first)[0])
+    third = sibling(script, second)
+    script.claim(third.part(), "!=", second.part())
+    claim_kept(script, views_of(script, second)[:1], second.fields())
+    return f"The next new {first.table.name} takes no other's place"
+
+
 def _child_and_parent(script: Script, table: Entity, key: Column) -> tuple[Record, Record]:
     call = script.making_call(table)
     parameter, update = call.operation.input(key.name), script.contract.with_effect("update", table)
@@ -102,6 +115,25 @@ def _refused(table: Entity, key: Column, script: Script, operation: Endpoint) ->
             script.records.remove(child)
             script.send(deleting_call(script, operation, parent)[0])
     return f"It is refused while a {table.name}'s {key.name} points at it"
+
+
+def _refused_whole(table: Entity, key: Column, script: Script, operation: Endpoint) -> str:
+    """`key` refuses the delete, so the parent's other keys must not have been followed either."""
+    child, parent = _child_and_parent(script, table, key)
+    views: list[Call] = []
+    for other, other_key in script.contract.keys_to(parent.table)[:MOST_INPUTS]:
+        maker = script.sources.makers.get(other.id)
+        if other_key.on_delete != "refuse" and maker and maker.effect == "create" and maker.input(other_key.name):
+            with suppress(CannotTell):
+                call = varied(script, script.making_call(other), {other_key.name: child.row[key.name]})
+                if not call.actor or script.may_call(maker, call.actor, call.arguments):
+                    views += views_of(script, script.make(call))[:1]
+    if not views or child in _doomed(script, parent):
+        raise CannotTell
+    call = script.prepare(operation, parent)
+    with unchanged(script, views):
+        script.send(call, error="conflict")
+    return f"When a {table.name} stands in its way, the other records that point at it stay as they are"
 
 
 def _followed(table: Entity, key: Column, script: Script, operation: Endpoint) -> str:
@@ -172,8 +204,11 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     if operation.effect != "delete" or not own:
         return
     yield from (("removes_it", _delete), ("leaves_others_alone", _delete_of_one))
+    yield "and_create_another", _creating_afterwards
     for table, key in sources.contract.keys_to(own)[:MOST_INPUTS]:
         name = f"with_a_{snake(table.name)}_by_{key.name}"
         yield name, partial(_refused if key.on_delete == "refuse" else _followed, table, key)
+        if key.on_delete == "refuse":
+            yield f"{name}_changes_nothing", partial(_refused_whole, table, key)
         for further, far_key in sources.contract.keys_to(table)[:3] if key.on_delete == "cascade" else ():
             yield f"{name}_and_its_{snake(further.name)}", partial(_followed_further, further, far_key)

@@ -6,7 +6,7 @@ from functools import partial
 
 from pydantic import JsonValue
 
-from planroom.spec.access import is_open, roles_of
+from planroom.spec.access import by_record, is_open, roles_of
 from planroom.spec.contract import ANYONE, Effect, Endpoint, Entity
 from planroom.spec.names import snake
 from planroom.spec.standard_cases.edges import beyond_the_limits
@@ -72,14 +72,42 @@ def _event(table: Entity, name: str, cause: Endpoint, role: str, script: Script,
         script.send(call, setup=True)
     else:
         record = script.make(call)
-    event: JsonValue = {"event": name, "id": record.part()}
+    _claim_heard(script, {"event": name, "id": record.part()}, heard, unheard)
+    if role:
+        return f"{name} is {'pushed to a' if heard else 'kept from another'} user who is {role}"
+    return f"{name} is pushed after {cause.operation}" + ", and only to those who may see it" * bool(unheard)
+
+
+def _event_for_parties(table: Entity, name: str, cause: Endpoint, script: Script, operation: Endpoint) -> str:
+    """An operation of one's own may give the record to others. Whoever can still read it has kept their part."""
+    (call, record), who = _cause(script, cause), operation.watches[table.id]
+    read = script.contract.with_effect("read", table)
+    if not record.name or not read or is_open(read.who) or not set(by_record(script.contract, read.who)) <= set(who):
+        raise CannotTell
+    view = script.prepare(read, record, is_refused=True).excusing("forbidden")
+    users = [each for each in script.parties(record) if each.role not in read.who]
+    users = [each for each in users if script.may_call(read, each, view.arguments)]
+    users = [each for each in users if script.may_call(operation, each, {})]
+    if not users or (users == [call.actor] and not record.is_stale):
+        raise CannotTell
+    heard = [_listen(script, operation, user, "heard") for user in users]
+    unheard = [_listen(script, operation, user, "theirs") for user in _strangers(script, operation, who, record)]
+    script.send(call, setup=True)
+    for user in users:
+        script.send(view.by(user), setup=True)
+    _claim_heard(script, {"event": name, "id": record.part()}, heard, unheard)
+    return f"{name} is pushed after {cause.operation} to each user who has a part in the {table.name}"
+
+
+def _strangers(script: Script, operation: Endpoint, who: list[str], record: Record) -> list[Record]:
+    return [each for each in _outsiders(script, operation, who, record) if each not in script.parties(record)]
+
+
+def _claim_heard(script: Script, event: JsonValue, heard: list[JsonValue], unheard: list[JsonValue]) -> None:
     for stream in heard:
         script.claim(event, "in", stream)
     for stream in unheard:
         script.claim(event, "not in", stream)
-    if role:
-        return f"{name} is {'pushed to a' if heard else 'kept from another'} user who is {role}"
-    return f"{name} is pushed after {cause.operation}" + ", and only to those who may see it" * bool(unheard)
 
 
 def _no_event(table: Entity, name: str, cause: Endpoint, script: Script, operation: Endpoint) -> str:
@@ -119,5 +147,7 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
                 yield f"after_{cause.operation}", partial(_event, table, name, cause, "")
                 for role in roles:
                     yield f"after_{cause.operation}_by_role", partial(_event, table, name, cause, role)
+                if cause.effect == "custom" and change == "updated" and not is_open(operation.watches[table.id]):
+                    yield f"after_{cause.operation}_for_each_party", partial(_event_for_parties, table, name, cause)
                 if cause.subject():
                     yield f"after_a_refused_{cause.operation}", partial(_no_event, table, name, cause)

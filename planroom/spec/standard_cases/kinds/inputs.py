@@ -12,12 +12,12 @@ from planroom.spec.references import referred
 from planroom.spec.refusals import is_creating
 from planroom.spec.standard_cases.edges import at_the_limits, beyond_the_limits, mistyped_values
 from planroom.spec.standard_cases.kinds import MOST_INPUTS, Kinds
-from planroom.spec.standard_cases.rows import USUAL_PASSWORD
+from planroom.spec.standard_cases.rows import USUAL_PASSWORD, Arguments, unique_groups
 from planroom.spec.standard_cases.samples import CannotTell, is_valid, unknown_key, value_like
 from planroom.spec.standard_cases.script import Script
 from planroom.spec.standard_cases.sources import Sources, adds_a_record
 from planroom.spec.standard_cases.steps import Call, shown_columns
-from planroom.spec.standard_cases.varying import other_value, some_change, varied
+from planroom.spec.standard_cases.varying import other_value, some_change, updating_call, varied
 from planroom.spec.standard_cases.watching import part, reading, unchanged, views_around
 from planroom.spec.types import NUMBERS, type_of
 
@@ -83,6 +83,34 @@ def _not_allowed(parameter: Parameter, script: Script, operation: Endpoint) -> s
     values = _bad_values(script.sources, operation, parameter)
     _refuse_all(script, valid, [valid.given({parameter.name: value}) for value in values])
     return f"A value of {parameter.name} that is not allowed is refused"
+
+
+def _all_or_nothing(script: Script, operation: Endpoint) -> str:
+    """Each input is wrong in turn, among changes that are right."""
+    base = script.prepare(operation)
+    record, changes = script.subject_of(base), Arguments()
+    inputs = [
+        each for each in operation.inputs[:MOST_INPUTS] if each.place != "path" and each is not operation.subject()
+    ]
+    unique = {name for group in unique_groups(record.table) for name in group}
+    for parameter in (each for each in inputs if not each.references and each.name not in unique):
+        with suppress(CannotTell):
+            if column := record.table.column(parameter.name):
+                value = other_value(script, base, parameter, record.row.get(column.name, column.default), 7)
+                changes = updating_call(script, record, changes | {column.name: value}, base).arguments
+    valid, wrong = base.given(changes), list[tuple[Call, str]]()
+    for parameter in (each for each in inputs if changes.keys() - base.arguments.keys() - {each.name}):
+        if parameter.references:
+            wrong.append((valid.given({parameter.name: unknown_key(script.contract, parameter)}), "not_found"))
+        elif values := _bad_values(script.sources, operation, parameter):
+            wrong.append((valid.given({parameter.name: values[0]}), "invalid"))
+    views = views_around(script, valid)
+    if not wrong or not views:
+        raise CannotTell
+    with unchanged(script, views):
+        for call, error in wrong:
+            script.send(call, error=error)
+    return "A refused update keeps none of its changes"
 
 
 def _nulls(script: Script, operation: Endpoint) -> str:
@@ -208,5 +236,5 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
             for value in at_the_limits(sources.contract, parameter) if parameter.place != "path" else ():
                 yield f"with_{parameter.name}_at_a_limit", partial(_at_a_limit, parameter, value)
     if operation.effect == "update":
-        yield "with_nulls", _nulls
+        yield from (("with_nulls", _nulls), ("keeps_all_or_nothing", _all_or_nothing))
     yield from ((f"with_a_forged_{e.name}", partial(_forged, e)) for e in _closed_columns(sources, operation))

@@ -5,6 +5,7 @@ from functools import partial
 
 from planroom.spec.access import by_record, is_open
 from planroom.spec.contract import Contract, Endpoint, Step
+from planroom.spec.references import reference
 from planroom.spec.standard_cases.kinds import Kinds
 from planroom.spec.standard_cases.kinds.constraints import RIVALS
 from planroom.spec.standard_cases.samples import CannotTell
@@ -12,6 +13,7 @@ from planroom.spec.standard_cases.script import Script
 from planroom.spec.standard_cases.sources import Excerpt, Sources, adds_a_record
 from planroom.spec.standard_cases.steps import Call, Record, shown_columns
 from planroom.spec.standard_cases.watching import claim_kept, length, part, unchanged, views_around, views_of
+from planroom.spec.step_checks import REFUSED_EXIT
 
 
 def _changes_nothing(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
@@ -125,8 +127,23 @@ def _leaves_others(excerpt: Excerpt, script: Script, operation: Endpoint) -> str
     return "It leaves another user's records alone"
 
 
+def _exits_as_declared(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
+    """A test tends to have one of a thing, and then an exit code that counts them looks right."""
+    *before, last = excerpt.steps
+    codes = [0, REFUSED_EXIT, *(each.code for each in operation.exits)]
+    for _ in range(min(set(range(len(codes) + 1)).difference(codes))):  # the first count that is no declared code
+        script.loan().take([step for step in before if step.do != "run"])
+    if len(script.records) == len(script.users):
+        raise CannotTell
+    ending = reference(script.add(last.model_copy(update={"save": "ending"})))
+    script.claim(part(ending, ".code"), "in", [*sorted(set(codes))])
+    return "With more records than in its test, it still ends with a declared exit code"
+
+
 def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     contract, table = sources.contract, sources.contract.entity(operation.entity)
+    if operation.exits and operation.operation in sources.runs:
+        yield "with_more_records", partial(_exits_as_declared, sources.runs[operation.operation])
     if not operation.changes_data or operation.effect in ("register", "login", "logout"):
         return
     for excerpt in sources.refusals[operation.operation]:
