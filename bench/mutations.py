@@ -24,12 +24,23 @@ from planroom.verify.starting import Started
 SUBJECTS = ROOT / "bench" / "mutants"
 PROGRAMS = json.loads((SUBJECTS / "programs.json").read_text("utf-8"))
 PLANROOM = [sys.executable, str(ROOT / "main.py")]
-SETS = ("right", "tuning", "held_out")
+SETS = ("right", "hashing", "tuning", "held_out")
+WRONG = SETS[2:]
+# The services hash cheaply, to keep the variants quick. These are OWASP's costs.
+REAL_HASHING = {
+    "toolshed": ("{ N: 1024 }", "{ N: 2 ** 17, maxmem: 2 ** 28 }"),
+    "expenses": ("salt, 500)", "salt, 600_000)"),
+}
 
 
 def variants(name: str) -> dict[str, Row]:
     if name == "right":
         return {program: {"program": program} for program in PROGRAMS}
+    if name == "hashing":
+        return {
+            f"{program}-hashing": {"program": program, "file": PROGRAMS[program]["file"], "old": old, "new": new}
+            for program, (old, new) in REAL_HASHING.items()
+        }
     rows = map(json.loads, (SUBJECTS / f"{name}.jsonl").read_text("utf-8").splitlines())
     return {row["id"]: row for row in rows}
 
@@ -53,7 +64,7 @@ def made(variant: Row) -> Iterator[tuple[Path, dict[str, str]]]:
 
 
 def by_verify(variant: Row) -> Row:
-    """A variant is stopped at its first failing scenario, which settles the exit code."""
+    """One with a bug is stopped at its first failing scenario, which settles the exit code."""
     with made(variant) as (spec, commands):
         flags = [word for flag, command in commands.items() for word in (f"--{flag}", command)]
         began, report = time.monotonic(), spec.with_name("report.txt")
@@ -63,13 +74,17 @@ def by_verify(variant: Row) -> Row:
             subprocess.Popen(command, cwd=spec.parent, stdout=out, stderr=subprocess.PIPE, text=True) as run,
         ):
             first = next((line.strip() for line in run.stderr or () if line.endswith("(failing)\n")), "")
-            if first and "old" in variant:
+            if first and "bug" in variant:
                 run.terminate()
             run.communicate()
         summary = re.search(r"(?m)^\d+ scenarios: .*", report.read_text("utf-8"))
-        is_caught = bool(first or (summary and ", 0 failing" not in summary[0]))
+        if not first and not summary:
+            raise SystemExit(
+                f"verify gave no verdict on {variant.get('id', variant['program'])}: exit {run.returncode}."
+            )
+        is_caught = bool(first or run.returncode)
         facts = {"caught": is_caught, "by": first.removesuffix(" (failing)"), "summary": summary and summary[0]}
-        return facts | {"exit": run.returncode, "seconds": round(time.monotonic() - began, 1)}
+        return facts | {"seconds": round(time.monotonic() - began, 1), "load": round(os.getloadavg()[0], 1)}
 
 
 def _token(started: Started, grant: str) -> str:
@@ -104,7 +119,7 @@ def by_schemathesis(variant: Row, examples: int) -> Row:
 
 def report(verified: Results, fuzzed: Results) -> None:
     rows = []
-    for name in SETS:
+    for name in ("right", *WRONG):
         for program in PROGRAMS:
             own = [key for key, variant in variants(name).items() if variant["program"] == program]
             ours = [verified.rows[key]["caught"] for key in own if key in verified.rows]
@@ -112,6 +127,8 @@ def report(verified: Results, fuzzed: Results) -> None:
             theirs = [bool(set(fuzzed.rows[key]["found"]) - usual) for key in own if key in fuzzed.rows]
             rows.append([name, program, *(f"{sum(each)} of {len(each)}" if each else "" for each in (ours, theirs))])
     print_table(["Set", "Program", "Failed by verify", "Failed by Schemathesis"], rows)
+    for key in sorted(variants("hashing").keys() & verified.rows.keys()):
+        print("{id}: {summary} {seconds} s, at a load of {load}.".format_map(verified.rows[key]))
     for key, variant in (variants("tuning") | variants("held_out")).items():
         if key in verified.rows and not verified.rows[key]["caught"]:
             print(f"Missed: {key} {variant['bug']}")
@@ -120,6 +137,7 @@ def report(verified: Results, fuzzed: Results) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS)
     parser.add_argument("--tools", nargs="*", choices=("verify", "schemathesis"), default=("verify", "schemathesis"))
     parser.add_argument("--examples", type=int, default=5, help="Schemathesis's, for each operation")
     parser.add_argument("--out", type=absolute, default="bench/results/mutations", help="the folder of results")
@@ -127,12 +145,12 @@ def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     verified, fuzzed = Results(args.out / "verify.jsonl"), Results(args.out / "schemathesis.jsonl")
     chosen = {key: variant for name in args.sets for key, variant in variants(name).items()}
+    chosen = {key: variant for key, variant in chosen.items() if variant["program"] in args.programs}
     if "verify" in args.tools:
         verified.fill(chosen, lambda key: by_verify(chosen[key]))
     if "schemathesis" in args.tools:
-        services = {
-            key: each for key, each in (variants("right") | chosen).items() if "start" in PROGRAMS[each["program"]]
-        }
+        wanted = variants("right") | {key: each for key, each in chosen.items() if "bug" in each}
+        services = {key: each for key, each in wanted.items() if "start" in PROGRAMS[each["program"]]}
         fuzzed.fill(services, lambda key: by_schemathesis(services[key], args.examples))
     report(verified, fuzzed)
 
