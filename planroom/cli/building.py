@@ -127,7 +127,7 @@ def _refuse_older_scaffold(run: Run) -> None:
     if state.scaffolded and MANIFEST not in state.files:
         raise UsageError(
             f"An earlier release began {run.folder}, on a scaffold whose stubs are no longer written. "
-            "Its workspace stays as it is. Start a new build from its plan."
+            "Its workspace stays as it is. Run `build` anew, with the plan's run or the plan.json in that workspace."
         )
 
 

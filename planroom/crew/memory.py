@@ -127,7 +127,7 @@ def value_classes(plan: Plan | None, stub: str) -> list[str]:
 def callable_from(files: dict[str, str], path: str) -> list[tuple[str, str, str]]:
     """The other stubs' functions and classes: each one's name, its import, and its head with its docstring."""
     folder, _, own = path.rpartition("/")
-    package, found = folder.partition("/")[0], {}
+    package, found = folder.partition("/")[0], dict[str, tuple[str, str, str]]()
     for other in (each for each in files if each.startswith(f"{folder}/") and each != path):
         found |= _offered(files[other], f"from .{other.rpartition('/')[2].removesuffix('.py')} import")
     if f"..{LOGIC}.{own.removesuffix('.py')} import" in files.get(f"{package}/generated/schedule.py", ""):

@@ -82,8 +82,8 @@ def both(table: Entity, check: Check) -> tuple[str, str]:
     texts = []
     for dialect in ("sqlite", "postgres"):
         tree = exp.Paren(this=_tree(check))
-        for node in list(tree.find_all(exp.Literal)):
-            node.replace(exp.var(_literal(table, node, dialect)))
+        for literal in list(tree.find_all(exp.Literal)):
+            literal.replace(exp.var(_literal(table, literal, dialect)))
         for node in reversed(list(tree.walk())) if dialect == "postgres" else ():
             twin = node.copy()
             twin.parent = node.parent

@@ -138,7 +138,7 @@ class _Test:
         own = self.names.locals(operation) if operation else {}
         given = self._value({own[name]: value for name, value in step.arguments.items()})
         options = {"actor": step.actor and repr(step.actor), "extra": step.extra and self._value(step.extra)}
-        options["unless"] = step.unless and repr(step.unless)
+        options["unless"] = repr(step.unless) if step.unless else ""
         return [repr(step.call), given, *(f"{name}={value}" for name, value in options.items() if value)]
 
     def _call(self, step: Step) -> list[str]:

@@ -17,7 +17,7 @@ IDEA = "A café menu\n\n- Guests can see today’s dishes and prices"
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_an_idea_file_in_any_encoding(queue, planroom, encoding):
-    Path("idea.txt").write_bytes(IDEA.replace("\n", "\r\n").encode(encoding))
+    Path("idea.txt").write_bytes(IDEA.replace("\n", "\r\n").encode(encoding, "backslashreplace"))
     assert planroom("plan", "--file", "idea.txt", "--out", "run").code == 0
     assert record().plan.idea == IDEA
 

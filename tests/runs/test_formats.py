@@ -205,7 +205,7 @@ def test_the_plan_inside_a_build_is_migrated():
         assert record(SAVED / f"{name}-build").start.options["plan"] == record(SAVED / name).plan.model_dump()
 
 
-def test_a_format_2_plan_is_built_and_an_interrupted_build_of_it_resumes(queue, planroom):
+def test_a_format_2_plan_is_built_and_an_interrupted_build_of_it_says_what_to_do(queue, planroom):
     queue.always("Write this one", fenced(TO_INCHES))
     result = planroom("build", copied("format-2/library"), "--out", "work", "--json", *FLAGS)
     assert (result.code, result.json["requirements"]) == (0, {"FR-001": "passing"})
@@ -213,8 +213,8 @@ def test_a_format_2_plan_is_built_and_an_interrupted_build_of_it_resumes(queue, 
     kept = next(place for place, event in enumerate(events) if isinstance(event, Called)) + 1
     journal = cut("format-2/library-build", kept, Path("half")) / "events.jsonl"
     journal.write_text(journal.read_text().replace("/project/work", Path("gone").resolve().as_posix()))
-    result = planroom("resume", "half", "--json", *FLAGS)
-    assert (result.code, result.json["requirements"]) == (0, {"FR-001": "passing"})
+    result = planroom("resume", "half", *FLAGS)
+    assert (result.code, "Run `build` anew" in result.err, planroom("show", "half").code) == (2, True, 0)
 
 
 def test_a_format_1_plan_is_built(queue, planroom):

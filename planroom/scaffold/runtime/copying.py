@@ -51,9 +51,12 @@ def _copy_table(source: sqlite3.Connection, connection: sa.Connection, model: ty
 
 def _in_order(models: list[type[Record]]) -> list[type[Record]]:
     """Each after those that its required keys name."""
-    by_table = {each.__table__: each for each in models}
-    ordered = sa.schema.sort_tables(by_table, skip_fn=lambda key: key.parent.nullable)  # type: ignore[arg-type]
-    return [by_table[each] for each in ordered]
+    by_table: dict[Any, type[Record]] = {each.__table__: each for each in models}
+
+    def is_optional(key: Any) -> bool:
+        return bool(key.parent.nullable)
+
+    return [by_table[each] for each in sa.schema.sort_tables(by_table, skip_fn=is_optional)]
 
 
 def copy_from(file: Path) -> list[str]:

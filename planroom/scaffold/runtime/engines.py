@@ -65,7 +65,8 @@ def _said(cause: Any) -> str:
     """What the broken constraint says of itself. SQLite names a unique index by its columns."""
     named = getattr(getattr(cause, "diag", None), "constraint_name", None) or str(cause).partition(": ")[2]
     for table in Record.metadata.tables.values():
-        for rule in (*table.indexes, *table.constraints):
+        rules: list[sa.Index | sa.Constraint] = [*table.indexes, *table.constraints]
+        for rule in rules:
             own = ", ".join(f"{table.name}.{column.name}" for column in getattr(rule, "columns", ()))
             if "refusal" in rule.info and named in (rule.name, f"index '{rule.name}'", own):
                 return str(rule.info["refusal"])

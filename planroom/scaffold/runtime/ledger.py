@@ -35,7 +35,8 @@ class StoredLedger(Ledger):
     def last_start(self, name: str) -> datetime | None:
         runs = Record.metadata.tables["_jobs"]
         with database.transaction("never") as db:
-            return db.scalar(sa.select(runs.c.started_at).where(runs.c.name == name))
+            last: datetime | None = db.scalar(sa.select(runs.c.started_at).where(runs.c.name == name))
+        return last
 
     def note_start(self, name: str, moment: datetime) -> None:
         runs = Record.metadata.tables["_jobs"]

@@ -90,7 +90,7 @@ def _check(value: Any, kind: Any, name: str) -> None:
         for entry in value.values() if isinstance(value, dict) else value:
             _check(entry, inner[-1], name)
     elif dataclasses.is_dataclass(kind) and type(value) is kind:
-        for own, own_kind in hints_of(kind).items():
+        for own, own_kind in hints_of(cast(Any, kind)).items():
             _check(getattr(value, own), own_kind, f"{name}.{own}")
 
 
