@@ -12,6 +12,7 @@ _PURPOSES = {
     "class": "Implements {}.",
     "check": "The rules of {}.",
     "rule": "The rules that every write of a {} must keep.",
+    "preparation": "Tidies the texts of a {} before it is saved.",
     "schedule": "Says when {} is due.",
     "listener": "Connects the handlers to their outside events.",
 }

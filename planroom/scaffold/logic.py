@@ -33,6 +33,10 @@ _IN_A_JOB = (
 _IN_A_STREAM = (
     "Yield each entry. To wait for more, call db.wait(seconds), which also ends it when the listener has left."
 )
+_FOR_A_RECORD = {
+    "rule": ("db: Database, ", "before the commit. Queries find that row too, as it now is."),
+    "preparation": ("", "and changes its fields in place. Their limits are checked afterwards."),
+}
 
 
 def _refusal_lines(names: Names, refusals: Sequence[Refusal]) -> list[str]:
@@ -105,14 +109,12 @@ def _helper(names: Names, stub: Stub) -> tuple[str, list[str | list[str]]]:
         when = f"Runs before {stub.subject} does its work. An input that was left out is None."
         parameters = signatures.stub_parameters(names, stub.operations[0])
         return f"{stub.name}({parameters}) -> None", [when, stub.operations[0].summary, refusals]
-    if stub.kind == "rule":
-        when = (
-            f"Runs on each new or changed {stub.subject}, before the commit. Queries find that row too, as it now is."
-        )
+    if stub.kind in _FOR_A_RECORD:
         record, table = snake(stub.subject), names.contract.record(stub.subject)
         record = "record" if keyword.iskeyword(record) or record in ("db", stub.subject) else record
-        head = f"{stub.name}(db: Database, {record}: {names.records[stub.subject]}) -> None"
-        return head, [when, table.summary if table else "", refusals]
+        context, when = _FOR_A_RECORD[stub.kind]
+        head = f"{stub.name}({context}{record}: {names.records[stub.subject]}) -> None"
+        return head, [f"Runs on each new or changed {stub.subject}, {when}", table.summary if table else "", refusals]
     if stub.kind == "schedule":
         when = f"{stub.subject} runs every {stub.operations[0].name}. Returns the first such moment after `last`."
         return f"{stub.name}(last: datetime) -> datetime", [when, "Both have a time zone, which is JOBS_TIME_ZONE."]

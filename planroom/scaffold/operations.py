@@ -43,6 +43,7 @@ from .runtime.files import Download, Upload
 from .runtime.jobs import Ledger
 from .runtime.ledger import StoredLedger
 from .runtime.limits import Limits
+from .runtime.records import preparations
 '''
 
 
@@ -120,6 +121,8 @@ def _set_up(names: Names, stubs: Sequence[Stub]) -> Iterator[str]:
         yield f"accounts = {call('Accounts', *tables, login=login, roles=contract.accounts.roles)}"
     if names.vias & {"schedule", "event"}:
         yield f"ledger = {'StoredLedger' if names.has_tables else 'Ledger'}()"
+    for stub in (each for each in stubs if each.kind == "preparation"):
+        yield f"preparations[{_HOME}{names.records[stub.subject]}] = _{stub.name}"
     rules = {each.subject: f"_{each.name}" for each in stubs if each.kind == "rule"}
     for table in contract.tables():
         is_watched = any(table.id in each.watches for each in contract.endpoints)
@@ -130,9 +133,9 @@ def _set_up(names: Names, stubs: Sequence[Stub]) -> Iterator[str]:
 
 
 def operations_source(names: Names, stubs: Sequence[Stub]) -> str:
-    called = [each for each in stubs if each.kind in ("operation", "check", "rule")]
+    called = [each for each in stubs if each.kind in ("operation", "check", "rule", "preparation")]
     imports = [f"from ..{LOGIC}.{each.module} import {each.name} as _{each.name}" for each in called]
-    by_operation = {each.subject: each for each in called if each.kind != "rule"}
+    by_operation = {each.subject: each for each in called if each.kind in ("operation", "check")}
     wrapped = (each for each in names.contract.endpoints if signatures.is_wrapped(names.contract, each))
     return module(
         _HEAD + "\n".join([*imports, *class_imports(stubs, f"..{LOGIC}.")]),

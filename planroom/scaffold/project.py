@@ -71,6 +71,7 @@ def _facts(names: Names) -> dict[str, Any]:
         "has_events": bool(contract.with_effect("notify")),
         "has_accounts": bool(contract.accounts),
         "has_settings": bool(variables.of_the_runtime(names)),
+        "reads_settings": bool(variables.example_file(names)) or any(e.kind == "settings" for e in contract.entities),
         "is_plain_library": names.is_plain_library,
         "health": f"{ways_in.own_pages(names)}/health",
         "ways_in": {each.operation: scenarios.way_in(names, each) for each in reached},
@@ -82,10 +83,9 @@ def _facts(names: Names) -> dict[str, Any]:
 
 
 def _runtime(names: Names, facts: dict[str, Any]) -> dict[str, str]:
-    has_config = any(each.kind == "settings" for each in names.contract.entities)
     wanted = {
         "__init__ errors limits files kinds calls console": True,
-        "settings": facts["has_settings"] or has_config,
+        "settings": facts["reads_settings"],
         "altering changes columns copying database engines migrating operating records store": names.has_tables,
         "accounts": facts["has_accounts"],
         "middleware requests streams web": facts["has_service"],
@@ -105,6 +105,7 @@ def _generated_package(names: Names, stubs: list[Stub], facts: dict[str, Any]) -
         "__main__.py": _render("main.py", facts),
         "manage.py": _render("manage.py", facts) if names.has_tables else "",
         "generated/__init__.py": models.offering_source(names),
+        "generated/runtime/defaults.py": variables.defaults_source(names) if facts["reads_settings"] else "",
         "generated/errors.py": models.errors_source(names),
         "generated/models.py": models.models_source(names, schema_of(names.contract), classes),
         "generated/operations.py": operations.operations_source(names, stubs),

@@ -33,7 +33,7 @@ _GLOBALS = """builtins dt AsyncIterator Callable Iterator dataclass data_field d
 Literal Self UUID OMITTED Email Url Limits checked Refusal Exit Upload Download Database Record Mapped Field Settings
 NotImplementedError str int float bool list dict tuple bytes property classmethod staticmethod transaction""".split()
 _MODULES = "sa models errors kinds columns store calls database changes accounts events runtime operations".split()
-_LOCALS = "db caller token record or_none hash_password Audience ledger OMITTED".split()
+_LOCALS = "db caller token record or_none hash_password Audience ledger preparations OMITTED".split()
 _IN_A_TABLE = "metadata registry self sa kinds columns relationship mapped_column builtins dt".split()
 PLAIN = {
     "decimal": "Decimal",

@@ -12,23 +12,25 @@ from planroom.plan.names import identifier
 from planroom.plan.order import ordered_tasks
 from planroom.scaffold.python import Names
 from planroom.scaffold.schedules import schedule_of
+from planroom.spec.checks.records import prepared_tables
 from planroom.spec.contract import Case, Contract, Endpoint, Entity, Refusal, Step
 from planroom.spec.names import snake
 
 LOGIC, TESTS = "logic", "tests/generated"
 _BY_GUARDS = ("unauthenticated", "forbidden", "not_found")
-Kind = Literal["operation", "class", "check", "rule", "schedule", "listener"]
+Kind = Literal["operation", "class", "check", "rule", "preparation", "schedule", "listener"]
 
 
 @dataclass(eq=False)
 class Stub:
     """
-    operation  A custom operation
-    class      A library's class
-    check      The refusals that a standard operation declares
-    rule       A table's rules
-    schedule   When a job is due, where the spec says so in words
-    listener   What connects the handlers to their outside events
+    operation    A custom operation
+    class        A library's class
+    check        The refusals that a standard operation declares
+    rule         A table's rules
+    preparation  What a table's docstring does to its texts, where a test shows that
+    schedule     When a job is due, where the spec says so in words
+    listener     What connects the handlers to their outside events
     """
 
     kind: Kind
@@ -85,9 +87,17 @@ def _of_table(names: Names, table: Entity) -> Stub:
     return Stub("rule", names.helper(f"check_{snake(names.records[table.name])}"), table.name, writers, table.rules)
 
 
+def _preparation(names: Names, table: Entity) -> Stub:
+    own = (each for each in names.contract.endpoints if each.entity == table.id)
+    writers = [each for each in own if each.effect in ("create", "register", "update")]
+    return Stub("preparation", names.helper(f"prepare_{snake(names.records[table.name])}"), table.name, writers)
+
+
 def stubs_of(names: Names) -> list[Stub]:
     contract = names.contract
-    found = [_of_table(names, table) for table in contract.tables() if table.rules]
+    prepared = prepared_tables(contract)
+    found = [_preparation(names, table) for table in contract.tables() if table.id in prepared]
+    found += [_of_table(names, table) for table in contract.tables() if table.rules]
     for entity in (each for each in contract.entities if each.kind == "class"):
         methods = [each for each in contract.endpoints if each.binding and each.entity == entity.id]
         found.append(Stub("class", names.records[entity.name], entity.name, methods))

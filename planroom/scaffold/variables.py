@@ -6,7 +6,7 @@ from contextlib import suppress
 from pydantic import JsonValue
 
 from planroom.outputs.usage import takes_uploads
-from planroom.scaffold.python import Names
+from planroom.scaffold.python import Names, docstring, module
 from planroom.spec.contract import Column
 from planroom.spec.standard_cases.samples import CannotTell, valid_value
 from planroom.spec.types import type_text
@@ -42,6 +42,18 @@ def _of_the_spec(names: Names) -> list[Column]:
     return [column for each in names.contract.entities if each.kind == "settings" for column in each.columns]
 
 
+def _runtimes_own(names: Names) -> dict[str, tuple[str, str]]:
+    return {setting.partition("=")[0]: (setting, meaning) for setting, meaning in of_the_runtime(names)}
+
+
+def defaults_source(names: Names) -> str:
+    """runtime/defaults.py. So a spec that says `port: int = 9000` is served there."""
+    shared = (each for each in _of_the_spec(names) if each.wire_name.upper() in _runtimes_own(names))
+    defaults = {each.wire_name.lower(): each.default for each in shared if each.default is not None}
+    about = docstring("The spec's own defaults for the variables that the program reads too.")
+    return module(about, f"DEFAULTS: dict[str, object] = {defaults!r}")
+
+
 def _text(value: JsonValue) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
@@ -52,21 +64,22 @@ def _is_required(column: Column) -> bool:
 
 def example_file(names: Names) -> str:
     """Empty if there is no setting."""
-    entries = []
+    entries, others = [], _runtimes_own(names)
     for column in _of_the_spec(names):
         kind, name = field_type(column), one_line(column.wire_name.upper())
+        others.pop(name, None)
         form = ", as JSON" * bool(kind.bare.arguments or kind.bare.is_record)
         about = f"{column.description} ({type_text(kind)}{form}{', required' * _is_required(column)})".strip()
         default = "" if column.default is None or column.type == "secret" else _text(column.default)
         entries.append(f"# {one_line(about)}\n{'# ' * (not _is_required(column))}{name}={one_line(default)}")
-    entries += [f"# {meaning}\n# {setting}" for setting, meaning in of_the_runtime(names)]
+    entries += [f"# {meaning}\n# {setting}" for setting, meaning in others.values()]
     head = "# Copy this to .env, which git ignores. A variable in the environment wins over that file."
     return "\n\n".join([head, *entries]) + "\n" if entries else ""
 
 
 def for_tests(names: Names) -> dict[str, str]:
     """Made-up values, so that no test runs with a real key. An empty one leaves the default."""
-    found = {setting.partition("=")[0]: "" for setting, _ in of_the_runtime(names)}
+    found = dict.fromkeys(_runtimes_own(names), "")
     for column in _of_the_spec(names):
         found[column.wire_name.upper()] = ""
         with suppress(CannotTell):

@@ -99,6 +99,12 @@ def test_no_write_goes_round_a_rule(new_database):
     assert app.sql("SELECT title FROM books") == [("Emma",), ("Emma",)]
 
 
+def test_the_spec_may_say_where_the_data_is(tmp_path):
+    app = App().write(Plan.of_spec(SHELF.replace("most: int = Field(ge=1)", 'database_url: str = "sqlite:///~/a.db"')))
+    assert (app.manage("migrate", HOME=tmp_path).returncode, (tmp_path / "a.db").exists()) == (0, True)
+    assert (app.folder / ".env.example").read_text().count("DATABASE_URL=") == 1
+
+
 def test_a_command_with_no_name_is_the_program():
     app = App().write(Plan.of_spec(WORDTOP), top="return word.upper() * times if loud else word * times")
     assert outcome(app.run("wordtop", "cleaned", "--loud")) == "CLEANEDCLEANED\n"

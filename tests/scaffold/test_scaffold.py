@@ -175,6 +175,26 @@ def test_a_contract_with_a_fault_is_refused(planroom):
     assert re.search(r"spec.py:\d+: `exit\(\)` is not a type", result.err)
 
 
+@pytest.mark.parametrize(
+    ("about", "claim", "cause"),
+    [
+        ("Titles are trimmed.", 'note = create_note(title=" A ")\n    assert note.title == "A"', None),
+        ("Titles are small.", 'note = create_note(title="A")\n    assert note.title == "a"', "keeps a text"),
+        ("", 'note = create_note(title=" A ")\n    assert note.title == "A"', "keeps a text as it was given"),
+        ("", 'with raises(Invalid):\n        create_note(title=" ")', "takes these values"),
+        ("", "with raises(Invalid):\n        list_notes(limit=101)", "takes these values"),
+        ("", 'note = create_note(title="A")\n    note = list_notes(limit=1)\n    assert note[0].title == "A"', None),
+        ("", 'with raises(Invalid):\n        create_note(title="")', None),
+        ("Invalid: the title is blank.", 'with raises(Invalid):\n        create_note(title=" ")', None),
+    ],
+)
+def test_a_test_that_no_generated_code_could_pass_is_a_finding(planroom, about, claim, cause):
+    table = f'class Note(Table):\n    "{about}"\n    title: str = Field(min_length=1)\nstandard(Note)\n'
+    result = planroom("check", write_plan(Plan.of_spec(f"{table}def test_it():\n    {claim}\n")), "--json")
+    errors = [each["message"] for each in result.json["findings"] if each["severity"] == "error"]
+    assert [cause in each for each in errors] == [True] * bool(cause)
+
+
 def test_a_failed_install_keeps_the_project_and_shows_no_index(planroom, monkeypatch):
     path = write_plan(converter_plan())
     monkeypatch.setattr("planroom.scaffold.project.tidied", dict)

@@ -8,8 +8,9 @@ import pytest
 from planroom.outputs.exports import openapi
 from tests.support.projects import PASSWORD, App, Person, at_once, own_spec
 
-# Each waits between reading and writing, so that a race would be lost for certain.
+# A rule waits between reading and writing, so that a race would be lost for certain.
 LOGIC = {
+    "prepare_cache": "cache.title, cache.label = cache.title.strip(), cache.label.strip()",
     "check_booking": """
         import time
         from sqlalchemy import select
@@ -167,6 +168,13 @@ def test_a_patch_does_what_it_says_or_is_refused(client, ann):
         assert refusal(client.patch(path, content=body, headers=as_json)) == (422, "invalid")
     assert refusal(client.patch(path, content='{"title": "C"}', headers=ann)) == (422, "invalid")
     assert client.patch(path, json={"text": None}, headers=ann).json() == cache | {"text": None}
+
+
+def test_a_record_is_prepared_before_its_limits_are_checked(client, ann):
+    cache = made(client, "/caches", ann, title=" A ")
+    assert (cache["title"], cache["label"]) == ("A", "plain")
+    assert client.patch(f"/caches/{cache['id']}", json={"label": " B"}, headers=ann).json() == cache | {"label": "B"}
+    assert refusal(client.patch(f"/caches/{cache['id']}", json={"title": " "}, headers=ann)) == (422, "invalid")
 
 
 def test_bodies_and_pages_are_limited(client, ann):

@@ -1,3 +1,3 @@
-"""What every project of this kind shares. Nothing here depends on the spec."""
+"""What every project of this kind shares. Only defaults.py depends on the spec."""
 
 PACKAGE = __name__.partition(".")[0]

@@ -31,7 +31,7 @@ END $$
 @dataclass
 class Watch:
     model: type[Record]
-    rule: Callable[[Session, Any], None] | None
+    rule: Callable[[Any, Any], None] | None
     event: str  # what its events are called, as in task.created
     holders: Sequence[str]  # the columns that decide who may see one
 
@@ -42,7 +42,7 @@ watched: dict[str, Watch] = {}
 def watch(
     model: type[Record],
     *,
-    rule: Callable[[Session, Any], None] | None = None,
+    rule: Callable[[Any, Any], None] | None = None,
     event: str = "",
     holders: Sequence[str] = (),
 ) -> None:
@@ -76,7 +76,7 @@ def note_on_postgresql(connection: sa.Connection) -> None:
 
 def _taken(db: Session) -> list[tuple[Watch, str, dict[str, Any]]]:
     db.flush()
-    rows = sorted(db.execute(sa.text("DELETE FROM _changes RETURNING n, name, write, keys")).tuples())
+    rows = sorted(db.execute(sa.text("DELETE FROM _changes RETURNING n, name, write, keys")))
     return [(watched[name], _WRITES[write], json.loads(keys)) for _, name, write, keys in rows if name in watched]
 
 

@@ -40,7 +40,7 @@ def new_engine(address: str) -> sa.Engine:
         raise SetupError(_URL_ADVICE) from None
     options: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 10}
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        url = url.set(drivername="sqlite", database=str(Path(str(url.database)).absolute()))
+        url = url.set(drivername="sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
         engine = sa.create_engine(url, connect_args={"timeout": WAIT_SECONDS}, **options)
         sa.event.listen(engine, "connect", _open_sqlite)
     elif url.get_backend_name() in ("postgres", "postgresql"):

@@ -128,9 +128,9 @@ class Hub:
     def _poll(self, engine: sa.Engine) -> None:
         with self._reading, engine.connect() as connection:
             if self._last is None or not self._subscribers:
-                self._last = connection.scalar(sa.text("SELECT max(id) FROM _events")) or 0
+                self._last = connection.scalar(sa.text("SELECT seq FROM sqlite_sequence WHERE name = '_events'")) or 0
             new = sa.text("SELECT id, text FROM _events WHERE id > :last ORDER BY id")
-            for number, text in connection.execute(new, {"last": self._last}).tuples():
+            for number, text in connection.execute(new, {"last": self._last}):
                 if number != self._last + 1:
                     self._end_all()
                 self._last = number

@@ -1,6 +1,7 @@
 """The base of every table's class. Its annotations say what each field may hold, and answers show it by them."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, get_args
@@ -16,6 +17,7 @@ from .errors import Invalid
 
 _AS_LOADED = "as loaded"  # where a record's state keeps a copy of its lists and values
 _BY_CODE = "by code"  # Pydantic's context for a write, which may give a float for a Decimal
+preparations: dict[type, Callable[[Any], None]] = {}  # by table
 
 
 class Record(DeclarativeBase):
@@ -91,10 +93,24 @@ def notice_inner_changes(db: Session) -> None:
                 flag_modified(record, name)
 
 
+def _prepare(record: Record) -> None:
+    """With its defaults, which SQLAlchemy would fill in only later."""
+    for field in fields_of(type(record)) if sa.inspect(record).pending else ():
+        default: Any = field.column.default
+        if default and field.attribute not in vars(record):
+            if default.is_scalar:
+                setattr(record, field.attribute, default.arg)
+            elif isinstance(field.column.type, columns.Json):
+                setattr(record, field.attribute, default.arg(None))
+    preparations[type(record)](record)
+
+
 def check_changes(db: Session) -> None:
     """Holds each new or changed field to its type and its limits, whichever code set it."""
     for record in (each for each in (*db.new, *db.dirty) if isinstance(each, Record)):
         state = sa.inspect(record)
+        if type(record) in preparations:
+            _prepare(record)
         for field in fields_of(type(record)):
             for value in state.attrs[field.attribute].history.added or ():
                 try:

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, Validat
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from . import PACKAGE
+from .defaults import DEFAULTS
 from .errors import SetupError
 
 
@@ -39,6 +40,8 @@ def _entries(text: object) -> object:
 class Service(Settings):
     """How the program runs. .env.example says what each one means."""
 
+    model_config = SettingsConfigDict(validate_assignment=True)
+
     database_url: str = Field(default=f"sqlite:///{PACKAGE}.db", repr=False)
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
@@ -53,6 +56,10 @@ class Service(Settings):
     run_jobs: bool = True
     jobs_time_zone: ZoneInfo | None = None
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
+
+    def model_post_init(self, _: object) -> None:
+        for name in DEFAULTS.keys() - self.model_fields_set:
+            setattr(self, name, DEFAULTS[name])
 
 
 @cache

@@ -15,6 +15,7 @@ CHECKS: list[Callable[[Contract], Iterable[Finding]]] = [
     records.records_can_be_created,
     records.no_secret_is_returned,
     records.private_values_are_unique_apart,
+    records.fields_hold_what_tests_expect,
     operations.ways_in_are_distinct,
     operations.a_nameless_command_is_alone,
     operations.routes_do_not_cross,

@@ -30,8 +30,11 @@ class Seat(Table):
 
 
 class Cache(Table):
+    """Its title and its label are trimmed."""
+
     owner: User = Field(filled="caller", on_delete="cascade")
-    title: str = Field(max_length=20)
+    title: str = Field(min_length=1, max_length=20)
+    label: str = "plain"
     text: str | None = None
 
     unique("owner", "title")
@@ -69,3 +72,9 @@ def test_the_last_place_goes_once():
     assert len(won) == 1
     with raises(Conflict):
         ann.take_seat(room_id=room.id)
+
+
+def test_a_title_is_trimmed():
+    ann = user()
+    cache = ann.create_cache(title=" A ")
+    assert cache.title == "A"
