@@ -68,10 +68,11 @@ class TurnContext(Speaker):
 
     @property
     def idea(self) -> list[str]:
-        """A block for steps that read nothing else. A long idea's summary comes with the requirements."""
+        """A block for steps that read nothing else. A long idea's summary comes with the requirements and samples."""
         forms = briefing.idea(self.plan, self.profile.idea_tokens)
         if briefing.gist(self.plan, self.profile.idea_tokens) != self.plan.idea:
-            forms.insert(0, briefing.block(forms[0], (f"- {each.text}" for each in self.plan.requirements)))
+            lines = [*(f"- {each.text}" for each in self.plan.requirements), briefing.samples(self.plan)[0]]
+            forms.insert(0, briefing.block(forms[0], filter(None, lines)))
         return forms
 
     def prompt(self, step: str, *blocks: Sequence[str], **values: Any) -> Prompt:

@@ -65,16 +65,38 @@ def _test_name(item: Written) -> str:
     return "_".join(["test", *(words or [identifier(item.id, "it")])])
 
 
-def _scenarios(turn: TurnContext) -> None:
-    plan = turn.plan
-    known = plan.by_id()
+def _in_a_sentence(turn: TurnContext) -> dict[str, str]:
     upto = Upto.TESTS if turn.profile.reads_the_notation else Upto.TASKS
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.about_plan("qa/scenarios", upto, focus=[each.id for each in batch.values()], subjects=batch)
 
-    subjects = [Subject(key, Text, text) for key, text in _untested(plan).items()]
+    subjects = [Subject(key, Text, text) for key, text in _untested(turn.plan).items()]
+    return turn.each("scenarios", subjects, prompt, _SCENARIO_TOKENS, turn.profile.requirements_a_call)
+
+
+def _in_three_parts(turn: TurnContext) -> dict[str, str]:
+    """Asked for one sentence, a smaller model says the requirement or the decision again."""
+    known, reply = turn.plan.by_id(), form("Scenario", given=Text, when=Text, then=Text)
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.prompt("qa/parts", turn.idea, subjects=batch)
+
+    subjects = [
+        Subject(key, reply, getattr(known[key], "answer", text.removeprefix(f"{key} ")))
+        for key, text in _untested(turn.plan).items()
+    ]
     said = turn.each("scenarios", subjects, prompt, _SCENARIO_TOKENS, turn.profile.requirements_a_call)
+    return {
+        key: f"Given {each.given.rstrip('.')}, when {each.when.rstrip('.')}, then {each.then.rstrip('.')}."
+        for key, each in said.items()
+    }
+
+
+def _scenarios(turn: TurnContext) -> None:
+    plan = turn.plan
+    known = plan.by_id()
+    said = _in_a_sentence(turn) if turn.profile.reads_the_notation or turn.foreign_language else _in_three_parts(turn)
     taken, texts = {each.name for each in plan.declarations()}, []
     for key, scenario in said.items():
         name = _test_name(known[key])
@@ -87,7 +109,8 @@ def _scenarios(turn: TurnContext) -> None:
 
 
 def _acceptance(turn: TurnContext) -> None:
-    reply_type = form("Done", strategy=Text, tools=some(Text, 1, _MOST_TOOLS), done=some(Text, 1, _MOST_CRITERIA))
+    tools = some(Text, 1, _MOST_TOOLS if turn.profile.reads_the_notation else 1)  # a smaller model fills any list
+    reply_type = form("Done", strategy=Text, tools=tools, done=some(Text, 1, _MOST_CRITERIA))
     prompt = turn.about_plan("qa/acceptance", Upto.TASKS)
     said = turn.form("acceptance", prompt, reply_type, _LINE_TOKENS * (_MOST_CRITERIA + 3), **OPTIONAL)
     turn.plan.test_strategy, turn.plan.test_tools, turn.plan.acceptance = said.strategy, said.tools, said.done
