@@ -100,7 +100,8 @@ def test_check_reads_plan_json(plan, planroom, encoding):
     assert planroom("check", "run").code == 0
     plan.add(Requirement, text="A user can print a note.")
     plan.title = "Café"
-    Path("run/plan.json").write_bytes(plan_json(plan).replace("\n", "\r\n").encode(encoding))
+    text = plan_json(plan).replace("\n", "\r\n")
+    Path("run/plan.json").write_bytes(text.encode(encoding, "backslashreplace"))  # as JSON escapes it
     result = planroom("check", "run", "--json")
     finding = {"rule": "no-task", "severity": "error", "item": "FR-003", "message": "It has no task."}
     assert result.code == 3
