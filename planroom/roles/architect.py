@@ -123,7 +123,8 @@ def add_technology(turn: TurnContext, said: Any) -> None:
 def part_form(turn: TurnContext) -> Type:
     is_free = turn.profile.reads_the_notation or turn.plan.interface == "device"
     place = Text if is_free else choice(_PLACES)  # or a small model gives each part a server of its own
-    fields = {"name": Text, "runs_on": place, "job": Text, "talks_to": (some(Text, 0, _MOST_NAMED), [])}
+    fields: dict[str, Type] = {"name": Text, "runs_on": place, "job": Text}
+    fields["talks_to"] = (some(Text, 0, _MOST_NAMED), [])
     if turn.profile.reads_the_notation:
         fields["serves"] = some(_served(turn.plan), 0, len(turn.plan.requirements))
     return form("Part", **fields)

@@ -76,4 +76,6 @@ def test_a_test_that_never_compiles_gives_way_to_one_in_words(server, plan_for):
     server.on(OPERATIONS, WEIGH)
     server.always(TESTS, fenced(TEST.replace("grams", "pounds")))
     plan = plan_for("Weigh things")
-    assert ("pounds" in plan.spec, server.asked(SCENARIOS)[0].label.startswith("scenarios for FR-001")) == (False, True)
+    (case,) = [each for each in plan.contract.tests if each.requirements == ["FR-001"]]
+    assert ("pounds" in plan.spec, case.steps) == (False, [])
+    assert [call.label for call in server.asked(SCENARIOS)] == ["scenarios for DC-001, FR-001"]
