@@ -6,7 +6,7 @@ from planroom import limits
 from planroom.llm.budget import estimate
 from planroom.roles.dictation.shorthands import STANDARD
 from tests.support.command import ROOT, record
-from tests.support.replies import DATA, DESIGN, KINDS, OPERATIONS, REPAIR, TASKS, said
+from tests.support.replies import DATA, DESIGN, KINDS, OPERATIONS, REPAIR, TASKS, said, tasks
 
 FILES = {
     ".gitignore": "dist/\n*.log\n!keep.log\n",
@@ -35,7 +35,7 @@ def project():
 
 
 def test_the_team_gets_the_stack_the_map_and_what_matters_but_no_secret(project, server, planroom):
-    server.on(TASKS, said(tasks=[{"files": ["shop/invoices.py", "tests/test_invoices.py"]}]))
+    server.on(TASKS, tasks({"files": ["shop/invoices.py", "tests/test_invoices.py"]}))
     assert planroom("plan", "Add a discount to each invoice", "--context", "project", "--out", "run").code == 0
     plan, prompt = record().plan, server.asked(DESIGN)[0].prompt
     readable = [".gitignore", "keep.log", "requirements.txt", "shop/.gitignore", "shop/invoices.py", "shop/shipping.py"]

@@ -1,6 +1,20 @@
 from planroom.plan.order import traces
 from tests.support.dictated import field
-from tests.support.replies import OPERATIONS, REPAIR, SCENARIOS, SNIPPETS, TASKS, TESTS, declared, said
+from tests.support.replies import (
+    FEATURES,
+    OPERATIONS,
+    REPAIR,
+    REQUIREMENTS,
+    SCENARIOS,
+    SNIPPETS,
+    TASKS,
+    TESTS,
+    declared,
+    in_order,
+    readings,
+    said,
+    wish,
+)
 from tests.support.script import Step
 from tests.support.stubs import fenced
 
@@ -11,19 +25,42 @@ WEIGH = declared(
     path="/weigh",
     inputs=[field("grams", "int")],
 )
+TASK = {"title": "Serve it", "detail": "Write app().", "files": ["src/app.py"], "done_when": "curl answers."}
 TEST = "def test_it_rounds_up():\n    assert weigh(grams=1) == 1"
 
 
-def test_tasks_keep_their_words_and_every_operation_and_decision_reaches_one(any_size, plan_for):
-    task = {"title": "Serve it", "detail": "Write app().", "files": ["src/app.py"], "done_when": "curl answers."}
-    any_size.on(TASKS, said(tasks=[task | {"serves": ["FR-001", "FR-002"]}]))
-    plan = plan_for()
-    first, second = plan.tasks
+def test_tasks_keep_their_words_and_what_they_leave_out_is_asked_for_again(large, plan_for):
+    large.on(TASKS, said(tasks=[TASK | {"serves": ["FR-001", "FR-002"]}]))
+    first, second = plan_for().tasks
     assert (first.texts(), first.files) == (["Serve it", "Write app().", "curl answers."], ["src/app.py"])
     assert (second.requirements, second.depends_on) == (["FR-003"], ["T001"])
-    assert [call.label for call in any_size.asked(TASKS)] == ["tasks for FR-001 to FR-003", "tasks for FR-003"]
+    assert [call.label for call in large.asked(TASKS)] == ["tasks for FR-001 to FR-003", "tasks for FR-003"]
     assert (len(first.operations), len(second.operations)) == (8, 1)
-    assert all(traces(plan)[each.id].tasks and traces(plan)[each.id].tests for each in plan.decisions)
+
+
+def test_a_smaller_model_writes_one_task_for_a_feature_and_its_rules(server, plan_for):
+    wishes = [wish("A user can add a hen."), wish("A user can weigh a hen."), wish("A full coop is refused.", "rule")]
+    server.on(REQUIREMENTS, readings(wishes))
+    server.on(FEATURES, in_order("add_hen", "weigh_hen", "add_hen"))
+    server.on(TASKS, in_order(TASK, {"files": ["pyproject.toml"]}))
+    plan = plan_for("Keep hens")
+    assert [(each.requirements, len(each.operations)) for each in plan.tasks] == [
+        (["FR-001", "FR-003"], 1),
+        (["FR-002"], 1),
+    ]
+    assert (plan.tasks[0].texts(), plan.tasks[1].depends_on) == (
+        ["Serve it", "Write app().", "curl answers."],
+        ["T001"],
+    )
+    assert {each.path: each.purpose for each in plan.files} == {
+        "src/app.py": "Serve it",
+        "pyproject.toml": "The project and its packages.",
+    }
+
+
+def test_every_decision_reaches_a_task_and_a_test(any_size, plan_for):
+    plan = plan_for()
+    assert {bool(traces(plan)[each.id].tasks and traces(plan)[each.id].tests) for each in plan.decisions} == {True}
 
 
 def test_a_large_model_sets_the_order_and_the_files_itself(large, plan_for):
@@ -43,7 +80,7 @@ def test_with_no_task_at_all_the_plan_says_so_and_the_design_stands(any_size, pl
 
 
 def test_a_path_outside_the_project_goes_back(server, plan_for):
-    server.on(TASKS, said(tasks=[{"title": "Start", "files": ["/../manage.py"], "serves": ["FR-001"]}]))
+    server.on(TASKS, in_order({"title": "Start", "files": ["/../manage.py"]}))
     server.on(Step("repair of T001"), said(item={"title": "Start", "files": ["manage.py"]}))
     plan = plan_for("Weigh things")
     assert ([each.path for each in plan.files], len(plan.reviews)) == (["manage.py"], 1)

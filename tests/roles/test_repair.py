@@ -16,6 +16,7 @@ from tests.support.replies import (
     edits,
     rejection,
     said,
+    tasks,
     tell,
 )
 from tests.support.script import Step
@@ -39,9 +40,9 @@ def test_dropping_a_library_changes_the_stack_the_parts_and_the_tasks_that_named
     stack = [{"name": "discord.py"}, {"name": "SQLite"}]
     any_size.always(STACK, said(stack=stack))
     tell(any_size, approach="A timer posts with discord.py.", parts=parts)
-    tasks = [{"title": "Keep entries"}, {"title": "Post", "detail": "Log in with discord.py."}]
-    any_size.on(TASKS, said(tasks=[task | {"serves": ["FR-001"], "files": ["bot.py"]} for task in tasks]))
-    before = plan_for("Post new feed entries to a channel")
+    work = [{"title": "Keep entries"}, {"title": "Post", "detail": "Log in with discord.py."}]
+    any_size.on(TASKS, tasks(*(task | {"files": ["bot.py"]} for task in work)))
+    before = plan_for("Keep feed entries. Post new ones to a channel.")
     any_size.on(EDITS, edits({"do": "switch stack", "to": "a webhook"}))
     any_size.on(MENDS, said(mends=[{"change": "S-001", "how": "Call the webhook with httpx."}]))
     any_size.on(repair_of("S-001"), said(item={"name": "httpx"}))

@@ -47,7 +47,7 @@ def _for_subject(request, subject, node):
         return {"says": [subject], "so": _wishes(subject)}
     if set(node.get("enum", ())) == {"yes", "no"}:
         return _concern(request, subject)
-    return fill(node, subject)
+    return fill(node, subject, wanted=_task(subject)) if "done_when" in _fields(node) else fill(node, subject)
 
 
 def _design(request, fields):
@@ -64,12 +64,13 @@ def _design(request, fields):
     }
 
 
-def _tasks(request, fields):
-    def task(key, text):
-        work = {"title": f"Build {tag(text)}", "detail": f"See to it that: {text}", "serves": [key], "after": []}
-        return work | {"files": [f"app/{tag(text)}.txt"], "operations": []}
+def _task(text):
+    return {"title": f"Build {tag(text)}", "detail": f"See to it that: {text}", "files": [f"app/{tag(text)}.txt"]}
 
-    return {"files": [], "tasks": [task(key, text) for key, text in request.features.items()]}
+
+def _tasks(request, fields):
+    links = {"after": [], "operations": []}
+    return {"files": [], "tasks": [_task(text) | links | {"serves": [key]} for key, text in request.features.items()]}
 
 
 def _edits(request, fields):

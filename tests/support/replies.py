@@ -67,6 +67,17 @@ def kinds(*values):
     return [said(kind=each) for each in values]
 
 
+def tasks(*made):
+    """A reply for TASKS from a model of any size: one task for each feature, in order."""
+
+    def reply(call):
+        if "tasks" not in call.form["properties"]:
+            return in_order(*made)(call)
+        return said(tasks=[task | {"serves": [f"FR-{number:03}"]} for number, task in enumerate(made, 1)])(call)
+
+    return reply
+
+
 def readings(*wishes):
     """A reply for REQUIREMENTS: a list of wishes for each sentence."""
     return in_order(*({"so": each} for each in wishes))
