@@ -73,7 +73,7 @@ def test_each_role_is_told_the_ideas_language(server, plan_for):
 def test_a_copy_of_the_example_is_refused(server, plan_for):
     server.on(REQUIREMENTS, readings([wish("A user can log a parcel.")]))
     plan_for("Weigh things")
-    assert ["parcel" in call.prompt for call in server.asked(REQUIREMENTS)] == [True, False]
+    assert ["parcel" in call.text for call in server.asked(REQUIREMENTS)] == [True, False]
     assert "parcel" not in Path("run/plan.md").read_text()
 
 

@@ -5,7 +5,8 @@ from tests.support.stubs import fenced
 
 def test_qa_describes_each_decision_in_words_and_says_when_it_is_done(any_size, plan_for):
     words = 'Given """, when \\ is typed, then "it" holds.'
-    any_size.always(SCENARIOS, lambda call: dict.fromkeys(call.schema["properties"], words))
+    answer = words if any_size.billions > 12 else {"given": '"""', "when": "\\ is typed", "then": '"it" holds.'}
+    any_size.always(SCENARIOS, lambda call: dict.fromkeys(call.schema["properties"], answer))
     any_size.on(ACCEPTANCE, said(strategy="Call it.", tools=["pytest"], done=["A task is saved."]))
     plan = plan_for()
     assert [(case.requirements, case.given) for case in plan.contract.tests] == [
