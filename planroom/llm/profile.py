@@ -19,6 +19,7 @@ class Profile:
     technologies: int
     parts: int
     flows: int
+    field_decisions: int  # on how the user's work is really done
     own_decisions: int  # beyond those that the notes call for
     details: int
     snippets: int
@@ -59,6 +60,7 @@ SMALL = Profile(
     technologies=4,
     parts=3,
     flows=1,
+    field_decisions=0,
     own_decisions=0,
     details=0,
     snippets=0,
@@ -92,6 +94,7 @@ LARGE = Profile(
     technologies=12,
     parts=10,
     flows=4,
+    field_decisions=12,
     own_decisions=10,
     details=5,
     snippets=3,
@@ -126,6 +129,7 @@ MEDIUM = replace(
     technologies=6,
     parts=4,
     flows=1,
+    field_decisions=3,
     own_decisions=3,
     details=0,
     snippets=0,

@@ -182,11 +182,10 @@ def _conventions(contract: Contract) -> list[Text]:
         if operation := standard.get(effect):
             found.append([code(operation.operation), ": ", operation.summary])
     if "list" in standard:
-        found.append(
-            ["A list is filtered by the inputs given, and paged by ", *joined(map(typed, PAGING), " and "), "."]
-        )
+        paging = joined(map(typed, PAGING), " and ")
+        found.append(["A list with no rule of its own is filtered by the inputs given, and paged by ", *paging, "."])
     if "update" in standard:
-        found.append("An update changes only the fields given.")
+        found.append("An update with no rule of its own changes only the fields given.")
     found += [[code(kind.name), ": ", kind.summary] for kind in contract.refusals if kind.summary]
     found.append(_implied_refusals(contract))
     if any(each.via == "command" and each.errors for each in contract.endpoints):

@@ -115,7 +115,7 @@ def body(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = ()) -
         *work_sections.file_structure(plan),
         *work_sections.implementation_plan(plan),
         *work_sections.snippets(plan),
-        *scenario_sections.testing(plan, scenario_sections.written(plan, contract.tests)),
+        *scenario_sections.testing(plan, scenario_sections.listed(plan)),
         *design.deployment(plan),
         *sections.risks(plan),
         *sections.traceability(plan),

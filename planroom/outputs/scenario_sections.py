@@ -39,6 +39,17 @@ def written(plan: Plan, cases: Sequence[Case]) -> list[Block]:
     return [*blocks, *section("Scenarios in words", in_words, level=3)]
 
 
+def listed(plan: Plan) -> list[Block]:
+    """A test in calls is only named, since its steps would be a quarter of the plan."""
+    texts, in_calls = sources(plan), [case for case in plan.contract.tests if case.steps]
+    names = bullets(
+        joined([[anchor(case.id), " ", case.title], links(case.requirements)], " · for ") for case in in_calls
+    )
+    steps = [Code("\n\n\n".join(texts[case.declaration] for case in in_calls), "python")]
+    in_words = [case for case in plan.contract.tests if not case.steps]
+    return [*([names, Folded("Their steps are in spec.py.", steps)] if in_calls else []), *written(plan, in_words)]
+
+
 def standard(plan: Plan) -> list[Block]:
     cases = plan.tests()[len(plan.contract.tests) :]
     summary = f"Planroom derives {count(len(cases), 'standard scenario')} from the spec."

@@ -5,16 +5,16 @@ from functools import partial
 from typing import Any
 
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import Text, Type, choice, either, form, some
+from planroom.llm.forms import Text, Type, choice, form, some
 from planroom.llm.replies import Unusable, read_yes_or_no
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note, is_known_package
 from planroom.plan.checks.coverage import chosen_technologies, unwritten
-from planroom.plan.items import Component, Decision, Deployment, Detail, Flow, Hop, Requirement, Technology
+from planroom.plan.items import Component, Deployment, Detail, Flow, Hop, Technology
 from planroom.plan.model import Interface, Plan
 from planroom.plan.order import traces
 from planroom.plan.technologies import LANGUAGES, named_in, names
-from planroom.roles import specifying
+from planroom.roles import deciding, specifying
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.views import Upto
 
@@ -27,8 +27,8 @@ KINDS: dict[str, Interface] = {
     "hardware device": "device",
 }
 _PLACES = ["the server", "the user's computer", "the browser", "the phone"]
-_SKIP, _MOST_HOPS, _MOST_NAMED = "skip", 8, 6
-_LINE_TOKENS, _PART_TOKENS, _DECISION_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 40, 90, 110, 300, 250
+_MOST_HOPS, _MOST_NAMED = 8, 6
+_LINE_TOKENS, _PART_TOKENS, _DEPLOYMENT_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 40, 90, 110, 300, 250
 
 
 def reply(turn: TurnContext) -> None:
@@ -39,7 +39,7 @@ def reply(turn: TurnContext) -> None:
     if not plan.components:
         _design(turn)
     elif new:
-        turn.tried(lambda: _own_decisions(turn, new, most=min(len(new), turn.profile.own_decisions)))
+        turn.tried(lambda: deciding.hard_questions(turn, new, most=min(len(new), turn.profile.own_decisions)))
     _add_chosen_technologies(plan)
     waiting = {*(each.id for each in new), *unwritten(plan)}
     specifying.write(turn, [each for each in plan.functional() if each.id in waiting or not plan.spec])
@@ -47,26 +47,29 @@ def reply(turn: TurnContext) -> None:
 
 
 def _design(turn: TurnContext) -> None:
-    plan = turn.plan
+    """What the user's field demands comes first, since it shapes the parts and the data."""
+    plan, is_large = turn.plan, turn.profile.reads_the_notation
     notes = _concerns(turn)
     plan.concerns = [note.name for note in notes]
-    if not turn.profile.reads_the_notation:  # or it designs from habit, and the decisions then contradict that
-        _decide(turn, notes)
+    settled = {each.concern for each in plan.decisions if each.by == "architect"}  # by an earlier try
+    deciding.assume_answers(turn)
+    if not settled:
+        turn.tried(lambda: deciding.from_practice(turn))
+
+    def decide(*, has_own: bool) -> None:
+        if not has_own:
+            turn.tried(lambda: deciding.hard_questions(turn, [], turn.profile.own_decisions))
+        deciding.settle(turn, [note for note in notes if note.name not in settled])
+
+    if not is_large:  # or it designs from habit, and the decisions then contradict that
+        decide(has_own=bool(settled))
     turn.tried(lambda: _outline(turn, notes))
     if not plan.components:
         return
-    if turn.profile.reads_the_notation:
-        _decide(turn, notes)
+    if is_large:
+        decide(has_own=any(settled))
     turn.tried(lambda: _workings(turn))
     turn.show_early(plan)
-
-
-def _decide(turn: TurnContext, notes: Sequence[Note]) -> None:
-    settled = {each.concern for each in turn.plan.decisions if each.by == "architect"}
-    _assume_answers(turn)
-    if not settled:
-        turn.tried(lambda: _own_decisions(turn, [], turn.profile.own_decisions))
-    _settle(turn, [note for note in notes if note.name not in settled])
 
 
 def _concerns(turn: TurnContext) -> list[Note]:
@@ -101,10 +104,6 @@ def _packages(plan: Plan, notes: Sequence[Note]) -> dict[str, list[str]]:
     return {note.when or "it is ours": own for note in notes if (own := note.packages.get(language))}
 
 
-def _served(plan: Plan) -> Type:
-    return choice(requirement.id for requirement in plan.requirements)
-
-
 def technology_form() -> Type:
     return form("Technology", name=Text, job=Text)
 
@@ -123,7 +122,7 @@ def part_form(turn: TurnContext) -> Type:
     fields: dict[str, Type] = {"name": Text, "runs_on": place, "job": Text}
     fields["talks_to"] = (some(Text, 0, _MOST_NAMED), [])
     if turn.profile.reads_the_notation:
-        fields["serves"] = some(_served(turn.plan), 0, len(turn.plan.requirements))
+        fields["serves"] = some(deciding.served(turn.plan), 0, len(turn.plan.requirements))
     return form("Part", **fields)
 
 
@@ -152,11 +151,8 @@ def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
             raise Unusable(f"{unknown[0]} is not the exact name of a well-known package")
         return said
 
-    upto = Upto.REQUIREMENTS if turn.profile.reads_the_notation else Upto.DECISIONS
-    prompt, tokens = (
-        turn.about_plan("architect/stack", upto, packages=_packages(plan, notes)),
-        _LINE_TOKENS * (most + 1),
-    )
+    prompt = turn.about_plan("architect/stack", Upto.DECISIONS, packages=_packages(plan, notes))
+    tokens = _LINE_TOKENS * (most + 1)
     said = turn.form_for(known, "stack", prompt, reply, tokens, needs_thought=True, optional=True)
     plan.interface = KINDS[said.kind]
     plan.language = next((name for name in LANGUAGES if name.lower() == said.language.lower()), said.language)
@@ -182,74 +178,6 @@ def _add_chosen_technologies(plan: Plan) -> None:
             plan.add(Technology, name=name, origin="ask")
 
 
-def decision_form(turn: TurnContext, *, with_question: bool) -> Type:
-    """A small model cannot tell what the idea leaves open, so all its decisions are to be confirmed."""
-    fields: dict[str, Type] = {"question": Text} if with_question else {}
-    fields["answer"] = Text
-    if turn.profile.reads_the_notation:
-        fields |= {"serves": _served(turn.plan), "confirm": (bool, True)}
-    return form("Decision", **fields) if len(fields) > 1 else Text
-
-
-def add_decision(turn: TurnContext, said: Any, question: str = "", concern: str = "") -> Decision:
-    return turn.plan.add(
-        Decision,
-        question=getattr(said, "question", question),
-        answer=getattr(said, "answer", said),
-        assumed=getattr(said, "confirm", True),
-        requirements=[said.serves] if hasattr(said, "serves") else [],
-        concern=concern,
-    )
-
-
-def _assume_answers(turn: TurnContext) -> None:
-    """The work cannot wait for the user, so each open question becomes a decision for them to confirm."""
-    plan = turn.plan
-
-    def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.about_plan("architect/open questions", Upto.DECISIONS, subjects=batch)
-
-    answer = form("Assumption", answer=Text, serves=_served(plan))
-    questions = {f"question {number}": text for number, text in enumerate(plan.open_questions, 1)}
-    subjects = [Subject(key, answer, text) for key, text in questions.items()]
-    for key, said in turn.each("answers", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call).items():
-        plan.add(Decision, question=questions[key], answer=said.answer, assumed=True, requirements=[said.serves])
-        plan.open_questions.remove(questions[key])
-
-
-def _own_decisions(turn: TurnContext, only: Sequence[Requirement], most: int) -> None:
-    """They come before the notes' questions, which a small model would otherwise only repeat."""
-    if not most:
-        return
-    reply = form("Decisions", decisions=some(decision_form(turn, with_question=True), int(not only), most))
-    prompt = turn.about_plan("architect/hard questions", Upto.DECISIONS, focus=[each.id for each in only], only=only)
-    said = turn.form("hard questions", prompt, reply, _DECISION_TOKENS * most, needs_thought=True, **OPTIONAL)
-    for decision in said.decisions:
-        added = add_decision(turn, decision)
-        added.requirements = added.requirements or [each.id for each in only]
-
-
-def _settle(turn: TurnContext, notes: Sequence[Note]) -> None:
-    questions = {
-        f"{note.name} {at}": (note, each)
-        for note in notes
-        for at, each in enumerate(note.questions[: turn.profile.questions_a_note], 1)
-    }
-    answer = either(decision_form(turn, with_question=bool(turn.foreign_language)), choice([_SKIP]))
-    subjects = [
-        Subject(key, answer, f"{each.ask} Advice: {each.usually}" if each.usually else each.ask)
-        for key, (_, each) in questions.items()
-    ]
-
-    def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.about_plan("architect/settle", Upto.DECISIONS, subjects=batch)
-
-    answers = turn.each("decisions", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call)
-    for key, said in answers.items():
-        if str(said).strip(" .").lower() != _SKIP:
-            add_decision(turn, said, questions[key][1].ask, questions[key][0].name)
-
-
 def _hops_form(turn: TurnContext) -> Type:
     """Left free, a small model takes IDs and libraries for the ends of a step."""
     parts = turn.plan.components
@@ -266,7 +194,7 @@ def _workings(turn: TurnContext) -> None:
         details=(some(form("Detail", name=Text, text=str), 0, profile.details), []),
         deployment=Text,
     )
-    tokens = _FLOW_TOKENS * profile.flows + _DETAIL_TOKENS * profile.details + _DECISION_TOKENS
+    tokens = _FLOW_TOKENS * profile.flows + _DETAIL_TOKENS * profile.details + _DEPLOYMENT_TOKENS
     said = turn.form("flows", turn.about_plan("architect/workings", Upto.DESIGN), reply, tokens, **OPTIONAL)
     for flow in said.flows:
         steps = [Hop(source=getattr(step, "from"), target=step.to, data=step.what) for step in flow.steps]

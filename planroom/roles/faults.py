@@ -3,7 +3,7 @@
 from planroom.llm.forms import Text, choice, either, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.items import Ask, Requirement
-from planroom.roles import architect, pm, repair, specifying
+from planroom.roles import architect, deciding, pm, repair, specifying
 from planroom.roles.context import TurnContext
 from planroom.roles.views import Upto
 
@@ -35,7 +35,7 @@ def supply(turn: TurnContext, wish: Ask | Requirement | None, note: str) -> None
         form("Requirement", add=choice(["requirement"]), text=Text),
         form("Part", add=choice(["part"]), part=architect.part_form(turn)),
         form("Technology", add=choice(["technology"]), technology=architect.technology_form()),
-        form("Decision", add=choice(["decision"]), decision=architect.decision_form(turn, with_question=True)),
+        form("Decision", add=choice(["decision"]), decision=deciding.decision_form(turn, with_question=True)),
         form(
             "Change", change=choice([*(key for key in plan.by_id() if not key.startswith("A-")), "approach"]), how=Text
         ),
@@ -55,7 +55,7 @@ def supply(turn: TurnContext, wish: Ask | Requirement | None, note: str) -> None
             case "technology":
                 architect.add_technology(turn, said.technology)
             case "decision":
-                architect.add_decision(turn, said.decision)
+                deciding.add_decision(turn, said.decision)
             case _:
                 changes[said.change] = f"{changes.get(said.change, note)}\n{said.how}"
     repair.mend(turn, changes)

@@ -58,17 +58,22 @@ def _lay_out(turn: TurnContext, batch: Sequence[Requirement]) -> None:
 def _one_for_each_feature(turn: TurnContext, waiting: Sequence[Requirement]) -> None:
     """Left to divide the work, a smaller model builds everything in its first task, and then again in the others."""
     plan, scaffolded = turn.plan, files_for(turn.plan)
-    features: dict[object, list[Requirement]] = {}
+    features: dict[tuple[str, ...] | str, list[Requirement]] = {}
     for each in waiting:
         operations = tuple(own.operation for own in plan.contract.endpoints if each.id in own.requirements)
         features.setdefault(operations or each.id, []).append(each)
     served = {own[0].id: [each.id for each in own] for own in features.values()}
-    answer = _task_form(_MOST_FILES_OF_A_FEATURE)
-    subjects = [Subject(own[0].id, answer, " ".join(each.text for each in own)) for own in features.values()]
+    answer, subjects = _task_form(_MOST_FILES_OF_A_FEATURE), []
+    for operations, own in features.items():
+        names = f" ({', '.join(operations)})" if isinstance(operations, tuple) else ""
+        subjects.append(Subject(own[0].id, answer, " ".join(each.text for each in own) + names))
+    stack = f"It is written in {', with '.join([plan.language, *(each.name for each in plan.stack)])}."
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        focus = [key for each in batch.values() for key in served[each.id]]
         values = {"subjects": batch, "scaffolded": scaffolded, "files": [file.path for file in plan.files]}
+        if not turn.code:
+            return turn.prompt("developer/feature tasks", turn.idea, [stack], **values)
+        focus = [key for each in batch.values() for key in served[each.id]]
         return turn.about_plan("developer/feature tasks", Upto.TASKS, focus=focus, **values)
 
     for key, said in turn.each("tasks", subjects, prompt, _TASK_TOKENS, turn.profile.requirements_a_call).items():

@@ -15,16 +15,13 @@ APPROACH = "approach"  # stands for an ID, since the approach has none
 class Upto(IntEnum):
     IDEA = 0
     REQUIREMENTS = 1
-    STACK = 2
-    PARTS = 3
-    DECISIONS = 4
+    DECISIONS = 2
+    STACK = 3
+    PARTS = 4
     DESIGN = 5
     SPEC = 6
     TASKS = 7
     TESTS = 8
-
-
-_DECISIONS_FIRST = (Upto.IDEA, Upto.REQUIREMENTS, Upto.DECISIONS)  # as a smaller model works
 
 
 def scope(plan: Plan) -> str:
@@ -70,13 +67,12 @@ def blocks(plan: Plan, upto: Upto, focus: Collection[str] = (), *, in_full: bool
     usual = render("planroom.roles", "team/conventions", interface=plan.interface) if in_full else ""
     found = {
         Upto.REQUIREMENTS: [forms("REQUIREMENTS", plan.requirements), [scope(plan), ""]],
+        Upto.DECISIONS: [forms("DECISIONS", plan.decisions)],
         Upto.STACK: [[stack, stack, ""], [usual, ""]],
         Upto.PARTS: [[approach, ""], forms("PARTS", plan.components)],
-        Upto.DECISIONS: [forms("DECISIONS", plan.decisions)],
         Upto.DESIGN: [forms("FLOWS", plan.flows), forms("DETAILS", plan.details), forms("DEPLOYMENT", plan.deployment)],
         Upto.SPEC: [forms("SPEC", [each for each in declarations if each.kind != "test"])],
         Upto.TASKS: [[block("TASKS", _shown(plan, plan.tasks, in_full=in_full)), *forms("TASKS", plan.tasks)]],
         Upto.TESTS: [forms("TESTS", [each for each in declarations if each.kind == "test"])],
     }
-    order = list(Upto) if in_full else list(dict.fromkeys([*_DECISIONS_FIRST, *Upto]))
-    return [each for stage in order[: order.index(upto) + 1] for each in found.get(stage, ())]
+    return [each for stage, own in found.items() if stage <= upto for each in own]

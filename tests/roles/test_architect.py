@@ -12,6 +12,7 @@ from tests.support.replies import (
     FLOWS,
     HARD_QUESTIONS,
     OPERATIONS,
+    PRACTICE,
     REPAIR,
     REQUIREMENTS,
     STACK,
@@ -83,6 +84,12 @@ def test_a_smaller_model_is_asked_once_more_for_a_package_that_is_not_known(any_
 def test_a_smaller_model_designs_with_its_decisions_in_view(any_size, plan_for):
     answer = plan_for().decisions[-1].answer
     assert [answer in any_size.asked(step)[0].prompt for step in (STACK, DESIGN)] == [any_size.billions < 30] * 2
+
+
+def test_what_the_users_field_demands_is_settled_before_the_stack_and_the_parts(large, plan_for):
+    large.on(PRACTICE, said(decisions=[{"question": "Is a weight ever corrected?", "answer": "Both are kept."}]))
+    assert ["Is a weight ever corrected?", "Both are kept."] in [each.texts() for each in plan_for("Weigh").decisions]
+    assert ["Both are kept." in large.asked(step)[0].prompt for step in (STACK, DESIGN, HARD_QUESTIONS)] == [True] * 3
 
 
 def test_a_device_runs_where_it_is_said_to(any_size, plan_for):

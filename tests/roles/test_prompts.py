@@ -3,7 +3,7 @@
 from planroom.roles.forecast import tokens_left
 from planroom.ui.terminal import Terminal
 from tests.support.command import record
-from tests.support.replies import ACCEPTANCE, DESIGN, FAULTS, FLOWS, OPERATIONS, OUTLINE, TASKS, rejection, tell
+from tests.support.replies import ACCEPTANCE, DESIGN, FAULTS, FLOWS, OPERATIONS, OUTLINE, rejection, tell
 
 
 def up_to(words, text):
@@ -12,9 +12,9 @@ def up_to(words, text):
 
 def test_each_roles_prompt_begins_with_the_plan_as_the_last_one_read_it(any_size, plan_for):
     plan = plan_for()
-    texts = [any_size.asked(step)[0].text for step in (OUTLINE, DESIGN, FLOWS, TASKS, FAULTS, ACCEPTANCE)]
-    read = [plan.requirements[-1].text] * 2 + [plan.decisions[-1].answer, "events(Task", plan.tasks[-1].title]
-    assert [texts[at + 1].startswith(up_to(words, texts[at])) for at, words in enumerate(read)] == [True] * 5
+    texts = [any_size.asked(step)[0].text for step in (OUTLINE, DESIGN, FLOWS, FAULTS, ACCEPTANCE)]
+    read = [plan.requirements[-1].text] * 2 + [plan.components[-1].responsibility, plan.tasks[-1].title]
+    assert [texts[at + 1].startswith(up_to(words, texts[at])) for at, words in enumerate(read)] == [True] * 4
 
 
 def test_a_small_models_spec_of_a_library_is_one_growing_conversation(server, plan_for):

@@ -17,7 +17,7 @@ TASKS, TESTS, SNIPPETS = Step("tasks for FR-*"), Step("tests for *"), Step("hard
 ASKS, EXCLUSIONS = Step("asks for *"), Step("exclusions for *")
 FAULTS, SECOND_LOOK = Step("faults"), Step("second look at *")
 REPAIR, MENDS = Step("repair of *"), Step("mends for *")
-EDGE_CASES, GAPS = Step("edge cases"), Step("stronger tests for *")
+PRACTICE, EDGE_CASES, GAPS = Step("practice"), Step("edge cases"), Step("stronger tests for *")
 SCENARIOS, ACCEPTANCE = Step("scenarios for *"), Step("acceptance")
 
 

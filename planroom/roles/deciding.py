@@ -1,0 +1,100 @@
+"""The Architect's decisions: on the PM's open questions, the user's field, the product itself, and the notes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from planroom.llm.budget import Prompt
+from planroom.llm.forms import Text, Type, choice, either, form, some
+from planroom.llm.speaker import OPTIONAL
+from planroom.notes.library import Note
+from planroom.plan.items import Decision, Requirement
+from planroom.plan.model import Plan
+from planroom.roles.context import Subject, TurnContext
+from planroom.roles.views import Upto
+
+_SKIP, _DECISION_TOKENS = "skip", 110
+
+
+def _upto(turn: TurnContext) -> Upto:
+    return Upto.PARTS if turn.plan.components else Upto.DECISIONS
+
+
+def served(plan: Plan) -> Type:
+    return choice(requirement.id for requirement in plan.requirements)
+
+
+def decision_form(turn: TurnContext, *, with_question: bool) -> Type:
+    """A small model cannot tell what the idea leaves open, so all its decisions are to be confirmed."""
+    fields: dict[str, Type] = {"question": Text} if with_question else {}
+    fields["answer"] = Text
+    if turn.profile.reads_the_notation:
+        fields |= {"serves": served(turn.plan), "confirm": (bool, True)}
+    return form("Decision", **fields) if len(fields) > 1 else Text
+
+
+def add_decision(turn: TurnContext, said: Any, question: str = "", concern: str = "") -> Decision:
+    return turn.plan.add(
+        Decision,
+        question=getattr(said, "question", question),
+        answer=getattr(said, "answer", said),
+        assumed=getattr(said, "confirm", True),
+        requirements=[said.serves] if hasattr(said, "serves") else [],
+        concern=concern,
+    )
+
+
+def assume_answers(turn: TurnContext) -> None:
+    """The work cannot wait for the user, so each open question becomes a decision for them to confirm."""
+    plan = turn.plan
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.about_plan("architect/open questions", _upto(turn), subjects=batch)
+
+    answer = form("Assumption", answer=Text, serves=served(plan))
+    questions = {f"question {number}": text for number, text in enumerate(plan.open_questions, 1)}
+    subjects = [Subject(key, answer, text) for key, text in questions.items()]
+    for key, said in turn.each("answers", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call).items():
+        plan.add(Decision, question=questions[key], answer=said.answer, assumed=True, requirements=[said.serves])
+        plan.open_questions.remove(questions[key])
+
+
+def from_practice(turn: TurnContext) -> None:
+    """Asked only as an engineer, a model settles locks and retries, and misses how the work is really done."""
+    _ask(turn, "practice", [], 0, turn.profile.field_decisions)
+
+
+def hard_questions(turn: TurnContext, only: Sequence[Requirement], most: int) -> None:
+    """They come before the notes' questions, which a small model would otherwise only repeat."""
+    _ask(turn, "hard questions", only, int(not only), most)
+
+
+def _ask(turn: TurnContext, step: str, only: Sequence[Requirement], least: int, most: int) -> None:
+    if not most:
+        return
+    reply = form("Decisions", decisions=some(decision_form(turn, with_question=True), least, most))
+    prompt = turn.about_plan(f"architect/{step}", _upto(turn), focus=[each.id for each in only], only=only)
+    said = turn.form(step, prompt, reply, _DECISION_TOKENS * most, needs_thought=True, **OPTIONAL)
+    for decision in said.decisions:
+        added = add_decision(turn, decision)
+        added.requirements = added.requirements or [each.id for each in only]
+
+
+def settle(turn: TurnContext, notes: Sequence[Note]) -> None:
+    questions = {
+        f"{note.name} {at}": (note, each)
+        for note in notes
+        for at, each in enumerate(note.questions[: turn.profile.questions_a_note], 1)
+    }
+    answer = either(decision_form(turn, with_question=bool(turn.foreign_language)), choice([_SKIP]))
+    subjects = [
+        Subject(key, answer, f"{each.ask} Advice: {each.usually}" if each.usually else each.ask)
+        for key, (_, each) in questions.items()
+    ]
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.about_plan("architect/settle", _upto(turn), subjects=batch)
+
+    answers = turn.each("decisions", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call)
+    for key, said in answers.items():
+        if str(said).strip(" .").lower() != _SKIP:
+            add_decision(turn, said, questions[key][1].ask, questions[key][0].name)
