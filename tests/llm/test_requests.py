@@ -17,6 +17,7 @@ from tests.support.replies import (
     HARD_QUESTIONS,
     OPERATIONS,
     OUTLINE,
+    PRACTICE,
     REQUIREMENTS,
     STACK,
     TASKS,
@@ -68,7 +69,8 @@ def test_by_default_a_thinking_model_thinks_only_where_that_helps(serve, planroo
     assert planroom("plan", "Weigh things").code == 0
     not_thinking = [call for call in server.calls if call.body.get("think") is False]
     not_thinking += [call for call in server.calls if call.body.get("reasoning_effort") == "none"]
-    assert {call.label for call in server.calls if call not in not_thinking} == {STACK, DESIGN, HARD_QUESTIONS, FAULTS}
+    thinking = {call.label for call in server.calls if call not in not_thinking}
+    assert thinking == {PRACTICE, STACK, DESIGN, HARD_QUESTIONS, FAULTS}
 
 
 def test_planning_is_cool_unless_a_temperature_is_set(server, env, planroom):
