@@ -201,7 +201,7 @@ class Step(Part):
     on: Line = ""
     role: Line = ""
     arguments: dict[str, JsonValue] = Field(default={}, description="By each input's name in Python.")
-    extra: dict[str, JsonValue] = Field(default={}, description="Fields for the body that are no inputs, by wire name.")
+    extra: dict[str, JsonValue] = Field(default={}, description="Fields or options that are no inputs, by wire name.")
     calls: list["Step"] = []
     setup: bool = Field(default=False, description="In a standard scenario, it only prepares for the others.")
     unless: list[Line] = Field(

@@ -25,7 +25,7 @@ from planroom.spec.shorthands import EVENT_KINDS
 from planroom.spec.types import NOTHING
 from planroom.text import did_you_mean
 
-SHORTEST_PASSWORD = 8
+SHORTEST_PASSWORD, TOKEN_HOURS = 8, 24
 DAY, ROLE, PASSWORD, PASSWORD_HASH = "day", "role", "password", "password_hash"
 ACCOUNTS, TOKENS = "accounts", "tokens"  # origins
 PAGING = (
@@ -40,7 +40,7 @@ _SUMMARIES = {
     "update": "Changes the given fields of one {}.",
     "delete": "Deletes one {}.",
     "register": "Creates an account, and stores only a salted hash of its password.",
-    "login": "Exchanges the right password for a bearer token that lasts 24 hours.",
+    "login": f"Exchanges the right password for a bearer token that lasts {TOKEN_HOURS} hours.",
     "logout": "Revokes the caller's token.",
     "notify": "Pushes a server-sent event as soon as a record that the caller may see is created, updated or deleted.",
 }

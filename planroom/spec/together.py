@@ -43,8 +43,9 @@ def _read_call(reading: "Reading", node: ast.expr, name: str) -> tuple[Step, Typ
     reading.steps.pop()
     step.is_async = operation.is_async and operation.via == "function"
     for fields in map(reading.value, unpacked):
-        if not isinstance(fields, dict) or referred(fields) or operation.method not in ("POST", "PUT", "PATCH"):
-            fix = 'Write **{"name": value}, in a call of a POST, PUT or PATCH route.'
+        has_room = operation.method in ("POST", "PUT", "PATCH") or operation.via == "command"
+        if not isinstance(fields, dict) or referred(fields) or not has_room:
+            fix = 'Write **{"name": value}, in a call of a command, or of a POST, PUT or PATCH route.'
             raise Fault(node, "not-in-notation", f"{step.call} cannot be sent these further fields.", fix)
         step.extra = step.extra | fields
     return step, kind

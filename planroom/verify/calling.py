@@ -48,6 +48,11 @@ class Failure(Exception):
         return self.exchange.answer.refusals if self.exchange and not self.is_assertion else ()
 
 
+def is_about(moment: Any, from_now: timedelta) -> bool:
+    wanted = datetime.now(UTC) + from_now
+    return holds(moment, ">", wanted - _CLOCK_SKEW) and holds(moment, "<", wanted + _CLOCK_SKEW)
+
+
 class Caller:
     def __init__(self, stage: Stage, place: Place, stack: ExitStack) -> None:
         self._stage, self._contract, self._place, self._stack = stage, stage.contract, place, stack
@@ -67,6 +72,11 @@ class Caller:
         self._place.write(path, data if isinstance(data, bytes) else data.encode("utf-8", "surrogateescape"))
         self._files.add(path)
         return path
+
+    def files(self) -> dict[str, bytes | None]:
+        """Those that the test made, as they are now."""
+        paths = {name: self._place.folder / name for name in self._files}
+        return {name: path.read_bytes() if path.is_file() else None for name, path in paths.items()}
 
     def _uploaded(self, value: Any) -> Any:
         """Only a file that the test made is ever sent. Any other value is a file's content."""
@@ -137,11 +147,10 @@ class Caller:
         return value
 
     def _check_the_clock(self, operation: Endpoint, record: dict[str, Any]) -> None:
-        table, now = self._contract.entity(operation.entity), datetime.now(UTC)
+        table = self._contract.entity(operation.entity)
         for column in table.public_columns() if table else ():
-            value = record[column.name]
             is_filled = column.filled_by == "now" and column.type == "datetime"
-            if is_filled and not (holds(value, ">", now - _CLOCK_SKEW) and holds(value, "<", now + _CLOCK_SKEW)):
+            if is_filled and not is_about(record[column.name], timedelta()):
                 raise Mismatch(f"{column.name} to be the present time")
 
     def _entry(self, value: Any, kind: Type, *, is_lenient: bool) -> Any:

@@ -4,18 +4,19 @@ import secrets
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from planroom.spec.access import roles_of
 from planroom.spec.contract import Case, Endpoint, Step
-from planroom.spec.conventions import PASSWORD, ROLE
+from planroom.spec.conventions import ACCOUNTS, PASSWORD, ROLE, TOKEN_HOURS
 from planroom.spec.references import reference, references_in
 from planroom.spec.standard_cases.rows import credentials, registration
 from planroom.spec.standard_cases.samples import is_valid
 from planroom.spec.standard_cases.sources import names_used
 from planroom.spec.types import ANY, type_of
 from planroom.verify.belongings import Belongings, Made, counts_something, since
-from planroom.verify.calling import Caller, Exchange, Failure
+from planroom.verify.calling import Caller, Exchange, Failure, is_about
 from planroom.verify.claims import Outcome, Outcomes, shown_step
 from planroom.verify.people import UNKNOWN, Account, is_spent, made_up_token, must_be_clear_of, strong_password
 from planroom.verify.processes import Place
@@ -28,6 +29,14 @@ from planroom.verify.wire import Mismatch, to_wire
 TICK_SECONDS = 1.05
 _MOST_USERS, _MOST_PAGES = 10**9, 50
 _FOR_A_FURTHER_FIELD = ("invalid", "forbidden")
+
+
+def _check_the_token(operation: Endpoint, value: Any, exchange: Exchange) -> None:
+    """Only in the scenario that is about it, so that one wrong lifetime does not fail all the others."""
+    is_standard = operation.effect == "login" and operation.origin == ACCOUNTS
+    if is_standard and not is_about(value["expires_at"], timedelta(hours=TOKEN_HOURS)):
+        expected = f"a token that expires in {TOKEN_HOURS} hours"
+        raise Failure(exchange, expected, f"expires_at is {value['expires_at']}", is_assertion=True)
 
 
 class Play:
@@ -106,7 +115,12 @@ class Play:
     def _call(self, step: Step) -> None:
         request = self._request(step)
         self._before_writing(request.operation)
+        files = self.caller.files() if step.error else {}
         value, exchange = self._exchange(step, request)
+        if changed := files and [name for name, data in self.caller.files().items() if data != files[name]]:
+            raise Failure(exchange, "that a refused call changes no file", f"{min(changed)} changed", is_assertion=True)
+        if self._case.origin and not step.setup and not step.error:
+            _check_the_token(request.operation, value, exchange)
         outcome = Outcome(value, value, exchange)
         if self._is_shared and not step.error:
             self._set_apart(step, request, outcome)

@@ -32,7 +32,7 @@ def _option(parameter: Parameter, value: Any) -> list[str]:
     return [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
 
 
-def command_line(operation: Endpoint, arguments: Arguments) -> list[str]:
+def command_line(operation: Endpoint, arguments: Arguments, extra: Arguments) -> list[str]:
     """A program around a library takes each input of a function as an option."""
     options, positional = [], []
     for parameter in operation.inputs:
@@ -42,6 +42,8 @@ def command_line(operation: Endpoint, arguments: Arguments) -> list[str]:
                 positional.append(as_text(value))
             else:
                 options += _option(parameter, value)
+    for name, value in extra.items():
+        options += _option(Parameter(name=name, type="bool" if isinstance(value, bool) else "any"), value)
     end_of_options = ["--"] if any(word.startswith("-") for word in positional) else []
     return [*operation.name.split(), *options, *end_of_options, *positional]
 
@@ -136,7 +138,7 @@ class ProgramSession:
         return Answer("refused", _shown(ending), refusals=(said,) if said else ())
 
     def call(self, request: Request, line_up: Callable[[], None] = lambda: None) -> Answer:
-        words = command_line(request.operation, request.arguments)
+        words = command_line(request.operation, request.arguments, request.extra)
         line_up()
         return self._run(words, request.token, lambda process: self._answer(request.operation, process))
 

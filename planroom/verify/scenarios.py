@@ -18,7 +18,9 @@ from planroom.verify.stage import CannotRun, Stage
 from planroom.verify.target import Target
 
 Status = Literal["passing", "failing", "not built", "held back", "not run", "left out", "in words"]
-_MOST_REPLAYS, _ROUNDS_OF_A_RACE, _MOST_SILENCES, _WIDTH = 3, 3, 3, 400
+RACE_SECONDS = 1.5  # for which a race is played again, since it can go well by luck
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 20
+_MOST_REPLAYS, _MOST_SILENCES, _WIDTH = 3, 3, 400
 _NEEDS_ROOM = "earlier records stand in its way; run it on an empty database, as --start does"
 
 
@@ -136,9 +138,9 @@ class _Trial:
 
     def run(self) -> _Attempt:
         is_race = any(step.calls[1:] for step in self._case.steps)
-        attempt = self._round()
-        for _ in range(_ROUNDS_OF_A_RACE - 1 if is_race else 0):  # a race can go well by luck
-            if attempt.failure:
+        deadline, attempt = monotonic() + RACE_SECONDS, self._round()
+        for played in range(1, _MOST_ROUNDS if is_race else 0):
+            if attempt.failure or (played >= _FEWEST_ROUNDS and monotonic() > deadline):
                 break
             try:
                 again = self._with_room(pooled=True)

@@ -29,7 +29,7 @@ function announce(note, event) {
 
 function answer({ method, url, headers }, { email, password, ...fields }, response) {
   if (url === "/auth/register") {
-    need(email?.includes("@") && password?.length >= 8, "invalid");
+    need(email?.includes("@") && [...(password ?? "")].length >= 8, "invalid");
     need(!users.has(email), "conflict");
     users.set(email, { id: ++lastId, key: hash(password, email) });
     return [201, { id: lastId, email }];

@@ -6,6 +6,7 @@ import secrets
 import threading
 import time
 from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
@@ -91,7 +92,7 @@ class Notes:
 
     def __init__(self, fault=""):
         self.fault, self.ids, self.lock = fault, itertools.count(100), threading.Lock()
-        self.users, self.tokens, self.notes, self.streams = {}, {}, {}, []
+        self.users, self.tokens, self.notes, self.streams, self.saves = {}, {}, {}, [], 0
 
     def need(self, condition, error, unless):
         need(condition or self.fault == unless, error)
@@ -104,8 +105,12 @@ class Notes:
             self.need(self.users[email][1] == password, "unauthenticated", "any password will do")
             token = f'{secrets.token_hex(4)}|%20 "x"'
             self.tokens[token] = self.users[email][0]
-            return 200, {"token": token, "expires_at": "2040-01-01T00:00:00+02:00", "type": "bearer"}
-        self.need(len(password) >= 8, "invalid", "a short password")
+            lifetime = timedelta(days=24 if self.fault == "a token that lasts for weeks" else 1)
+            ends = datetime.now(timezone(timedelta(hours=2))) + lifetime
+            return 200, {"token": token, "expires_at": ends.isoformat(), "type": "bearer"}
+        size = len(password.encode("utf-16-le")) // 2 if self.fault == "a length in UTF-16 units" else len(password)
+        self.need(size >= 8, "invalid", "a short password")
+        email = email.lower() if self.fault == "lower case only when registering" else email
         need(email not in self.users, "conflict")
         self.users[email] = next(self.ids), password
         extras = {"a leaked hash": {"auth": {"passwordHash": "x"}}, "a leaked password": {"pw": password}}
@@ -128,7 +133,8 @@ class Notes:
         need(note["stars"] > 1 or self.fault != "a limit that is off by one", "invalid")
         others = [each["slug"] for each in self.notes.values() if each["id"] != note["id"]]
         self.need(note["slug"] not in others, "conflict", f"no uniqueness when {change}")
-        if self.fault == "a race":
+        self.saves += 1
+        if self.fault == "a race" or (self.fault == "a rare race" and self.saves > 5):
             self.lock.release()
             time.sleep(0.05)
             self.lock.acquire()
@@ -139,13 +145,20 @@ class Notes:
 
     def given(self, request):
         names = [*FIELDS, *{"a chosen owner": ["owner_id"], "a chosen ID": ["id"]}.get(self.fault, [])]
-        return {name: request.body[name] for name in names if name in request.body}
+        given = {name: request.body[name] for name in names if name in request.body}
+        if self.fault == "a trimmed text" and isinstance(given.get("text"), str):
+            given["text"] = given["text"].strip()
+        return {name: value for name, value in given.items() if value != "" or self.fault != "an empty text is skipped"}
 
     def one_note(self, request, user):
         note = self.notes.get(int(request.path.rpartition("/")[2]))
         need(note, "not_found")
         self.need(note["owner_id"] == user, "forbidden", f"no owner check on {request.method}")
+        if request.method == "PATCH" and not request.body and self.fault == "a crash on an empty update":
+            return 500, None
         if request.method == "PATCH":
+            if self.fault == "the last changed first":
+                del self.notes[note["id"]]
             lost = {"text": ""} if self.fault == "an update that loses a field" else {}
             return 200, self.save(note | lost | self.given(request), "updated")
         if request.method == "GET":
@@ -167,6 +180,8 @@ class Notes:
         if request.path in ("/auth/register", "/auth/login"):
             return self.account(request)
         user = self.tokens.get(request.token) or (self.fault == "any token will do" and bool(request.token))
+        if self.fault == "the record before the token":
+            need(int(request.path.rpartition("/")[2] if "/notes/" in request.path else 0) < 10**6, "not_found")
         self.need(user, "unauthenticated", "no token needed")
         if request.path == "/auth/logout":
             self.tokens.pop(request.token if self.fault != "a logout that does nothing" else "", None)

@@ -250,3 +250,23 @@ def test_a_service_and_a_program_are_verified_together(verify):
 def test_bad_usage_is_named(planroom, arguments, words):
     result = planroom("verify", write_spec(CONVERTER), *arguments)
     assert (result.code, words in result.err, Path("PLANTED").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize(("mode", "actual"), [("r", ""), ("w", "out.txt changed")])
+def test_a_refused_command_leaves_the_tests_files_alone(verify, mode, actual):
+    spec = '''@command("save")
+def save(to: Path) -> None:
+    """Conflict: the file exists."""
+def test_it():
+    file("out.txt", "old")
+    with raises(Conflict):
+        save(to="out.txt")
+'''
+    result = verify(f"open(sys.argv[2], {mode!r}); print('conflict: it exists', file=sys.stderr); sys.exit(2)", spec)
+    assert (result.code, facts(result, "actual")) == (3 if actual else 0, [(actual,)])
+
+
+@pytest.mark.parametrize(("given", "code"), [("1", 0), ("int(sys.argv[-1])", 3)])
+def test_a_command_takes_no_option_for_a_field_that_it_fills(verify, given, code):
+    spec = 'class Pen(Table): ...\nstandard(Pen, "create", via="command")\n'
+    assert verify(f"print(json.dumps({{'id': {given}}}))", spec, ["-k", "forged_id"]).code == code

@@ -90,7 +90,7 @@ def test_junit_never_keeps_an_earlier_success_or_replaces_another_file(verify, p
     ("words", "chosen", "code"),
     [
         ("st-003-1", ["ST-003-1"], 0),
-        ("log_in and not password and not token", ["ST-002-1", "ST-002-3"], 0),
+        ("log_in and not password and not token", ["ST-002-1", "ST-002-3", "ST-002-5"], 0),
         ("is quick", ["TC-002"], 3),
         ("nothing like it", [], 3),
     ],

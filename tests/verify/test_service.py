@@ -6,7 +6,7 @@ import pytest
 
 from planroom.errors import UsageError
 from planroom.plan.items import Task
-from planroom.verify import target
+from planroom.verify import scenarios, target
 from planroom.verify.service import checked_url
 from tests.support.plans import case_spec, good_plan, plan_around, saved
 from tests.support.projects import PRIVATE_NOTES
@@ -36,6 +36,15 @@ BREAKS = {
     "no uniqueness when created": "with_a_taken_slug",
     "no uniqueness when updated": "to_a_taken_slug",
     "a race": "in_a_race_for_slug",
+    "a rare race": "in_a_race_for_slug",
+    "a token that lasts for weeks": "log_in_succeeds",
+    "a length in UTF-16 units": "with_a_bad_password",
+    "lower case only when registering": "as_typed",
+    "a trimmed text": "with_each_allowed_text",
+    "an empty text is skipped": "changes_only_text",
+    "a crash on an empty update": "with_no_field",
+    "the last changed first": "in_order",
+    "the record before the token": "read_note_without_a_token",
     "no limit": "create_note_with_a_bad_stars",
     "a limit that is off by one": "with_each_allowed_stars",
     "a number in quotes": "gives_what_was_saved",
@@ -65,7 +74,7 @@ def written(result, *facts):
 def test_a_right_service_passes_twice_on_one_database_and_few_users_sign_in(verify):
     service = Notes()
     for result in (verify(PRIVATE_NOTES, service), verify(PRIVATE_NOTES, service)):
-        assert (result.code, result.json["status"], result.json["passed"]) == (0, "passing", 79), result.out
+        assert (result.code, result.json["status"], result.json["passed"]) == (0, "passing", 81), result.out
         assert (result.json["requirements"], result.json["tasks"], result.json["next_task"]) == ({}, {}, None)
     assert (service.notes, len(service.users) < 2 * 16) == ({}, True)
 
@@ -73,6 +82,7 @@ def test_a_right_service_passes_twice_on_one_database_and_few_users_sign_in(veri
 @pytest.mark.parametrize("fault", BREAKS)
 def test_a_broken_service_is_caught(verify, monkeypatch, fault):
     monkeypatch.setattr(target, "CALL_SECONDS", 1 if fault.startswith("no event") else 10)
+    monkeypatch.setattr(scenarios, "RACE_SECONDS", 60 if fault == "a rare race" else 0)
     result = verify(PRIVATE_NOTES, Notes(fault), "-k", BREAKS[fault])
     assert (result.code, {each["status"] for each in result.json["scenarios"]}) == (3, {"failing"})
 

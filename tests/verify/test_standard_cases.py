@@ -109,7 +109,7 @@ def scenarios(text):
 
 def test_each_has_its_operations_id_and_requirements():
     cases = [case for case in compile_spec(TASKS_SPEC).contract.all_tests if case.origin == "API-003"]
-    assert [(case.id, case.requirements) for case in cases] == [(f"ST-003-{n}", ["FR-002"]) for n in range(1, 14)]
+    assert [(case.id, case.requirements) for case in cases] == [(f"ST-003-{n}", ["FR-002"]) for n in range(1, 15)]
     assert cases[0].title == "create_task: A new Task is saved as given"
 
 
@@ -272,3 +272,62 @@ def test_it():
     assert run("due").code == 1
 ''')["due_with_more_records"]
     assert (found.count("create_bill()"), found.splitlines()[-1]) == (3, "assert ending.code in [0, 1, 2]")
+
+
+def test_a_list_of_two_is_tried_in_both_orders_of_age_and_across_zones():
+    found = scenarios('''
+class Visit(Table):
+    at: datetime
+standard(Visit, "list", order="at")
+@route("POST /visits", status=201)
+def book(at: datetime) -> Visit:
+    """Conflict: there are two already."""
+def test_it():
+    book(at="2040-05-01T10:00:00Z")
+''')
+    assert found["list_visits_in_order_1"].endswith('assert listed == [{"id": visit.id}, {"id": visit2.id}]')
+    assert found["list_visits_in_order_1_made_backwards"].splitlines() == [
+        'visit = book(at="2040-05-08T11:00:00Z")',
+        'visit2 = book(at="2040-05-08T22:00:00+12:00")',
+        "listed = list_visits()",
+        'assert listed == [{"id": visit2.id}, {"id": visit.id}]',
+    ]
+
+
+def test_values_that_are_easily_garbled_are_kept_and_near_misses_refused():
+    found = scenarios("""
+class Sale(Table):
+    code: str = Field(min_length=2, max_length=3)
+    price: Decimal
+    at: datetime
+    size: Literal["s", "m"]
+    paid: bool
+standard(Sale, "create list")
+""")
+    for name, values in {
+        "create_sale_with_each_allowed_code": ['"𠮷𠮷𠮷"'],
+        "create_sale_with_each_allowed_price": ['"2.125"'],
+        "create_sale_with_each_allowed_at": ['"2040-05-03T23:30:15"'],
+        "create_sale_with_a_bad_code": ['"𠮷"'],
+        "create_sale_with_a_bad_price": ['"3 or so"', '"NaN"'],
+        "create_sale_with_a_bad_at": ['"2040-02-30T09:00:00Z"'],
+        "create_sale_with_a_bad_size": ['"S"'],
+        "list_sales_with_a_bad_paid": ['"maybe"'],
+    }.items():
+        assert [each for each in values if f"{name.rpartition('_')[2]}={each}" not in found[name]] == []
+
+
+def test_a_unique_pair_may_be_half_shared_by_an_update_and_repeated_when_empty():
+    found = scenarios("""
+class Seat(Table):
+    row: int
+    place: int | None = None
+    unique("row", "place")
+standard(Seat, "create update")
+""")
+    assert found["update_seat_to_a_partly_taken_row_and_place"].splitlines()[:3] == [
+        "seat = create_seat(row=1, place=1)",
+        "seat2 = create_seat(row=2, place=2)",
+        "changed = update_seat(seat_id=seat2.id, row=1)",
+    ]
+    assert found["create_seat_with_no_place_twice"] == "seat = create_seat(row=1)\nseat2 = create_seat(row=1)"

@@ -122,4 +122,4 @@ def test_the_service_ends_with_verify(how):
 def test_a_service_in_javascript_passes(planroom):
     service = shlex.join(["node", str(Path(__file__).with_name("notes.mjs"))])
     result = planroom("verify", write_spec(PRIVATE_NOTES), "--start", service)
-    assert (result.code, result.out.strip()) == (0, "79 scenarios: 79 passing, 0 failing, 0 not built.")
+    assert (result.code, result.out.strip()) == (0, "81 scenarios: 81 passing, 0 failing, 0 not built.")

@@ -7,11 +7,13 @@ from planroom.spec.numbering import OPERATION
 from planroom.spec.standard_cases.kinds import (
     access,
     accounts,
+    afterwards,
     constraints,
     deleting,
     events,
     inputs,
     lists,
+    ordering,
     records,
     rules,
 )
@@ -20,7 +22,7 @@ from planroom.spec.standard_cases.script import Script
 from planroom.spec.standard_cases.sources import CALLABLE, Sources
 
 STANDARD = "ST-"
-_KINDS = (accounts, records, deleting, lists, events, inputs, constraints, rules, access)
+_KINDS = (accounts, records, deleting, lists, ordering, events, inputs, constraints, rules, afterwards, access)
 
 
 def standard_cases(contract: Contract) -> list[Case]:

@@ -67,8 +67,7 @@ class Loan:
     def _grow_stale(self, records: Sequence[Record]) -> None:
         for record in records:
             if record.table is not self._script.contract.users():
-                record.is_known, record.is_stale = False, True
-                record.row = {name: value for name, value in record.row.items() if referred(value)}
+                record.grow_stale()
 
     def _apart(self, operation: Endpoint | None, step: Step) -> dict[str, JsonValue]:
         contract, arguments = self._script.contract, dict(step.arguments)

@@ -12,21 +12,22 @@ from planroom.spec.standard_cases.samples import CannotTell, as_number, entry_fi
 from planroom.spec.types import NUMBERS, TEXTS, type_of
 
 _LONGEST, _MOST_ENTRIES, _MOST_CHOICES = 20_000, 100, 8
-_AWKWARD: dict[str, JsonValue] = {
-    "str": 'Zoë\'s "naïve" <b> & 100% 日本',
-    "int": 0,
-    "float": 2.75,
-    "decimal": "19.99",
-    "datetime": "2040-05-01T23:30:15-04:00",
-    "date": "2040-02-29",
+_WIDE = "𠮷"  # one character, in four bytes or two UTF-16 units
+_AWKWARD: dict[str, list[JsonValue]] = {
+    "str": ['Zoë\'s "naïve" <b> & 100% 日本', " O'B  é ", ""],
+    "int": [0],
+    "float": [2.75],
+    "decimal": ["19.99", "2.125"],
+    "datetime": ["2040-05-01T23:30:15-04:00", "2040-05-03T23:30:15"],
+    "date": ["2040-02-29"],
 }
 # No spelling of these types, even to a lenient reader.
 _MISSPELT: dict[str, list[JsonValue]] = {
-    "int": ["many", 1.5],
-    "float": ["many"],
-    "decimal": ["many"],
+    "int": ["3 or so", 1.5],
+    "float": ["3 or so"],
+    "decimal": ["3 or so", "NaN"],
     "date": ["soon", "2040-02-30"],
-    "datetime": ["soon"],
+    "datetime": ["soon", "2040-02-30T09:00:00Z"],
     "uuid": ["none"],
     "email": ["nobody"],
     "url": ["no address"],
@@ -66,12 +67,16 @@ def _of_size(contract: Contract, field: Value, size: int | None) -> Iterator[Jso
             yield [valid_value(contract, entry_field(field.name, kind.entry.bare), place) for place in range(size)]
 
 
+def _in_wide_characters(field: Value, size: int) -> list[JsonValue]:
+    is_free = field.type == "str" and not field.pattern and field.name != "email"
+    return [_WIDE * size] if is_free and 0 < size <= _LONGEST else []
+
+
 def at_the_limits(contract: Contract, field: Value) -> list[JsonValue]:
     found = [inside for inside, _ in _sides(field)] if field.type in NUMBERS else []
     if field.sample is None:  # an example hints at a rule that filler would break
         found += [*_of_size(contract, field, field.min_length), *_of_size(contract, field, field.max_length)]
-        if field.type == "str" and not field.pattern and field.name != "email" and (field.max_length or 0) <= _LONGEST:
-            found += ["é" * field.max_length] if field.max_length else []  # a length is not in bytes
+        found += _in_wide_characters(field, field.max_length or 0)
     return distinct(each for each in found if is_valid(contract, each, field))
 
 
@@ -79,7 +84,7 @@ def allowed_values(contract: Contract, field: Value) -> list[JsonValue]:
     """Those at its limits, each of its few choices, and those that look like nothing or are easily garbled."""
     found: list[JsonValue] = [*field.values[:_MOST_CHOICES], True, False]
     if not field.values and field.sample is None and field.name != "email" and field.type in _AWKWARD:
-        found.append(_AWKWARD[field.type])
+        found += _AWKWARD[field.type]
     if field.default in ("", []):
         found.append(field.default)
     found = [each for each in found if field.type != "any" and is_valid(contract, each, field)]
@@ -117,11 +122,13 @@ def beyond_the_limits(contract: Contract, field: Value) -> list[JsonValue]:
     if field.values:
         if numbers := [each for each in field.values if isinstance(each, int)]:
             return [max(numbers) + 1]
-        return [next(text for size in range(1, 99) if (text := "un" * size + "listed") not in field.values)]
+        unlisted = next(text for size in range(1, 99) if (text := "un" * size + "listed") not in field.values)
+        return [each for each in (unlisted, str(field.values[0]).swapcase()) if each not in field.values]
     if field.type in NUMBERS:
         return distinct(outside for _, outside in _sides(field))
     found = [*_of_size(contract, field, (field.min_length or 0) - 1)]
     found += _of_size(contract, field, None if field.max_length is None else field.max_length + 1)
+    found += _in_wide_characters(field, (field.min_length or 0) - 1)
     found += _off_the_pattern(contract, field) if field.type in TEXTS else _with_a_bad_part(contract, field)
     return distinct(found)
 

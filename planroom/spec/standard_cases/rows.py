@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
 from itertools import chain
 
 from pydantic import JsonValue
@@ -69,6 +69,14 @@ def moved(text: JsonValue, by: timedelta) -> JsonValue:
         return (datetime.fromisoformat(str(text)) + by).isoformat().replace("+00:00", "Z")
     except (ValueError, OverflowError):
         return text
+
+
+def in_zone(text: JsonValue, hours: int) -> str:
+    """The same instant, on a clock that is so far ahead of UTC."""
+    try:
+        return _moment(str(text)).astimezone(timezone(timedelta(hours=hours))).isoformat()
+    except (ValueError, OverflowError):
+        raise CannotTell from None
 
 
 def _companions(table: Entity, row: Arguments, changes: Arguments) -> Arguments:

@@ -59,9 +59,10 @@ class Script(Steps):
         finally:
             self.users, self._parents = list(dict.fromkeys([*known, *self.users])), parents
 
-    def loan(self) -> Loan:
+    def loan(self, *, is_altered: bool = False) -> Loan:
         self._loans += 1
-        return Loan(self, self._loans - 1 if len(self.records) == len(self.users) else self._loans)
+        is_as_written = len(self.records) == len(self.users) and not is_altered
+        return Loan(self, self._loans - 1 if is_as_written else self._loans)
 
     def borrow(self, steps: Sequence[Step]) -> Call:
         """Takes all but the last of a written test's steps, and gives that one."""

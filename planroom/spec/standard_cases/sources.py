@@ -72,6 +72,12 @@ class Sources:
         """The refusals that a call with valid values may meet."""
         return rules_of(operation) | ({"invalid"} if operation.operation in self._with_unsaid_rules else set())
 
+    def rule_refusals(self, operation: Endpoint) -> list[Excerpt]:
+        """One for each refusal that is about the state of its records, and not the caller or the values."""
+        codes = self.rules(operation) - {"invalid", "forbidden", "not_found"}
+        found = {each.steps[-1].error: each for each in reversed(self.refusals[operation.operation])}
+        return [found[code] for code in sorted(codes) if code in found]
+
     def leading_to(self, before: Sequence[Step], last: Sequence[Step]) -> list[Step]:
         """The steps that changed something, and those whose results are used."""
         kept, needed = list(last), set().union(*map(names_used, last))

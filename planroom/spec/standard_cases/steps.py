@@ -46,6 +46,11 @@ class Record:
             raise CannotTell
         return self.part(column.name)
 
+    def grow_stale(self) -> None:
+        """Only its keys are still taken to be as they were."""
+        self.is_known, self.is_stale = False, True
+        self.row = {name: value for name, value in self.row.items() if referred(value)}
+
     def fields(self) -> Arguments:
         """What an answer must say of it."""
         found: Arguments = {"id": self.part()}

@@ -9,10 +9,10 @@ from planroom.spec.access import by_record, is_open, roles_of
 from planroom.spec.contract import Column, Endpoint, Parameter
 from planroom.spec.standard_cases.kinds import MOST_INPUTS, Kinds
 from planroom.spec.standard_cases.kinds.deleting import deleting_call
-from planroom.spec.standard_cases.rows import Arguments
+from planroom.spec.standard_cases.rows import Arguments, keeps_checks
 from planroom.spec.standard_cases.samples import CannotTell, unknown_key, valid_value
 from planroom.spec.standard_cases.script import Script, key_of
-from planroom.spec.standard_cases.sources import Sources
+from planroom.spec.standard_cases.sources import Excerpt, Sources
 from planroom.spec.standard_cases.steps import Call, Record
 from planroom.spec.standard_cases.varying import change, other_value, some_change, updating_call
 from planroom.spec.standard_cases.watching import length, unchanged, views_around
@@ -45,7 +45,13 @@ def _call_at_the_door(script: Script, operation: Endpoint) -> Call:
 
 
 def _anonymous(script: Script, operation: Endpoint) -> str:
-    _turn_away(script, _call_at_the_door(script, operation), None, "unauthenticated")
+    call = _call_at_the_door(script, operation)
+    _turn_away(script, call, None, "unauthenticated")
+    with suppress(CannotTell):  # or anyone could learn which records there are
+        unknown = {each.name: unknown_key(script.contract, each) for each in operation.inputs if each.references}
+        astray = call.given({name: value for name, value in unknown.items() if name in call.arguments})
+        if astray != call:
+            script.send(astray.by(None), error="unauthenticated")
     return "A call without a token is refused"
 
 
@@ -65,6 +71,16 @@ def _stranger(role: str, script: Script, operation: Endpoint) -> str:
     key = next(each for each in operation.inputs if each.who and each.name in call.arguments)
     table = script.contract.entity(key.references)
     return f"Another {role or 'user'} cannot reach this {table.name if table else key.name}"
+
+
+def _stranger_before_a_rule(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
+    """The rule's refusal would tell them of a record that is not theirs."""
+    call, subject = script.borrow(excerpt.steps), operation.subject()
+    own = {subject.name: call.arguments[subject.name]} if subject else {}
+    if script.may_call(operation, script.anybody(script.roles()[0]), own):
+        raise CannotTell
+    script.send(call.by(script.new_user()), error="forbidden")
+    return f"A user who may not call it is told so, and not of the rule that {excerpt.case.name} shows"
 
 
 def _bystanders(script: Script, operation: Endpoint) -> str:
@@ -158,6 +174,34 @@ def _admitted(who: str, script: Script, operation: Endpoint) -> str:
     return f"It is open to the {who}"
 
 
+def _admitted_by_a_key(key: Parameter, who: str, script: Script, operation: Endpoint) -> str:
+    call = script.prepare(operation)
+    parent = script.named_by(call.arguments.get(key.name))
+    if not parent:
+        raise CannotTell
+    user = holder(script, parent, who)
+    row = script.foreseen(call.by(user)).row
+    if user is call.actor or not script.may_call(operation, user, call.arguments):
+        raise CannotTell
+    if not keeps_checks(script.table_of(operation), row) or script.rows_of(script.table_of(operation)):
+        raise CannotTell
+    record = script.make(call.by(user), setup=False)
+    script.claim(record.whole(), "==", record.fields())
+    return f"The {who} may name a {parent.table.name} as {key.name} too"
+
+
+def _word(who: str, otherwise: str) -> str:
+    return who if who.isidentifier() else otherwise
+
+
+def _let_in(operation: Endpoint, guarded: list[Parameter]) -> Kinds:
+    if operation.who[1:] and not is_open(operation.who) and operation.effect not in ("list", "notify"):
+        yield from ((f"as_the_{_word(who, 'role')}", partial(_admitted, who)) for who in operation.who)
+    for key in guarded if operation.effect == "create" else ():
+        for who in key.who if key.who[1:] else ():
+            yield f"with_the_{key.name}_of_the_{_word(who, 'role')}", partial(_admitted_by_a_key, key, who)
+
+
 def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     contract, subject = sources.contract, operation.subject()
     for key in operation.inputs if subject and operation.effect != "custom" else ():
@@ -169,11 +213,11 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     guarded = [each for each in operation.inputs if each.who][:MOST_INPUTS]
     if guarded or not is_open(operation.who):
         for role in roles_of(contract)[:MOST_INPUTS] or [""]:
-            yield f"as_another_{role if role.isidentifier() else 'user'}", partial(_stranger, role)
+            yield f"as_another_{_word(role, 'user')}", partial(_stranger, role)
         yield from (("as_a_bystander", _bystanders), ("as_a_bystander", _bystanders_later))
+        for excerpt in sources.rule_refusals(operation):
+            yield "as_a_stranger_to_a_rule", partial(_stranger_before_a_rule, excerpt)
     for key in guarded if operation.effect != "list" else ():
         if guarded[1:] or not key.required:
             yield f"with_anothers_{key.name}", partial(_foreign_key, key)
-    if operation.who[1:] and not is_open(operation.who) and operation.effect not in ("list", "notify"):
-        for who in operation.who:
-            yield f"as_the_{who if who.isidentifier() else 'role'}", partial(_admitted, who)
+    yield from _let_in(operation, guarded)

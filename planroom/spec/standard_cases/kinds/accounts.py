@@ -64,6 +64,23 @@ def _login(script: Script, operation: Endpoint) -> str:
     return "A new user can log in"
 
 
+def _as_typed(script: Script, operation: Endpoint) -> str:
+    """Registering may tidy what logging in does not, or the other way round."""
+    register = script.contract.with_effect("register")
+    if not register:
+        raise CannotTell
+    account = script.prepare(register)
+    for each in filter(None, map(register.input, credentials(operation, account.arguments))):
+        value = account.arguments[each.name]
+        odd = f" {value}é " if each.name == PASSWORD else str(value).capitalize()
+        if (each.name == PASSWORD or each.type == "email") and is_valid(script.contract, odd, each):
+            account = account.given({each.name: odd})
+    script.send(account, setup=True)
+    script.send(account, error="conflict", setup=True)
+    script.send(_login_call(script, account), setup=True)
+    return "A user logs in with the capitals and spaces that they registered with"
+
+
 def _wrong_password(script: Script, operation: Endpoint) -> str:
     call, password = _registered(script), operation.input(PASSWORD)
     right = str(call.arguments.get(PASSWORD))
@@ -116,5 +133,6 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     elif operation.effect == "login":
         yield from (("succeeds", _login), ("with_a_wrong_password", _wrong_password))
         yield from (("with_an_unknown_account", _unknown_account), ("with_an_altered_token", _altered_token))
+        yield "as_typed", _as_typed
     elif operation.effect == "logout":
         yield "ends_the_token", _logout

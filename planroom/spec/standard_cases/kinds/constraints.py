@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from itertools import combinations, islice, product
@@ -15,18 +15,17 @@ from planroom.spec.contract import Check, Contract, Endpoint, Entity, Parameter
 from planroom.spec.standard_cases.edges import at_the_limits, distinct
 from planroom.spec.standard_cases.kinds import MOST_INPUTS, Kinds
 from planroom.spec.standard_cases.kinds.deleting import deleting_call
-from planroom.spec.standard_cases.rows import Arguments, clash, columns_in, moved, unique_groups, verdict_of
+from planroom.spec.standard_cases.rows import Arguments, clash, columns_in, in_zone, moved, unique_groups, verdict_of
 from planroom.spec.standard_cases.samples import CannotTell, as_number, is_valid, valid_value
 from planroom.spec.standard_cases.script import Script
 from planroom.spec.standard_cases.sources import Sources, adds_a_record
 from planroom.spec.standard_cases.steps import Call, Record
-from planroom.spec.standard_cases.varying import change, in_full, other_value, sibling, varied
+from planroom.spec.standard_cases.varying import change, in_full, other_value, sibling, updating_call, varied
 from planroom.spec.standard_cases.watching import length, unchanged, views_around
 from planroom.spec.types import NUMBERS
 
 RIVALS = 4  # calls in a race
 _MOST_EXAMPLES, _MOST_PAIRS = 4, 100
-_FAR_EAST = timezone(timedelta(hours=12))
 
 
 def _first_holder(script: Script, operation: Endpoint, group: list[str]) -> Call:
@@ -59,6 +58,8 @@ def _taken(group: list[str], script: Script, operation: Endpoint) -> str:
     with unchanged(script, views_around(script, calls[0])):
         for call in calls:
             script.send(call, error="conflict")
+        if calls[0].actor and not script.may_call(operation, script.anybody(script.roles()[0]), {}):
+            script.send(calls[0].by(script.new_user()), error="forbidden")  # who must not learn that it is taken
     with suppress(CannotTell):
         if operation.effect == "create" and (delete := script.contract.with_effect("delete", first.table)):
             script.send(deleting_call(script, delete, first)[0], setup=True)
@@ -84,12 +85,12 @@ def _partly_taken(group: list[str], script: Script, operation: Endpoint) -> str:
     return f"Two records may share some of {', '.join(group)}"
 
 
-def _left_empty(group: list[str], script: Script, operation: Endpoint) -> str:
+def _left_empty(empty: str, script: Script, operation: Endpoint) -> str:
     call = script.prepare(operation)
     for _ in range(2):
-        call = replace(call, arguments={name: value for name, value in call.arguments.items() if name not in group})
+        call = replace(call, arguments={name: value for name, value in call.arguments.items() if name != empty})
         script.make(varied(script, call), setup=False)
-    return f"Two records may both have no {group[0]}"
+    return f"Two records may both have no {empty}"
 
 
 def _raced(group: list[str], script: Script, operation: Endpoint) -> str:
@@ -124,13 +125,31 @@ def _taken_by_update(group: list[str], script: Script, operation: Endpoint) -> s
     return f"A change to the {', '.join(group)} of another {table.name} is refused"
 
 
+def _partly_taken_by_update(group: list[str], script: Script, operation: Endpoint) -> str:
+    maker = script.sources.makers.get(operation.entity)
+    if not maker or maker.effect != "create":
+        raise CannotTell
+    call = _first_holder(script, maker, group)
+    first, inputs = script.make(call), [each for each in maker.inputs if each.name in group]
+    for name in (each.name for each in operation.inputs if each.name in group and each.place != "path"):
+        with suppress(CannotTell):
+            number = len(script.rows_of(first.table))
+            changes = {each.name: other_value(script, call, each, first.row[each.name], number) for each in inputs}
+            if name in changes and len(changes) > 1:
+                second = sibling(script, first, changes)
+                change(script, second, updating_call(script, second, {name: first.row[name]}), setup=False)
+    if all(step.setup for step in script.steps):
+        raise CannotTell
+    return f"A change may share some of {', '.join(group)} with another {first.table.name}"
+
+
 def _keeps(table: Entity, row: Arguments) -> bool:
     return verdict_of(table, table.checks, row) is True
 
 
 def _near(parameter: Parameter, value: JsonValue) -> Iterator[JsonValue]:
     """The value, and its neighbours. An earlier time is spelt so that it would sort later as a text."""
-    with suppress(ValueError, ArithmeticError):
+    with suppress(ValueError, ArithmeticError, CannotTell):
         if parameter.type in NUMBERS:
             step = Decimal(1) if parameter.type == "int" else Decimal("0.01")
             yield from (as_number(Decimal(str(value)) + way * step, parameter.type) for way in (0, -1, 1))
@@ -138,8 +157,8 @@ def _near(parameter: Parameter, value: JsonValue) -> Iterator[JsonValue]:
         yield value
         if parameter.type == "date":
             yield from (moved(value, timedelta(days=way)) for way in (-1, 1))
-        elif parameter.type == "datetime" and (moment := datetime.fromisoformat(str(value))).tzinfo:
-            yield (moment - timedelta(hours=1)).astimezone(_FAR_EAST).isoformat()
+        elif parameter.type == "datetime" and datetime.fromisoformat(str(value)).tzinfo:
+            yield in_zone(moved(value, timedelta(hours=-1)), 12)
 
 
 def _candidates(contract: Contract, check: Check, parameter: Parameter, others: list[JsonValue]) -> list[JsonValue]:
@@ -218,15 +237,17 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     if operation.effect == "custom" and not any(e.code == "conflict" and not e.origin for e in operation.errors):
         return  # it may answer a repeat with the first record
     for group in unique_groups(table)[:MOST_INPUTS]:
-        name, column = "_and_".join(group), table.column(group[0])
+        name = "_and_".join(group)
         if operation.effect == "update":
             yield f"to_a_taken_{name}", partial(_taken_by_update, group)
+            yield from [(f"to_a_partly_taken_{name}", partial(_partly_taken_by_update, group))] * bool(group[1:])
             continue
         if operation.effect != "register" or len(unique_groups(table)) > 1:
             yield f"with_a_taken_{name}", partial(_taken, group)
         if group[1:]:
             yield f"with_a_partly_taken_{name}", partial(_partly_taken, group)
-        elif column and not column.required and column.default is None and operation.input(column.name):
-            yield f"with_no_{name}_twice", partial(_left_empty, group)
+        for column in filter(None, map(table.column, group)):
+            if not column.required and column.default is None and operation.input(column.name):
+                yield f"with_no_{column.name}_twice", partial(_left_empty, column.name)
         if operation.via != "function":  # a library need not expect threads
             yield f"in_a_race_for_{name}", partial(_raced, group)

@@ -22,7 +22,7 @@ def _pointing_at(script: Script, parents: list[Record]) -> Iterator[tuple[Record
                 yield record, column
 
 
-def _doomed(script: Script, record: Record) -> list[Record]:
+def doomed_with(script: Script, record: Record) -> list[Record]:
     """It, and the records that go with it."""
     found = [record]
     for parent in found:
@@ -35,7 +35,7 @@ def deleting_call(script: Script, operation: Endpoint, record: Record | None = N
     """One that nothing is known to stand in the way of."""
     call = script.prepare(operation, record)
     record = script.subject_of(call)
-    if any(key.on_delete == "refuse" for _, key in _pointing_at(script, _doomed(script, record))):
+    if any(key.on_delete == "refuse" for _, key in _pointing_at(script, doomed_with(script, record))):
         raise CannotTell
     called = filter(None, (script.contract.operation(step.call) for step in script.steps))
     if script.contract.blocker_of(record.table) and any(each.effect == "custom" for each in called):
@@ -87,7 +87,7 @@ def _creating_afterwards(script: Script, operation: Endpoint) -> str:
     return f"The next new {first.table.name} takes no other's place"
 
 
-def _child_and_parent(script: Script, table: Entity, key: Column) -> tuple[Record, Record]:
+def child_and_parent(script: Script, table: Entity, key: Column) -> tuple[Record, Record]:
     call = script.making_call(table)
     parameter, update = call.operation.input(key.name), script.contract.with_effect("update", table)
     if parameter and call.arguments.get(key.name) is None:
@@ -103,9 +103,9 @@ def _child_and_parent(script: Script, table: Entity, key: Column) -> tuple[Recor
 
 
 def _refused(table: Entity, key: Column, script: Script, operation: Endpoint) -> str:
-    child, parent = _child_and_parent(script, table, key)
+    child, parent = child_and_parent(script, table, key)
     call, freeing = script.prepare(operation, parent), script.contract.with_effect("delete", table)
-    if child in _doomed(script, parent):
+    if child in doomed_with(script, parent):
         raise CannotTell
     with unchanged(script, [*views_of(script, parent)[:1], *views_of(script, child)[:1]]):
         script.send(call, error="conflict")
@@ -117,9 +117,20 @@ def _refused(table: Entity, key: Column, script: Script, operation: Endpoint) ->
     return f"It is refused while a {table.name}'s {key.name} points at it"
 
 
+def _refused_only_there(table: Entity, key: Column, script: Script, operation: Endpoint) -> str:
+    """The spare one is made first, so on empty data it has the ID that the child has in its own table."""
+    spare = script.make(script.making_call(script.table_of(operation)))
+    child, parent = child_and_parent(script, table, key)
+    if child in doomed_with(script, parent):
+        raise CannotTell
+    script.send(script.prepare(operation, parent), error="conflict")
+    script.send(deleting_call(script, operation, spare)[0])
+    return f"A {table.name} stands in the way of its own {parent.table.name} only"
+
+
 def _refused_whole(table: Entity, key: Column, script: Script, operation: Endpoint) -> str:
     """`key` refuses the delete, so the parent's other keys must not have been followed either."""
-    child, parent = _child_and_parent(script, table, key)
+    child, parent = child_and_parent(script, table, key)
     views: list[Call] = []
     for other, other_key in script.contract.keys_to(parent.table)[:MOST_INPUTS]:
         maker = script.sources.makers.get(other.id)
@@ -128,7 +139,7 @@ def _refused_whole(table: Entity, key: Column, script: Script, operation: Endpoi
                 call = varied(script, script.making_call(other), {other_key.name: child.row[key.name]})
                 if not call.actor or script.may_call(maker, call.actor, call.arguments):
                     views += views_of(script, script.make(call))[:1]
-    if not views or child in _doomed(script, parent):
+    if not views or child in doomed_with(script, parent):
         raise CannotTell
     call = script.prepare(operation, parent)
     with unchanged(script, views):
@@ -137,14 +148,14 @@ def _refused_whole(table: Entity, key: Column, script: Script, operation: Endpoi
 
 
 def _followed(table: Entity, key: Column, script: Script, operation: Endpoint) -> str:
-    child, parent = _child_and_parent(script, table, key)
+    child, parent = child_and_parent(script, table, key)
     children, bystanders = [child], []
     with suppress(CannotTell):
         children.append(sibling(script, child, {key.name: child.row[key.name]} if _takes(child, key) else None))
     with suppress(CannotTell):
         bystanders.append(differing(script, child, key))
     children = [each for each in children if each.row.get(key.name) == child.row[key.name]]
-    call, doomed = deleting_call(script, operation, parent)[0], _doomed(script, parent)
+    call, doomed = deleting_call(script, operation, parent)[0], doomed_with(script, parent)
     views = {each: views_of(script, each) for each in (*children, *bystanders)}
     script.send(call)
     start = len(script.steps)
@@ -182,12 +193,12 @@ def _other_reader(script: Script, view: Call, doomed: list[Record]) -> Record:
 
 def _followed_further(table: Entity, key: Column, script: Script, operation: Endpoint) -> str:
     """`key` points at a table whose records go with the deleted one."""
-    grandchild, child = _child_and_parent(script, table, key)
+    grandchild, child = child_and_parent(script, table, key)
     parents = [each for each in script.records if each.table.id == operation.entity and each is not child]
-    parent = next((each for each in parents if child in _doomed(script, each)), None)
+    parent = next((each for each in parents if child in doomed_with(script, each)), None)
     if not parent:
         raise CannotTell
-    views, doomed = views_of(script, grandchild), _doomed(script, parent)
+    views, doomed = views_of(script, grandchild), doomed_with(script, parent)
     if key.on_delete == "refuse" and grandchild not in doomed:
         with unchanged(script, [*views_of(script, parent)[:1], *views_of(script, child)[:1]]):
             script.send(script.prepare(operation, parent), error="conflict")
@@ -210,5 +221,6 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
         yield name, partial(_refused if key.on_delete == "refuse" else _followed, table, key)
         if key.on_delete == "refuse":
             yield f"{name}_changes_nothing", partial(_refused_whole, table, key)
+            yield f"{name}_elsewhere", partial(_refused_only_there, table, key)
         for further, far_key in sources.contract.keys_to(table)[:3] if key.on_delete == "cascade" else ():
             yield f"{name}_and_its_{snake(further.name)}", partial(_followed_further, further, far_key)

@@ -74,6 +74,7 @@ def _bad_values(sources: Sources, operation: Endpoint, parameter: Parameter) -> 
     values, is_json = beyond_the_limits(sources.contract, parameter), _is_json(operation, parameter)
     if operation.via != "function":  # Python itself checks no types
         values += mistyped_values(parameter, is_json=is_json)
+    values += ["maybe"] if parameter.type == "bool" and parameter.place == "query" else []
     can_be_empty = is_json or operation.via == "function"
     return [each for each in values if can_be_empty or (each != [] and (each != "" or operation.via == "command"))]
 
@@ -178,7 +179,7 @@ def _forged_value(script: Script, call: Call, column: Column) -> JsonValue:
         if now is not None and not script.named_by(now):
             raise CannotTell
         return other_value(script, call, key, now)
-    if column.filled_by not in ("input", "default"):
+    if column.filled_by not in ("input", "default") or call.operation.effect == "custom":
         value = _FORGED.get(column.type)
         if is_valid(script.contract, value, column):
             return value
@@ -212,12 +213,17 @@ def _forged(column: Column, script: Script, operation: Endpoint) -> str:
 
 def _closed_columns(sources: Sources, operation: Endpoint) -> list[Column]:
     table = sources.contract.entity(operation.entity)
-    if not table or operation.returns != table.name or not _is_json(operation):
+    is_a_command = operation.via == "command" and operation.effect in ("create", "update", "register")
+    if not table or operation.returns != table.name or not (_is_json(operation) or is_a_command):
         return []
-    taken = {each.wire_name for each in operation.inputs if each.place == "body"}
+    taken = {each.wire_name for each in operation.inputs if each.place != "path"}
     closed = [each for each in shown_columns(table) if each.wire_name not in taken]
-    if operation.effect == "custom":  # it may set the others as it likes
-        closed = [each for each in closed if each.filled_by not in ("input", "default")]
+    if operation.effect == "custom":  # it may set the others as it likes, but not to so odd a value by chance
+        odd = [
+            each for each in closed if not each.references and is_valid(sources.contract, _FORGED.get(each.type), each)
+        ]
+        odd = [each for each in odd if each.type in _FORGED and not operation.subject()]
+        closed = [each for each in closed if each.filled_by not in ("input", "default") or each in odd]
     return closed[:MOST_INPUTS]
 
 

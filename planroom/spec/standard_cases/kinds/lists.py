@@ -1,38 +1,27 @@
 """A list holds what its caller may see, and obeys its filters, order, limit and offset."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from functools import partial
 
 from pydantic import JsonValue
 
 from planroom.spec.access import by_record, is_open, roles_of
-from planroom.spec.contract import Column, Contract, Endpoint, Entity, Parameter
+from planroom.spec.contract import Column, Endpoint, Entity, Parameter
 from planroom.spec.conventions import DAY, PAGING, day_column
 from planroom.spec.references import referred
 from planroom.spec.standard_cases.kinds import MOST_INPUTS, Kinds
 from planroom.spec.standard_cases.kinds.access import holder
-from planroom.spec.standard_cases.rows import Arguments, moved, unique_groups
-from planroom.spec.standard_cases.samples import CannotTell, is_valid, value_like
+from planroom.spec.standard_cases.kinds.ordering import most_records
+from planroom.spec.standard_cases.rows import Arguments, in_zone, moved
+from planroom.spec.standard_cases.samples import CannotTell, is_valid
 from planroom.spec.standard_cases.script import Script
 from planroom.spec.standard_cases.sources import Sources
 from planroom.spec.standard_cases.steps import Call, Record
 from planroom.spec.standard_cases.varying import differing, full_record, other_value, sibling, varied
 from planroom.spec.standard_cases.watching import length, listing, part
-from planroom.spec.types import NUMBERS
 
 _LARGEST_PAGE, _MOST_CHOICES, _BEYOND_THE_END = 100, 5, 1_000_000_000
-# In order, though not if they are compared as texts.
-_ASCENDING: dict[str, list[JsonValue]] = {
-    "int": [2, 9, 10],
-    "float": [2.5, 9.5, 10.5],
-    "decimal": ["2.50", "9.50", "10.50"],
-    "datetime": ["2040-05-01T12:00:00+05:00", "2040-05-01T09:00:00Z", "2040-05-01T05:00:00-06:00"],
-    "str": ["aardvarks", "bumblebee", "crocodile"],
-    "bool": [False, True],
-}
 
 
 def _claim_listed(script: Script, call: Call, present: list[Record], absent: list[Record]) -> None:
@@ -166,7 +155,9 @@ def _day(script: Script, operation: Endpoint) -> str:
     day = at[:10]
     # A rule in words may be about the hours, so then the example's own time is kept.
     midnight = f"{moved(day, timedelta(days=-1))}T19:00:00-05:00"
-    times = [at] if "invalid" in call.unless and at.endswith("Z") else [midnight, f"{day}T23:59:59Z"]
+    times = [midnight, f"{day}T23:59:59Z"]
+    if "invalid" in call.unless and at.endswith("Z"):
+        times = [in_zone(at, 12 if at[11:13] >= "12" else -12)]  # where it is another day
     if not call.operation.input(moment.name):
         raise CannotTell
     records = []
@@ -181,67 +172,6 @@ def _day(script: Script, operation: Endpoint) -> str:
     return f"The list is filtered by the day of {moment.name}, in UTC"
 
 
-def _ascending(contract: Contract, call: Call, parameter: Parameter, *, is_unique: bool) -> list[JsonValue]:
-    if parameter.values:  # the spec does not say whether the alphabet or its own order counts
-        choices = parameter.values
-        pairs = ([one, two] for place, one in enumerate(choices) for two in choices[place + 1 :] if str(one) < str(two))
-        return [*next(pairs, [])]
-    usual = _ASCENDING.get(parameter.type, [])
-    table = contract.entity(call.operation.entity)
-    may_be_about_it = "invalid" in call.unless or call.operation.effect == "custom" or (table and table.orderings)
-    is_free = parameter.sample is None and not (call.unless and may_be_about_it and parameter.type != "str")
-    if usual and (is_free or parameter.type == "bool") and all(is_valid(contract, each, parameter) for each in usual):
-        return usual
-    if parameter.references or (parameter.type not in (*NUMBERS, "date", "datetime") and is_unique):
-        raise CannotTell
-    first = call.arguments.get(parameter.name)
-    values = {str(value): value for value in (value_like(contract, parameter, first, number) for number in (1, 2, 3))}
-    return [values[text] for text in sorted(values, key=Decimal if parameter.type in NUMBERS else str)]
-
-
-def _ordered(place: int, script: Script, operation: Endpoint) -> str:
-    """By one entry of its order, while those before it are equal."""
-    table, entry = script.table_of(operation), (operation.order or ["-id"])[place]
-    call, column = script.making_call(table), table.column(entry.lstrip("-"))
-    earlier = [name.lstrip("-") for name in operation.order[:place]]
-    ties = {name: call.arguments[name] for name in earlier if name in call.arguments}
-    filled = [each for each in table.columns if each.name in earlier and each.filled_by not in ("input", "default")]
-    if not column or filled or script.rows_of(table) or (earlier and call.operation.effect != "create"):
-        raise CannotTell
-    records = [*_in_order(script, call, column, ties, entry if operation.order else "")]
-    view = listing(script, records[0], operation)
-    if len(records) < 2 or any(listing(script, each, operation) != view for each in records):
-        raise CannotTell
-    expected: list[JsonValue] = [{"id": each.part()} for each in records]
-    script.claim(script.send(view, "listed"), "==", expected[:: -1 if entry.startswith("-") else 1])
-    return f"The list is ordered by {entry}" if operation.order else "The list has the newest first"
-
-
-def _most_records(script: Script, maker: Endpoint | None) -> int:
-    """A rule of an operation of one's own may well limit how many a user has."""
-    return 2 if maker and maker.effect == "custom" and script.sources.rules(maker) - {"invalid"} else 4
-
-
-def _in_order(script: Script, call: Call, column: Column, ties: Arguments, entry: str) -> Iterator[Record]:
-    """Records by their rising values. Where it can, it makes them in another order."""
-    is_stated, is_falling = bool(entry), entry.startswith("-")
-    parameter, most = call.operation.input(column.name), _most_records(script, call.operation)
-    if column.filled_by in ("now", "updated") and column.type == "datetime":
-        for later in (False, True):
-            yield script.make(varied(script, call, ties))
-            script.steps[-1].later = later
-    elif column.filled_by == "id" and (column.type == "int" or not is_stated):
-        yield from (script.make(varied(script, call, ties)) for _ in range(min(most, 3)))
-    elif parameter:
-        is_unique = any(column.name in group for group in unique_groups(script.table_of(call.operation)))
-        values = _ascending(script.contract, call, parameter, is_unique=is_unique)[:most]
-        places = [*range(1, len(values)), 0] if values[2:] or is_falling else range(len(values))
-        made = {place: script.make(varied(script, call, ties | {column.name: values[place]})) for place in places}
-        yield from (made[place] for place in sorted(made))
-    else:
-        raise CannotTell
-
-
 def _several(script: Script, operation: Endpoint, count: int) -> Call:
     """Makes records that one call lists, and gives that call."""
     first = script.record(script.table_of(operation))
@@ -253,7 +183,7 @@ def _several(script: Script, operation: Endpoint, count: int) -> Call:
 
 
 def _paged(script: Script, operation: Endpoint) -> str:
-    count = _most_records(script, script.sources.makers.get(operation.entity))
+    count = most_records(script, script.sources.makers.get(operation.entity))
     view, half = _several(script, operation, count), count // 2
     whole = script.send(view.given({"limit": count}), "whole")
     script.claim(length(whole), "==", count)
@@ -306,7 +236,6 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     if operation.input(DAY) and day_column(table):
         yield "by_day", _day
     yield "by_every_filter", _all_filters
-    yield from ((f"in_order_{n + 1}", partial(_ordered, n)) for n in range(len(operation.order) or 1))
     limit = None if table.column("limit") or table.column("offset") else operation.input("limit")
     if limit and all(is_valid(contract, size, limit) for size in (1, 4)):
         yield from [("in_pages", _paged), *[("in_pages_of_ones_own", _paged_privately)] * is_private]

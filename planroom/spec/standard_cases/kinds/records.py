@@ -5,11 +5,11 @@ from functools import partial
 
 from pydantic import JsonValue
 
-from planroom.spec.contract import Endpoint, Parameter
+from planroom.spec.contract import Column, Endpoint, Parameter
 from planroom.spec.references import referred
 from planroom.spec.standard_cases.edges import allowed_values, distinct
 from planroom.spec.standard_cases.kinds import MOST_INPUTS, Kinds
-from planroom.spec.standard_cases.rows import Arguments
+from planroom.spec.standard_cases.rows import Arguments, keeps_checks
 from planroom.spec.standard_cases.samples import CannotTell
 from planroom.spec.standard_cases.script import Script
 from planroom.spec.standard_cases.sources import Sources
@@ -44,9 +44,24 @@ def _create_in_full(script: Script, operation: Endpoint) -> str:
     return f"Every field of a new {record.table.name} is kept"
 
 
+def _values_of(script: Script, operation: Endpoint, parameter: Parameter) -> list[JsonValue]:
+    """In a form, an empty text may pass for one that was left out."""
+    return [each for each in allowed_values(script.contract, parameter) if each != "" or not _is_a_form(operation)]
+
+
+def _create_with_nulls(script: Script, operation: Endpoint) -> str:
+    call = script.prepare(operation)
+    nulls: Arguments = {each.name: None for each in _changeable(operation) if each.nullable}
+    if not nulls or not keeps_checks(script.table_of(operation), script.foreseen(call.given(nulls)).row):
+        raise CannotTell
+    record = script.make(call.given(nulls), setup=False)
+    script.claim(record.whole(), "==", record.fields())
+    return f"A null is taken for {', '.join(nulls)}"
+
+
 def _create_with(parameter: Parameter, script: Script, operation: Endpoint) -> str:
     call, records = script.prepare(operation), list[Record]()
-    for value in allowed_values(script.contract, parameter):
+    for value in _values_of(script, operation, parameter):
         with suppress(CannotTell):
             records.append(script.make(varied(script, call, {parameter.name: value}), setup=False))
             script.claim(records[-1].whole(), "==", records[-1].fields())
@@ -89,8 +104,8 @@ def _update_of(parameter: Parameter, script: Script, operation: Endpoint) -> str
     with suppress(CannotTell):
         values.append(other_value(script, base, parameter, record.row.get(column.name, column.default), 7))
     if not parameter.references and record.table is not script.contract.users():
-        values += allowed_values(script.contract, parameter)
-    values += [None] if parameter.nullable and operation.via != "command" and not _is_a_form(operation) else []
+        values += _values_of(script, operation, parameter)
+    values += [None] if parameter.nullable and _can_say_null(operation) else []
     fields, count = _as_it_stands(script, record), 0
     for value in distinct(values):
         with suppress(CannotTell):
@@ -105,6 +120,22 @@ def _update_of(parameter: Parameter, script: Script, operation: Endpoint) -> str
 
 def _is_a_form(operation: Endpoint) -> bool:
     return any("upload" in each.type for each in operation.inputs)
+
+
+def _can_say_null(operation: Endpoint) -> bool:
+    return operation.via != "command" and not _is_a_form(operation)
+
+
+def _update_of_nothing(script: Script, operation: Endpoint) -> str:
+    """Refusing it is right too."""
+    record = full_record(script, script.table_of(operation))
+    call, views = script.prepare(operation, record), views_of(script, record)[:1]
+    if not views or any(each.required or each.default is not None for each in _changeable(operation)):
+        raise CannotTell
+    fields = _as_it_stands(script, record)
+    script.together([call])
+    claim_kept(script, views, fields)
+    return "An update that gives no field changes none"
 
 
 def _update_of_all(script: Script, operation: Endpoint) -> str:
@@ -161,7 +192,17 @@ def _update_and_the_clock(script: Script, operation: Endpoint) -> str:
     for column in record.table.public_columns():
         if column.filled_by == "updated" and column.type == "datetime":
             script.claim(part(result, f".{column.name}"), ">", record.part(column.name))
+    with suppress(CannotTell):  # the clock may have been read once, as the program began
+        if record.call and record.call.operation.effect == "create" and not record.call.unless:
+            times = [each for each in record.table.public_columns() if _is_a_time(each)]
+            later = sibling(script, record)
+            for column in times:
+                script.claim(later.part(column.name), ">", record.part(column.name))
     return "Only the time of the last change moves on"
+
+
+def _is_a_time(column: Column) -> bool:
+    return column.filled_by in ("now", "updated") and column.type == "datetime"
 
 
 def _changeable(operation: Endpoint) -> list[Parameter]:
@@ -179,6 +220,8 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     elif operation.effect == "update" and table:
         yield from ((f"changes_only_{each.name}", partial(_update_of, each)) for each in _changeable(operation))
         yield from (("changes_several_fields", _update_of_all), ("to_the_same_values", _update_to_the_same))
-        yield "leaves_others_alone", _update_of_one
-        if any(each.filled_by in ("now", "updated") and each.type == "datetime" for each in table.public_columns()):
+        yield from (("leaves_others_alone", _update_of_one), ("with_no_field", _update_of_nothing))
+        if any(map(_is_a_time, table.public_columns())):
             yield "keeps_its_times", _update_and_the_clock
+    if operation.effect in ("create", "register") and _can_say_null(operation):
+        yield "with_nulls", _create_with_nulls

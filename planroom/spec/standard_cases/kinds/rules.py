@@ -1,6 +1,7 @@
 """What follows for a rule in words from the tests that were written for it."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import partial
 
 from planroom.spec.access import by_record, is_open
@@ -8,12 +9,16 @@ from planroom.spec.contract import Contract, Endpoint, Step
 from planroom.spec.references import reference
 from planroom.spec.standard_cases.kinds import Kinds
 from planroom.spec.standard_cases.kinds.constraints import RIVALS
-from planroom.spec.standard_cases.samples import CannotTell
+from planroom.spec.standard_cases.rows import keeps_checks
+from planroom.spec.standard_cases.samples import CannotTell, as_number, bounds_of, is_valid
 from planroom.spec.standard_cases.script import Script
-from planroom.spec.standard_cases.sources import Excerpt, Sources, adds_a_record
+from planroom.spec.standard_cases.sources import Excerpt, Sources, adds_a_record, names_used
 from planroom.spec.standard_cases.steps import Call, Record, shown_columns
 from planroom.spec.standard_cases.watching import claim_kept, length, part, unchanged, views_around, views_of
 from planroom.spec.step_checks import REFUSED_EXIT
+from planroom.spec.types import NUMBERS
+
+_AMPLE = 100
 
 
 def _changes_nothing(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
@@ -48,6 +53,45 @@ def _raced(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
     calls = [loan.call(first), loan.call(refused)]
     script.claim(length(script.together(calls * (RIVALS // 2 if first.actor == refused.actor else 1), "won")), "==", 1)
     return f"Of the rival calls in {excerpt.case.name}, made at once, only one succeeds"
+
+
+def _with_ample_numbers(script: Script, step: Step, steps: Sequence[Step]) -> Step:
+    """If it makes the one record of its table, and later steps name that, its numbers are raised."""
+    create = script.contract.operation(step.call)
+    is_shared = sum(each.call == step.call for each in steps) == 1 and any(
+        step.save in names_used(each) for each in steps
+    )
+    if not create or create.effect != "create" or not step.save or not is_shared:
+        return step
+    arguments = dict(step.arguments)
+    for each in (each for each in create.inputs if each.type in NUMBERS and not each.references):
+        value = arguments.get(each.name, each.default)
+        if value is None or isinstance(value, dict):
+            continue
+        ample = (abs(Decimal(str(value))) + 1) * _AMPLE
+        raised = {each.name: as_number(min(ample, bounds_of(each)[1] or ample), each.type)}
+        if is_valid(script.contract, raised[each.name], each) and keeps_checks(
+            script.table_of(create), arguments | raised
+        ):
+            arguments |= raised
+    return step.model_copy(update={"arguments": arguments})
+
+
+def _limits_its_own(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
+    """If raising a record's numbers lifts a refusal, the limit is that record's. Then it must not count another's."""
+    *before, refused = excerpt.steps
+    ample = [_with_ample_numbers(script, step, excerpt.steps) for step in before]
+    first = next((place for place, step in enumerate(before) if step.call == refused.call), None)
+    rival = rival_of(script.contract, before, refused)
+    is_a_repeat = rival and rival.actor == refused.actor and all(each.references for each in operation.inputs)
+    if first is None or ample == before or is_a_repeat:
+        raise CannotTell
+    loan = script.loan(is_altered=True)
+    loan.take(ample)
+    lifted = script.together([loan.call(refused)], "with_more_room")
+    elsewhere = script.together([script.borrow(before[: first + 1])], "elsewhere")
+    script.claim(length(elsewhere), ">=", length(lifted))
+    return f"If the limit in {excerpt.case.name} is a record's own, it does not count what belongs to another"
 
 
 def _by_an_update(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
@@ -140,16 +184,24 @@ def _exits_as_declared(excerpt: Excerpt, script: Script, operation: Endpoint) ->
     return "With more records than in its test, it still ends with a declared exit code"
 
 
+def _from_its_refusals(sources: Sources, operation: Endpoint) -> Kinds:
+    has_dates = any(each.type in ("date", "datetime") for each in operation.inputs)  # a calendar may be everyone's
+    for excerpt in sources.refusals[operation.operation]:
+        error = excerpt.steps[-1].error
+        if error in sources.rules(operation) | {"conflict"}:
+            yield "refused_changes_nothing", partial(_changes_nothing, excerpt)
+            yield from [("in_a_race", partial(_raced, excerpt))] * (operation.via != "function")
+        if error in sources.rules(operation) - {"forbidden"} and not has_dates:
+            yield "counts_only_its_own", partial(_limits_its_own, excerpt)
+
+
 def kinds(sources: Sources, operation: Endpoint) -> Kinds:
     contract, table = sources.contract, sources.contract.entity(operation.entity)
     if operation.exits and operation.operation in sources.runs:
         yield "with_more_records", partial(_exits_as_declared, sources.runs[operation.operation])
     if not operation.changes_data or operation.effect in ("register", "login", "logout"):
         return
-    for excerpt in sources.refusals[operation.operation]:
-        if excerpt.steps[-1].error in sources.rules(operation) | {"conflict"}:
-            yield "refused_changes_nothing", partial(_changes_nothing, excerpt)
-            yield from [("in_a_race", partial(_raced, excerpt))] * (operation.via != "function")
+    yield from _from_its_refusals(sources, operation)
     create = contract.with_effect("create", table) if table and operation.effect == "update" else None
     for excerpt in sources.refusals[create.operation] if create else ():
         origins = {each.origin for each in create.errors if each.code == excerpt.steps[-1].error} if create else set()
