@@ -390,6 +390,21 @@ def test_it():
     assert verify(spec, answer, "-k", "TC-", "-k", "in_order", "-k", "holds_a_new_record").json["passed"] == 3
 
 
+def test_a_page_that_is_cut_before_it_is_sorted_is_caught(verify):
+    trips = []
+
+    def answer(request):
+        if request.method == "GET":
+            return 200, sorted(page_of(request, trips), key=lambda each: each["km"])
+        trips.append({"id": len(trips), "km": request.body["km"]})
+        return 201, trips[-1]
+
+    result = verify(
+        'class Trip(Table):\n    km: int\nstandard(Trip, "create list", order="km")', answer, "-k", "in_order"
+    )
+    assert [each["expected"] for each in result.json["scenarios"]] == ['assert page2 == [{"id": page[0].id}]']
+
+
 def test_a_standard_scenario_never_tries_the_same_account_twice(verify):
     service, tried = Notes(), []
     for _ in range(2):

@@ -285,8 +285,8 @@ def book(at: datetime) -> Visit:
 def test_it():
     book(at="2040-05-01T10:00:00Z")
 ''')
-    assert found["list_visits_in_order_1"].endswith('assert listed == [{"id": visit.id}, {"id": visit2.id}]')
-    assert found["list_visits_in_order_1_made_backwards"].splitlines() == [
+    assert 'assert listed == [{"id": visit.id}, {"id": visit2.id}]' in found["list_visits_in_order_1"]
+    assert found["list_visits_in_order_1_made_backwards"].splitlines()[:4] == [
         'visit = book(at="2040-05-08T11:00:00Z")',
         'visit2 = book(at="2040-05-08T22:00:00+12:00")',
         "listed = list_visits()",

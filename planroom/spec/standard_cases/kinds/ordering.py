@@ -16,7 +16,7 @@ from planroom.spec.standard_cases.script import Script
 from planroom.spec.standard_cases.sources import Sources
 from planroom.spec.standard_cases.steps import Call, Record
 from planroom.spec.standard_cases.varying import change, some_change, varied
-from planroom.spec.standard_cases.watching import listing
+from planroom.spec.standard_cases.watching import listing, part
 from planroom.spec.types import NUMBERS
 
 # In order, though not if they are compared as texts.
@@ -49,6 +49,14 @@ def _ascending(script: Script, call: Call, parameter: Parameter) -> list[JsonVal
     return [values[text] for text in sorted(values, key=Decimal if parameter.type in NUMBERS else str)]
 
 
+def _claim_cut_afterwards(script: Script, view: Call, count: int) -> None:
+    """A page that is cut first and then sorted is in order too, but holds other records."""
+    limit = None if script.table_of(view.operation).column("limit") else view.operation.input("limit")
+    if limit and all(is_valid(script.contract, size, limit) for size in (1, count)):
+        longer = script.send(view.given({"limit": count}), "page")
+        script.claim(script.send(view.given({"limit": 1}), "page"), "==", [{"id": part(longer, "[0].id")}])
+
+
 def _ordered(place: int, script: Script, operation: Endpoint, *, is_backwards: bool = False) -> str:
     """By one entry of its order, while those before it are equal."""
     table, entry = script.table_of(operation), (operation.order or ["-id"])[place]
@@ -68,6 +76,7 @@ def _ordered(place: int, script: Script, operation: Endpoint, *, is_backwards: b
     expected = expected[:: -1 if entry.startswith("-") else 1]
     script.claim(script.send(view, "listed"), "==", expected)
     if operation.order:
+        _claim_cut_afterwards(script, view, len(records))
         return f"The list is ordered by {entry}" + ", and not by age" * is_backwards
     with suppress(CannotTell):  # a change does not make a record newer
         if update := script.contract.with_effect("update", table):
