@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from {package}.generated.runtime import columns
-from {package}.generated.runtime.altering import altering, convert, fill, rename_column, require_values, sql
+from {package}.generated.runtime.altering import altering, convert, fill, rename_choice, rename_column, require_values, sql
 """
 PYTHON_TYPES = {
     "sa.Text()": "str",
@@ -40,6 +40,7 @@ class Change:
     tables: dict[str, str] = field(default_factory=dict)  # by each new table that stays, its old name
     columns: dict[Place, str] = field(default_factory=dict)  # likewise
     fills: dict[Place, str] = field(default_factory=dict)  # as Python, the value for rows that have none
+    choices: dict[Place, dict[str | int, str | int]] = field(default_factory=dict)  # by the old one, the new one
 
     def before(self, table: str, column: str) -> Stored | None:
         name = self.columns.get((table, column))
@@ -147,6 +148,8 @@ def _add_columns(change: Change, name: str, alterations: list[str]) -> Iterator[
             yield f"op.add_column({table.name!r}, sa.Column({column!r}, {stored.type}))"
         elif before.type != stored.type:
             yield f"convert({place}, {before.type}, {stored.type}, {PYTHON_TYPES[stored.type]})"
+        for old, new in change.choices.get((name, column), {}).items():
+            yield f"rename_choice({place}, {old!r}, {new!r})"
         if value := change.fills.get((name, column)):
             yield f"fill({place}, {stored.type}, {value})"
         elif not stored.nullable and (not before or before.nullable):

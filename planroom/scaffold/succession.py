@@ -15,6 +15,7 @@ from planroom.scaffold.tables import JSON, Schema, Stored, key_of
 from planroom.spec.contract import USERS, Column, Entity
 from planroom.spec.types import TEXTS
 from planroom.spec.values import field_type, has_type, is_allowed
+from planroom.text import as_argument
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Orders:
     """What the user has said, as it stands on the command line."""
 
     drop: Sequence[str] = ()  # Table, or Table.field
-    rename: Sequence[str] = ()  # Table=New, or Table.field=new
+    rename: Sequence[str] = ()  # Table=New, Table.field=new, or Table.field.choice=new
     fill: Sequence[str] = ()  # Table.field=VALUE
     as_is: Sequence[str] = ()  # Table.field
 
@@ -45,6 +46,12 @@ def _fits_still(before: Stored, after: Stored) -> bool:
     is_open = {each.partition(":")[0] for each in after.holds if each.endswith(": any")}
     lost = [each for each in set(before.holds) - set(after.holds) if not each.startswith(tuple(is_open))]
     return not is_needed and not lost
+
+
+def _lost_choices(before: Stored | None, after: Stored) -> list[str | int]:
+    if not before or not after.choices or before.type != after.type:
+        return []
+    return [each for each in before.choices if each not in after.choices]
 
 
 class _Succession:
@@ -83,7 +90,7 @@ class _Succession:
         return table, _column(self.new, table, name)
 
     def _column_renames(self) -> Iterator[tuple[Place, str]]:
-        for order in (each for each in self.orders.rename if "." in each.partition("=")[0]):
+        for order in (each for each in self.orders.rename if each.partition("=")[0].count(".") == 1):
             old, _, new = order.partition("=")
             table, column = self._old_place("--rename", old)
             name = _column(self.new, self.renamed.get(table, table), new.rpartition(".")[2])
@@ -92,6 +99,19 @@ class _Succession:
                     f"--rename {order} needs a new field of that table after the =, as in Task.title=name."
                 )
             yield (table, column), name
+
+    def _rename_choices(self) -> None:
+        """Once it is known which column follows which."""
+        for order in (each for each in self.orders.rename if each.partition("=")[0].count(".") > 1):
+            path, _, new = order.partition("=")
+            table, name, old = path.split(".", 2)
+            place = self._new_place("--rename", f"{table}.{name}")
+            after = self.new[table].columns[place[1]]
+            lost = {str(each): each for each in _lost_choices(self.change.before(*place), after)}
+            allowed = {str(each): each for each in after.choices}
+            if old not in lost or new not in allowed:
+                raise UsageError(f"--rename {order} needs a choice that the field has lost, and then one that it has.")
+            self.change.choices.setdefault(place, {})[lost[old]] = allowed[new]
 
     def _follow_table(self, old: str) -> None:
         new = self.renamed.get(old, old)
@@ -139,6 +159,12 @@ class _Succession:
         is_left = (table, column.name) in self.as_is
         if before:
             self._judge_type(place, before, after, is_left=is_left)
+        for choice in _lost_choices(before, after):
+            if not is_left and choice not in self.change.choices.get((table, column.name), ()):
+                self.problems.append(
+                    f"{place} can no longer be {choice}. Pass --rename {as_argument(f'{place}.{choice}=NEW')}, "
+                    f"or --as-is {place} if no record has it."
+                )
         if before and (not before.nullable or after.nullable):
             return
         if value := self._first_value(entity, column, after):
@@ -169,6 +195,7 @@ class _Succession:
     def run(self) -> None:
         for name in self.old:
             self._follow_table(name)
+        self._rename_choices()
         for entity in (each for each in self.names.contract.tables() if each.name in self.change.tables):
             for column in entity.columns:
                 self._judge(entity, column)

@@ -38,6 +38,7 @@ class Stored(BaseModel):
     type: str  # as Python
     nullable: bool = False
     target: str = ""  # the name, in the spec, of the table that it points at
+    choices: list[str | int] = []  # a Literal's, or the roles
     holds: list[str] = []  # for JSON: each place inside it, with a type that may stand there
     needs: list[str] = []  # and those places that must be there
 
@@ -98,6 +99,8 @@ def stored_as(contract: Contract, column: Column) -> Stored:
     stored.target = target.name if target else ""
     if stored.type == JSON:
         _places(contract, field_type(column).bare, column.name, stored)
+    else:
+        stored.choices = list(column.values)
     return stored
 
 

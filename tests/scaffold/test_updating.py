@@ -131,6 +131,8 @@ def test_the_design_outlives_a_change_to_the_spec(update):
         ({REMARK: f"{REMARK}    year: int\n"}, ["--fill", "Book.year=soon"], "gives no value that the field may hold"),
         ({"pages: str": "pages: list[str]"}, [], "Book.pages cannot be converted"),
         ({REMARK: f"{REMARK}    id: UUID\n"}, [], "Book.id cannot change its type"),
+        ({'"member"': '"reader"'}, [], "--rename User.role.member=NEW"),
+        ({'"member"': '"reader"'}, ["--rename", "User.role.staff=reader"], "a choice that the field has lost"),
         ({}, ["--drop", "Book.remrak"], "names nothing that is stored"),
     ],
 )
@@ -163,11 +165,28 @@ def test_a_migration_keeps_the_data_its_keys_and_its_last_id(stocked, update):
     stocked.sql("UPDATE users SET role = 'coach'")
 
 
+def test_a_renamed_role_stays_with_its_users(stocked, update):
+    stocked.sql("INSERT INTO users (email, password_hash, role) VALUES ('a', 'a', 'member'), ('b', 'b', 'staff')")
+    assert update({'"member"': '"reader"'}, "--rename", "User.role.member=reader").code == 0
+    assert stocked.manage("migrate").returncode == 0
+    assert stocked.sql("SELECT role FROM users ORDER BY id") == [("reader",), ("staff",)]
+
+
 def test_a_migration_that_the_data_does_not_fit_changes_nothing(stocked, update):
     update({"max_length=20": "max_length=5", REMARK: ""}, "--drop", "Book.remark")
     done = stocked.manage("migrate")
     assert (done.returncode, "the database is as it was" in json.loads(done.stderr)["message"]) == (1, True)
     assert stocked.sql("SELECT title, remark FROM books ORDER BY id") == [("Emma", None), ("Ulysses", None)]
+
+
+@pytest.mark.projects
+def test_no_copy_of_a_row_is_kept_once_its_events_are_gone(app, update, postgresql):
+    app.database_url, line = postgresql(), 'standard(Shelf, "create", who="user")'
+    update({line: 'standard(Shelf, "create", who="anyone", via="command")\nevents(Shelf, who="user")'})
+    assert app.manage("migrate").returncode == 0
+    update({'events(Shelf, who="user")': ""})
+    assert app.run("room_desk", "create-shelf", "--name", "Top").returncode == 0
+    assert (app.sql("SELECT name FROM shelves"), app.sql("SELECT * FROM _changes")) == ([("Top",)], [])
 
 
 def test_an_earlier_releases_project_is_left_as_it_is(update):
@@ -182,12 +201,15 @@ def test_records_are_copied_from_a_sqlite_file_once(app, new_database):
     app.database_url = new_database()
     with closing(sqlite3.connect("app/old.db")) as old:
         old.executescript("""
-            CREATE TABLE books (id, shelf_id, title, pages, price REAL, colour);
+            CREATE TABLE books (id INTEGER PRIMARY KEY AUTOINCREMENT, shelf_id, title, pages, price REAL, colour);
             CREATE TABLE shelves (id, name);
             INSERT INTO shelves VALUES (5, 'Top');
-            INSERT INTO books VALUES (8, 5, 'Emma', '474', 19.9, 'red');
+            INSERT INTO books VALUES (8, 5, 'Emma', '474', 19.9, 'red'), (9, 5, 'Gone', '1', 1, 'red');
+            DELETE FROM books WHERE id = 9;
         """)
     assert app.manage("copy-from", "old.db").stdout == "shelves: 1\nbooks: 1, without colour, which the spec lacks\n"
     assert "has records already" in app.manage("copy-from", "old.db").stderr
     assert app.sql("SELECT id, shelf_id, CAST(price AS TEXT) FROM books") == [(8, 5, "19.9")]
     assert app.sql("INSERT INTO shelves (name) VALUES ('Low') RETURNING id") == [(6,)]
+    another = "INSERT INTO books (shelf_id, title, pages, price) VALUES (5, 'New', '1', '1') RETURNING id"
+    assert app.sql(another) == [(10,)]

@@ -57,6 +57,11 @@ def rename_column(table: str, old: str, new: str) -> None:
     op.get_bind().exec_driver_sql(f"ALTER TABLE {_quoted(table)} RENAME COLUMN {_quoted(old)} TO {_quoted(new)}")
 
 
+def rename_choice(table: str, column: str, old: str | int, new: str | int) -> None:
+    own = sa.table(table, sa.column(column))
+    op.get_bind().execute(own.update().where(own.c[column] == old).values({column: new}))
+
+
 def fill(table: str, column: str, kind: Any, value: Any) -> None:
     """Gives the value to each row that has none. A function is called for each row."""
     own = sa.table(table, sa.column("id"), sa.column(column, kind))

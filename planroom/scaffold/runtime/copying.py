@@ -26,6 +26,22 @@ def _value(field: Field, row: sqlite3.Row) -> Any:
         raise Invalid(f"Nothing was copied. {field.column} of row {row['id']} does not fit: {said}") from None
 
 
+def _last_id(source: sqlite3.Connection, table: str) -> int:
+    """It may be a deleted record's. A file whose tables use IDs again keeps no count."""
+    if not source.execute("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'").fetchone():
+        return 0
+    return int(source.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = ?", [table]).fetchone()[0] or 0)
+
+
+def _count_on(connection: sa.Connection, table: sa.Table, last: int) -> None:
+    last = max(last, connection.scalar(sa.select(sa.func.max(table.c.id))) or 0)
+    if not is_postgresql(connection):
+        connection.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
+        connection.exec_driver_sql("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table.name, last))
+    elif last:
+        connection.execute(sa.select(sa.func.setval(sa.func.pg_get_serial_sequence(f'"{table.name}"', "id"), last)))
+
+
 def _copy_table(source: sqlite3.Connection, connection: sa.Connection, model: type[Record]) -> tuple[str, list[Any]]:
     """Returns what to report, and the statements that set its optional keys, whose records may come later."""
     table = Record.metadata.tables[model.__tablename__]
@@ -42,9 +58,8 @@ def _copy_table(source: sqlite3.Connection, connection: sa.Connection, model: ty
             later.append(table.update().where(table.c.id == values["id"]).values(postponed | stamps))
         connection.execute(table.insert(), values | dict.fromkeys(postponed))
         count += 1
-    if is_postgresql(connection) and table.autoincrement_column is not None:
-        counter = sa.func.pg_get_serial_sequence(f'"{table.name}"', "id")
-        connection.execute(sa.select(sa.func.setval(counter, sa.func.max(table.c.id))))
+    if table.autoincrement_column is not None:
+        _count_on(connection, table, _last_id(source, table.name))
     unknown = ", ".join(name for name in present if name not in table.c)
     return f"{table.name}: {count}" + (f", without {unknown}, which the spec lacks" if unknown else ""), later
 

@@ -55,8 +55,9 @@ def _lock(connection: sa.Connection, kind: Lock) -> None:
         return
     connection.info["locked"] = True
     if is_postgresql(connection):
+        noting = "on" if changes.watched else "off"  # an earlier spec's triggers may still be there
         connection.exec_driver_sql(
-            f"SELECT set_config('lock_timeout', '{WAIT_SECONDS}s', true), set_config('app.noting', 'on', true), "
+            f"SELECT set_config('lock_timeout', '{WAIT_SECONDS}s', true), set_config('app.noting', '{noting}', true), "
             f"pg_advisory_xact_lock{'_shared' if kind == 'shared' else ''}({migrating.WRITERS})"
         )
     else:
