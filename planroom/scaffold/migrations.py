@@ -15,7 +15,8 @@ import sqlalchemy as sa
 from alembic import op
 
 from {package}.generated.runtime import columns
-from {package}.generated.runtime.altering import altering, convert, fill, rename_choice, rename_column, require_values, sql
+from {package}.generated.runtime.altering import altering, convert, fill, require_values, sql
+from {package}.generated.runtime.altering import rename_choice, rename_column
 """
 PYTHON_TYPES = {
     "sa.Text()": "str",
