@@ -29,11 +29,11 @@ import {{package}}
 from {{package}} import generated
 from {{package}}.generated import Upload
 
-from .checking import at_once, expect, file, gathered, later, typed, unless
+from .checking import at_once, expect, file, gathered, later, raises, typed, unless
 from .product import Call
 '''
 _TAKEN = "product pytest asyncio generated at_once expect file gathered later typed unless steps len list each".split()
-_TAKEN += "date datetime dict str int float bool bytes tuple Decimal Path UUID Call Upload".split()
+_TAKEN += "raises date datetime dict str int float bool bytes tuple Decimal Path UUID Call Upload".split()
 _NOT_JSON = ("decimal", "date", "datetime", "uuid", "path", "upload", "tuple")
 
 
@@ -115,7 +115,7 @@ class _Test:
 
     def _direct_lines(self, step: Step) -> list[str]:
         blocks = [call("unless", *map(self._error, step.unless))] if step.unless else []
-        blocks += [f"pytest.raises({self._error(step.error)})"] if step.error else []
+        blocks += [f"raises({self._error(step.error)})"] if step.error else []
         line = self._direct_call(step) if step.error else self._saving(step, self._direct_call(step), is_object=True)
         return [f"with {', '.join(blocks)}:", f"    {line}"] if blocks else [line]
 

@@ -99,6 +99,20 @@ def test_no_write_goes_round_a_rule(new_database):
     assert app.sql("SELECT title FROM books") == [("Emma",), ("Emma",)]
 
 
+@pytest.mark.projects
+def test_the_generated_tests_catch_a_command_that_takes_a_forged_id():
+    app = App().write(Plan.of_spec('class Book(Table):\n    title: str\nstandard(Book, "create read", via="command")'))
+    assert "= 1 passed" in app.run("pytest", "-k", "cannot_set_id").stdout
+    for name, old, new in (
+        ("commands.py", '"--title", required=True)', '"--title"); command.add_argument("--id")'),
+        ("operations.py", "title: kinds.Text", "title: kinds.Text, id: int = 1"),
+        ("operations.py", "title=title", "title=title, id=id"),
+    ):
+        path = app.folder / app.package / "generated" / name
+        path.write_text(path.read_text().replace(old, new))
+    assert "AssertionError: got " in app.run("pytest", "-k", "cannot_set_id").stdout
+
+
 def test_the_spec_may_say_where_the_data_is(tmp_path):
     app = App().write(Plan.of_spec(SHELF.replace("most: int = Field(ge=1)", 'database_url: str = "sqlite:///~/a.db"')))
     assert (app.manage("migrate", HOME=tmp_path).returncode, (tmp_path / "a.db").exists()) == (0, True)

@@ -72,6 +72,14 @@ def test_what_is_unwritten_or_in_words_never_passes():
     assert app.run("pytest", "--require-built").returncode == 1
 
 
+@pytest.mark.parametrize("way_in", ["function", "command"])
+def test_a_stub_is_not_taken_for_a_declared_runtime_error(way_in):
+    spec = f'@{way_in}()\ndef close() -> None:\n    "RuntimeError: it is closed."\n'
+    app = App().write(Plan.of_spec(f"{spec}def test_it():\n    with raises(RuntimeError):\n        close()\n"))
+    assert "= 1 skipped" in app.run("pytest", "-k", "tc_").stdout
+    assert "= 1 passed" in app.fill(close="raise RuntimeError").run("pytest", "-k", "tc_").stdout
+
+
 def test_what_is_not_generated_is_named_with_its_line(planroom):
     spec = 'class Note(Table):\n    text: str\n@command(does="create")\ndef add(text: str) -> Note: "Also beeps."\n'
     result = planroom("scaffold", write_plan(Plan.of_spec(spec)), "--out", "app", "--json")

@@ -69,6 +69,12 @@ class Exit(Exception):
         self.code, self.result = code, result
 
 
+def raise_if_unwritten(error: BaseException, *declared: type[Exception]) -> None:
+    """A stub's NotImplementedError is a RuntimeError, which an operation may declare as its refusal."""
+    if isinstance(error, NotImplementedError) and NotImplementedError not in declared:
+        raise error
+
+
 @contextmanager
 def refusing(kind: type[Exception], code: str, status: int) -> Iterator[None]:
     """Turns one of Python's own exceptions into a refusal, for an operation that declares it."""
@@ -77,6 +83,7 @@ def refusing(kind: type[Exception], code: str, status: int) -> Iterator[None]:
     except Refusal:
         raise
     except kind as error:
+        raise_if_unwritten(error, kind)
         refusal = Refusal(str(error))
         refusal.code, refusal.status = code, status
         raise refusal from error
