@@ -152,27 +152,37 @@ def _scopes(contract: Contract, entity: Entity, operation: Endpoint) -> list[lis
     return held + [fixed] * any(each in roles_of(contract) for each in operation.who)
 
 
-def _indexes(contract: Contract, entity: Entity, table: Table) -> Iterator[tuple[list[str], list[str]]]:
-    """The columns that a query fixes, and its order. So a page costs the same, however many records there are."""
-    yield from (([column.name], []) for column in entity.columns if column.references)
+def _indexes(contract: Contract, entity: Entity, table: Table) -> Iterator[tuple[list[str], str, list[str]]]:
+    """The columns that a query fixes, the one whose day it fixes, and its order.
+
+    So a page costs the same, however many records there are.
+    """
+    yield from (([column.name], "", []) for column in entity.columns if column.references)
     for operation in (each for each in contract.endpoints if each.effect == "list" and each.entity == entity.id):
         given = [each.name for each in operation.inputs if each.name in table.columns]
         filters = [name for name in given if table.columns[name].type != JSON]
         moment = day_column(entity) if operation.input(DAY) else None
         for scope in _scopes(contract, entity, operation):
             for fixed in (scope, *([*scope, name] for name in filters)):
-                yield list(dict.fromkeys(fixed)), operation.order
+                yield list(dict.fromkeys(fixed)), "", operation.order
             if moment:
-                yield scope, [moment.name]
+                yield scope, moment.name, operation.order
 
 
 def _add_indexes(contract: Contract, entity: Entity, table: Table) -> None:
-    for fixed, order in _indexes(contract, entity, table):
+    for fixed, dated, order in _indexes(contract, entity, table):
         order = [each for each in order if each.lstrip("-") not in fixed]
-        if fixed or order:
-            parts = [(quoted(name),) * 2 for name in fixed] + [_sorted_by(table, each) for each in order]
+        if fixed or dated or order:
+            parts = [(quoted(name),) * 2 for name in fixed] + [_day_of(dated)] * bool(dated)
+            parts += [_sorted_by(table, each) for each in order]
             parts += [('"id" DESC',) * 2] * ("id" not in (*fixed, *(each.lstrip("-") for each in order)))
-            table.add(Rule(kind="index", parts=parts), "_".join(["by", *fixed, *(each.lstrip("-") for each in order)]))
+            about = ["by", *fixed, *[DAY] * bool(dated), *(each.lstrip("-") for each in order)]
+            table.add(Rule(kind="index", parts=parts), "_".join(about))
+
+
+def _day_of(name: str) -> Sql:
+    """As runtime/store.py asks for it."""
+    return f"substr({quoted(name)}, 1, 10)", f"date(timezone('UTC', {quoted(name)}))"
 
 
 def _sorted_by(table: Table, order: str) -> Sql:

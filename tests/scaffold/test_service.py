@@ -137,6 +137,13 @@ def test_a_rule_compares_instants_and_holds_for_a_patch(client, ann):
     assert client.get(f"/bookings/{later['id']}", headers=ann).json() == later
 
 
+def test_a_day_is_in_utc_to_its_last_moment(client, ann):
+    room = made(client, "/rooms", ann, places=1)["id"]
+    times = {"starts_at": "2031-05-02T01:59:59.999999+02:00", "ends_at": "2031-05-03T00:00:00Z"}
+    booking = made(client, "/bookings", ann, room_id=room, **times)
+    assert [client.get(f"/bookings?day=2031-05-0{day}", headers=ann).json() for day in (1, 2)] == [[booking], []]
+
+
 @pytest.mark.parametrize(("path", "winners"), [("/rooms/{}/seats", 3), ("/bookings", 1)])
 def test_a_race_between_two_processes_has_no_extra_winner(client, twin, ann, path, winners):
     room = made(client, "/rooms", ann, places=3)["id"]

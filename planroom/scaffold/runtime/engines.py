@@ -45,7 +45,9 @@ def new_engine(address: str) -> sa.Engine:
         sa.event.listen(engine, "connect", _open_sqlite)
     elif url.get_backend_name() in ("postgres", "postgresql"):
         # Each statement must see all that was saved before its lock was granted.
-        options |= {"isolation_level": "READ COMMITTED", "pool_pre_ping": True, "connect_args": {"connect_timeout": 10}}
+        options |= {"isolation_level": "READ COMMITTED", "pool_pre_ping": True}
+        # A prepared statement keeps the plan that suited the busiest user, and scans the table for a quiet one.
+        options["connect_args"] = {"connect_timeout": 10, "prepare_threshold": None}
         engine = sa.create_engine(url.set(drivername="postgresql+psycopg"), **options)
         sa.event.listen(engine, "connect", _open_postgresql)
     else:

@@ -1,10 +1,11 @@
 """Reads and writes single records, and pages of them."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time
+from datetime import date
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from .calls import OMITTED
@@ -52,11 +53,21 @@ def equal(column: InstrumentedAttribute[Any], value: Any) -> Condition:
     return sa.true() if value is None else column == value
 
 
+class _Day(sa.FunctionElement[date]):
+    """In UTC, and in the very words of the indexes."""
+
+    type = sa.Date()
+    inherit_cache = True
+
+
+@compiles(_Day)
+def _day_as_sql(day: _Day, compiler: Any, **options: Any) -> str:
+    words = "substr({}, 1, 10)" if compiler.dialect.name == "sqlite" else "date(timezone('UTC', {}))"
+    return words.format(compiler.process(day.clauses, **options))
+
+
 def on_day(column: InstrumentedAttribute[Any], day: date | None) -> Condition:
-    """In UTC."""
-    if day is None:
-        return sa.true()
-    return column.between(datetime.combine(day, time.min, UTC), datetime.combine(day, time.max, UTC))
+    return sa.true() if day is None else _Day(column) == day
 
 
 def page(
