@@ -17,7 +17,7 @@ IDEA = "A café menu\n\n- Guests can see today’s dishes and prices"
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_an_idea_file_in_any_encoding(queue, planroom, encoding):
-    Path("idea.txt").write_bytes(IDEA.replace("\n", "\r\n").encode(encoding))
+    Path("idea.txt").write_bytes(IDEA.replace("\n", "\r\n").encode(encoding, "backslashreplace"))
     assert planroom("plan", "--file", "idea.txt", "--out", "run").code == 0
     assert record().plan.idea == IDEA
 
@@ -100,7 +100,8 @@ def test_check_reads_plan_json(plan, planroom, encoding):
     assert planroom("check", "run").code == 0
     plan.add(Requirement, text="A user can print a note.")
     plan.title = "Café"
-    Path("run/plan.json").write_bytes(plan_json(plan).replace("\n", "\r\n").encode(encoding))
+    text = plan_json(plan).replace("\n", "\r\n")
+    Path("run/plan.json").write_bytes(text.encode(encoding, "backslashreplace"))  # as JSON escapes it
     result = planroom("check", "run", "--json")
     finding = {"rule": "no-task", "severity": "error", "item": "FR-003", "message": "It has no task."}
     assert result.code == 3
