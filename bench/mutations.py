@@ -16,16 +16,19 @@ from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 
 from bench.results import ROOT, Results, Row, absolute, print_table
+from planroom.plan.model import Plan
 from planroom.spec.compiler import compile_spec
 from planroom.spec.standard_cases.rows import credentials, registration
 from planroom.verify.people import Grant
 from planroom.verify.starting import Started
+from tests.support.plans import TASKS_SPEC
+from tests.support.projects import App
 
 SUBJECTS = ROOT / "bench" / "mutants"
 PROGRAMS = json.loads((SUBJECTS / "programs.json").read_text("utf-8"))
 PLANROOM = [sys.executable, str(ROOT / "main.py")]
 SETS = ("right", "hashing", "tuning", "held_out")
-WRONG = SETS[2:]
+SCAFFOLDED = "tasks"  # the default plan as `scaffold` writes it, which hashes with Argon2id
 # The services hash cheaply, to keep the variants quick. These are OWASP's costs.
 REAL_HASHING = {
     "toolshed": ("{ N: 1024 }", "{ N: 2 ** 17, maxmem: 2 ** 28 }"),
@@ -37,7 +40,7 @@ def variants(name: str) -> dict[str, Row]:
     if name == "right":
         return {program: {"program": program} for program in PROGRAMS}
     if name == "hashing":
-        return {
+        return {f"{SCAFFOLDED}-hashing": {"program": SCAFFOLDED}} | {
             f"{program}-hashing": {"program": program, "file": PROGRAMS[program]["file"], "old": old, "new": new}
             for program, (old, new) in REAL_HASHING.items()
         }
@@ -45,11 +48,21 @@ def variants(name: str) -> dict[str, Row]:
     return {row["id"]: row for row in rows}
 
 
+def unseen() -> dict[str, Row]:
+    """Two authors may think of the same edit, and then it has been tuned on."""
+    seen = {(each["old"], each["new"]) for each in variants("tuning").values()}
+    return {key: each for key, each in variants("held_out").items() if (each["old"], each["new"]) not in seen}
+
+
 @contextmanager
 def made(variant: Row) -> Iterator[tuple[Path, dict[str, str]]]:
     """Its spec, and its commands by their flags."""
-    program = PROGRAMS[variant["program"]]
     with TemporaryDirectory() as root:
+        if variant["program"] == SCAFFOLDED:
+            app = App(Path(root)).write(Plan.of_spec(TASKS_SPEC))
+            yield Path(root, "spec.py"), {"start": shlex.join([sys.executable, "-m", app.package])}
+            return
+        program = PROGRAMS[variant["program"]]
         shutil.copytree(SUBJECTS / variant["program"], Path(root, variant["program"]))
         if "old" in variant:
             text = Path(root, variant["file"]).read_text("utf-8")
@@ -119,9 +132,10 @@ def by_schemathesis(variant: Row, examples: int) -> Row:
 
 def report(verified: Results, fuzzed: Results) -> None:
     rows = []
-    for name in ("right", *WRONG):
+    sets = {name: variants(name) for name in ("right", "tuning", "held_out")} | {"held_out, unseen": unseen()}
+    for name, members in sets.items():
         for program in PROGRAMS:
-            own = [key for key, variant in variants(name).items() if variant["program"] == program]
+            own = [key for key, variant in members.items() if variant["program"] == program]
             ours = [verified.rows[key]["caught"] for key in own if key in verified.rows]
             usual = set(fuzzed.rows[program]["found"]) if program in fuzzed.rows and name != "right" else set()
             theirs = [bool(set(fuzzed.rows[key]["found"]) - usual) for key in own if key in fuzzed.rows]
@@ -137,7 +151,7 @@ def report(verified: Results, fuzzed: Results) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
-    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS)
+    parser.add_argument("--programs", nargs="+", choices=[*PROGRAMS, SCAFFOLDED], default=[*PROGRAMS, SCAFFOLDED])
     parser.add_argument("--tools", nargs="*", choices=("verify", "schemathesis"), default=("verify", "schemathesis"))
     parser.add_argument("--examples", type=int, default=5, help="Schemathesis's, for each operation")
     parser.add_argument("--out", type=absolute, default="bench/results/mutations", help="the folder of results")

@@ -45,6 +45,10 @@ def write_spec(text):
     return "spec.py"
 
 
+def written(result, *facts):
+    return [tuple(each[fact] for fact in facts) for each in result.json["scenarios"] if each["id"].startswith("TC-")]
+
+
 def reply(request, status, body=b"", **headers):
     request.handler.send_response(status)
     for name, value in headers.items():
