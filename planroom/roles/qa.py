@@ -87,7 +87,7 @@ def _in_three_parts(turn: TurnContext) -> dict[str, str]:
         Subject(key, reply, getattr(known[key], "answer", text.removeprefix(f"{key} ")))
         for key, text in _untested(turn.plan).items()
     ]
-    said = turn.each("scenarios", subjects, prompt, _SCENARIO_TOKENS, turn.profile.requirements_a_call)
+    said = turn.each("scenarios", subjects, prompt, _SCENARIO_TOKENS, turn.profile.questions_a_call)
     return {
         key: f"Given {each.given.rstrip('.')}, when {each.when.rstrip('.')}, then {each.then.rstrip('.')}."
         for key, each in said.items()
