@@ -131,7 +131,10 @@ class Runner:
             self._go_back(state, attempts.best_turn)
             note = f" Its best version, from turn {attempts.best_turn}, is kept."
         state.current, state.attempts = state.current + 1, Attempts()
-        return [Paragraph([strong(job.id), f" is {state.status_of(job)}.{note}"])]
+        faults = state.verdict.of([*job.tests, *job.judged_by])
+        is_waiting = state.job and faults and all(each.is_unbuilt for each in faults) and not attempts.faults
+        said = "has tests that wait for a later stub" if is_waiting else f"is {state.status_of(job)}"
+        return [Paragraph([strong(job.id), f" {said}.{note}"])]
 
 
 def _compare_versions(state: State, job: Job, fault: Fault) -> None:

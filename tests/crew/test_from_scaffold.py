@@ -154,6 +154,14 @@ def test_stubs_that_share_a_test_are_written_together_and_a_slip_goes_back(serve
     assert "- `push` in `room_desk/logic/push.py`\n- `size` in" in report_of(result)
 
 
+def test_a_task_whose_test_needs_a_later_stub_is_not_called_failing(build):
+    spec = "def up(n: int) -> int: ...\ndef down(n: int) -> int: ...\n"
+    spec += "def test_both():\n    assert up(n=1) == 2\n    assert down(n=2) == 1\n"
+    result = build(Plan.of_spec(spec), "def up(n):\n    return n + 1", "def down(n):\n    return n - 1")
+    transcript = Path(result.json["run"], "transcript.md").read_text()
+    assert (result.code, "wait for a later stub" in transcript, "is failing" in transcript) == (0, True, False)
+
+
 def test_what_no_test_shows_is_written_but_is_no_success(build):
     spec = (
         f'{converter_plan().spec}\ndef to_feet(miles: int) -> int: ...\ndef test_far():\n    """A light year fits."""\n'

@@ -119,6 +119,11 @@ def test_the_spec_may_say_where_the_data_is(tmp_path):
     assert (app.folder / ".env.example").read_text().count("DATABASE_URL=") == 1
 
 
+def test_a_stub_gets_a_decimal_as_it_was_written():
+    app = App().write(Plan.of_spec('@command("")\ndef show(amount: Decimal) -> str: ...'), show="return str(amount)")
+    assert outcome(app.run(app.package, "1e2")) == "1E+2\n"
+
+
 def test_a_command_with_no_name_is_the_program():
     app = App().write(Plan.of_spec(WORDTOP), top="return word.upper() * times if loud else word * times")
     assert outcome(app.run("wordtop", "cleaned", "--loud")) == "CLEANEDCLEANED\n"

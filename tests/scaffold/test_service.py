@@ -164,7 +164,8 @@ def test_money_is_exact(client, ann):
     for price in (1e308, "1e308", True, "NaN", "-0.01", [1]):
         assert refusal(client.post("/bookings", json=booking | {"price": price}, headers=ann)) == (422, "invalid")
     made(client, "/bookings", ann, **booking, price="12345678901234567.89")
-    assert client.get("/bookings", headers=ann).json()[0]["price"] == "12345678901234567.89"
+    made(client, "/bookings", ann, **booking | hours(11, 12), price="1e2")
+    assert [each["price"] for each in client.get("/bookings", headers=ann).json()] == ["100", "12345678901234567.89"]
 
 
 def test_a_patch_does_what_it_says_or_is_refused(client, ann):

@@ -52,7 +52,7 @@ def _modest(number: Decimal, info: ValidationInfo) -> Decimal:
     exponent = int(number.as_tuple().exponent)
     if info.context != limits.TRUSTED and (number.copy_abs() >= _LARGEST_DECIMAL or abs(exponent) > _MOST_PLACES):
         raise ValueError(f"must have at most 20 digits before the point, and {_MOST_PLACES} after it")
-    return Decimal(f"{number:f}") if exponent > 0 else number
+    return number
 
 
 def _no_timestamp(value: Any) -> Any:
