@@ -139,10 +139,11 @@ class Play:
             value, exchange = self._result(call, request, answer, error)
             results += [] if error else [value]
             exchanges.append(exchange)
-        if not results and len(answers) > 1:
-            self.met_a_conflict = any("conflict" in (answer.refusals or ["conflict"]) for answer in answers)
-            if all(set(answer.refusals) & set(call.unless) for call, answer in zip(step.calls, answers, strict=True)):
-                raise Failure(exchanges[0], "that one succeeds", answers[0].shown, is_excused=True)
+        if not results and (answers[1:] or self._case.origin):
+            self.met_a_conflict |= any("conflict" in (answer.refusals or ["conflict"]) for answer in answers)
+        excuses = (set(answer.refusals) & set(call.unless) for call, answer in zip(step.calls, answers, strict=True))
+        if not results and answers[1:] and all(excuses):
+            raise Failure(exchanges[0], "that one succeeds", answers[0].shown, is_excused=True)
         source = replace(exchanges[0], call=shown_step(self._contract, step)) if exchanges[1:] else exchanges[0]
         self.outcomes.save(step.save, Outcome(results, results, source))
 

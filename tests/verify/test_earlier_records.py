@@ -122,3 +122,21 @@ def test_a_standard_scenario_never_tries_the_same_account_twice(verify):
     for _ in range(2):
         verify(PRIVATE_NOTES, lambda request: tried.append(request.body) or service(request), "-k", "unknown_account")
     assert len({body["email"] for body in tried}) == 2
+
+
+def test_an_attempt_that_meets_an_earlier_record_is_played_again(verify):
+    spec = '''
+class Trip(Table):
+    """Conflict: it is too far."""
+    car: str
+    km: int
+    unique("car", "km")
+standard(Trip, "create")
+def test_it():
+    with raises(Conflict):
+        create_trip(car="van", km=0)
+'''
+    log = Log(is_taken=lambda body, other: (body["car"], body["km"]) == (other["car"], other["km"]))
+    assert verify(spec, log, "-k", "past_its_rule").code == 0
+    log.rows[:] = log.rows[1:2]  # the one that the attempt makes
+    assert (verify(spec, log, "-k", "past_its_rule").code, len(log.rows) > 3) == (0, True)

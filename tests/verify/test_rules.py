@@ -126,3 +126,66 @@ def test_a_rule_that_no_number_lifts_may_count_across_records(planroom):
 
     with serving(OneAtATime("")) as url:
         assert planroom("verify", write_spec(FERRIES), "--url", url, "-k", "counts_only_its_own").code == 0
+
+
+LOCKERS = '''
+class Locker(Table):
+    pass
+class Parcel(Table):
+    """Conflict: its locker has two parcels already."""
+    locker: Locker = Field(on_update=False)
+    label: str | None = None
+    unique("locker", "label")
+standard(Locker, "create")
+standard(Parcel, "create update delete")
+def test_it():
+    locker = create_locker()
+    first = create_parcel(locker_id=locker.id, label="a")
+    second = create_parcel(locker_id=locker.id, label="b")
+    with raises(Conflict):
+        create_parcel(locker_id=locker.id, label="c")
+    with raises(Conflict):
+        update_parcel(parcel_id=second.id, label="z")
+    delete_parcel(parcel_id=first.id)
+    create_parcel(locker_id=locker.id, label="c")
+'''
+
+
+class Lockers:
+    def __init__(self, fault):
+        self.fault, self.ids, self.parcels, self.has_deleted = fault, itertools.count(1), {}, False
+
+    def __call__(self, request):
+        key = int(request.path.rpartition("/")[2]) if request.method != "POST" else next(self.ids)
+        if request.path == "/lockers":
+            return 201, {"id": key}
+        if request.method == "DELETE":
+            self.has_deleted = bool(self.parcels.pop(key, None))
+            return 204, None
+        parcel = self.parcels.get(key, {"id": key, "label": None}) | request.body
+        near = [each for each in self.parcels.values() if each["locker_id"] == parcel["locker_id"]]
+        need(len(near) < 2 or (self.has_deleted and self.fault == "no limit after a delete"), "conflict")
+        rivals = self.parcels.values() if self.fault == "unique in all lockers" else near
+        labels = [each["label"] for each in rivals if each["id"] != key or self.fault == "a clash with itself"]
+        need(parcel["label"] not in labels or (not parcel["label"] and self.fault != "nulls clash"), "conflict")
+        self.parcels[key] = parcel
+        return 201 if request.method == "POST" else 200, parcel
+
+
+@pytest.mark.parametrize(
+    ("fault", "scenario"),
+    [
+        ("no limit after a delete", "is_refused_again"),
+        ("unique in all lockers", "past_its_rule_with_another_locker_id"),
+        ("nulls clash", "past_its_rule_with_no_label"),
+        ("a clash with itself", "past_its_rule_to_the_same_label"),
+    ],
+)
+def test_a_rule_holds_again_and_excuses_no_other_conflict(verify, fault, scenario):
+    results = [verify(LOCKERS, Lockers(each), "-k", scenario).json for each in ("", fault)]
+    assert [(each["passed"], each["failed"]) for each in results] == [(1, 0), (0, 1)]
+
+
+def test_a_rule_whose_test_repeats_a_text_may_be_about_that_text(verify):
+    spec = LOCKERS.replace('label="c"', 'label="a"').replace('label="z"', 'label="a"')
+    assert verify(spec, Lockers(""), "-k", "past_its_rule").json["scenarios"] == []

@@ -11,6 +11,7 @@ from planroom.spec.standard_cases.kinds import (
     constraints,
     deleting,
     events,
+    excuses,
     inputs,
     lists,
     ordering,
@@ -22,7 +23,7 @@ from planroom.spec.standard_cases.script import Script
 from planroom.spec.standard_cases.sources import CALLABLE, Sources
 
 STANDARD = "ST-"
-_KINDS = (accounts, records, deleting, lists, ordering, events, inputs, constraints, rules, afterwards, access)
+_KINDS = (accounts, records, deleting, lists, ordering, events, inputs, constraints, excuses, rules, afterwards, access)
 
 
 def standard_cases(contract: Contract) -> list[Case]:

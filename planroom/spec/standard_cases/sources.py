@@ -118,18 +118,18 @@ class Sources:
             if step.test == "==" and name in made and self._was_otherwise(made, made[name], field, step.right):
                 self.changes[made[name].call].add("updated")
             elif operation and operation.effect == "read" and step.error == "not_found":
-                if self._subject_name(step) and self._subject_name(step) == self._subject_name(last_write):
+                if self.subject_name(step) and self.subject_name(step) == self.subject_name(last_write):
                     self.changes[last_write.call].add("deleted")
             elif operation and step.do == "call" and not step.error and operation.changes_data:
                 made[step.save] = last_write = step
 
-    def _subject_name(self, step: Step) -> str:
+    def subject_name(self, step: Step) -> str:
         operation = self.contract.operation(step.call)
         key = operation.subject() if operation else None
         return parts_of(path)[0] if key and (path := referred(step.arguments.get(key.name))) else ""
 
     def _was_otherwise(self, made: dict[str, Step], change: Step, field: str, value: JsonValue) -> bool:
-        making = made.get(self._subject_name(change) or "?")
+        making = made.get(self.subject_name(change) or "?")
         operation, maker = self.contract.operation(change.call), making and self.contract.operation(making.call)
         table = self.contract.record(operation.returns) if operation and operation.status != _CREATED else None
         column = table.column(field) if table and maker and maker.entity == table.id else None

@@ -28,7 +28,7 @@ RIVALS = 4  # calls in a race
 _MOST_EXAMPLES, _MOST_PAIRS = 4, 100
 
 
-def _first_holder(script: Script, operation: Endpoint, group: list[str]) -> Call:
+def first_holder(script: Script, operation: Endpoint, group: list[str]) -> Call:
     call = script.prepare(operation, must_succeed=True)
     row = script.foreseen(call).row
     call = call if row.keys() >= set(group) else in_full(script, call)
@@ -49,7 +49,7 @@ def _rival(script: Script, first: Record, group: list[str]) -> Call:
 
 
 def _taken(group: list[str], script: Script, operation: Endpoint) -> str:
-    first = script.make(_first_holder(script, operation, group))
+    first = script.make(first_holder(script, operation, group))
     calls = [_rival(script, first, group)]
     owner = first.table.owner_column()
     if owner and owner.name not in group and calls[0].actor and operation.effect == "create":
@@ -68,7 +68,7 @@ def _taken(group: list[str], script: Script, operation: Endpoint) -> str:
 
 
 def _partly_taken(group: list[str], script: Script, operation: Endpoint) -> str:
-    first = script.make(_first_holder(script, operation, group))
+    first = script.make(first_holder(script, operation, group))
     assert first.call
     for name in group:
         call, parameter = first.call, operation.input(name)
@@ -94,7 +94,7 @@ def _left_empty(empty: str, script: Script, operation: Endpoint) -> str:
 
 
 def _raced(group: list[str], script: Script, operation: Endpoint) -> str:
-    call = _first_holder(script, operation, group)
+    call = first_holder(script, operation, group)
     script.claim(length(script.together([call] * RIVALS, "won")), "==", 1)
     return f"Of several calls at once, only one takes the same {', '.join(group)}"
 
@@ -103,7 +103,7 @@ def _taken_by_update(group: list[str], script: Script, operation: Endpoint) -> s
     """Each column of the group is tried alone, against the stored values of the others."""
     table = script.table_of(operation)
     maker, names = script.sources.makers.get(table.id), [name for name in group if operation.input(name)]
-    first = script.make(_first_holder(script, maker, group)) if maker else script.record(table)
+    first = script.make(first_holder(script, maker, group)) if maker else script.record(table)
     tries = []
     for parameter in (each for each in operation.inputs if each.name in names and each.place != "path"):
         column = table.column(parameter.name)
@@ -129,7 +129,7 @@ def _partly_taken_by_update(group: list[str], script: Script, operation: Endpoin
     maker = script.sources.makers.get(operation.entity)
     if not maker or maker.effect != "create":
         raise CannotTell
-    call = _first_holder(script, maker, group)
+    call = first_holder(script, maker, group)
     first, inputs = script.make(call), [each for each in maker.inputs if each.name in group]
     for name in (each.name for each in operation.inputs if each.name in group and each.place != "path"):
         with suppress(CannotTell):

@@ -55,6 +55,23 @@ def _raced(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
     return f"Of the rival calls in {excerpt.case.name}, made at once, only one succeeds"
 
 
+def _holds_again(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
+    """The test lifts a refusal by ending an earlier call's record. Repeating that call must bring the refusal back."""
+    *before, refused = excerpt.steps
+    after = [step for step in excerpt.case.steps[excerpt.place + 1 :] if _is_write(script.contract, step)]
+    if [step.call == refused.call for step in after] != [False, True]:
+        raise CannotTell
+    ending, ended = after[0], script.sources.subject_name(after[0])
+    first = next((step for step in before if ended and (step.save, step.call) == (ended, refused.call)), None)
+    if not first or ended in names_used(refused) or not names_used(ending) <= {"", *(step.save for step in before)}:
+        raise CannotTell
+    loan = script.loan()
+    loan.take([*before, ending])
+    again = script.together([loan.call(first)], "again")
+    script.claim([length(again), length(script.together([loan.call(refused)], "rival"))], "!=", [1, 1])
+    return f"The refusal in {excerpt.case.name} holds again after {ending.call}"
+
+
 def _with_ample_numbers(script: Script, step: Step, steps: Sequence[Step]) -> Step:
     """If it makes the one record of its table, and later steps name that, its numbers are raised."""
     create = script.contract.operation(step.call)
@@ -191,6 +208,7 @@ def _from_its_refusals(sources: Sources, operation: Endpoint) -> Kinds:
         if error in sources.rules(operation) | {"conflict"}:
             yield "refused_changes_nothing", partial(_changes_nothing, excerpt)
             yield from [("in_a_race", partial(_raced, excerpt))] * (operation.via != "function")
+            yield "is_refused_again", partial(_holds_again, excerpt)
         if error in sources.rules(operation) - {"forbidden"} and not has_dates:
             yield "counts_only_its_own", partial(_limits_its_own, excerpt)
 
