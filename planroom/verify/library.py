@@ -27,6 +27,7 @@ from planroom.verify.wire import from_wire, to_wire
 _HOST = Path(__file__).with_name("host") / "__main__.py"
 _OBJECT = "$object"
 _PRELUDE = "import asyncio, datetime; from decimal import *; from pathlib import *; from uuid import UUID"
+_UNWRITTEN = "NotImplementedError"
 
 
 def _tree(kind: Type) -> list[Any]:
@@ -132,7 +133,8 @@ class _Session:
         raised, shown = said["raised"], said["shown"]
         codes = [kind.code for kind in self._contract.refusals if kind.name in raised]
         codes += ["invalid"] if "ValueError" in raised and not said["has_invalid"] else []
-        if "NotImplementedError" in raised and not codes:
+        is_declared = any(kind.name == _UNWRITTEN for kind in self._contract.refusals)
+        if _UNWRITTEN in raised and not is_declared:  # it is a RuntimeError too, which the spec may declare
             return Answer("missing", shown)
         return Answer("refused", shown, refusals=tuple(codes)) if codes else Answer("broken", shown)
 

@@ -14,6 +14,7 @@ from planroom.spec.references import reference, references_in
 from planroom.spec.standard_cases.rows import credentials, registration
 from planroom.spec.standard_cases.samples import is_valid
 from planroom.spec.standard_cases.sources import names_used
+from planroom.spec.step_checks import REFUSED_EXIT
 from planroom.spec.types import ANY, type_of
 from planroom.verify.belongings import Belongings, Made, counts_something, since
 from planroom.verify.calling import Caller, Exchange, Failure, is_about
@@ -168,7 +169,8 @@ class Play:
         exchange = Exchange(step.call, shown_step(self._contract, step), "", answer)
         if answer.kind != "ok":
             raise Failure(exchange, "that it ends with an exit code that the spec declares", answer.shown)
-        self.caller.worked.add(step.call)
+        if answer.value["code"] != REFUSED_EXIT:  # an argument may be refused before any stub is reached
+            self.caller.worked.add(step.call)
         self._belongings.has_unknown_effects = True
         self.outcomes.save(step.save, Outcome(answer.value, answer.value, exchange))
 

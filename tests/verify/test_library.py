@@ -109,3 +109,12 @@ def test_a_wrong_library_is_caught(verify, old, new, statuses):
 def test_a_failures_shell_line_repeats_it(verify):
     line = verify("self.size - self.used", "self.size").json["scenarios"][0]["repeat"]
     assert subprocess.run(["sh", "-c", line], capture_output=True, text=True).stdout.split() == ["chatter", "2"]
+
+
+@pytest.mark.parametrize(("declared", "status"), [("RuntimeError", "not built"), ("NotImplementedError", "passing")])
+def test_a_stub_is_no_refusal_unless_the_spec_names_its_very_error(planroom, declared, status):
+    Path("src/lid").mkdir(parents=True)
+    Path("src/lid/__init__.py").write_text("def shut(): raise NotImplementedError")
+    spec = f'"""Lid"""\ndef shut() -> None:\n    """{declared}: it is stuck."""\n'
+    write_spec(spec + f"def test_stuck():\n    with raises({declared}):\n        shut()\n")
+    assert [each["status"] for each in planroom("verify", "--json", *WRITTEN).json["scenarios"]] == [status]

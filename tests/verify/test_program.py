@@ -270,3 +270,10 @@ def test_it():
 def test_a_command_takes_no_option_for_a_field_that_it_fills(verify, given, code):
     spec = 'class Pen(Table): ...\nstandard(Pen, "create", via="command")\n'
     assert verify(f"print(json.dumps({{'id': {given}}}))", spec, ["-k", "forged_id"]).code == code
+
+
+def test_a_refused_argument_does_not_show_that_a_command_is_built(verify):
+    spec = CONVERTER + '\ndef test_words():\n    done = run("to-km --miles far")\n    assert done.code == 2\n'
+    program = """if '--help' in sys.argv: print('to-km'); sys.exit()
+print('no number' if 'far' in sys.argv else json.dumps({'error': 'not_built'}), file=sys.stderr); sys.exit(2)"""
+    assert facts(verify(program, spec), "status") == [("not built",), ("passing",)]

@@ -331,3 +331,12 @@ standard(Seat, "create update")
         "changed = update_seat(seat_id=seat2.id, row=1)",
     ]
     assert found["create_seat_with_no_place_twice"] == "seat = create_seat(row=1)\nseat2 = create_seat(row=1)"
+
+
+@pytest.mark.parametrize(("kept", "is_sent"), [(" A ", True), ("A", False)])
+def test_a_table_that_trims_its_texts_is_not_asked_to_keep_their_spaces(kept, is_sent):
+    spec = 'class Note(Table):\n    """How its title is kept."""\n    title: str\nstandard(Note, "create read")\n'
+    spec += f'def test_title():\n    note = create_note(title=" A ")\n    assert note.title == "{kept}"\n'
+    steps = (step for case in standard_cases(compile_spec(spec).contract) for step in case.flat_steps())
+    titles = {step.arguments.get("title") for step in steps if step.call == "create_note" and not step.error}
+    assert (" O'B  é " in titles, "" in titles, any("Zoë" in str(each) for each in titles)) == (is_sent, is_sent, True)
