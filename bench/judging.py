@@ -25,9 +25,7 @@ SIDE is {"settled": [true or false for each hard question, in order], "faults": 
 - Prefer the plan that you would rather build from.
 """
 # Lines that would tell the judge which side is Planroom's, or what it thought of its own plan.
-_TELLTALE = re.compile(
-    r"(?ms)^## Review\b.*?(?=^## |\Z)|^[^\n]*(?:Planroom|\b[Aa]pproved\b|[Nn]eeds attention)[^\n]*\n"
-)
+_TELLTALE = re.compile(r"(?ms)^## Review\b.*?(?=^## |\Z)|^(?:\*\*Status: |Planroom derives )[^\n]*\n")
 
 
 def our_side(key: str) -> str:
