@@ -47,7 +47,8 @@ def listed(plan: Plan) -> list[Block]:
     )
     steps = [Code("\n\n\n".join(texts[case.declaration] for case in in_calls), "python")]
     in_words = [case for case in plan.contract.tests if not case.steps]
-    return [*([names, Folded("Their steps are in spec.py.", steps)] if in_calls else []), *written(plan, in_words)]
+    named: list[Block] = [names, Folded("Their steps are in spec.py.", steps)] if in_calls else []
+    return named + written(plan, in_words)
 
 
 def standard(plan: Plan) -> list[Block]:

@@ -64,8 +64,8 @@ def _one_for_each_feature(turn: TurnContext, waiting: Sequence[Requirement]) -> 
         features.setdefault(operations or each.id, []).append(each)
     served = {own[0].id: [each.id for each in own] for own in features.values()}
     answer, subjects = _task_form(_MOST_FILES_OF_A_FEATURE), []
-    for operations, own in features.items():
-        names = f" ({', '.join(operations)})" if isinstance(operations, tuple) else ""
+    for shared, own in features.items():
+        names = f" ({', '.join(shared)})" if isinstance(shared, tuple) else ""
         subjects.append(Subject(own[0].id, answer, " ".join(each.text for each in own) + names))
     stack = f"It is written in {', with '.join([plan.language, *(each.name for each in plan.stack)])}."
 

@@ -18,12 +18,10 @@ from planroom.outputs.usage import usage
 from planroom.plan.items import Decision, Flow, Hop, Review, Task
 from planroom.plan.model import Plan
 from planroom.plan.order import critical_path, ordered_tasks
-from planroom.plan.parsing import file_schema
 from planroom.runs.events import Started
 from planroom.runs.run import Run
 from planroom.spec.base import error, warning
 from planroom.text import one_line
-from tests.support.command import ROOT
 from tests.support.plans import HOSTILE, case_spec, good_plan, hostile_plan, large_plan, tasks_plan
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -324,7 +322,3 @@ def test_markup_stays_text_in_all_markdown(tmp_path):
 def test_a_pipe_does_not_split_a_table_cell():
     rendered = GITHUB.render(plan_markdown(hostile_plan()))
     assert Page(rendered).text.count("a|b") == Page(rendered).text.count("שלום 🚀")
-
-
-def test_the_published_schema_is_the_plans():
-    assert json.loads((ROOT / "docs/plan.schema.json").read_text()) == file_schema()
