@@ -16,7 +16,6 @@ from planroom.outputs.document import (
     strong,
     table,
 )
-from planroom.outputs.markdown import to_markdown
 from planroom.plan.items import Decision, Detail
 from planroom.plan.model import Plan
 
@@ -87,8 +86,3 @@ def design_blocks(plan: Plan) -> list[Block]:
     """The whole design, in words alone."""
     parts = approach, tech_stack, architecture, data_flow, decisions, details, deployment
     return [block for part in parts for block in part(plan)]
-
-
-def design_markdown(plan: Plan) -> str:
-    blocks = design_blocks(plan)
-    return to_markdown(blocks) if blocks else ""
