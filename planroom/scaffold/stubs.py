@@ -12,9 +12,9 @@ from planroom.plan.names import identifier
 from planroom.plan.order import ordered_tasks
 from planroom.scaffold.python import Names
 from planroom.scaffold.schedules import schedule_of
-from planroom.spec.checks.records import prepared_tables
 from planroom.spec.contract import Case, Contract, Endpoint, Entity, Refusal, Step
 from planroom.spec.names import snake
+from planroom.spec.preparing import prepared_tables
 
 LOGIC, TESTS = "logic", "tests/generated"
 _BY_GUARDS = ("unauthenticated", "forbidden", "not_found")

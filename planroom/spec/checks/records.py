@@ -9,8 +9,9 @@ from pydantic import JsonValue
 from planroom.spec import schema
 from planroom.spec.access import by_record, readers, roles_of
 from planroom.spec.base import Finding, error, warning
-from planroom.spec.contract import USERS, Case, Contract, Endpoint, Entity, Step, Value
+from planroom.spec.contract import USERS, Contract, Endpoint, Entity, Step, Value
 from planroom.spec.linking import named_tables, returned_table
+from planroom.spec.preparing import changed_texts, prepared_tables, standard_call
 from planroom.spec.references import referred
 from planroom.spec.refusals import is_creating
 from planroom.spec.types import FILE, NOTHING, ONLY_IN_A_LIBRARY, REDIRECT, SELF, Type, type_of, type_text
@@ -247,51 +248,18 @@ def _is_refused_for_no_reason(contract: Contract, step: Step, operation: Endpoin
     return all(_surely_fits(contract, value, field) for value, field in fields)
 
 
-def _standard_call(contract: Contract, step: Step) -> tuple[Endpoint, Entity] | None:
-    operation = contract.operation(step.call)
-    table = contract.entity(operation.entity) if operation else None
-    return (operation, table) if operation and table and operation.effect in ("create", "update", "list") else None
-
-
-def _changed_texts(contract: Contract, case: Case) -> Iterator[tuple[Step, Step, str]]:
-    """Each assert that expects another text than a standard operation was given, with that call and that text."""
-    calls: dict[str, Step] = {}
-    for step in case.steps:
-        calls[step.save] = step
-        saved, _, name = (referred(step.left) or "").partition(".")
-        call = calls.get(saved) if step.test == "==" and isinstance(step.right, str) else None
-        standard = _standard_call(contract, call) if call else None
-        column = standard[1].column(name) if standard else None
-        given = call.arguments.get(name) if call and column and column.type == "str" else None
-        if call and isinstance(given, str) and given != step.right:
-            yield step, call, given
-
-
-def prepared_tables(contract: Contract) -> set[str]:
-    """The IDs of those whose docstring changes a text before it is saved, as a test shows.
-
-    Only its spacing is free to change, since the standard scenarios expect all else back as it was given.
-    """
-    found = set()
-    for step, call, given in (each for case in contract.tests for each in _changed_texts(contract, case)):
-        standard = _standard_call(contract, call)
-        if standard and standard[1].summary and given.split() == str(step.right).split():
-            found.add(standard[1].id)
-    return found
-
-
 def fields_hold_what_tests_expect(contract: Contract) -> Iterator[Finding]:
     """Nobody writes a standard operation's code, so a test that expects more of one could never pass."""
     prepared = prepared_tables(contract)
     fix = "Expect that. Or declare an operation of your own in its place, with the rule in its docstring."
     for case in contract.tests:
-        for step, call, given in _changed_texts(contract, case):
-            standard = _standard_call(contract, call)
+        for step, call, given in changed_texts(contract, case):
+            standard = standard_call(contract, call)
             if standard and (standard[1].id not in prepared or given.split() != str(step.right).split()):
                 message = f"{call.call} is a standard operation, which keeps a text as it was given."
                 yield error("contradiction", case.id, message, fix, step.line)
         for step in case.steps:
-            standard = _standard_call(contract, step)
+            standard = standard_call(contract, step)
             may_refuse = standard and standard[1].id in prepared and standard[0].effect != "list"
             if standard and not may_refuse and _is_refused_for_no_reason(contract, step, *standard):
                 message = f"{step.call} is a standard operation, which takes these values, as no limit forbids them."

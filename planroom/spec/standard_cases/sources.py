@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from planroom.spec.contract import Case, Contract, Endpoint, Step
+from planroom.spec.preparing import prepared_tables
 from planroom.spec.references import parts_of, references_in, referred
 from planroom.spec.refusals import IMPLIED, is_creating
 from planroom.spec.values import field_type, has_type, is_allowed
@@ -60,6 +61,7 @@ class Sources:
         self.refusals: defaultdict[str, list[Excerpt]] = defaultdict(list)  # by operation
         self.makers: dict[str | None, Endpoint] = {}  # by table
         self.changes: defaultdict[str, set[str]] = defaultdict(set)  # by operation, what it does to its own record
+        self.prepared = prepared_tables(contract)
         self._with_unsaid_rules: set[str] = set()
         for case in contract.tests:
             self._note_excerpts(case)

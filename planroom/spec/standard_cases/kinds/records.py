@@ -5,7 +5,6 @@ from functools import partial
 
 from pydantic import JsonValue
 
-from planroom.spec.checks.records import prepared_tables
 from planroom.spec.contract import Column, Endpoint, Parameter
 from planroom.spec.references import referred
 from planroom.spec.standard_cases.edges import allowed_values, distinct
@@ -48,7 +47,7 @@ def _create_in_full(script: Script, operation: Endpoint) -> str:
 def _values_of(script: Script, operation: Endpoint, parameter: Parameter) -> list[JsonValue]:
     """In a form, an empty text may pass for one that was left out. A table that tidies its texts may refuse a blank."""
     values = [each for each in allowed_values(script.contract, parameter) if each != "" or not _is_a_form(operation)]
-    if operation.entity not in prepared_tables(script.contract):
+    if operation.entity not in script.sources.prepared:
         return values
     return [each for each in values if not isinstance(each, str) or (each and each == " ".join(each.split()))]
 
