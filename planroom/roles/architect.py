@@ -8,14 +8,16 @@ from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, form, some
 from planroom.llm.replies import Unusable, read_yes_or_no
 from planroom.llm.speaker import OPTIONAL
-from planroom.notes.library import Note, is_known_package
+from planroom.notes.library import Note
 from planroom.plan.checks.coverage import chosen_technologies, unwritten
-from planroom.plan.items import Component, Deployment, Detail, Flow, Hop, Technology
+from planroom.plan.items import Deployment, Detail, Flow, Hop, Technology
 from planroom.plan.model import Interface, Plan
 from planroom.plan.order import traces
 from planroom.plan.technologies import LANGUAGES, named_in, names
-from planroom.roles import deciding, specifying
+from planroom.roles import deciding, repair, specifying
 from planroom.roles.context import Subject, TurnContext
+from planroom.roles.parts import add_part, add_technology, is_known, part_form, technology_form
+from planroom.roles.supplying import supply
 from planroom.roles.views import Upto
 
 KINDS: dict[str, Interface] = {
@@ -26,8 +28,7 @@ KINDS: dict[str, Interface] = {
     "bot or background job": "job",
     "hardware device": "device",
 }
-_PLACES = ["the server", "the user's computer", "the browser", "the phone"]
-_MOST_HOPS, _MOST_NAMED = 8, 6
+_MOST_HOPS, _WEAKNESS_TOKENS = 8, 150
 _LINE_TOKENS, _PART_TOKENS, _DEPLOYMENT_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 40, 90, 110, 300, 250
 
 
@@ -68,6 +69,7 @@ def _design(turn: TurnContext) -> None:
         return
     if is_large:
         decide(has_own=any(settled))
+        turn.tried(lambda: _challenge(turn))
     turn.tried(lambda: _workings(turn))
     turn.show_early(plan)
 
@@ -104,34 +106,6 @@ def _packages(plan: Plan, notes: Sequence[Note]) -> dict[str, list[str]]:
     return {note.when or "it is ours": own for note in notes if (own := note.packages.get(language))}
 
 
-def technology_form() -> Type:
-    return form("Technology", name=Text, job=Text)
-
-
-def _is_known(turn: TurnContext, name: str) -> bool:
-    return is_known_package(name, turn.notes) or names(" ".join([turn.plan.idea, *turn.plan.requests]), name)
-
-
-def add_technology(turn: TurnContext, said: Any) -> None:
-    turn.plan.add(Technology, name=said.name, reason=said.job, verified=_is_known(turn, said.name))
-
-
-def part_form(turn: TurnContext) -> Type:
-    is_free = turn.profile.reads_the_notation or turn.plan.interface == "device"
-    place = Text if is_free else choice(_PLACES)  # or a small model gives each part a server of its own
-    fields: dict[str, Type] = {"name": Text, "runs_on": place, "job": Text}
-    fields["talks_to"] = (some(Text, 0, _MOST_NAMED), [])
-    if turn.profile.reads_the_notation:
-        fields["serves"] = some(deciding.served(turn.plan), 0, len(turn.plan.requirements))
-    return form("Part", **fields)
-
-
-def add_part(turn: TurnContext, said: Any) -> None:
-    fields = {"runs_on": said.runs_on, "responsibility": said.job, "talks_to": said.talks_to}
-    served = list(dict.fromkeys(getattr(said, "serves", ())))
-    turn.plan.add(Component, name=said.name, requirements=served, **fields)
-
-
 def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
     plan, most = turn.plan, turn.profile.technologies
     is_redesign = bool(turn.baseline and turn.baseline.components)  # the kind is then the user's word
@@ -145,7 +119,7 @@ def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
 
     def known(said: Any) -> Any:
         """A small model garbles names. One that it gives twice stands, marked as unverified."""
-        unknown = [each.name for each in said.stack if not _is_known(turn, each.name)]
+        unknown = [each.name for each in said.stack if not is_known(turn, each.name)]
         if unknown and not sent_back and not turn.profile.reads_the_notation:
             sent_back.extend(unknown)
             raise Unusable(f"{unknown[0]} is not the exact name of a well-known package")
@@ -170,6 +144,17 @@ def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
     turn.plan.approach = said.approach
     for part in said.parts:
         add_part(turn, part)
+
+
+def _challenge(turn: TurnContext) -> None:
+    """The Reviewer finds what is wrong, but not what is weak. This comes while nothing yet rests on the design."""
+    before, most = turn.plan.model_copy(deep=True), turn.profile.faults
+    reply = form("Weaknesses", weaknesses=some(form("Weakness", story=Text, remedy=Text), 0, most))
+    prompt = turn.about_plan("architect/challenge", Upto.PARTS)
+    said = turn.form("weaknesses", prompt, reply, _WEAKNESS_TOKENS * most, needs_thought=True, **OPTIONAL)
+    if said.weaknesses:
+        supply(turn, None, "\n".join(f"- {each.story} {each.remedy}" for each in said.weaknesses), of_the_design=True)
+        repair.follow(turn, before)
 
 
 def _add_chosen_technologies(plan: Plan) -> None:

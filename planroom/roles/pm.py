@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt, estimate
-from planroom.llm.forms import Text, Type, choice, either, form, some
+from planroom.llm.forms import Text, choice, either, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks.coverage import wanted_asks
-from planroom.plan.items import Ask, Requirement, Suggestion
+from planroom.plan.items import Ask, Requirement
 from planroom.plan.model import Plan
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.views import Upto
@@ -122,14 +122,9 @@ def _summarise_again(turn: TurnContext) -> None:
 
 
 def _outline(turn: TurnContext) -> None:
-    plan, profile = turn.plan, turn.profile
-    extras: dict[str, Type] = {
-        name: (some(Text, 0, getattr(profile, name)), []) for name in ("questions", "suggestions")
-    }
-    reply_tokens = _SUMMARY_TOKENS + _NOTE_TOKENS * (profile.questions + profile.suggestions)
+    plan, most = turn.plan, turn.profile.questions
+    reply_type = form("Outline", name=Text, summary=Text, questions=(some(Text, 0, most), []))
     prompt = turn.about_plan("pm/outline", Upto.REQUIREMENTS)
-    outline = turn.form("outline", prompt, form("Outline", name=Text, summary=Text, **extras), reply_tokens)
+    outline = turn.form("outline", prompt, reply_type, _SUMMARY_TOKENS + _NOTE_TOKENS * most)
     plan.title, plan.summary = outline.name, outline.summary
     plan.open_questions += dict.fromkeys(outline.questions)
-    for text in dict.fromkeys(outline.suggestions):
-        plan.add(Suggestion, text=text)

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from planroom.llm import briefing
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import Text, form, some
+from planroom.llm.forms import Text, Type, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks import spec as spec_checks
 from planroom.plan.checks.coverage import work
-from planroom.plan.items import Written
+from planroom.plan.items import Suggestion, Written
 from planroom.plan.model import Plan
 from planroom.plan.names import identifier
 from planroom.plan.order import traces
@@ -110,8 +110,13 @@ def _scenarios(turn: TurnContext) -> None:
 
 
 def _acceptance(turn: TurnContext) -> None:
+    """Suggestions come last, since the design may well build what seemed an extra before it."""
+    plan, most = turn.plan, turn.profile.suggestions
     tools = some(Text, 1, _MOST_TOOLS if turn.profile.reads_the_notation else 1)  # a smaller model fills any list
-    reply_type = form("Done", strategy=Text, tools=tools, done=some(Text, 1, _MOST_CRITERIA))
+    extras: dict[str, Type] = {"suggestions": (some(Text, 0, most), [])} if most else {}
+    reply_type = form("Done", strategy=Text, tools=tools, done=some(Text, 1, _MOST_CRITERIA), **extras)
     prompt = turn.about_plan("qa/acceptance", Upto.TASKS)
-    said = turn.form("acceptance", prompt, reply_type, _LINE_TOKENS * (_MOST_CRITERIA + 3), **OPTIONAL)
-    turn.plan.test_strategy, turn.plan.test_tools, turn.plan.acceptance = said.strategy, said.tools, said.done
+    said = turn.form("acceptance", prompt, reply_type, _LINE_TOKENS * (_MOST_CRITERIA + 3 + most), **OPTIONAL)
+    plan.test_strategy, plan.test_tools, plan.acceptance = said.strategy, said.tools, said.done
+    for text in dict.fromkeys(getattr(said, "suggestions", ())):
+        plan.add(Suggestion, text=text)

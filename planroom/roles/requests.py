@@ -15,9 +15,10 @@ from planroom.plan.checks.coverage import chosen_technologies
 from planroom.plan.items import Ask, Requirement
 from planroom.plan.model import Interface, Plan
 from planroom.plan.technologies import named_in, names
-from planroom.roles import faults, repair
+from planroom.roles import repair
 from planroom.roles.architect import KINDS
 from planroom.roles.context import Subject, TurnContext
+from planroom.roles.supplying import supply
 from planroom.spec.base import Line
 from planroom.text import did_you_mean
 
@@ -191,7 +192,7 @@ def _switch_stack(turn: TurnContext, name: str, note: str) -> None:
     plan = turn.plan
     language = next((known.name for known in named_in(name) if known.category == "language"), plan.language)
     if language == plan.language:
-        turn.tried(lambda: faults.supply(turn, None, note))
+        turn.tried(lambda: supply(turn, None, note))
     else:
         outdated = [each.id for each in plan.requirements if plan.language and names(each.text, plan.language)]
         amend.clear_design(plan, with_operations=False)
@@ -231,7 +232,7 @@ def _change(turn: TurnContext, request: str, edit: Any) -> None:
     elif edit.do == "switch stack":
         _switch_stack(turn, edit.to, note)
     elif edit.do == "change design":
-        turn.tried(lambda: faults.supply(turn, None, note))
+        turn.tried(lambda: supply(turn, None, note))
     elif edit.do == "switch interface" and KINDS[edit.to] != plan.interface:
         _switch_interface(turn, KINDS[edit.to], note)
 

@@ -75,7 +75,7 @@ def _readings(turn: TurnContext) -> list[list[str]]:
     room = turn.caller.capabilities(turn.agent).window * 2 // 3
     if size <= room:
         return [[]]
-    design = [each.id for each in (*plan.components, *plan.flows, *plan.deployment, *plan.details)]
+    design = [each.id for each in (*plan.components, *plan.flows, *plan.deployment, *plan.details, *plan.snippets)]
     ids = [each.id for each in plan.requirements]
     return [design, *(list(group) for group in batches(ids, max(1, len(ids) * room // (2 * size))))]
 
@@ -118,7 +118,7 @@ def _places(plan: Plan) -> list[str]:
     """What the Reviewer is shown."""
     heading = {each.id for each in plan.declarations() if each.kind == "docstring"}
     keys = (key for key in (*plan.by_id(), APPROACH) if key not in heading)
-    return [key for key in keys if not key.startswith(("A-", "SG-", "RK-", "F-", "SN-"))]
+    return [key for key in keys if not key.startswith(("A-", "SG-", "RK-", "F-"))]
 
 
 def _text_at(plan: Plan, key: str) -> str:

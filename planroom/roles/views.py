@@ -73,6 +73,9 @@ def blocks(plan: Plan, upto: Upto, focus: Collection[str] = (), *, in_full: bool
         Upto.DESIGN: [forms("FLOWS", plan.flows), forms("DETAILS", plan.details), forms("DEPLOYMENT", plan.deployment)],
         Upto.SPEC: [forms("SPEC", [each for each in declarations if each.kind != "test"])],
         Upto.TASKS: [[block("TASKS", _shown(plan, plan.tasks, in_full=in_full)), *forms("TASKS", plan.tasks)]],
-        Upto.TESTS: [forms("TESTS", [each for each in declarations if each.kind == "test"])],
+        Upto.TESTS: [
+            forms("TESTS", [each for each in declarations if each.kind == "test"]),
+            forms("CODE FOR THE HARD PARTS", plan.snippets),
+        ],
     }
     return [each for stage, own in found.items() if stage <= upto for each in own]

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -11,11 +12,13 @@ from tests.support.replies import (
     FEATURES,
     FLOWS,
     HARD_QUESTIONS,
+    MENDS,
     OPERATIONS,
     PRACTICE,
     REPAIR,
     REQUIREMENTS,
     STACK,
+    WEAKNESSES,
     declared,
     in_order,
     readings,
@@ -90,6 +93,20 @@ def test_what_the_users_field_demands_is_settled_before_the_stack_and_the_parts(
     large.on(PRACTICE, said(decisions=[{"question": "Is a weight ever corrected?", "answer": "Both are kept."}]))
     assert ["Is a weight ever corrected?", "Both are kept."] in [each.texts() for each in plan_for("Weigh").decisions]
     assert ["Both are kept." in large.asked(step)[0].prompt for step in (STACK, DESIGN, HARD_QUESTIONS)] == [True] * 3
+
+
+def test_a_weak_design_is_mended_before_the_spec_rests_on_it(large, plan_for):
+    large.on(PRACTICE, said(decisions=[{"question": "What if it falls silent?", "answer": "The owner notices."}]))
+    large.on(WEAKNESSES, said(weaknesses=[{"story": "Nobody hears of a dead scale.", "remedy": "Watch from outside."}]))
+    watcher = {"name": "Watcher", "runs_on": "a host", "job": "Raises the alarm."}
+    large.on(MENDS, said(mends=[{"add": "part", "part": watcher}, {"change": "DC-002", "how": "Use the Watcher."}]))
+    large.on(REPAIR, said(item={"question": "What if it falls silent?", "answer": "The Watcher sends a text."}))
+    plan = plan_for("Weigh")
+    assert (plan.by_id()["DC-002"].answer, plan.components[-1].name) == ("The Watcher sends a text.", "Watcher")
+    spec_prompt = large.asked(DATA)[0].prompt
+    assert ("The Watcher sends a text." in spec_prompt, "The owner notices." in spec_prompt) == (True, False)
+    offered = json.dumps(large.asked(MENDS)[0].form)
+    assert ('"requirement"' in offered, '"operation"' in offered) == (False, False)
 
 
 def test_a_device_runs_where_it_is_said_to(any_size, plan_for):

@@ -8,7 +8,7 @@ import pytest
 from planroom.plan.checks import errors
 from tests.support.command import record, speakers
 from tests.support.reading import FENCED, Reading
-from tests.support.replies import EDITS, EXTENT, OUTLINE, REPAIR, edits, in_order, said, tell
+from tests.support.replies import ACCEPTANCE, EDITS, EXTENT, REPAIR, edits, in_order, said, tell
 from tests.support.script import Step
 from tests.support.stubs import fenced
 
@@ -207,7 +207,7 @@ def test_flags_need_no_model_and_leave_no_dangling_link(planned, planroom, env, 
 
 
 def test_what_is_put_off_is_listed_and_can_be_taken_up_again(large, plan_for, planroom):
-    large.on(OUTLINE, said(suggestions=["Export records as CSV"]))
+    large.on(ACCEPTANCE, said(suggestions=["Export records as CSV"]))
     plan_for()
     large.calls.clear()
     planroom("revise", "run", "--later", "FR-003")

@@ -7,7 +7,18 @@ from planroom.cli import invocation
 from planroom.outputs.sections import to_confirm_lines
 from planroom.ui.terminal import Terminal
 from tests.support.command import record, speakers
-from tests.support.replies import DESIGN, MENDS, OUTLINE, QUESTIONS, REQUIREMENTS, TASKS, readings, said, wish
+from tests.support.replies import (
+    ACCEPTANCE,
+    DESIGN,
+    MENDS,
+    OUTLINE,
+    QUESTIONS,
+    REQUIREMENTS,
+    TASKS,
+    readings,
+    said,
+    wish,
+)
 
 BACKGROUND = [{"is": "background"}]
 
@@ -78,7 +89,8 @@ def test_a_copy_of_the_example_is_refused(server, plan_for):
 
 
 def test_a_suggestion_gets_no_task_and_a_question_an_answer_to_confirm(large, plan_for):
-    large.on(OUTLINE, said(questions=["Who pays?"], suggestions=["Export records as CSV"]))
+    large.on(OUTLINE, said(questions=["Who pays?"]))
+    large.on(ACCEPTANCE, said(suggestions=["Export records as CSV"]))
     plan = plan_for()
     assert [(each.id, each.text) for each in plan.suggestions] == [("SG-001", "Export records as CSV")]
     assert not any("CSV" in task.gist() for task in plan.tasks)

@@ -10,6 +10,7 @@ from tests.support.replies import (
     OPERATIONS,
     REPAIR,
     SECOND_LOOK,
+    SNIPPETS,
     in_order,
     rejection,
     said,
@@ -34,6 +35,14 @@ def test_a_fault_names_its_place_and_quotes_it(any_size, plan_for):
     first, second = plan_for().reviews
     assert [(each.item, each.message) for each in first.findings] == [("S-001", '"keeps the RECORDS": It locks.')]
     assert (first.approved, second.approved, len(any_size.asked(SECOND_LOOK))) == (False, True, any_size.billions < 12)
+
+
+def test_code_for_a_hard_part_is_reviewed_too(large, plan_for):
+    large.on(SNIPPETS, "```T002\ndef limit():\n    return 11\n```")
+    large.on(FAULTS, said(faults=[{"item": "SN-001", "quote": "return 11", "problem": "The limit is 10."}]))
+    large.on(Step("repair of SN-001"), "```\ndef limit():\n    return 10\n```")
+    assert [each.code for each in plan_for().snippets] == ["def limit():\n    return 10\n"]
+    assert "return 11" in large.asked(FAULTS)[0].prompt
 
 
 def test_a_quote_that_is_not_there_is_asked_about_once_more(server, plan_for):

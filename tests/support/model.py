@@ -118,6 +118,7 @@ STEPS = {
     "does": dictated.operation,
     "tasks": _tasks,
     "faults": lambda request, fields: {"faults": []},
+    "weaknesses": lambda request, fields: {"weaknesses": []},
     "mends": lambda request, fields: {"mends": []},
     "item": _repair,
 }

@@ -1,0 +1,41 @@
+"""How a model writes a technology or a part, in a first design and in a mend alike."""
+
+from typing import Any
+
+from planroom.llm.forms import Text, Type, choice, form, some
+from planroom.notes.library import is_known_package
+from planroom.plan.items import Component, Technology
+from planroom.plan.technologies import names
+from planroom.roles import deciding
+from planroom.roles.context import TurnContext
+
+_PLACES = ["the server", "the user's computer", "the browser", "the phone"]
+_MOST_NAMED = 6
+
+
+def technology_form() -> Type:
+    return form("Technology", name=Text, job=Text)
+
+
+def is_known(turn: TurnContext, name: str) -> bool:
+    return is_known_package(name, turn.notes) or names(" ".join([turn.plan.idea, *turn.plan.requests]), name)
+
+
+def add_technology(turn: TurnContext, said: Any) -> None:
+    turn.plan.add(Technology, name=said.name, reason=said.job, verified=is_known(turn, said.name))
+
+
+def part_form(turn: TurnContext) -> Type:
+    is_free = turn.profile.reads_the_notation or turn.plan.interface == "device"
+    place = Text if is_free else choice(_PLACES)  # or a small model gives each part a server of its own
+    fields: dict[str, Type] = {"name": Text, "runs_on": place, "job": Text}
+    fields["talks_to"] = (some(Text, 0, _MOST_NAMED), [])
+    if turn.profile.reads_the_notation:
+        fields["serves"] = some(deciding.served(turn.plan), 0, len(turn.plan.requirements))
+    return form("Part", **fields)
+
+
+def add_part(turn: TurnContext, said: Any) -> None:
+    fields = {"runs_on": said.runs_on, "responsibility": said.job, "talks_to": said.talks_to}
+    served = list(dict.fromkeys(getattr(said, "serves", ())))
+    turn.plan.add(Component, name=said.name, requirements=served, **fields)
