@@ -1,7 +1,7 @@
 """Tells a file's format by its name. A format that is not named here is sent as keys only."""
 
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from posixpath import basename, splitext
 from typing import Literal
 
 Kind = Literal["code", "shell", "config", "requirements", "lines", "directives", "document"]
@@ -92,13 +92,15 @@ def format_named(name: str) -> Format | None:
 
 
 def format_of(path: str) -> Format:
-    file = PurePosixPath(path.lower())
-    if file.suffix in _WRAPPERS:
-        file = file.with_suffix("")
-    if file.suffix in (".txt", ".in") and ("requirements" in file.stem or file.parent.name == "requirements"):
+    folder, _, name = path.lower().rpartition("/")
+    stem, suffix = splitext(name)
+    if suffix in _WRAPPERS:
+        name = stem
+        stem, suffix = splitext(name)
+    if suffix in (".txt", ".in") and ("requirements" in stem or basename(folder) == "requirements"):
         return Format("requirements")
-    if file.name.startswith("dockerfile."):
+    if name.startswith("dockerfile."):
         return Format("shell")
     # With no extension, only a name such as Makefile counts: a file called `go` is not Go.
-    whole = format_named(file.name) if len(file.name) > 5 else None
-    return whole or format_named(file.suffix[1:]) or _UNKNOWN
+    whole = format_named(name) if len(name) > 5 else None
+    return whole or format_named(suffix[1:]) or _UNKNOWN

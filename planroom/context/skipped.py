@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from enum import Enum
-from pathlib import Path
 
 from planroom import limits
 from planroom.text import shorten
@@ -21,15 +20,17 @@ class Reason(Enum):
     UNREADABLE = "Skipped as unreadable"
     TOO_DEEP = f"Skipped as more than {MOST_DEPTH} folders deep"
     TOO_LARGE = f"Listed but not read, as over {limits.CONTEXT_FILE_BYTES // 10**6} MB"
+    ABSENT = "Submodules that are not checked out"
+    SET_APART = "Ranked last, as generated or vendored"
+    BAD_MANIFEST = "Manifests that could not be parsed"
 
 
 class Skipped:
-    def __init__(self, base: Path) -> None:
-        self._base = base
+    def __init__(self) -> None:
         self._names: defaultdict[Reason, set[str]] = defaultdict(set)
 
-    def add(self, reason: Reason, path: Path, is_folder: bool = False) -> None:
-        self._names[reason].add(path.relative_to(self._base).as_posix() + ("/" if is_folder else ""))
+    def add(self, reason: Reason, name: str, is_folder: bool = False) -> None:
+        self._names[reason].add(name + ("/" if is_folder else ""))
 
     def sentences(self) -> list[str]:
         """One for each reason, naming what is nearest the top."""

@@ -1,20 +1,19 @@
-"""Lists and reads the files under --context that the team may see."""
+"""Lists the files under --context that the team may see."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fnmatch import translate
 from pathlib import Path
+from typing import NamedTuple
 
 from planroom import limits
 from planroom.context.formats import format_of
-from planroom.context.ignores import Ignores, ignored_by_git
-from planroom.context.notebooks import as_script
+from planroom.context.ignores import Ignores, ignored_by_git, relative
+from planroom.context.notebooks import is_notebook
 from planroom.context.skipped import MOST_DEPTH, Reason, Skipped
 from planroom.errors import UsageError
-from planroom.files import decode
 from planroom.runs.journal import JOURNAL
 from planroom.text import parse_json
 
@@ -24,7 +23,12 @@ def _any_of(patterns: str) -> re.Pattern[str]:
 
 
 _VERSION_CONTROL = {".git", ".hg", ".svn"}
-_GENERATED_FOLDER = _any_of("node_modules __pycache__ .venv .tox .*_cache .terraform .ipynb_checkpoints")
+_GENERATED_FOLDER = _any_of(
+    "node_modules bower_components __pycache__ .venv .tox .*_cache .terraform .ipynb_checkpoints *.egg-info"
+)
+# What an installer or a build leaves in a folder that is all its own.
+_MARKS_OF_A_TOOL = ("pyvenv.cfg", "CACHEDIR.TAG")
+_MARKS_BY_FOLDER = {"vendor": ("modules.txt", "autoload.php"), "Pods": ("Manifest.lock",)}
 _GENERATED_FILE = _any_of("*.lock package-lock.json pnpm-lock.yaml go.sum *.min.js *.min.css *.js.map *.css.map")
 _SECRET_FOLDER = _any_of(".ssh .aws .azure .gnupg .kube .docker")
 _SECRET_FILE = _any_of(
@@ -35,12 +39,16 @@ _SECRET_FILE = _any_of(
     id_rsa* id_dsa* id_ecdsa* id_ed25519*
     """
 )
-_KEY_FILE_START = re.compile(r"\s*(?:-+ ?BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File)")
 
 
-@dataclass(frozen=True)
-class _Entry:
-    path: Path
+class Listed(NamedTuple):
+    name: str  # its path from the project's root
+    size: int
+    stamp: str  # changes whenever the file does
+
+
+class _Entry(NamedTuple):
+    path: str
     is_folder: bool
     ignores: Ignores
 
@@ -60,67 +68,86 @@ def _is_run(folder: Path) -> bool:
 def _why_not_folder(folder: Path) -> Reason | None:
     if _SECRET_FOLDER.match(folder.name):
         return Reason.SECRETS
-    if _GENERATED_FOLDER.match(folder.name) or os.path.exists(folder / "pyvenv.cfg"):
+    marks = (*_MARKS_OF_A_TOOL, *_MARKS_BY_FOLDER.get(folder.name, ()))
+    if _GENERATED_FOLDER.match(folder.name) or any(os.path.exists(folder / mark) for mark in marks):
         return Reason.GENERATED
     return Reason.RUN if _is_run(folder) else None
 
 
-def _why_not_file(file: Path) -> Reason | None:
-    is_source = format_of(file.name).kind == "code" and not file.name.startswith(".")  # .env.pl is for Poland
-    if _SECRET_FILE.match(file.name) and not is_source:
+def _why_not_file(name: str) -> Reason | None:
+    if _SECRET_FILE.match(name) and (format_of(name).kind != "code" or name.startswith(".")):  # .env.pl is for Poland
         return Reason.SECRETS
-    return Reason.GENERATED if _GENERATED_FILE.match(file.name) else None
+    return Reason.GENERATED if _GENERATED_FILE.match(name) else None
 
 
-def _why_not(entry: os.DirEntry[str], ignores: Ignores) -> Reason | None:
-    path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
+def _why_not(entry: os.DirEntry[str]) -> Reason | None:
+    if entry.is_dir(follow_symlinks=False):
+        return _why_not_folder(Path(entry.path))
     # A link could lead to a file that the user never meant to share.
-    if not is_folder and not entry.is_file(follow_symlinks=False):
-        return Reason.NOT_PLAIN
-    if reason := _why_not_folder(path) if is_folder else _why_not_file(path):
-        return reason
-    return Reason.IGNORED if ignores.match(path, is_folder) else None
+    return _why_not_file(entry.name) if entry.is_file(follow_symlinks=False) else Reason.NOT_PLAIN
 
 
-def _entries_in(folder: _Entry, skipped: Skipped) -> Iterator[_Entry]:
-    try:
-        entries = [entry for entry in os.scandir(folder.path) if entry.name not in _VERSION_CONTROL]
-    except OSError:
-        skipped.add(Reason.UNREADABLE, folder.path, is_folder=True)
-        return
-    ignores = folder.ignores.entering(folder.path)
-    for entry in entries:
-        path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-        if reason := _why_not(entry, ignores):
-            skipped.add(reason, path, is_folder)
-        else:
-            yield _Entry(path, is_folder, ignores)
+class _Walk:
+    def __init__(self, base: Path, skipped: Skipped) -> None:
+        self._base, self._skipped = str(base), skipped
 
+    def _skip(self, reason: Reason, path: str, is_folder: bool = False) -> None:
+        self._skipped.add(reason, relative(path, self._base) or ".", is_folder)
 
-def _ignored_by_git(entries: Sequence[_Entry]) -> set[Path]:
-    by_repository = defaultdict(list)
-    for entry in entries:
-        if entry.ignores.repository:
-            by_repository[entry.ignores.repository].append(entry.path)
-    return {path for repository, paths in by_repository.items() for path in ignored_by_git(repository, paths)}
-
-
-def _walk(root: Path, skipped: Skipped) -> Iterator[Path]:
-    """Level by level, so that git is asked once for each, and only after we have seen its .gitignore files."""
-    folders = [_Entry(root, True, Ignores.above(root))]
-    for _ in range(MOST_DEPTH + 1):
-        entries = [entry for folder in folders for entry in _entries_in(folder, skipped)]
-        ignored = _ignored_by_git(entries)
-        folders = []
+    def _entries_in(self, folder: _Entry) -> Iterator[_Entry]:
+        try:
+            entries = [entry for entry in os.scandir(folder.path) if entry.name not in _VERSION_CONTROL]
+        except OSError:
+            self._skip(Reason.UNREADABLE, folder.path, is_folder=True)
+            return
+        ignores = folder.ignores.entering(folder.path)
         for entry in entries:
-            if entry.path in ignored:
-                skipped.add(Reason.IGNORED, entry.path, entry.is_folder)
-            elif entry.is_folder:
-                folders.append(entry)
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if reason := _why_not(entry):
+                self._skip(reason, entry.path, is_folder)
             else:
-                yield entry.path
-    for folder in folders:
-        skipped.add(Reason.TOO_DEEP, folder.path, is_folder=True)
+                yield _Entry(entry.path, is_folder, ignores)
+
+    def _not_ignored(self, entries: Sequence[_Entry]) -> Iterator[_Entry]:
+        by_repository = defaultdict(list)
+        for entry in entries:
+            by_repository[entry.ignores.repository].append(entry)
+        for repository, own in by_repository.items():
+            by_git = ignored_by_git(repository, [entry.path for entry in own]) if repository else None
+            for entry in own:
+                path, is_folder, ignores = entry
+                if path in (by_git or ()) or ignores.match(path, is_folder, passed_by_git=by_git is not None):
+                    self._skip(Reason.IGNORED, path, is_folder)
+                else:
+                    yield entry
+
+    def _under(self, root: Path) -> Iterator[str]:
+        """Level by level, so that git is asked once for each, and only after we have seen its .gitignore files."""
+        folders = [_Entry(str(root), True, Ignores.above(root))]
+        for _ in range(MOST_DEPTH + 1):
+            entries = [*self._not_ignored([entry for folder in folders for entry in self._entries_in(folder)])]
+            folders = [entry for entry in entries if entry.is_folder]
+            yield from (entry.path for entry in entries if not entry.is_folder)
+        for folder in folders:
+            self._skip(Reason.TOO_DEEP, folder.path, is_folder=True)
+
+    def _paths_at(self, root: Path) -> Iterator[str]:
+        if root.is_dir():
+            yield from self._under(root)
+        elif reason := _why_not_file(root.name):
+            self._skip(reason, str(root))
+        else:
+            yield str(root)
+
+    def files_at(self, root: Path) -> Iterator[Listed]:
+        for path in self._paths_at(root):
+            try:
+                found = os.stat(path)
+            except OSError:
+                self._skip(Reason.UNREADABLE, path)
+                continue
+            stamp = f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"
+            yield Listed(relative(path, self._base), found.st_size, stamp)
 
 
 def _base(roots: Sequence[Path]) -> Path:
@@ -138,67 +165,17 @@ def project_root(paths: Sequence[Path]) -> Path:
     return _base([path.resolve() for path in paths])
 
 
-def _files_at(root: Path, skipped: Skipped) -> Iterator[Path]:
-    if root.is_dir():
-        yield from _walk(root, skipped)
-    elif reason := _why_not_file(root):
-        skipped.add(reason, root)
-    else:
-        yield root
-
-
-def _sizes(paths: Sequence[Path], skipped: Skipped) -> dict[Path, int]:
-    sizes: dict[Path, int] = {}
-    total = 0
-    for path in (file for root in paths for file in _files_at(root.resolve(), skipped)):
-        try:
-            size = sizes[path] = path.stat().st_size
-        except OSError:
-            skipped.add(Reason.UNREADABLE, path)
-            continue
-        if size <= limits.CONTEXT_FILE_BYTES:
-            total += size
-        if len(sizes) > limits.CONTEXT_FILES or total > limits.CONTEXT_BYTES:
+def list_files(paths: Sequence[Path], base: Path, skipped: Skipped) -> list[Listed]:
+    walk, found, total = _Walk(base, skipped), dict[str, Listed](), 0
+    for file in (file for root in paths for file in walk.files_at(root.resolve())):
+        # Most of a notebook is its outputs, which are not kept.
+        if file.size <= limits.CONTEXT_FILE_BYTES and file.name not in found and not is_notebook(file.name):
+            total += file.size
+        found[file.name] = file
+        if len(found) > limits.CONTEXT_FILES or total > limits.CONTEXT_BYTES:
             raise UsageError(
                 f"--context is over the limit of {limits.CONTEXT_FILES:,} files or "
                 f"{limits.CONTEXT_BYTES // 10**6} MB. "
                 "Name only the folders that the change touches."
             )
-    return sizes
-
-
-def _read(path: Path, size: int) -> str | Reason:
-    is_large = size > limits.CONTEXT_FILE_BYTES
-    try:
-        with path.open("rb") as file:
-            text = decode(file.read(4096 if is_large else size))
-    except OSError:
-        return Reason.UNREADABLE
-    if text is None:
-        return Reason.BINARY
-    if _KEY_FILE_START.match(text):
-        return Reason.SECRETS
-    if is_large:
-        return Reason.TOO_LARGE
-    if path.suffix.lower() == ".ipynb":
-        script = as_script(text)
-        return Reason.UNREADABLE if script is None else script
-    return text
-
-
-def read_tree(paths: Sequence[Path], base: Path) -> tuple[dict[str, str], list[str]]:
-    """The text of each file, secrets and all, by its path from `base`; and sentences on what was skipped."""
-    skipped = Skipped(base)
-    texts = {}
-    for path, size in sorted(_sizes(paths, skipped).items(), key=lambda item: item[0].parts):
-        name, text = path.relative_to(base).as_posix(), _read(path, size)
-        if isinstance(text, str):
-            texts[name] = text
-            continue
-        skipped.add(text, path)
-        if text is Reason.TOO_LARGE:
-            texts[name] = ""
-    if not texts:
-        advice = "Name a folder of source or documents."
-        raise UsageError(" ".join(["--context holds no text that may be read.", *skipped.sentences(), advice]))
-    return texts, skipped.sentences()
+    return sorted(found.values(), key=lambda file: file.name.split("/"))

@@ -1,5 +1,6 @@
 """The written parts of a plan. Each has an ID, by which findings, reviews and links name it."""
 
+from collections.abc import Iterable
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,6 +10,9 @@ from planroom.spec.base import Finding, Id, Item, Line, Multiline, Part
 Priority = Literal["must", "should", "could"]
 AskKind = Literal["goal", "story", "feature", "constraint", "technology", "exclusion", "unsorted", "background"]
 Fate = Literal["wanted", "excluded", "later", "context"]
+Origin = Literal["own", "generated", "vendored", "submodule"]
+Action = Literal["change", "add", "remove"]
+Surface = Literal["inner code", "table", "route", "command", "job", "public function"]
 
 
 class Written(Item):
@@ -134,6 +138,29 @@ class Detail(Written):
     prose = ("name", "text")
 
 
+class CodeChange(Written):
+    """What is done to one definition of the existing project, or to one file."""
+
+    path: Line
+    symbol: Line = Field(default="", description="As in `Invoice.total`. With none, the action is on the file.")
+    action: Action = "change"
+    how: Line = ""
+    surface: Surface = Field(default="inner code", description="Only what is not inner code is in the spec.")
+    requirements: list[Id] = []
+    prose = ("path", "symbol", "how")
+
+    def texts(self) -> list[str]:
+        return [self.action, *super().texts()]
+
+
+class Carryover(Written):
+    """What a change takes over from the existing project: behaviour that stays, stored data, or a habit to follow."""
+
+    topic: Literal["stays", "migration", "habit"]
+    text: Line
+    prose = ("text",)
+
+
 class Declaration(Written):
     """One top-level statement of the spec. It is read from the spec's text, and never stored beside it."""
 
@@ -183,8 +210,37 @@ class Review(Part):
     suggestions: list[Line] = []
 
 
+class Package(Part):
+    """A folder of the existing project with a manifest of its own, or its root."""
+
+    folder: Line = Field(default="", description="Empty for the root.")
+    manifests: list[Line] = []
+    stack: list[Line] = Field(default=[], description="Its languages, and then the technologies that Planroom knows.")
+    dependencies: list[Line] = []
+
+
 class Codebase(Part):
-    """The existing code that the plan changes."""
+    """The existing code that the plan changes, as it was when it was first read."""
 
     stack: list[Line] = []
     files: list[Line] = []
+    packages: list[Package] = Field(default=[], description="Empty if there are only documents.")
+
+    def packages_of(self, paths: Iterable[str]) -> list[Package]:
+        """The innermost one around each path."""
+        found: dict[str, Package] = {}
+        for path in paths:
+            around = [each for each in self.packages if not each.folder or path.startswith(f"{each.folder}/")]
+            for package in sorted(around, key=lambda each: len(each.folder))[-1:]:
+                found[package.folder] = package
+        return [*found.values()]
+
+
+class ExistingFile(Part):
+    """What was found at a path that the plan names, when the plan first named it."""
+
+    origin: Origin = "own"
+    is_read: bool = True
+    is_parsed: bool = Field(default=False, description="A parser read all of it, so `symbols` lacks nothing.")
+    symbols: list[Line] = []
+    mentions: dict[Line, bool] = Field(default={}, description="If it is not parsed, whether it has each word.")

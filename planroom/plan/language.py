@@ -42,6 +42,12 @@ def keywords(text: str) -> list[str]:
     return [word for word in dict.fromkeys(words(text)) if word not in _STOP_WORDS]
 
 
+def without_common_words(text: str) -> str:
+    """Of its own language only, since `data` or `in` may well matter in another."""
+    common = _COMMON_WORDS.get(language_of(text), _COMMON_WORDS["English"])
+    return re.sub(r"\w+", lambda found: "" if found[0].lower() in common else found[0], text)
+
+
 @lru_cache(maxsize=16)
 def language_of(text: str) -> str:
     """The name of the text's language, or "" where there is too little to go by."""

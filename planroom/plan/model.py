@@ -8,12 +8,15 @@ from pydantic import Field
 
 from planroom.plan.items import (
     Ask,
+    Carryover,
     Codebase,
+    CodeChange,
     Component,
     Decision,
     Declaration,
     Deployment,
     Detail,
+    ExistingFile,
     File,
     Flow,
     Requirement,
@@ -62,6 +65,8 @@ class Plan(Part):
     decisions: list[Decision] = []
     deployment: list[Deployment] = []
     details: list[Detail] = []
+    code_changes: list[CodeChange] = []
+    carryovers: list[Carryover] = []
     spec: Multiline = Field(default="", description="The text of spec.py.")
     links: dict[str, list[Line]] = Field(default={}, description="By name, what a declaration with no needs= serves.")
     files: list[File] = []
@@ -73,6 +78,7 @@ class Plan(Part):
     reviews: list[Review] = []
     findings: list[Finding] = []
     codebase: Codebase | None = None
+    existing_files: dict[Line, ExistingFile] = Field(default={}, description="By path, for the checks on changes.")
     ids: dict[str, str] = Field(default={}, description="By prefix and name, the ID of each thing in the spec.")
     last_ids: dict[str, int] = Field(default={}, description="The highest number given out for each ID prefix.")
 
@@ -89,6 +95,14 @@ class Plan(Part):
     @property
     def is_bare_spec(self) -> bool:
         return not self.idea
+
+    @property
+    def changes_code(self) -> bool:
+        """Its --context has code, and not only documents."""
+        return bool(self.codebase and self.codebase.packages)
+
+    def existing_paths(self) -> set[str]:
+        return {*(self.codebase.files if self.codebase else ()), *self.existing_files}
 
     @property
     def compilation(self) -> Compilation:
@@ -222,6 +236,8 @@ _KINDS: list[tuple[type[Written], str, str]] = [
     (Decision, "decisions", "DC-"),
     (Deployment, "deployment", "DP-"),
     (Detail, "details", "DT-"),
+    (CodeChange, "code_changes", "CH-"),
+    (Carryover, "carryovers", "CO-"),
     (File, "files", "F-"),
     (Task, "tasks", "T"),
     (Snippet, "snippets", "SN-"),

@@ -95,7 +95,7 @@ def critical_path(plan: Plan) -> list[str]:
 
 @dataclass
 class Trace:
-    design: list[str] = field(default_factory=list)  # parts, decisions and details
+    design: list[str] = field(default_factory=list)  # parts, decisions, details and changes to code
     endpoints: list[str] = field(default_factory=list)
     tasks: list[str] = field(default_factory=list)
     tests: list[str] = field(default_factory=list)
@@ -105,7 +105,7 @@ def traces(plan: Plan) -> defaultdict[str, Trace]:
     """For the ID of each requirement and decision, the items that serve it."""
     found: defaultdict[str, Trace] = defaultdict(Trace)
     sections: dict[str, Sequence[Any]] = {
-        "design": [*plan.components, *plan.decisions, *plan.details],
+        "design": [*plan.components, *plan.decisions, *plan.details, *plan.code_changes],
         "endpoints": plan.contract.endpoints,
         "tasks": plan.tasks,
         "tests": plan.tests(),

@@ -14,7 +14,7 @@ from planroom.spec.numbering import prefix_of
 
 _SECTIONS = [section for section in SECTIONS.values() if section not in ("asks", "stack")]
 _REWRITTEN = (*_SECTIONS, "summary", "approach", "test_strategy", "acceptance", "assumptions")
-_NOT_WORDS = "id origin kind priority change by concern language operations operation code".split()
+_NOT_WORDS = "id origin kind priority change by concern language operations operation code action surface topic".split()
 
 
 def _words(pairs: dict[str, str]) -> re.Pattern[str]:

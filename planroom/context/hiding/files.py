@@ -15,6 +15,7 @@ from planroom.context.hiding.scanner import known_secrets
 from planroom.context.hiding.shell import in_shell
 from planroom.context.hiding.spans import Span, merged, moved, without
 from planroom.context.hiding.words import names_a_secret
+from planroom.context.notebooks import MAGIC, cells, is_notebook, without_magics
 
 _CELL = re.compile(r"(?:[^|\\\n]|\\.)+")
 
@@ -73,12 +74,27 @@ def _format(path: str, text: str) -> Format:
     return found
 
 
-def spans_to_hide(path: str, text: str) -> list[Span]:
-    found = _format(path, text)
-    spans = [*_in_format(text, found), *in_any_text(text), *known_secrets(text)]
+def _in_file(text: str, found: Format) -> Iterator[Span]:
+    yield from _in_format(text, found)
     if found.kind != "code":  # there, a long odd word outside a string is an identifier
-        spans += random_words(text)
-    return merged(text, spans)
+        yield from random_words(text)
+
+
+def _in_notebook(script: str) -> Iterator[Span]:
+    """Each cell by itself, so that a quote left open in one cannot turn the next one's strings into code."""
+    for cell in cells(script):
+        text = script[cell.start : cell.end]
+        if not cell.is_python:
+            yield from moved(_in_file(text, _format(cell.as_file, text)), cell.start)
+            continue
+        yield from moved(in_code(without_magics(text), "python"), cell.start)
+        for magic in MAGIC.finditer(text):
+            yield from moved(_in_file(magic[1], Format("shell")), cell.start + magic.start(1))
+
+
+def spans_to_hide(path: str, text: str) -> list[Span]:
+    spans = _in_notebook(text) if is_notebook(path) else _in_file(text, _format(path, text))
+    return merged(text, [*spans, *in_any_text(text), *known_secrets(text)])
 
 
 def hide_in_path(path: str) -> str:
