@@ -10,7 +10,9 @@ from planroom.outputs.plan_document import caution
 from planroom.outputs.publish import open_plan
 from planroom.plan.checks import require_sound
 from planroom.plan.model import Plan
-from planroom.runs.journal import is_being_written
+from planroom.runs.layout import is_being_written
+from planroom.runs.progress import NO_STATUSES, progress_of
+from planroom.runs.record import Record
 from planroom.text import clean
 
 
@@ -33,7 +35,8 @@ def export(args: argparse.Namespace) -> int:
     if plan.status == "incomplete" and is_being_written(source):
         say(f"{source} is still under way, so this is the plan as it stands.")
     usual = (source if source.is_dir() else source.parent) / "exports" / args.to
-    written = exports.export(plan, args.to, args.out or usual, force=args.force)
+    statuses = progress_of(Record.read(source), plan).statuses if source.is_dir() else NO_STATUSES
+    written = exports.export(plan, args.to, args.out or usual, statuses, force=args.force)
     if caution(plan):
         say(caution(plan))
     if args.json:

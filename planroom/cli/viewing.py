@@ -1,4 +1,4 @@
-"""The commands that only read runs: list, show, check and serve."""
+"""The commands that only read runs: show, check and serve."""
 
 import argparse
 
@@ -6,36 +6,19 @@ from planroom import limits
 from planroom.cli.process import command_line, print_json, print_result, say
 from planroom.errors import Exit, UsageError
 from planroom.files import read_text
-from planroom.outputs.plan_document import history, plan_markdown, status_note
+from planroom.outputs.plan_document import finding_line, history, plan_markdown, status_note
 from planroom.outputs.publish import bare_plan, current_plan
 from planroom.outputs.transcript import trace, transcript
 from planroom.plan.checks import check
 from planroom.plan.model import Plan
 from planroom.plan.parsing import plan_data
-from planroom.runs.folders import PLAN_JSON, ROOT, SPEC_PY, all_runs, find_run
+from planroom.runs.folders import PLAN_JSON, SPEC_PY, find_run
 from planroom.runs.journal import JOURNAL
 from planroom.runs.listing import summary_of
 from planroom.runs.plan_files import read_spec_file
-from planroom.spec.base import Finding
-from planroom.text import clean, count, one_line, shorten
+from planroom.runs.progress import NO_PROGRESS, progress_of
+from planroom.text import clean, count
 from planroom.ui.terminal import make_console, print_markdown
-
-
-def list_runs(args: argparse.Namespace) -> int:
-    rows = [{"run": str(folder)} | vars(summary_of(folder)) for folder in all_runs()]
-    if args.json:
-        print_json(run=None, status="ok", runs=rows)
-    elif not rows:
-        say(f"There are no runs in {ROOT}/ yet.")
-    else:
-        width = max(len(row["run"]) for row in rows)
-        for row in rows:
-            status = "running" if row["running"] else row["status"]
-            print(
-                f"{one_line(row['run']):<{width}}  {row['kind']:<5}  {status:<15}  {row['updated']:<16}  "
-                f"{shorten(row['idea'], 50)}"
-            )
-    return Exit.DONE
 
 
 def _show_file(args: argparse.Namespace, plan: Plan) -> int:
@@ -56,6 +39,7 @@ def show(args: argparse.Namespace) -> int:
     if args.at and args.at > len(record.turns):
         raise UsageError(f"{record.folder} has only {count(len(record.turns), 'turn')}.")
     report = record.folder / "report.md"
+    data: dict[str, object]
     if args.trace:
         text, data = trace(record), {"events": [event.model_dump() for event in record.events]}
     elif args.turns or record.start.kind != "plan":
@@ -63,18 +47,15 @@ def show(args: argparse.Namespace) -> int:
         text = read_text(report, limits.PLAN_FILE_BYTES) if report.is_file() and not args.turns else text
     else:
         plan = record.plan_after(args.at) if args.at else current_plan(record, say)
-        text = plan_markdown(plan, record.models(), [] if args.at else history(record))
-        data = {"plan": plan_data(plan), "status": plan.status}  # type: ignore[dict-item]
+        rounds, progress = ([], NO_PROGRESS) if args.at else (history(record), progress_of(record, plan))
+        text = plan_markdown(plan, record.models(), rounds, progress)
+        tasks = {task.id: progress.status(task.id) for task in plan.tasks}
+        data = {"plan": plan_data(plan), "status": plan.status, "tasks": tasks}
     if args.json:
         print_json(**{"run": record.folder, "status": summary_of(record.folder).status} | data)
     else:
         print_markdown(make_console(stderr=False), clean(text))
     return Exit.DONE
-
-
-def _finding_line(finding: Finding, spec_name: str) -> str:
-    place = f"{spec_name}:{finding.line}: " if finding.line else ""
-    return f"{place}{finding.severity}: {finding.item} ({finding.rule}): {finding.message} Fix: {finding.fix}"
 
 
 def _to_check(name: str | None) -> tuple[Plan, str, str, str]:
@@ -103,7 +84,7 @@ def check_run(args: argparse.Namespace) -> int:
         )
     else:
         for finding in findings:
-            print_result(_finding_line(finding, spec_name or SPEC_PY))
+            print_result(finding_line(finding, spec_name or SPEC_PY))
         print_result(f"{file}: {count(failed, 'error')}, {count(len(findings) - failed, 'warning')}.")
     if not spec_name and any(finding.line for finding in findings):
         say(f"To get that {SPEC_PY}, run: {command_line('export', source, '--to', 'spec')}")

@@ -67,7 +67,7 @@ def decisions(plan: Plan) -> list[Block]:
     return section("Decisions", Bullets([*map(_decision, plan.decisions)]))
 
 
-def _detail(detail: Detail) -> list[Block]:
+def detail_blocks(detail: Detail) -> list[Block]:
     head: Text = [anchor(detail.id), " ", strong(detail.name)]
     if "\n" in detail.text.strip():  # its layout may matter
         return [Paragraph(head), Code(detail.text)]
@@ -75,7 +75,7 @@ def _detail(detail: Detail) -> list[Block]:
 
 
 def details(plan: Plan) -> list[Block]:
-    return section("Details", *(block for detail in plan.details for block in _detail(detail)))
+    return section("Details", *(block for detail in plan.details for block in detail_blocks(detail)))
 
 
 def deployment(plan: Plan) -> list[Block]:

@@ -11,7 +11,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from planroom.outputs import plan_document, sections
+from planroom.outputs import plan_document, sections, work_sections
 from planroom.outputs.document import (
     Block,
     Bullets,
@@ -28,6 +28,7 @@ from planroom.outputs.document import (
 )
 from planroom.outputs.svg import to_svg
 from planroom.plan.model import Plan
+from planroom.runs.progress import NO_PROGRESS, Progress
 from planroom.text import clean, slug
 
 _OPEN_AT_FIRST = ("Open Findings", "Approach", "To Confirm")
@@ -151,11 +152,14 @@ def _sections(blocks: Sequence[Block]) -> list[_Section]:
     return found
 
 
-def plan_html(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = ()) -> str:
+def plan_html(
+    plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = (), progress: Progress = NO_PROGRESS
+) -> str:
     page = templates().get_template("plan.html")
     return page.render(
         plan=plan,
         title=plan_document.title(plan),
         caution=plan_document.caution(plan),
-        sections=_sections([*plan_document.body(plan, models, rounds), *sections.idea(plan)]),
+        progress=work_sections.progress_note(plan, progress) if progress.statuses else "",
+        sections=_sections([*plan_document.body(plan, models, rounds, progress), *sections.idea(plan)]),
     )

@@ -34,6 +34,7 @@ _IMPLIED = {
     "not_found": "an input names no record",
     "conflict": "a unique value is taken, or a record to be deleted is still in use",
 }
+_ROW_HEAD = ("ID", "Call", "Name", "Who", "Takes", "Returns")
 _PAGING = {parameter.name: parameter for parameter in PAGING}
 
 
@@ -140,7 +141,7 @@ def _group(contract: Contract, operations: list[Endpoint]) -> list[Block]:
     rows = [_standard_row(contract, each) for each in operations if each.origin]
     return [
         Bullets([_written(contract, each) for each in operations if not each.origin]),
-        *table(("ID", "Call", "Name", "Who", "Takes", "Returns"), rows),
+        *table(_ROW_HEAD, rows),
     ]
 
 
@@ -157,11 +158,11 @@ def _classes(contract: Contract) -> list[Block]:
     return blocks
 
 
-def _implied_refusals(contract: Contract) -> Text:
+def _implied_refusals(contract: Contract, operations: list[Endpoint]) -> Text:
     """That a plain function rejects an input of the wrong type goes without saying."""
     checked = [
         each
-        for each in contract.endpoints
+        for each in operations
         if each.via in ("http", "command") or each.origin or (each.entity and not each.binding)
     ]
     codes = {refused.code for operation in checked for refused in operation.errors if refused.origin == IMPLIED}
@@ -172,12 +173,12 @@ def _implied_refusals(contract: Contract) -> Text:
     return ["A call is refused with ", *joined(found, "; "), "."] if found else ""
 
 
-def _conventions(contract: Contract) -> list[Text]:
+def _conventions(contract: Contract, operations: list[Endpoint]) -> list[Text]:
     """What holds for many operations, said once."""
     found: list[Text] = []
     if roles := roles_of(contract):
         found.append(f"Roles: {', '.join(roles)}. A new user has the first.")
-    standard = {each.effect: each for each in contract.endpoints if each.origin}
+    standard = {each.effect: each for each in operations if each.origin}
     for effect in ("register", "login", "logout", "notify"):
         if operation := standard.get(effect):
             found.append([code(operation.operation), ": ", operation.summary])
@@ -186,11 +187,21 @@ def _conventions(contract: Contract) -> list[Text]:
         found.append(["A list with no rule of its own is filtered by the inputs given, and paged by ", *paging, "."])
     if "update" in standard:
         found.append("An update with no rule of its own changes only the fields given.")
-    found += [[code(kind.name), ": ", kind.summary] for kind in contract.refusals if kind.summary]
-    found.append(_implied_refusals(contract))
-    if any(each.via == "command" and each.errors for each in contract.endpoints):
+    kinds = contract.refusals if operations is contract.endpoints else []  # else their declarations are at hand
+    found += [[code(kind.name), ": ", kind.summary] for kind in kinds if kind.summary]
+    found.append(_implied_refusals(contract, operations))
+    if any(each.via == "command" and each.errors for each in operations):
         found.append("A command that refuses exits 2, and says why on stderr.")
     return [line for line in found if line]
+
+
+def calls(contract: Contract, operations: list[Endpoint]) -> list[Block]:
+    """What the declarations of some operations leave unsaid. That of a plain function says it all."""
+    shown = [each for each in operations if each.origin or each.via in ("http", "command")]
+    if not shown:
+        return []
+    rows, conventions = [_standard_row(contract, each) for each in shown], _conventions(contract, shown)
+    return [*table(_ROW_HEAD, rows), *([bullets(conventions)] if conventions else [])]
 
 
 def api_design(plan: Plan) -> list[Block]:
@@ -202,5 +213,5 @@ def api_design(plan: Plan) -> list[Block]:
         groups["Classes"] = classes
     blocks = next(iter(groups.values())) if len(groups) == 1 else subsections(groups)
     is_api = plan.interface == "library" or bool(groups.keys() & {"Routes", "Commands"})
-    conventions = section("Conventions", bullets(_conventions(contract)), level=3)
+    conventions = section("Conventions", bullets(_conventions(contract, contract.endpoints)), level=3)
     return section("API Design" if is_api else "Operations", *blocks, *conventions)

@@ -20,6 +20,7 @@ from planroom.outputs.markdown import to_markdown
 from planroom.plan.items import Review
 from planroom.plan.model import Plan
 from planroom.plan.patch import changes
+from planroom.runs.progress import NO_PROGRESS, Progress
 from planroom.runs.record import Record
 from planroom.spec.base import Finding
 from planroom.text import count, shorten
@@ -53,6 +54,11 @@ def caution(plan: Plan) -> str:
     """What a reader must know first, if anything."""
     is_in_order = not _findings(plan)[0] if plan.is_bare_spec else plan.status == "approved"
     return "" if is_in_order else status_note(plan)
+
+
+def finding_line(finding: Finding, spec_name: str) -> str:
+    place = f"{spec_name}:{finding.line}: " if finding.line else ""
+    return f"{place}{finding.severity}: {finding.item} ({finding.rule}): {finding.message} Fix: {finding.fix}"
 
 
 def _round(number: int, review: Review) -> list[Block]:
@@ -96,7 +102,9 @@ def _review(plan: Plan, models: Sequence[str], rounds: Sequence[Block]) -> list[
     return section("Warnings" if plan.is_bare_spec else "Review", *blocks, *rounds)
 
 
-def body(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = ()) -> list[Block]:
+def body(
+    plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = (), progress: Progress = NO_PROGRESS
+) -> list[Block]:
     errors, warnings = _findings(plan)
     contract = plan.contract
     return [
@@ -113,7 +121,7 @@ def body(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = ()) -
         *operation_sections.api_design(plan),
         *design.details(plan),
         *work_sections.file_structure(plan),
-        *work_sections.implementation_plan(plan),
+        *work_sections.implementation_plan(plan, progress),
         *work_sections.snippets(plan),
         *scenario_sections.testing(plan, scenario_sections.listed(plan)),
         *design.deployment(plan),
@@ -123,9 +131,11 @@ def body(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = ()) -
     ]
 
 
-def plan_markdown(plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = ()) -> str:
+def plan_markdown(
+    plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = (), progress: Progress = NO_PROGRESS
+) -> str:
     opening: list[Block] = [Heading(title(plan), 1), Paragraph(plan.summary)]
     if caution(plan):
         status = "" if plan.is_bare_spec else strong(f"Status: {STATUS_NAMES[plan.status]}.")
         opening.append(Paragraph(joined([status, caution(plan)], " ")))
-    return to_markdown(opening + body(plan, models, rounds))
+    return to_markdown(opening + body(plan, models, rounds, progress))

@@ -17,8 +17,10 @@ from planroom.plan.parsing import plan_json
 from planroom.runs.edits import VERDICT, edited_files, edited_plan, has_edited_verdict, without_approval
 from planroom.runs.events import Wrote
 from planroom.runs.folders import PLAN_JSON, ROOT, SPEC_PY, find_run, is_run, locate
-from planroom.runs.hashes import digest, is_edited
+from planroom.runs.hashes import is_edited
+from planroom.runs.layout import digest
 from planroom.runs.plan_files import read_plan_file, read_spec_file
+from planroom.runs.progress import progress_of
 from planroom.runs.record import Record
 from planroom.runs.run import Run
 
@@ -85,12 +87,12 @@ def write_derived(run: Run, files: dict[str, str], say: Callable[[str], None]) -
 
 
 def _pages(run: Run, plan: Plan) -> dict[str, str]:
-    models, rounds = run.models(), history(run)
-    return {"plan.md": plan_markdown(plan, models, rounds), "plan.html": plan_html(plan, models, rounds)}
+    facts = plan, run.models(), history(run), progress_of(run, plan)
+    return {"plan.md": plan_markdown(*facts), "plan.html": plan_html(*facts)}
 
 
 def preview(run: Run, plan: Plan, say: Callable[[str], None]) -> None:
-    """Writes the pages of a plan that is not in the journal yet. The next `publish` replaces them."""
+    """Writes only the pages. The plan need not be in the journal yet, and the next `publish` replaces them."""
     write_derived(run, _pages(run, plan), say)
 
 

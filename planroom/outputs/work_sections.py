@@ -26,6 +26,8 @@ from planroom.plan.items import Task
 from planroom.plan.milestones import milestones
 from planroom.plan.model import Plan
 from planroom.plan.order import critical_path
+from planroom.runs.progress import NO_PROGRESS, STATUS_WORDS, Progress
+from planroom.text import count
 
 
 def file_structure(plan: Plan, title: str = "File Structure") -> list[Block]:
@@ -55,7 +57,23 @@ def task_files(task: Task, changes: Mapping[str, str] | None) -> Text:
     return labelled("Files", joined(paths))
 
 
-def _task(task: Task, changes: Mapping[str, str] | None) -> list[Text]:
+def progress_note(plan: Plan, progress: Progress) -> str:
+    note = f"{progress.number('done')} of {count(len(plan.tasks), 'task')} done"
+    if begun := progress.number("in_progress"):
+        note += f", and {begun} in progress"
+    if progress.outdated:
+        note += f". Revised since it was done, so look at each again: {', '.join(progress.outdated)}"
+    return f"{note}."
+
+
+def _status(task: Task, progress: Progress) -> list[Text]:
+    status = progress.status(task.id)
+    if status == "pending":
+        return []
+    return [badge(STATUS_WORDS[status]), badge("revised since") if task.id in progress.outdated else ""]
+
+
+def _task(task: Task, changes: Mapping[str, str] | None, progress: Progress) -> list[Text]:
     is_standard = task.origin == FROM_SPEC  # its title names its operations, and its detail repeats their rules
     facts = [
         task_files(task, changes),
@@ -64,7 +82,7 @@ def _task(task: Task, changes: Mapping[str, str] | None) -> list[Text]:
         labelled("After", links(task.depends_on)),
     ]
     return [
-        [anchor(task.id), " ", strong(task.title)],
+        joined([anchor(task.id), strong(task.title), *_status(task, progress)], " "),
         "" if is_standard else task.detail,
         joined(facts, " · "),
         labelled("Done when", task.done_when),
@@ -77,11 +95,13 @@ def _order(plan: Plan) -> list[Block]:
     return [Folded(path, graphs)] if graphs else []
 
 
-def implementation_plan(plan: Plan) -> list[Block]:
+def implementation_plan(plan: Plan, progress: Progress = NO_PROGRESS) -> list[Block]:
     changes, blocks = file_changes(plan), list[Block]()
     for number, (title, tasks) in enumerate(milestones(plan), 1):
-        blocks += [Heading(f"Milestone {number}: {title}", 3), Bullets([_task(task, changes) for task in tasks])]
-    return section("Implementation Plan", *_order(plan), *blocks)
+        entries = [_task(task, changes, progress) for task in tasks]
+        blocks += [Heading(f"Milestone {number}: {title}", 3), Bullets(entries)]
+    so_far = Paragraph(progress_note(plan, progress) if progress.statuses else "")
+    return section("Implementation Plan", so_far, *_order(plan), *blocks)
 
 
 def snippets(plan: Plan) -> list[Block]:

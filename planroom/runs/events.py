@@ -10,6 +10,7 @@ from planroom.plan.patch import Patch
 
 RunKind = Literal["plan", "chat", "build"]
 TurnKind = Literal["work", "idea", "questions", "answers", "accept", "comment", "request", "edit"]
+TaskStatus = Literal["pending", "in_progress", "done"]
 # How a model call ended. All but "retried" are finished calls, which a resumed run does not repeat.
 Outcome = Literal["stop", "length", "loop", "overflow", "schema", "think", "roles", "retried"]
 
@@ -104,6 +105,15 @@ class Turn(Entry):
     data: dict[str, Any] = {}
 
 
+class Marked(Entry):
+    """Whoever builds the plan has said how far a task is."""
+
+    type: Literal["marked"] = "marked"
+    task: str
+    status: TaskStatus
+    digest: str = ""  # of the task as it then was, by which a later revision of it is noticed
+
+
 class Wrote(Entry):
     """The hashes of the derived files, by which a user's edit is told from our own output."""
 
@@ -118,5 +128,5 @@ class Ended(Entry):
     summary: str = ""
 
 
-Event = Started | Upgraded | Connected | Routed | Called | GaveUp | Learned | Turn | Wrote | Ended
+Event = Started | Upgraded | Connected | Routed | Called | GaveUp | Learned | Turn | Marked | Wrote | Ended
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

@@ -7,32 +7,25 @@ from pathlib import Path
 from planroom.console import say
 from planroom.errors import UsageError
 from planroom.runs.events import RunKind
-from planroom.runs.journal import JOURNAL, read_start
+from planroom.runs.journal import read_start
+from planroom.runs.layout import OWN_FILES
+from planroom.runs.layout import PLAN_JSON as PLAN_JSON
+from planroom.runs.layout import ROOT as ROOT
+from planroom.runs.layout import SPEC_PY as SPEC_PY
+from planroom.runs.layout import all_runs as all_runs
+from planroom.runs.layout import is_run as is_run
 from planroom.runs.record import Record
 from planroom.runs.user_state import recall, remember
 from planroom.text import did_you_mean, shorten
 
-ROOT = Path("plans")
-PLAN_JSON, SPEC_PY = "plan.json", "spec.py"
-_OWN_FILES = (JOURNAL, PLAN_JSON, SPEC_PY, "plan.md", "plan.html", "transcript.md", "report.md")
 _WORDS_IN_A_FOLDER_NAME = 3
-
-
-def is_run(folder: Path) -> bool:
-    return os.path.isfile(folder / JOURNAL)  # unlike Path's, this takes text that cannot be a path
-
-
-def all_runs(root: Path = ROOT) -> list[Path]:
-    """The newest first."""
-    folders = [folder for folder in root.iterdir() if is_run(folder)] if root.is_dir() else []
-    return sorted(folders, key=lambda folder: (folder / JOURNAL).stat().st_mtime_ns, reverse=True)
 
 
 def locate(name: str) -> Path | None:
     """The run that `name` means: a folder, a name under plans/, or a file that the run wrote."""
     path = Path(name)
     candidates = [path, ROOT / name]
-    if path.name in _OWN_FILES and os.path.isfile(path):
+    if path.name in OWN_FILES and os.path.isfile(path):
         candidates.append(path.parent)
     return next((folder for folder in candidates if is_run(folder)), None)
 
@@ -58,7 +51,7 @@ def note_as_latest(record: Record) -> None:
             remember("latest", Path.cwd(), kind, value=str(record.folder))
 
 
-def _kind_of(folder: Path) -> RunKind | None:
+def kind_of(folder: Path) -> RunKind | None:
     """It is told without the rest of the journal, so that damage to a run of another kind is in nobody's way."""
     if start := read_start(folder):
         return start.kind
@@ -68,10 +61,10 @@ def _kind_of(folder: Path) -> RunKind | None:
 def _latest(kind: RunKind | None) -> Path:
     wanted = (kind,) if kind else ("plan", "build")
     noted = recall("latest", Path.cwd(), kind)
-    if noted and is_run(Path(noted)) and _kind_of(Path(noted)) in (*wanted, None):
+    if noted and is_run(Path(noted)) and kind_of(Path(noted)) in (*wanted, None):
         return Path(noted)
     for folder in all_runs():
-        found = _kind_of(folder)
+        found = kind_of(folder)
         if found in wanted:
             return folder
         if not found:

@@ -1,14 +1,9 @@
 """Tells a user's edit of a run's file from Planroom's own output, by the hashes in the journal."""
 
-import hashlib
-
 from planroom.files import writing
 from planroom.runs.events import Event, Wrote
+from planroom.runs.layout import digest
 from planroom.runs.record import Record
-
-
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
 
 
 def since_on_disk(record: Record, name: str) -> list[Event]:

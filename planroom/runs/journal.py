@@ -2,9 +2,7 @@
 
 import json
 import os
-import sys
 import threading
-from contextlib import nullcontext
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,10 +12,12 @@ from planroom.errors import StorageError, UsageError
 from planroom.files import writing
 from planroom.plan.parsing import refuse_newer
 from planroom.runs.events import EVENT, Event, Started, Turn
+from planroom.runs.layout import JOURNAL as JOURNAL
+from planroom.runs.layout import LOCK
 from planroom.runs.migration.journals import migrated_events
 from planroom.text import parse_json
 
-JOURNAL = "events.jsonl"
+LOCK_SECONDS = 0.3
 
 
 def _damaged(name: str, number: int) -> UsageError:
@@ -87,31 +87,13 @@ def _open_privately(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def is_being_written(folder: Path) -> bool:
-    """Whether some process holds the run. It creates nothing."""
-    if sys.platform == "win32":  # a killed run leaves its lock's file behind
-        try:
-            with FileLock(folder / ".lock", timeout=0) if (folder / ".lock").exists() else nullcontext():
-                return False
-        except OSError as error:
-            return isinstance(error, Timeout)
-    import fcntl
-
-    try:
-        with (folder / ".lock").open("rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
-
-
 class Journal:
     """The one writer of a run. The system frees its lock when the process ends, however it ends."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, patience: float = LOCK_SECONDS) -> None:
         self.path = folder / JOURNAL
         self._threads = threading.Lock()
-        self._lock = FileLock(folder / ".lock", timeout=0.3, thread_local=False)
+        self._lock = FileLock(folder / LOCK, timeout=patience, thread_local=False)
         with writing(self.path):
             try:
                 self._lock.acquire()

@@ -12,7 +12,7 @@ from planroom.plan.model import Plan
 from planroom.plan.patch import Patch, diff
 from planroom.runs.events import Event, Turn, TurnKind
 from planroom.runs.folders import ROOT
-from planroom.runs.journal import Journal, read_journal
+from planroom.runs.journal import LOCK_SECONDS, Journal, read_journal
 from planroom.runs.migration.journals import mark, needs_mark
 from planroom.runs.record import Record
 
@@ -50,8 +50,8 @@ class Run(Record):
         return cls(folder, journal, events, is_new=True)
 
     @classmethod
-    def open(cls, folder: Path) -> Self:
-        journal = Journal(folder)
+    def open(cls, folder: Path, patience: float = LOCK_SECONDS) -> Self:
+        journal = Journal(folder, patience)
         try:
             if journal.path.stat().st_mode & 0o004:  # from an older release, or a clone
                 _make_private(folder)

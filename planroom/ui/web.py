@@ -20,8 +20,9 @@ from planroom.outputs.svg import to_svg
 from planroom.outputs.transcript import duration, speaker, turn_markdown, usage_table
 from planroom.runs.events import Routed
 from planroom.runs.folders import all_runs
-from planroom.runs.journal import JOURNAL, is_being_written
+from planroom.runs.layout import JOURNAL, is_being_written
 from planroom.runs.listing import summary_of
+from planroom.runs.progress import progress_of
 from planroom.runs.record import Record
 from planroom.text import clean, count, shorten
 
@@ -147,7 +148,7 @@ def _progress_view(record: Record) -> dict[str, Any]:
 def _plan_view(record: Record) -> str:
     if record.start.kind != "plan":
         raise bottle.HTTPError(404, "This run has no plan.")
-    return plan_html(record.plan, record.models(), history(record))
+    return plan_html(record.plan, record.models(), history(record), progress_of(record, record.plan))
 
 
 def _script() -> str:

@@ -7,9 +7,11 @@ from planroom.files import write_new, writing
 from planroom.outputs.exports import agents_md, github, openapi, spec, speckit, taskmaster
 from planroom.outputs.exports.updating import Update
 from planroom.plan.model import Plan
+from planroom.runs.progress import NO_STATUSES, Statuses
 
 # Each is given the plan and the folder to be written to, and returns text by relative path.
-FORMATS: dict[str, Callable[[Plan, Path], dict[str, str]]] = {
+# One that has tasks is also given their statuses.
+FORMATS: dict[str, Callable[..., dict[str, str]]] = {
     "speckit": speckit.files,
     "taskmaster": taskmaster.files,
     "agents": agents_md.files,
@@ -27,9 +29,9 @@ UPDATES: dict[str, Callable[[Plan, Path, dict[str, str], bool], Update]] = {
 WITHOUT_TASKS = ("openapi", "spec")
 
 
-def export(plan: Plan, format_name: str, folder: Path, *, force: bool) -> list[Path]:
+def export(plan: Plan, format_name: str, folder: Path, statuses: Statuses = NO_STATUSES, *, force: bool) -> list[Path]:
     with writing(folder):
-        files = FORMATS[format_name](plan, folder)
+        files = FORMATS[format_name](plan, folder, *([] if format_name in WITHOUT_TASKS else [statuses]))
         if format_name == "spec" and folder.suffix == ".py" and not folder.is_dir():  # it names the file
             folder, files = folder.parent, {folder.name: files[spec.NAME]}
         update = UPDATES[format_name](plan, folder, files, force) if format_name in UPDATES else Update()

@@ -14,6 +14,7 @@ from planroom.plan.checks import spec as spec_checks
 from planroom.plan.checks.structure import ids_are_unique
 from planroom.plan.model import Plan
 from planroom.plan.parsing import plan_json
+from planroom.runs.progress import NO_STATUSES, Statuses
 from planroom.spec.schema import schema
 
 _CHECKLIST = "TASKS.md"
@@ -130,7 +131,7 @@ def _contract_files(plan: Plan, folder: Path) -> dict[str, str]:
     return found
 
 
-def files(plan: Plan, folder: Path) -> dict[str, str]:
+def files(plan: Plan, folder: Path, statuses: Statuses = NO_STATUSES) -> dict[str, str]:
     guide: list[Block] = [
         *(Heading(title(plan), 1), Paragraph(plan.summary), *caution_blocks(plan)),
         *(section("The idea", Code("\n\n".join([plan.idea, *plan.requests]))) if plan.idea else []),
@@ -152,7 +153,7 @@ def files(plan: Plan, folder: Path) -> dict[str, str]:
         Bullets([_entry(plan, item) for item in items], "- [ ]"),
     ]
     kit = {"AGENTS.md": to_markdown(guide), _CHECKLIST: to_markdown(tasks)} | _contract_files(plan, folder)
-    return stamped(plan, kit, _CHECKLIST, task_keys(items))
+    return stamped(plan, kit, _CHECKLIST, task_keys(items), statuses)
 
 
 def update(plan: Plan, folder: Path, new: dict[str, str], force: bool) -> Update:

@@ -10,6 +10,7 @@ from planroom.outputs.exports.shared import WorkItem, background, caution_blocks
 from planroom.outputs.exports.updating import Update, digest, plan_key, present_text
 from planroom.outputs.markdown import defuse_mentions, to_markdown
 from planroom.plan.model import Plan
+from planroom.runs.progress import NO_STATUSES, STATUS_WORDS, Statuses
 from planroom.text import parse_json, shorten
 
 _ISSUES, _SCRIPT = "issues.jsonl", "file_issues.py"
@@ -49,15 +50,18 @@ def _stamped(issue: Issue, task: str) -> Issue:
     return issue | {"body": f"{issue['body']}\n<!-- planroom {task} {digest(json.dumps(issue))} -->\n"}
 
 
-def files(plan: Plan, folder: Path) -> dict[str, str]:
+def files(plan: Plan, folder: Path, statuses: Statuses = NO_STATUSES) -> dict[str, str]:
     items, cautions, lines = work_items(plan), caution_blocks(plan), list[str]()
     titles = {item.task.id: item.task.title for item in items}
     design = background(plan)
     pointer = [Paragraph(f"The design is in the issue for {items[0].task.id}.")] if design and items else []
     for item in items:
+        status = statuses.get(item.task.id, "pending")
+        words = "" if status == "pending" else STATUS_WORDS[status]
+        ending, note = f" ({words})" if words else "", Paragraph(labelled("Status", words))
         issue = {
-            "title": shorten(f"{item.task.id}: {item.task.title}", _LONGEST_TITLE),
-            "body": _body([*cautions, *_task_blocks(plan, item, titles), *(pointer if lines else design)]),
+            "title": shorten(f"{item.task.id}: {item.task.title}", _LONGEST_TITLE - len(ending)) + ending,
+            "body": _body([*cautions, note, *_task_blocks(plan, item, titles), *(pointer if lines else design)]),
             "labels": ["mvp" if item.priority == "must" else "after-mvp"],
         }
         lines.append(json.dumps(_stamped(issue, f"{plan_key(plan)} {item.key}")) + "\n")

@@ -1,7 +1,6 @@
 """What several export formats need."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from planroom.outputs import data_sections, design, sections, work_sections
@@ -13,8 +12,8 @@ from planroom.plan.filling import FROM_SPEC, fill_in
 from planroom.plan.items import Decision, Priority, Requirement, Task
 from planroom.plan.model import Plan
 from planroom.plan.order import dependencies, ordered_tasks, task_priorities, tests_by_task
-from planroom.spec.contract import Case, Contract, Endpoint, Entity
-from planroom.spec.types import type_of
+from planroom.plan.task_needs import records_of
+from planroom.spec.contract import Case, Contract, Endpoint
 from planroom.text import one_line
 
 
@@ -58,20 +57,8 @@ class WorkItem:
         return [*lines, labelled("Done when", self.task.done_when)]
 
 
-def _records(contract: Contract, operation: Endpoint) -> Iterator[Entity]:
-    """Those that it is about, takes and gives, and the ones that they hold."""
-    yield from filter(None, map(contract.entity, [operation.entity, *operation.watches]))
-    types, seen = [operation.returns, *(each.type for each in operation.inputs)], set()
-    for text in types:  # which grows as it goes
-        for part in type_of(text).walk():
-            if (record := contract.record(part.name)) and record.id not in seen:
-                seen.add(record.id)
-                types += [column.type for column in record.columns]
-                yield record
-
-
 def _declarations(contract: Contract, operations: list[Endpoint], texts: dict[str, str]) -> str:
-    names = [record.declaration for operation in operations for record in _records(contract, operation)]
+    names = [record.declaration for operation in operations for record in records_of(contract, operation)]
     names += [operation.declaration for operation in operations]
     return "\n\n".join(texts[name] for name in dict.fromkeys(names) if name in texts)
 

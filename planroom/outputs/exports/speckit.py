@@ -27,6 +27,7 @@ from planroom.outputs.plan_document import title
 from planroom.plan.items import Priority
 from planroom.plan.model import Plan
 from planroom.plan.technologies import named_in
+from planroom.runs.progress import NO_STATUSES, Statuses
 from planroom.spec.contract import SESSIONS, Case, Contract, Step
 from planroom.spec.printing import step_text
 from planroom.text import count, parse_json, shorten, slug
@@ -240,7 +241,7 @@ def _feature(plan: Plan, folder: Path) -> str:
     return f"specs/{max(taken, default=0) + 1:03}-{name}"
 
 
-def files(plan: Plan, folder: Path) -> dict[str, str]:
+def files(plan: Plan, folder: Path, statuses: Statuses = NO_STATUSES) -> dict[str, str]:
     feature, items = _feature(plan, folder), work_items(plan)
     stories = _stories(plan, items)
     documents = {
@@ -249,7 +250,7 @@ def files(plan: Plan, folder: Path) -> dict[str, str]:
         f"{feature}/tasks.md": _tasks(plan, items, stories),
     }
     pointer = {_CURRENT_FEATURE: as_json({"feature_directory": feature})}
-    return stamped(plan, documents, f"{feature}/tasks.md", task_keys(items)) | pointer
+    return stamped(plan, documents, f"{feature}/tasks.md", task_keys(items), statuses) | pointer
 
 
 def update(plan: Plan, folder: Path, new: dict[str, str], force: bool) -> Update:

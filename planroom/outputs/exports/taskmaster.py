@@ -11,6 +11,7 @@ from planroom.outputs.exports.updating import Update, plan_key, present_text, st
 from planroom.outputs.markdown import to_markdown
 from planroom.outputs.plan_document import caution, title
 from planroom.plan.model import Plan
+from planroom.runs.progress import NO_STATUSES, Statuses
 from planroom.text import parse_json, shorten
 
 _TASKS = ".taskmaster/tasks/tasks.json"
@@ -45,7 +46,7 @@ def _test_strategy(item: WorkItem) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _tasks(plan: Plan, design_path: str) -> list[Json]:
+def _tasks(plan: Plan, design_path: str, statuses: Statuses) -> list[Json]:
     items, key, tasks = work_items(plan), plan_key(plan), []
     numbers = {item.task.id: number for number, item in enumerate(items, 1)}
     for item in items:
@@ -66,15 +67,17 @@ def _tasks(plan: Plan, design_path: str) -> list[Json]:
             "planroomDigest": text_digest(task, [items[number - 1].key for number in task["dependencies"]]),
             "requirements": item.task.requirements,
         }
+        if status := statuses.get(item.task.id):
+            task["status"] = task["metadata"]["planroomStatus"] = status.replace("_", "-")
         tasks.append(task)
     return tasks
 
 
-def files(plan: Plan, folder: Path) -> dict[str, str]:
+def files(plan: Plan, folder: Path, statuses: Statuses = NO_STATUSES) -> dict[str, str]:
     design_file = _design_file(plan)
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     metadata = {"created": now, "updated": now, "description": f"{plan.summary} {caution(plan)}".strip()}
-    tasks = _tasks(plan, _design_path(plan) if design_file else "")
+    tasks = _tasks(plan, _design_path(plan) if design_file else "", statuses)
     return {_TASKS: as_json({TAG: {"tasks": tasks, "metadata": metadata}})} | design_file
 
 

@@ -71,6 +71,16 @@ def _brought_back(task: Json) -> Json:
     return task | {"metadata": metadata}
 
 
+def _with_status(task: Json, fresh: Json) -> Json:
+    """The journal's status counts if it has changed since the last export. It never undoes the user's own "done"."""
+    status, exported = _note(fresh, "planroomStatus"), _note(task, "planroomStatus") or "pending"
+    if status in (None, exported):
+        return task
+    is_done_here = task.get("status") == "done" and exported != "done"
+    metadata = task["metadata"] | {"planroomStatus": status}
+    return task | {"status": "done" if is_done_here else status, "metadata": metadata}
+
+
 class Merge:
     def __init__(self, old: Json, new: Json, plan_key: str) -> None:
         self._old, self._new, self._plan_key = old, new, plan_key
@@ -122,7 +132,7 @@ class Merge:
         needs = [self._numbers[_note(self._new["tasks"][n - 1], "planroomId")] for n in fresh["dependencies"]]
         if key not in self._present:
             return fresh | {"id": self._numbers[key], "dependencies": needs}
-        task = _brought_back(self._present[key])
+        task = _with_status(_brought_back(self._present[key]), fresh)
         if _note(task, "planroomDigest") == _note(fresh, "planroomDigest"):
             return task
         needs += [number for number in _dependencies(task) if str(number) not in self._plan_ids]

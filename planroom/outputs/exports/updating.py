@@ -5,15 +5,22 @@ The checklist ends in a stamp, which names the plan and has a digest of each fil
 
 import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from planroom import limits
 from planroom.files import read_text
 from planroom.plan.model import Plan
+from planroom.runs.progress import NO_STATUSES, Statuses
 
-_STAMP = re.compile(r"^<!-- planroom (\w+)((?: [\w.]+=\w+)*) -->$", re.MULTILINE)
-_BOX = re.compile(r"^[ \t]*[-*+] \[(?P<mark>.)\] (?P<bold>\**)(?P<id>[A-Za-z][A-Za-z0-9-]*)", re.MULTILINE)
+_STAMP = re.compile(r"^<!-- planroom (\w+)((?: [\w.-]+=\w+)*) -->$", re.MULTILINE)
+_BEGUN, _STATUS_KEY = " (in progress)", ".status"
+_BOX = re.compile(
+    r"^(?P<bullet>[ \t]*[-*+]) \[(?P<mark>.)\] (?P<text>\**(?P<id>[A-Za-z][A-Za-z0-9-]*).*?)"
+    rf"(?P<begun>{re.escape(_BEGUN)})?$",
+    re.MULTILINE,
+)
 
 
 @dataclass
@@ -45,14 +52,31 @@ def _without_stamp(text: str) -> str:
 
 def _content_digest(text: str) -> str:
     """The same whichever boxes are ticked."""
-    return digest(_BOX.sub(r"- [ ] \g<bold>\g<id>", _without_stamp(text)))
+    return digest(_BOX.sub(r"- [ ] \g<text>", _without_stamp(text)))
 
 
-def stamped(plan: Plan, files: dict[str, str], checklist: str, task_keys: dict[str, str]) -> dict[str, str]:
+def _with_statuses(text: str, now: Mapping[str, str], exported: Mapping[str, str]) -> str:
+    """A box follows the journal only where that has changed since the last export, so a user's own tick stays."""
+
+    def shown(box: re.Match[str]) -> str:
+        status, mark = now.get(box["id"] + _STATUS_KEY), box["mark"]
+        if not status:
+            return box[0]
+        if (status == "done") != (exported.get(box["id"] + _STATUS_KEY) == "done"):
+            mark = "x" if status == "done" else " "
+        return f"{box['bullet']} [{mark}] {box['text']}{_BEGUN if (status, mark) == ('in_progress', ' ') else ''}"
+
+    return _BOX.sub(shown, text)
+
+
+def stamped(
+    plan: Plan, files: dict[str, str], checklist: str, task_keys: dict[str, str], statuses: Statuses = NO_STATUSES
+) -> dict[str, str]:
     """`task_keys` has what a task is known by, where its ID may pass to another."""
     pairs = {PurePosixPath(name).name: _content_digest(text) for name, text in files.items()} | task_keys
+    pairs |= {task_id + _STATUS_KEY: status for task_id, status in statuses.items()}
     stamp = f"<!-- planroom {plan_key(plan)} {' '.join(map('='.join, pairs.items()))} -->"
-    return files | {checklist: f"{files[checklist]}\n{stamp}\n"}
+    return files | {checklist: f"{_with_statuses(files[checklist], pairs, {})}\n{stamp}\n"}
 
 
 def _stamped_pairs(text: str) -> dict[str, str]:
@@ -76,7 +100,11 @@ def _is_of_this_plan(plan: Plan, old: str, new: str) -> bool:
 def _with_ticks(text: str, old: str) -> str:
     was, now = _stamped_pairs(old), _stamped_pairs(text)
     marks = {was.get(box["id"], box["id"]): box["mark"] for box in _BOX.finditer(old) if box["mark"] != " "}
-    return _BOX.sub(lambda box: box[0].replace("[ ]", f"[{marks.get(now.get(box['id'], box['id']), ' ')}]"), text)
+
+    def as_before(box: re.Match[str]) -> str:
+        return f"{box['bullet']} [{marks.get(now.get(box['id'], box['id']), ' ')}] {box['text']}{box['begun'] or ''}"
+
+    return _with_statuses(_BOX.sub(as_before, text), now, was)
 
 
 def update_stamped(plan: Plan, folder: Path, files: dict[str, str], checklist: str, *, force: bool) -> Update:
@@ -95,7 +123,8 @@ def update_stamped(plan: Plan, folder: Path, files: dict[str, str], checklist: s
         if _content_digest(old) in (before, now):
             update.replaced[name] = text
         elif before == now and name == checklist:
-            update.replaced[name] = f"{_without_stamp(old)}\n\n{new_stamp}\n"
+            followed = _with_statuses(_without_stamp(old), _stamped_pairs(new_stamp), exported)
+            update.replaced[name] = f"{followed}\n\n{new_stamp}\n"
         elif before == now:  # the user has changed it, and the plan has not
             update.kept.add(name)
     return update
