@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: plan test lint test-browser test-task-master test-projects test-real bench schema
+.PHONY: plan test lint test-browser test-task-master test-mcp test-projects test-real bench schema
 
 # Agrees to the downloads and waits for no pipe, so that it also works with no terminal. `python main.py` asks first.
 # Exit 3 is a plan that was written, with its findings shown.
@@ -28,6 +28,11 @@ test-browser: .venv/.dev
 test-task-master: .venv/.dev
 	npm install --silent --no-package-lock --no-save --ignore-scripts --prefix .tools/task-master task-master-ai@0.43.1
 	$(BIN)/python -m pytest -q -m task_master
+
+# Needs npm.
+test-mcp: .venv/.dev
+	npm install --silent --no-package-lock --no-save --ignore-scripts --prefix .tools/mcp @modelcontextprotocol/sdk@1 @modelcontextprotocol/client@2
+	$(BIN)/python -m pytest -q -m mcp_client
 
 # Needs PostgreSQL's programs. The tests start a server of their own, and install a project's packages.
 test-projects: .venv/.dev

@@ -101,9 +101,9 @@ def doctor(args: Namespace, settings: Settings) -> int:
 
 
 def list_runs(args: Namespace, settings: Settings) -> int:
-    from planroom.cli import viewing
+    from planroom.cli import listing
 
-    return viewing.list_runs(args)
+    return listing.list_runs(args)
 
 
 def show(args: Namespace, settings: Settings) -> int:
@@ -140,6 +140,24 @@ def verify(args: Namespace, settings: Settings) -> int:
     from planroom.cli import verifying
 
     return verifying.verify(args)
+
+
+def next_task(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import tasks
+
+    return tasks.next_task(args)
+
+
+def mark(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import tasks
+
+    return tasks.mark(args)
+
+
+def mcp(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import serving_mcp
+
+    return serving_mcp.serve(args)
 
 
 def build(args: Namespace, settings: Settings) -> int:
@@ -181,6 +199,9 @@ COMMANDS: dict[str, Callable[[Namespace, Settings], int]] = {
     "serve": serve,
     "scaffold": scaffold,
     "verify": verify,
+    "next": next_task,
+    "mark": mark,
+    "mcp": mcp,
     "build": build,
 }
 

@@ -27,6 +27,13 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _share_targets(verify: argparse.ArgumentParser, mcp: argparse.ArgumentParser) -> None:
+    """The flags that say what `verify` runs."""
+    for action in verify._actions:
+        if action.dest in ("start", "url", "program", "module", "grant", "allow_remote", "disposable", "pass_env"):
+            mcp._add_action(action)
+
+
 def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = _Parser(
         prog="planroom",
@@ -175,6 +182,18 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     sub.add_argument("--allow-remote", action="store_true", help="allow a URL on another machine")
     sub.add_argument("--disposable", action="store_true", help="any of the service's records may be changed or deleted")
     sub.add_argument("--pass-env", metavar="NAME", help="pass on this variable of yours; repeatable", **repeatable)
+
+    sub = command("next", "show the next task, with all that it needs", run=True, json=True)
+    sub.add_argument("--task", metavar="ID", help="show this task instead")
+
+    sub = command("mark", "say how far a task is", run=True, json=True)
+    sub.add_argument("task", metavar="ID", help="the task, such as T001")
+    sub.add_argument("status", choices=("pending", "in_progress", "done"), help="its status")
+
+    sub = command("mcp", "serve plans and tasks to a coding agent, over MCP on stdio")
+    sub.add_argument("--folder", metavar="DIR", type=Path, help="the working folder (default: this one)")
+    sub.add_argument("--yes", "-y", action="store_true", help="agree to downloads")
+    _share_targets(subparsers.choices["verify"], sub)
 
     sub = command("build", "write tested Python from a plan or a request", model=True)
     sub.add_argument(
