@@ -14,6 +14,7 @@ _EXIT_CODES = """exit codes:
   0 done and approved, or tests pass    1 the server or model failed; resume
   2 bad usage, settings or input        3 open findings, or failing tests
   130 interrupted"""
+_REPEATABLE: dict[str, Any] = {"action": "append", "default": []}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,11 +28,16 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _share_targets(verify: argparse.ArgumentParser, mcp: argparse.ArgumentParser) -> None:
+def _targets(sub: argparse.ArgumentParser) -> None:
     """The flags that say what `verify` runs."""
-    for action in verify._actions:
-        if action.dest in ("start", "url", "program", "module", "grant", "allow_remote", "disposable", "pass_env"):
-            mcp._add_action(action)
+    sub.add_argument("--start", metavar="CMD", help="start the service with CMD, on a free PORT and scratch data")
+    sub.add_argument("--url", help="the address of a running service")
+    sub.add_argument("--command", dest="program", metavar="CMD", help="a program and its arguments, in quotes")
+    sub.add_argument("--module", metavar="NAME", help="the Python library to import (default: the project's)")
+    sub.add_argument("--grant", metavar="CMD", help="run CMD EMAIL ROLE to give a user a role")
+    sub.add_argument("--allow-remote", action="store_true", help="allow a URL on another machine")
+    sub.add_argument("--disposable", action="store_true", help="any of the service's records may be changed or deleted")
+    sub.add_argument("--pass-env", metavar="NAME", help="pass on this variable of yours; repeatable", **_REPEATABLE)
 
 
 def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
@@ -171,17 +177,9 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
         sub.add_argument(flag, metavar=shape, action="append", default=[], help=f"with --update: {does}")
 
     sub = command("verify", "run a plan's scenarios against an implementation", run=True, file=True, json=True)
-    sub.add_argument("--start", metavar="CMD", help="start the service with CMD, on a free PORT and scratch data")
-    sub.add_argument("--url", help="the address of a running service")
-    sub.add_argument("--command", dest="program", metavar="CMD", help="a program and its arguments, in quotes")
-    sub.add_argument("--module", metavar="NAME", help="the Python library to import (default: the project's)")
-    sub.add_argument("--grant", metavar="CMD", help="run CMD EMAIL ROLE to give a user a role")
-    repeatable: dict[str, Any] = {"action": "append", "default": []}
-    sub.add_argument("-k", dest="patterns", metavar="WORDS", help="only the scenarios with these words", **repeatable)
+    _targets(sub)
+    sub.add_argument("-k", dest="patterns", metavar="WORDS", help="only the scenarios with these words", **_REPEATABLE)
     sub.add_argument("--junit", metavar="FILE", type=Path, help="also write the results as JUnit XML")
-    sub.add_argument("--allow-remote", action="store_true", help="allow a URL on another machine")
-    sub.add_argument("--disposable", action="store_true", help="any of the service's records may be changed or deleted")
-    sub.add_argument("--pass-env", metavar="NAME", help="pass on this variable of yours; repeatable", **repeatable)
 
     sub = command("next", "show the next task, with all that it needs", run=True, json=True)
     sub.add_argument("--task", metavar="ID", help="show this task instead")
@@ -193,7 +191,7 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     sub = command("mcp", "serve plans and tasks to a coding agent, over MCP on stdio")
     sub.add_argument("--folder", metavar="DIR", type=Path, help="the working folder (default: this one)")
     sub.add_argument("--yes", "-y", action="store_true", help="agree to downloads")
-    _share_targets(subparsers.choices["verify"], sub)
+    _targets(sub)
 
     sub = command("build", "write tested Python from a plan or a request", model=True)
     sub.add_argument(
