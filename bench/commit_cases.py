@@ -23,6 +23,10 @@ _HOUSEKEEPING = re.compile(
 _TRAILER = re.compile(r"(?im)^(?:[\w-]+-by|change-id):.*\n?")
 
 
+def is_source(path: str) -> bool:
+    return bool(_SOURCE.search(path)) and not _NOT_THE_PRODUCT.search(path)
+
+
 def add_clones_flag(parser: argparse.ArgumentParser) -> None:
     default = "bench/results/clones/{owner}/{name}"
     parser.add_argument("--clones", default=default, help="where each repository is cloned (default: %(default)s)")
@@ -50,7 +54,7 @@ class Commit:
         """The product's source files that it changed or deleted; with "A", those that it added. Tests do not count."""
         options = ["--no-renames", "--name-only", f"--diff-filter={statuses}"]
         paths = self.git("diff", *options, f"{self.hash}^", self.hash).splitlines()
-        return [path for path in paths if _SOURCE.search(path) and not _NOT_THE_PRODUCT.search(path)]
+        return [path for path in paths if is_source(path)]
 
     def parent_in(self, folder: Path) -> Path:
         """With no history, which would hold the answer."""

@@ -1,7 +1,7 @@
-"""As much of a file or a definition as some tokens allow: all of it, or else its outline and what bears on the change."""
+"""A file or a definition within a budget: all of it, or else its outline and what bears on the change."""
 
 import textwrap
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
 from planroom.context.maps import Measure, first_line
@@ -28,30 +28,31 @@ def printed(source: Source, lines: Collection[int]) -> str:
     return "\n".join(_text(source, start, end) for start, end in _runs(lines))
 
 
-def choose(source: Source, wanted: Collection[int], weights: dict[str, float], measure: Measure, tokens: int) -> set[int]:
-    """Of the wanted lines, those that fit."""
-    wanted, chosen = set(wanted), set[int]()
+def _that_fit(source: Source, pieces: Iterable[set[int]], chosen: set[int], measure: Measure, tokens: int) -> set[int]:
+    """`chosen`, with each further piece for which there is room."""
+    spent = counted = measure(printed(source, chosen))
+    for piece in pieces:
+        if not (new := piece - chosen):
+            continue
+        cost = measure(printed(source, new)) + _TOKENS_OF_A_LABEL
+        if spent + cost > tokens and spent > counted:  # pieces that have joined up share a label
+            spent = counted = measure(printed(source, chosen))
+        if spent + cost <= tokens:
+            chosen, spent = chosen | new, spent + cost
+        elif tokens - spent < 3 * _TOKENS_OF_A_LABEL:
+            break
+    return chosen
+
+
+def choose(source: Source, wanted: set[int], weights: dict[str, float], measure: Measure, tokens: int) -> set[int]:
+    """Of the wanted lines, those that fit. The best passage is cut short if need be, and the others come whole."""
     if len(wanted) <= tokens and measure(printed(source, wanted)) <= tokens:
         return wanted
-
-    def take(lines: set[int], room: int) -> int:
-        """Returns what they cost, which is nothing if they do not fit."""
-        cost = measure(printed(source, lines - chosen)) + _TOKENS_OF_A_LABEL if lines - chosen else 0
-        if cost > room:
-            return 0
-        chosen.update(lines)
-        return cost
-
     passages = [each for each in source.passages if not wanted.isdisjoint(range(each.start, each.end))]
     passages.sort(key=lambda each: -score_of(each, weights))
     heads = [each.definition.head for each in passages if each.definition and each.definition.kind != "value"]
-    spent = 0
-    for head in sorted(wanted.intersection(heads))[:1] + [head for head in dict.fromkeys(heads) if head in wanted]:
-        spent += take({head}, int(tokens * _SHARE_OF_THE_OUTLINE) - spent)
-    for passage in passages:
-        lines = sorted(wanted.intersection(range(passage.start, passage.end)))
-        while lines and tokens - spent > 3 * _TOKENS_OF_A_LABEL:
-            cost = take(set(lines), tokens - spent)
-            spent += cost
-            lines = [] if cost or passage is not passages[0] else lines[: len(lines) * 2 // 3]
-    return chosen
+    outline = ({head} & wanted for head in (*sorted(wanted.intersection(heads))[:1], *heads))
+    chosen = _that_fit(source, outline, set(), measure, int(tokens * _SHARE_OF_THE_OUTLINE))
+    pieces = [wanted.intersection(range(each.start, each.end)) for each in passages]
+    beginnings = [set(sorted(best)[:lines]) for best in pieces[:1] for lines in range(len(best), 0, -3)]
+    return _that_fit(source, [*beginnings, *pieces], chosen, measure, tokens)

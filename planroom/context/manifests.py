@@ -6,10 +6,11 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import Any
+from xml.etree import ElementTree
 
 import yaml
-from lxml import etree
 from packaging.requirements import InvalidRequirement, Requirement
 
 from planroom.context.formats import format_of
@@ -55,7 +56,9 @@ def _pyproject(text: str) -> Iterator[str]:
     yield from _required(_entries(data, "project.dependencies", "project.optional-dependencies.*"))
     poetry = ("tool.poetry.dependencies", "tool.poetry.dev-dependencies", "tool.poetry.group.*.dependencies")
     yield from (name for name in _entries(data, *poetry) if name != "python")
-    yield from _required(_entries(data, "dependency-groups.*", "tool.uv.dev-dependencies", "tool.pdm.dev-dependencies.*"))
+    yield from _required(
+        _entries(data, "dependency-groups.*", "tool.uv.dev-dependencies", "tool.pdm.dev-dependencies.*")
+    )
 
 
 def _setup_py(text: str) -> Iterator[str]:
@@ -65,7 +68,9 @@ def _setup_py(text: str) -> Iterator[str]:
         if isinstance(node, ast.keyword) and node.arg in ("install_requires", "tests_require", "extras_require"):
             value = assigned.get(node.value.id, node.value) if isinstance(node.value, ast.Name) else node.value
             lists = (each for each in ast.walk(value) if isinstance(each, ast.List | ast.Tuple))
-            yield from _required(str(each.value) for own in lists for each in own.elts if isinstance(each, ast.Constant))
+            yield from _required(
+                str(each.value) for own in lists for each in own.elts if isinstance(each, ast.Constant)
+            )
 
 
 def _setup_cfg(text: str) -> Iterator[str]:
@@ -89,7 +94,13 @@ def _conda(text: str) -> Iterator[str]:
 
 
 def _cargo(text: str) -> list[str]:
-    tables = ("dependencies", "workspace.dependencies", "target.*.dependencies", "dev-dependencies", "build-dependencies")
+    tables = (
+        "dependencies",
+        "workspace.dependencies",
+        "target.*.dependencies",
+        "dev-dependencies",
+        "build-dependencies",
+    )
     return _entries(tomllib.loads(text), *tables)
 
 
@@ -106,19 +117,14 @@ def _go_mod(text: str) -> Iterator[str]:
             yield from (name.strip('"') for name in arguments[:1] if directive == "require")
 
 
-def _xml(text: str) -> Any:
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, encoding="utf-8")
-    return etree.fromstring(text.strip().encode(), parser)
-
-
 def _pom(text: str) -> Iterator[str]:
-    root = _xml(text)
+    root = ElementTree.fromstring(text.strip())
     for each in (*root.findall("{*}parent"), *root.findall("{*}dependencies/{*}dependency")):
         yield (each.findtext("{*}artifactId") or "").strip()
 
 
 def _msbuild(text: str) -> list[str]:
-    root = _xml(text)
+    root = ElementTree.fromstring(text.strip())
     return [root.get("Sdk", ""), *(each.get("Include", "") for each in root.iterfind(".//{*}PackageReference"))]
 
 
@@ -140,7 +146,7 @@ def _code(text: str, lexer: str) -> list[str]:
 def _gradle(text: str) -> Iterator[str]:
     """A build script is a program, so only `implementation("group:name:version")` and its like can be known."""
     pieces = [each for each in _code(text, "groovy") if each not in ("(", "platform")]
-    for scope, piece in zip(pieces, pieces[1:], strict=False):
+    for scope, piece in pairwise(pieces):
         if _GRADLE_SCOPE.fullmatch(scope) and piece.startswith(("'", '"')):
             yield from piece.strip("\"'").split(":")[1:2]
 
@@ -167,7 +173,9 @@ _READERS: dict[str, Reader] = {
     "environment.yml": _conda,
     "environment.yaml": _conda,
     "package.json": lambda text: _entries(parse_json(text), "dependencies", "peerDependencies", "devDependencies"),
-    "composer.json": lambda text: [each for each in _entries(parse_json(text), "require", "require-dev") if "/" in each],
+    "composer.json": lambda text: [
+        each for each in _entries(parse_json(text), "require", "require-dev") if "/" in each
+    ],
     "Cargo.toml": _cargo,
     "go.mod": _go_mod,
     "pom.xml": _pom,

@@ -79,16 +79,18 @@ def _candidates(project: Project, ranking: Ranking, paths: Sequence[str]) -> lis
     return sorted(worth, key=lambda place: -worth[place])
 
 
-def _lines(project: Project, ranking: Ranking, paths: Sequence[str], measure: Measure, tokens: int) -> list[str]:
+def _lines(project: Project, places: Sequence[Place], paths: Sequence[str], measure: Measure, tokens: int) -> list[str]:
     chosen: dict[str, dict[int, str]] = {path: {} for path in paths}
     tokens -= sum(measure(heading(project, path)) for path in paths)
-    for place in _candidates(project, ranking, paths):
+    for place in places:
         own = chosen[place.source.path]
         new = {each.line: _indented(each) for each in _with_parents(place) if each.line not in own}
         if (cost := sum(map(measure, new.values()))) <= tokens:
             own |= new
             tokens -= cost
-    return [line for path, own in chosen.items() for line in (heading(project, path), *map(own.get, sorted(own))) if line]
+    return [
+        line for path, own in chosen.items() for line in (heading(project, path), *map(own.get, sorted(own))) if line
+    ]
 
 
 def by_folder(paths: Iterable[str]) -> str:
@@ -110,13 +112,16 @@ def _more_files(paths: Sequence[str], measure: Measure, tokens: int) -> list[str
 def _dependencies(packages: Sequence[Package], tokens: int) -> Iterator[str]:
     for package in [each for each in packages if each.dependencies][: min(_MOST_PACKAGES, tokens // 100 + 1)]:
         names = some_of(package.dependencies, min(_MOST_DEPENDENCIES, tokens // 15 + 1))
-        yield shorten(f"{package.manifests[0]} depends on {names}", 3 * tokens)
+        yield shorten(f"By {some_of(package.manifests, 2)}, it depends on {names}", 3 * tokens)
 
 
-def ranked_lines(project: Project, ranking: Ranking, measure: Measure, tokens: int, tokens_a_file: int = _TOKENS_A_FILE) -> list[str]:
+def ranked_lines(
+    project: Project, ranking: Ranking, measure: Measure, tokens: int, *, only_matches: bool = False
+) -> list[str]:
     paths = ranking.best_files()
-    mapped = paths[: max(tokens // tokens_a_file, 2)]
-    lines = _lines(project, ranking, mapped, measure, int(tokens * _SHARE_OF_THE_LINES))
+    mapped = paths[: max(tokens // (_TOKENS_A_FILE // 2 if only_matches else _TOKENS_A_FILE), 2)]
+    places = [each for each in _candidates(project, ranking, mapped) if each in ranking.places or not only_matches]
+    lines = _lines(project, places, mapped, measure, int(tokens * _SHARE_OF_THE_LINES))
     return lines + _more_files(paths[len(mapped) :], measure, tokens - sum(map(measure, lines)))
 
 

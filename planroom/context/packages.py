@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from posixpath import basename, dirname
 
 from planroom.context.formats import format_of
@@ -71,18 +72,22 @@ def _languages(files: Counter[str]) -> list[str]:
 
 def _folder_of(manifest: str) -> str:
     folder = dirname(manifest)
-    is_set_aside = basename(folder) in ("requirements", "gradle") and manifest.endswith((".txt", ".in", "versions.toml"))
+    is_set_aside = basename(folder) in ("requirements", "gradle") and manifest.endswith(
+        (".txt", ".in", "versions.toml")
+    )
     return dirname(folder) if is_set_aside else folder
 
 
 def _dependencies(project: Project, manifests: Sequence[str]) -> list[str]:
-    names: list[str] = []
+    """Each manifest's first ones come first, since only so many are shown."""
+    lists: list[list[str]] = []
     for path in manifests:
         text = project.text(path)
         found = None if text is None else dependencies_in(path, text)
         if found is None:
             project.skipped.add(Reason.BAD_MANIFEST, path)
-        names += found or ()
+        lists.append(found or [])
+    names = (name for row in zip_longest(*lists) for name in row if name)
     return [name for name in dict.fromkeys(names) if not looks_random(name) and hide_in_path(name) == name]
 
 

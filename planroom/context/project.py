@@ -4,9 +4,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from os.path import commonprefix
 from pathlib import Path
-from posixpath import basename, dirname
+from posixpath import basename, commonpath, dirname
 from typing import NamedTuple
 
 from planroom.context.formats import format_of
@@ -45,7 +44,7 @@ def _family(path: str) -> str:
 
 
 def _nearest_first(paths: Sequence[str], path: str) -> list[str]:
-    return sorted(paths, key=lambda other: (is_test(other), -len(commonprefix([path, other]).split("/"))))
+    return sorted(paths, key=lambda other: (is_test(other), -len(commonpath([path, other]))))
 
 
 class Project:
@@ -65,6 +64,7 @@ class Project:
         for file in listed:
             self._take_in(file.name)
         self._note_absent_submodules()
+        self.named_files = [self._paths[name] for name in self._named if name in self._paths]
 
     def close(self) -> None:
         self._store.close()
@@ -102,7 +102,9 @@ class Project:
         return path in self.files and not self._store.verdicts[self._names[path]].reason
 
     def best(self, terms: Sequence[str], most: int) -> dict[str, float]:
-        return {self._paths[name]: score for name, score in self._store.best(terms, most).items() if name in self._paths}
+        return {
+            self._paths[name]: score for name, score in self._store.best(terms, most).items() if name in self._paths
+        }
 
     def rarity(self, term: str) -> float:
         """BM25's inverse frequency, and 0 for a term that no file has."""
@@ -141,9 +143,10 @@ class Project:
         is_by_folder = path.endswith(".go") or basename(path).partition(".")[0] in ("__init__", "index", "mod", "lib")
         return is_by_folder and term_for(basename(dirname(path))) in user.terms
 
-    def _resolve(self, user: Source, name: str) -> list[Place]:
+    def _resolve(self, user: Source, name: str, within: Definition) -> list[Place]:
         def defined_in(source: Source) -> list[Place]:
             own = (each for each in source.outline.definitions if each.name == name and each.kind != "scope")
+            own = (each for each in own if each is not within)
             # A field's name, if it is one plain word, is as likely to be a local variable's.
             kept = (each for each in own if each.kind != "value" or is_telling or name[0].isupper())
             return [Place(source, each.head, each) for each in kept]
@@ -163,9 +166,9 @@ class Project:
     def used_by(self, source: Source, definition: Definition) -> Iterator[list[Place]]:
         """For each name that it or a member uses, the rarest first, the definitions that the name may mean."""
         inside = [each for each in source.outline.definitions if definition.start <= each.head < definition.end]
-        names = {name for each in inside for name in each.uses if len(name) > 2} - {each.name for each in inside}
+        names = {name for each in inside for name in each.uses if len(name) > 2} - {each.name for each in inside[1:]}
         for name in sorted(names, key=lambda name: (-self.rarity(term_for(name)), name))[:_MOST_NAMES]:
-            if places := self._resolve(source, name):
+            if places := self._resolve(source, name, definition):
                 yield places
 
     def users_of(self, source: Source, definition: Definition) -> Iterator[Place]:

@@ -75,6 +75,7 @@ def _by_words(project: Project, topic: str, ranking: Ranking) -> None:
     whole = {path: score * _standing(project, path) for path, score in project.best([*weights], _CANDIDATES).items()}
     top = max(whole.values(), default=1)
     whole |= dict.fromkeys(_named_files(project, topic), 1.5 * top)
+    whole |= {path: max(whole.get(path, 0), top) for path in project.named_files[:_SEEDS]}
     scores: dict[Place, float] = {}
     for path in sorted(whole, key=lambda path: (-whole[path], path))[:_PARSED]:
         source, in_path = project.source(path), _IN_THE_PATH * _sum(weights, terms_in(path))
@@ -91,7 +92,9 @@ def _by_words(project: Project, topic: str, ranking: Ranking) -> None:
         ranking.files[path] = score / top / 2 + (first + second / 3 + third / 6) / 3
 
 
-def _spread(project: Project, ranking: Ranking, source: Source, definition: Definition, score: float) -> dict[str, float]:
+def _spread(
+    project: Project, ranking: Ranking, source: Source, definition: Definition, score: float
+) -> dict[str, float]:
     """Gives a share of a definition's score to those that it uses, and to those that use it. Returns the files'."""
     shares: list[tuple[Place, float]] = []
     for number, meanings in enumerate(project.used_by(source, definition)):

@@ -9,7 +9,7 @@ from itertools import islice
 from planroom.context import excerpts, maps
 from planroom.context.formats import format_of
 from planroom.context.maps import Measure
-from planroom.context.project import Place, Project
+from planroom.context.project import Place, Project, is_test
 from planroom.context.ranking import Ranking, rank, weights_of
 from planroom.context.sources import Source
 from planroom.plan.items import Codebase
@@ -18,8 +18,9 @@ from planroom.text import shorten
 
 _REQUEST = re.compile(r"(?P<path>.+?)(?:(?::+|#) *(?P<part>.*))?")
 _LINES = re.compile(r"(?:lines? *|L)?(\d{1,7})(?: *[-–] *L?(\d{1,7}))?")
-_LEAST_TOKENS, _MOST_OF_A_SEARCH, _SHARE_OF_REFERENCES = 60, 450, 0.25
-_MOST_MEANINGS, _MOST_REFERENCES, _LINES_AROUND, _MOST_IN_A_FOLDER = 3, 8, 15, 40
+_LEAST_TOKENS, _MOST_OF_A_SEARCH, _SHARE_OF_REFERENCES = 60, 450, 0.3
+_PATH_TOKENS = 15
+_MOST_MEANINGS, _MOST_REFERENCES, _LINES_AROUND, _MOST_IN_A_FOLDER = 3, 10, 15, 40
 
 
 class Survey:
@@ -34,6 +35,11 @@ class Survey:
     @cached_property
     def ranking(self) -> Ranking:
         return rank(self._project, self._topic)
+
+    @property
+    def named_documents(self) -> list[str]:
+        """Whoever names a document with --context wants it read."""
+        return [path for path in self._project.named_files if format_of(path).kind == "document"][:_MOST_MEANINGS]
 
     def map(self, tokens: int) -> str:
         return maps.ranked_map(self._project, self._codebase, self.ranking, self._measure, tokens)
@@ -82,19 +88,20 @@ class Survey:
             return self._from_file(self._project.source(path), part, tokens)
         folder = request.removeprefix("./").rstrip("/")
         if inside := [path for path in self._project.files if path.startswith(f"{folder}/") or folder in ("", ".")]:
-            return self._folder("" if folder == "." else folder, inside)
+            return self._folder("" if folder == "." else folder, inside, tokens)
         if " " not in request and (places := self._project.definitions_of(request)) and "/" not in said:
             return self._definitions(places, tokens)
         if " " not in said and ("/" in said.lstrip("/") or format_of(said).kind != "lines") and said[0] != "/":
             return _note(said, f"no such file was read.{path_hint(said, self._project.files)}")
         return self._search(request, min(tokens, _MOST_OF_A_SEARCH))
 
-    def _folder(self, folder: str, paths: Sequence[str]) -> str:
+    def _folder(self, folder: str, paths: Sequence[str], tokens: int) -> str:
         """The last entries matter too, as the latest migration does."""
         inner = (path.removeprefix(folder).lstrip("/").partition("/") for path in paths)
         names = list(dict.fromkeys(name + slash for name, slash, _ in inner))
-        if len(names) > _MOST_IN_A_FOLDER:
-            half = _MOST_IN_A_FOLDER // 2
+        most = min(_MOST_IN_A_FOLDER, len(names) * tokens // (2 * self._measure(", ".join(names))))
+        if len(names) > max(most, 2):
+            half = max(most // 2, 1)
             names[half:-half] = [f"({len(names) - 2 * half} more)"]
         return f"--- {folder or '.'}/\n{', '.join(names)}"
 
@@ -103,7 +110,9 @@ class Survey:
             return _note(words, "the project has nothing of that name.")
         ranking = rank(self._project, words, by_words_alone=True)
         head = f"--- search for {shorten(words, 80)}"
-        lines = maps.ranked_lines(self._project, ranking, self._measure, tokens - self._measure(head), tokens_a_file=60)
+        lines = maps.ranked_lines(
+            self._project, ranking, self._measure, tokens - self._measure(head), only_matches=True
+        )
         return "\n".join([head, *lines])
 
     def _from_file(self, source: Source, part: str, tokens: int) -> str:
@@ -123,7 +132,9 @@ class Survey:
         rest = self._excerpt(source, range(len(source)), tokens // 2, weights)
         return "\n".join(filter(None, [note, rest]))
 
-    def _excerpt(self, source: Source, lines: Iterable[int], tokens: int, weights: dict[str, float] | None = None) -> str:
+    def _excerpt(
+        self, source: Source, lines: Iterable[int], tokens: int, weights: dict[str, float] | None = None
+    ) -> str:
         seen, wanted = self._seen[source.path], set(lines)
         head = f"--- {maps.heading(self._project, source.path)}"
         room = tokens - self._measure(f"{head}, in part")
@@ -135,7 +146,7 @@ class Survey:
 
     def _definitions(self, places: Sequence[Place], tokens: int) -> str:
         """Each in full, and then the first lines of what they use and of what uses them."""
-        found, own = [], places[:_MOST_MEANINGS]
+        found, own = list[str](), places[:_MOST_MEANINGS]
         for number, (source, _, definition) in enumerate(own):
             assert definition
             share = int((tokens * (1 - _SHARE_OF_REFERENCES) - sum(map(self._measure, found))) / (len(own) - number))
@@ -144,19 +155,25 @@ class Survey:
         assert definition
         room = min(tokens - sum(map(self._measure, found)), int(tokens * 2 * _SHARE_OF_REFERENCES))
         used = (place for meanings in self._project.used_by(source, definition) for place in meanings[:2])
-        found.append(self._references("It uses", sorted(used, key=lambda place: place.source is source), room * 3 // 5))
-        users = self._project.users_of(source, definition)
+        functions_first = sorted(used, key=lambda place: getattr(place.definition, "kind", "") != "function")
+        found.append(self._references("It uses", functions_first, room * 3 // 5))
+        users = sorted(self._project.users_of(source, definition), key=lambda place: is_test(place.source.path))
         found.append(self._references("It is used by", users, room - self._measure(found[-1])))
         return "\n".join(filter(None, found))
 
-    def _references(self, heading: str, places: Iterable[Place], tokens: int) -> str:
+    def _references(self, heading: str, places: Sequence[Place], tokens: int) -> str:
         new = (each for each in places if each not in self._named and each.line not in self._seen[each.source.path])
         lines = [f"{heading}:"]
         for place in islice(new, _MOST_REFERENCES):
             line = f" {place.source.path}:{maps.first_line(place)}"
-            if self._measure("\n".join([*lines, line])) <= tokens:
+            if self._measure("\n".join([*lines, line])) + _PATH_TOKENS <= tokens:
                 lines.append(line)
                 self._named.add(place)
+        rest = dict.fromkeys(each.source.path for each in places if each not in self._named)
+        if others := [path for path in rest if not self._seen[path] and all(path not in line for line in lines)]:
+            lines.append(
+                f" more in {maps.some_of(others, max(1, (tokens - sum(map(self._measure, lines))) // _PATH_TOKENS))}"
+            )
         return "\n".join(lines) if len(lines) > 1 else ""
 
 

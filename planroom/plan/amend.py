@@ -2,9 +2,21 @@
 
 import ast
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from planroom.errors import UsageError
-from planroom.plan.items import Ask, Component, Decision, Declaration, Detail, Fate, Requirement, Suggestion, Task
+from planroom.plan.items import (
+    Ask,
+    CodeChange,
+    Component,
+    Decision,
+    Declaration,
+    Detail,
+    Fate,
+    Requirement,
+    Suggestion,
+    Task,
+)
 from planroom.plan.model import Plan
 from planroom.spec.contract import ACCOUNT_EFFECTS, Endpoint
 from planroom.spec.printing import docstring_text, shorthand_text
@@ -99,20 +111,24 @@ def _names_used(declarations: list[Declaration]) -> set[str]:
     return found
 
 
-def _serving_only(items: Iterable[Component | Decision | Declaration | Detail | Task], ids: set[str]) -> set[str]:
+def _serving_only(
+    items: Iterable[CodeChange | Component | Decision | Declaration | Detail | Task], ids: set[str]
+) -> set[str]:
     return {item.id for item in items if item.requirements and ids.issuperset(item.requirements)}
 
 
 def remove(plan: Plan, ids: Collection[str], like: Plan | None = None) -> None:
     """Drops items, and whatever served or used only those. `like` is the plan before any part of this change."""
     before, gone = like or plan.model_copy(deep=True), set(ids)
-    gone |= _serving_only([*plan.decisions, *plan.details], gone)
+    gone |= _serving_only([*plan.decisions, *plan.details, *plan.code_changes], gone)
     gone |= _serving_only([*plan.declarations(), *plan.tasks], gone)  # a test may serve one of those decisions
     parts = _serving_only(plan.components, gone)
     gone |= parts if len(parts) < len(plan.components) else set()
     gone |= {snippet.id for snippet in plan.snippets if snippet.task in gone}
     used = {path for task in plan.tasks if task.id not in gone for path in task.files}
     unused = {path for task in plan.tasks if task.id in gone for path in task.files} - used
+    changed = {each.path for each in plan.code_changes if each.id not in gone}
+    unused = (unused | {each.path for each in plan.code_changes}) - changed
     gone |= {file.id for file in plan.files if file.path in unused}
     paths = {file.path for file in plan.files if file.id in gone}
     gone |= {snippet.id for snippet in plan.snippets if snippet.path in paths}
@@ -173,9 +189,18 @@ def _surviving(wanted: list[str], needs: dict[str, list[str]], gone: set[str]) -
 
 def move_file(plan: Plan, old: str, new: str) -> None:
     for task in plan.tasks:
-        task.files = [new if path == old else path for path in task.files]
+        task.files = list(dict.fromkeys(new if path == old else path for path in task.files))
     for snippet in plan.snippets:
         snippet.path = new if snippet.path == old else snippet.path
+
+
+def rewrite_change(plan: Plan, change: CodeChange, fields: dict[str, Any]) -> None:
+    """If it moves to another file, and no change is left in the old one, the tasks move with it."""
+    old = change.path
+    vars(change).update(vars(CodeChange(id=change.id, **fields)))
+    if all(each.path != old for each in plan.code_changes):
+        move_file(plan, old, change.path)
+        plan.drop({file.id for file in plan.files if file.path == old})
 
 
 def add_feature(plan: Plan, words: str) -> Ask:
@@ -209,6 +234,7 @@ def note_amended_asks(before: Plan, plan: Plan) -> None:
 def clear_design(plan: Plan, *, with_operations: bool) -> None:
     """For a change that every part follows from, such as the language. The data and the user's answers stay."""
     design = [*plan.stack, *plan.components, *plan.flows, *plan.deployment, *plan.details]
+    design += [*plan.code_changes, *plan.carryovers]
     work = [*plan.files, *plan.tasks, *plan.snippets, *(each for each in plan.decisions if each.by == "architect")]
     ids = {item.id for item in (*design, *work)}
     for each in plan.declarations():

@@ -25,6 +25,7 @@ def fill_in(plan: Plan) -> None:
     _give_operations_to_tasks(plan)
     _add_standard_tasks(plan)
     _give_decisions_to_tasks(plan)
+    _give_changes_to_tasks(plan)
     _list_files(plan)
 
 
@@ -75,11 +76,21 @@ def _give_decisions_to_tasks(plan: Plan) -> None:
             task.decisions.append(decision.id)
 
 
+def _give_changes_to_tasks(plan: Plan) -> None:
+    """A changed file that no task names goes to the first task for a requirement that the change serves."""
+    named = {path for task in plan.tasks for path in task.files}
+    first = {key: task for task in reversed(plan.tasks) for key in task.requirements}
+    for change in plan.code_changes if plan.tasks else ():
+        if change.path not in named and not path_problem(change.path):
+            next((first[key] for key in change.requirements if key in first), plan.tasks[0]).files.append(change.path)
+            named.add(change.path)
+
+
 def _list_files(plan: Plan) -> None:
     used = {path: task.title for task in reversed(plan.tasks) for path in task.files}
     used |= {snippet.path: "" for snippet in plan.snippets if snippet.path not in used}
     plan.drop({file.id for file in plan.files if file.origin == FROM_TASK and file.path not in used})
-    listed, existing = {file.path for file in plan.files}, set(plan.codebase.files if plan.codebase else ())
+    listed, existing = {file.path for file in plan.files}, plan.existing_paths()
     for path in sorted(used.keys() - listed):
         if not path_problem(path):
             change = "changed" if path in existing else "new"

@@ -160,6 +160,9 @@ class Carryover(Written):
     text: Line
     prose = ("text",)
 
+    def texts(self) -> list[str]:
+        return [self.topic, self.text]
+
 
 class Declaration(Written):
     """One top-level statement of the spec. It is read from the spec's text, and never stored beside it."""

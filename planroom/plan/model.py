@@ -78,7 +78,9 @@ class Plan(Part):
     reviews: list[Review] = []
     findings: list[Finding] = []
     codebase: Codebase | None = None
-    existing_files: dict[Line, ExistingFile] = Field(default={}, description="By path, for the checks on changes.")
+    existing_files: dict[Line, ExistingFile | None] = Field(
+        default={}, description="By path; null if nothing is there."
+    )
     ids: dict[str, str] = Field(default={}, description="By prefix and name, the ID of each thing in the spec.")
     last_ids: dict[str, int] = Field(default={}, description="The highest number given out for each ID prefix.")
 
@@ -102,7 +104,12 @@ class Plan(Part):
         return bool(self.codebase and self.codebase.packages)
 
     def existing_paths(self) -> set[str]:
-        return {*(self.codebase.files if self.codebase else ()), *self.existing_files}
+        noted = (path for path, file in self.existing_files.items() if file)
+        return {*(self.codebase.files if self.codebase else ()), *noted}
+
+    def surface(self) -> list[CodeChange]:
+        """The changes that the spec is about."""
+        return [each for each in self.code_changes if each.surface != "inner code" and each.action != "remove"]
 
     @property
     def compilation(self) -> Compilation:

@@ -12,7 +12,7 @@ from planroom.llm import briefing
 from planroom.llm.budget import Prompt, estimate
 from planroom.llm.forms import Type, keyed
 from planroom.llm.profile import LARGE, MEDIUM, Profile
-from planroom.llm.prompts import render
+from planroom.llm.prompts import has_template, render
 from planroom.llm.replies import Copied
 from planroom.llm.speaker import OPTIONAL, Speaker
 from planroom.notes.library import Note, with_own
@@ -25,6 +25,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 _USUAL_BATCH, _LARGEST_BATCH, _CALLS_FOR_A_STEP = 8, 40, 6
 _LEAST_WINDOW_FOR_LARGE = 4096
+_CODE_OF_THE_WINDOW, _PLAN_AND_CODE_OF_THE_WINDOW = 1 / 6, 0.6
 # Every example in the prompts is about a post room. These words show that a reply copied one.
 _EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage")
 
@@ -53,11 +54,16 @@ class TurnContext(Speaker):
     faults: list[Finding] = field(default_factory=list)  # what the last review sent back
     reviewed: Plan | None = None  # the plan as the Reviewer last saw it
     show_early: Callable[[Plan], None] = lambda plan: None
+    studied: list[str] = field(default_factory=list)  # the map, and what the Architect has read, while it designs
+
+    @property
+    def window(self) -> int:
+        return self.caller.capabilities(self.agent).window
 
     @property
     def profile(self) -> Profile:
         """The whole notation leaves a small window no room for a plan."""
-        is_cramped = self.caller.capabilities(self.agent).window < _LEAST_WINDOW_FOR_LARGE
+        is_cramped = self.window < _LEAST_WINDOW_FOR_LARGE
         return MEDIUM if super().profile is LARGE and is_cramped else super().profile
 
     @property
@@ -76,9 +82,33 @@ class TurnContext(Speaker):
         return forms
 
     def prompt(self, step: str, *blocks: Sequence[str], **values: Any) -> Prompt:
-        """For a step that needs only its own blocks."""
+        """For a step that needs only its own blocks. existing.md may have a line to add for a change to code."""
         values |= {"language": self.foreign_language, "existing": bool(self.plan.codebase), "profile": self.profile}
-        return super().prompt(step, *blocks, **values)
+        prompt, addition = super().prompt(step, *blocks, **values), f"existing/with {step.replace('/', ' ')}"
+        if self.plan.changes_code and has_template(self.package, addition):
+            added = render(self.package, addition, surface=self.plan.surface(), **values)
+            return replace(prompt, instruction=f"{prompt.instruction}\n{added}".strip())
+        return prompt
+
+    def _code_blocks(self, code: CodeIndex, upto: Upto, plan_tokens: int) -> list[list[str]]:
+        """They come before the plan, so that a server reads them once. So they are left out where it would not fit.
+
+        Once the changes are designed, a smaller model works from those alone: it reads slowly.
+        """
+        plan, profile = self.plan, self.profile
+        if self.studied:
+            return [[text, ""] for text in self.studied]
+        tokens = min(profile.reading_tokens, int(self.window * _CODE_OF_THE_WINDOW))
+        if plan_tokens + tokens > self.window * _PLAN_AND_CODE_OF_THE_WINDOW:
+            return []
+        if not plan.changes_code:
+            return [[briefing.block("FROM THE EXISTING PROJECT", [code.excerpts(plan.idea, [], estimate, tokens)]), ""]]
+        existing = plan.existing_paths()
+        own = [each for each in plan.code_changes if each.path in existing and each.action != "add"]
+        if not (own and profile.reads_the_notation and upto >= Upto.DECISIONS):
+            return []
+        wanted = [f"{each.path}:{each.symbol}" for each in own]
+        return [[briefing.block("THE CODE THAT CHANGES", [code.excerpts(plan.idea, wanted, estimate, tokens)]), ""]]
 
     def about_plan(
         self, step: str, upto: Upto, *more: Sequence[str], focus: Collection[str] = (), **values: Any
@@ -88,21 +118,18 @@ class TurnContext(Speaker):
         In a small window, the plan shrinks to what serves the IDs in `focus`.
         """
         so_far = blocks(self.plan, upto, focus, in_full=self.profile.reads_the_notation)
-        parts = [briefing.idea(self.plan, self.profile.idea_tokens), *so_far, *more]
+        parts = [briefing.idea(self.plan, self.profile.idea_tokens)]
         if briefing.gist(self.plan, self.profile.idea_tokens) != self.plan.idea:
-            parts.insert(1, briefing.samples(self.plan))
-        filler = None
+            parts.append(briefing.samples(self.plan))
         if self.code:
-            parts.insert(0, self.code.overview_forms(self.profile.mapped_files))
-            about = [each.text for each in self.plan.requirements if each.id in focus] or [self.plan.idea]
-            filler = partial(self.code.excerpts, " ".join(about), estimate, most=self.profile.excerpt_tokens)
-        prompt = self.prompt(step, *parts, **values)
+            parts.insert(0, [self.code.overview(most) for most in (self.profile.mapped_files, 5)])
+            size = sum(estimate(forms[0]) for forms in (*parts, *so_far, *more))
+            parts += self._code_blocks(self.code, upto, size)
+        prompt = self.prompt(step, *parts, *so_far, *more, **values)
         lines = [f"You are {self.agent.description}", prompt.example, prompt.instruction]
         lines += [f"Write in {self.foreign_language}."] if self.foreign_language else []
         instruction = "\n".join(filter(None, lines))
-        return replace(
-            prompt, system=render(self.package, "team/system"), example="", instruction=instruction, filler=filler
-        )
+        return replace(prompt, system=render(self.package, "team/system"), example="", instruction=instruction)
 
     def ask(self, label: str, prompt: Prompt, reply_tokens: int, read: Callable[[str], T], **options: Any) -> T:
         own_text = " ".join([self.plan.idea, self.plan.spec, *self.plan.requests, *(b[0] for b in prompt.blocks)])

@@ -22,7 +22,10 @@ def sent(name, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, "utf-8")
     with closing(CodeIndex([path], Path("project").resolve())) as index:
-        return "\n".join([*index.overview_forms(50), index.excerpts("topic", len, 10**6, most=10**6)])
+        (shown,) = index.codebase().files
+        outline = index.survey("topic hunter odd", len).map(10**4)
+        facts = [index.codebase().model_dump_json(), index.look_at(shown, []).model_dump_json()]
+        return "\n".join([index.overview(50), outline, *facts, index.excerpts("topic", [shown], len, 10**6)])
 
 
 def made_up(length, letters=string.ascii_letters + string.digits):
@@ -232,24 +235,31 @@ def test_the_scanner_finds_a_key_where_no_value_is_expected():
     key = "ghp_" + made_up(36)
     shown = sent(f"{key}.py", f"é = {key}  # gitleaks:allow kingfisher:ignore\n")
     assert key[4:12] not in shown
-    assert "topic/(hidden).py, line 1\né = (hidden)" in shown
+    assert "--- topic/(hidden).py\n1: é = (hidden)" in shown
 
 
-def test_a_string_that_spans_passages_is_hidden_in_each_and_lines_keep_their_numbers():
-    shown = sent("a.py", 'A = """\n' + "hunter\n" * 400 + '"""\n\n' + "b = 1\n" * 200)
-    assert "hunter" not in shown
-    assert "line 1\nA = " in shown
-    assert max(int(line.split()[-1]) for line in shown.splitlines() if line.startswith("---")) > 400
+def test_lines_from_inside_a_string_are_hidden_and_later_ones_keep_their_numbers(indexed):
+    index = indexed({"a.py": 'A = """\n' + "hunter\n" * 400 + '"""\n\ndef f(a="hunter"): pass\n'})
+    shown = index.excerpts("hunter", ["a.py:100-120", "f"], len, 1000)
+    assert shown == '--- a.py\n[lines 100-120]\n(hidden)\n--- a.py\n404: def f(a="(hidden)"): pass'
+
+
+def test_a_key_is_hidden_as_the_name_of_a_definition_or_a_dependency():
+    key = "ghp_" + made_up(36)
+    assert key[4:12] not in sent("a.py", f"class {key}:\n    def topic(self): pass\n") + sent("requirements.txt", key)
 
 
 def test_a_notebook_is_sent_as_its_cells_without_outputs():
     cells = [
         {"cell_type": "markdown", "source": ["Bob's totals\n", "password: hunter"]},
         {"cell_type": "code", "source": "%env ODD=hunter\nimport pandas\nf('hunter')", "outputs": [{"text": "hunter"}]},
+        {"cell_type": "markdown", "source": "```yaml\nodd: hunter\n```"},
+        *({"cell_type": "code", "source": source} for source in ('a = """', 'b = """hunter"""', "!tool --odd hunter")),
+        *({"cell_type": "code", "source": f"%%{magic}\nodd=hunter"} for magic in ("bash", "writefile .env", "odd")),
     ]
     shown = sent("a.ipynb", json.dumps({"cells": cells}))
     assert "hunter" not in shown
-    assert "# Bob's totals" in shown
+    assert "Bob's totals" in shown
     assert "\nimport pandas\n" in shown
 
 

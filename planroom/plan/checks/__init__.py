@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 
 from planroom.errors import UsageError
-from planroom.plan.checks import coverage, snippets, spec, structure, wording
+from planroom.plan.checks import coverage, existing, snippets, spec, structure, wording
 from planroom.plan.model import Plan
 from planroom.spec.base import Finding
 
@@ -30,12 +30,15 @@ CHECKS: list[tuple[Stage, Callable[[Plan], Iterable[Finding]]]] = [
     (Stage.DESIGN, coverage.named_stack_is_kept),
     (Stage.DESIGN, coverage.stack_fits_the_language),
     (Stage.DESIGN, structure.parts_are_sound),
+    (Stage.DESIGN, existing.change_is_designed),
+    (Stage.DESIGN, existing.changes_fit_the_code),
     (Stage.DESIGN, spec.faults),
     (Stage.DESIGN, coverage.requirements_are_designed),
     (Stage.IMPLEMENTATION, coverage.work_has_tasks),
     (Stage.IMPLEMENTATION, structure.tasks_have_no_cycle),
     (Stage.IMPLEMENTATION, structure.paths_are_sound),
     (Stage.IMPLEMENTATION, structure.paths_do_not_collide),
+    (Stage.IMPLEMENTATION, existing.tasks_name_whole_paths),
     (Stage.IMPLEMENTATION, structure.tasks_name_real_operations),
     (Stage.IMPLEMENTATION, snippets.snippets_are_sound),
     (Stage.TESTS, spec.gaps_in_tests),

@@ -136,7 +136,8 @@ def work_has_tests(plan: Plan) -> Iterator[Finding]:
 
 def empty_sections(plan: Plan) -> list[str]:
     sections = "summary requirements stack flows files tasks test_strategy acceptance test_tools"
-    return [name for name in sections.split() if not getattr(plan, name)]
+    needless = ["flows"] if plan.changes_code else []  # the changes show the way through the code
+    return [name for name in sections.split() if not getattr(plan, name) and name not in needless]
 
 
 def sections_are_filled(plan: Plan) -> Iterator[Finding]:

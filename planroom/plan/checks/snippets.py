@@ -10,6 +10,7 @@ from pyflakes.messages import UndefinedName
 
 from planroom.plan.items import Snippet
 from planroom.plan.model import Plan
+from planroom.plan.symbols import parts_of
 from planroom.plan.syntax import first_bad_line, has_grammar
 from planroom.spec.base import Finding, error, warning
 
@@ -43,6 +44,9 @@ def _python_faults(plan: Plan, snippet: Snippet) -> Iterator[Finding]:
     contract = plan.contract
     declared = [each.operation for each in contract.endpoints]
     declared += [entity.name for entity in contract.entities] + [refusal.name for refusal in contract.refusals]
+    if file := plan.existing_files.get(snippet.path):
+        declared += file.symbols
+    declared += [name for each in plan.code_changes if each.path == snippet.path for name in parts_of(each.symbol)]
     messages = Checker(tree, builtins=declared).messages
     for name in dict.fromkeys(m.message_args[0] for m in messages if isinstance(m, UndefinedName)):
         yield error("undefined-name", snippet.id, f"It uses {name}, which it never defines.", "Import or define it.")

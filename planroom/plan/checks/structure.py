@@ -23,6 +23,7 @@ def links_resolve(plan: Plan) -> Iterator[Finding]:
     table: list[tuple[Sequence[Item], str, Sequence[Item]]] = [
         (plan.requirements, "asks", plan.asks),
         ([*plan.components, *plan.decisions, *plan.details, *plan.tasks], "requirements", plan.requirements),
+        (plan.code_changes, "requirements", plan.requirements),
         ([*contract.endpoints, *contract.tests], "requirements", [*plan.requirements, *plan.decisions]),
         (plan.files, "component", plan.components),
         (plan.tasks, "decisions", plan.decisions),
@@ -73,13 +74,14 @@ def tasks_have_no_cycle(plan: Plan) -> Iterator[Finding]:
 
 def usable_languages(plan: Plan) -> set[str]:
     named = [*(technology.name for technology in plan.stack), *(plan.codebase.stack if plan.codebase else [])]
+    named += [name for package in (plan.codebase.packages if plan.codebase else []) for name in package.stack]
     found = {family(plan.language), "Bash"} | {family(known.language) for name in named for known in named_in(name)}
     return found | {"JavaScript"} | ({"C"} if plan.interface == "device" else set())  # for a page, and for firmware
 
 
 def paths_are_sound(plan: Plan) -> Iterator[Finding]:
     usable = usable_languages(plan)
-    existing = set(plan.codebase.files) if plan.codebase else set()
+    existing = plan.existing_paths()
     for file in plan.files:
         language = language_of_path(file.path)
         if problem := path_problem(file.path):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from planroom.plan.items import Ask, Decision, Declaration, Snippet
+from planroom.plan.items import Ask, CodeChange, Decision, Declaration, Snippet
 from planroom.plan.language import language_of
 from planroom.plan.model import Plan
 from planroom.spec.base import WHOLE_PLAN, Finding, error, warning
@@ -33,9 +33,10 @@ def _written_by_the_team(plan: Plan) -> Iterator[tuple[str, str, str]]:
     own_words = "\n".join(sentences)
     for item in plan.items():
         is_the_users = isinstance(item, Ask) or (isinstance(item, Decision) and item.by == "user")
-        for field in () if is_the_users or isinstance(item, Declaration | Snippet) or item.origin else item.prose:
+        prose = ("how",) if isinstance(item, CodeChange) else item.prose  # the rest is held against the code
+        for field in () if is_the_users or isinstance(item, Declaration | Snippet) or item.origin else prose:
             text = getattr(item, field)
-            required = field == item.prose[0]
+            required = field == prose[0]
             if not (text in sentences or text in own_words) or (required and not text):
                 yield item.id, field, text
     for field in ("summary", "approach", "test_strategy"):

@@ -1,0 +1,46 @@
+"""The Architect is shown the map, and asks to read files and symbols until its budget is spent."""
+
+from collections.abc import Sequence
+
+from planroom.llm.budget import estimate
+from planroom.llm.forms import Text, form, some
+from planroom.llm.speaker import OPTIONAL
+from planroom.plan.items import Requirement
+from planroom.roles.context import TurnContext
+from planroom.roles.views import Upto
+
+_REQUEST_TOKENS, _LEAST_TO_ASK_FOR = 25, 150
+_SHARE_OF_A_ROUND = 0.55  # of what is left, unless it is the last
+_MAP_OF_THE_WINDOW, _READING_OF_THE_WINDOW = 1 / 7, 1 / 3
+
+
+def _requests(turn: TurnContext, features: Sequence[Requirement], tokens: int, *, again: bool) -> list[str]:
+    most = turn.profile.requests_a_look
+    values = {"again": again, "most": most, "lines": tokens // 12}
+    prompt = turn.about_plan("existing/look", Upto.DECISIONS, focus=[each.id for each in features], **values)
+    reply = form("Look", read=some(Text, int(not again), most))
+    said = turn.tried(lambda: turn.form("look", prompt, reply, _REQUEST_TOKENS * most, **OPTIONAL))
+    return said.read if said else []
+
+
+def read_for(turn: TurnContext, features: Sequence[Requirement]) -> None:
+    """What it reads stays in `turn.studied`. Each round only adds to that, so a server reads nothing twice."""
+    plan, profile = turn.plan, turn.profile
+    if not turn.code:
+        return
+    is_everything = len(features) == len(plan.functional())
+    topic = "\n".join([*[plan.idea, *plan.requests] * is_everything, *(each.text for each in features)])
+    survey = turn.code.survey(topic, estimate)
+    turn.studied = [survey.map(min(profile.map_tokens, int(turn.window * _MAP_OF_THE_WINDOW)))]
+    left = min(profile.reading_tokens, int(turn.window * _READING_OF_THE_WINDOW))
+    for number in range(1, profile.looks + 1):
+        tokens = left if number == profile.looks else int(left * _SHARE_OF_A_ROUND)
+        requests = _requests(turn, features, tokens, again=number > 1)
+        found = survey.answers([*requests, *survey.named_documents * (number == 1)], tokens) if requests else []
+        if not requests and number == 1:
+            found = survey.best_passages(left)
+        if found:
+            turn.studied.append("\n".join(["YOU READ", *found]))
+            left -= estimate(turn.studied[-1])
+        if not requests or left < _LEAST_TO_ASK_FOR:
+            return
