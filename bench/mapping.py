@@ -20,8 +20,9 @@ from bench.results import ROOT, absolute, print_table
 _CHANGES = ("Retry a request when the connection times out", "Let the log handler rotate files by their size")
 _MOST_FILE_BYTES = 20_000  # for a mean of about 6 kB, as source files have
 _MAP = """
-import sys
+import gc, sys
 from pathlib import Path
+gc.set_threshold(100_000)  # as main.run does
 from planroom.context.index import CodeIndex
 from planroom.llm.budget import estimate
 index = CodeIndex([Path(sys.argv[1])], Path(sys.argv[1]))

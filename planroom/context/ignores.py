@@ -49,8 +49,7 @@ class _Rules:
 
 def _read_rules(folder: str, name: str, repository: str) -> _Rules | None:
     """Rules that cannot be read are an error: without them, what the user keeps private would be sent."""
-    path = Path(folder, name)
-    if not os.path.exists(path) or path.is_dir():
+    if not os.path.exists(f"{folder}/{name}") or (path := Path(folder, name)).is_dir():
         return None
     if not path.is_file():
         raise UsageError(f"{path} is a device or a pipe, not a list of files to ignore. Remove it.")

@@ -80,6 +80,9 @@ class CodeIndex:
 
         return self._once((topic, tokens, *wanted), write)
 
+    def tests_and_documents(self, topic: str) -> str:
+        return self._once(("tests", topic), lambda: self.survey(topic, len).tests_and_documents())
+
     def look_at(self, path: str, words: Collection[str]) -> ExistingFile | None:
         """What is at a path that a plan names. A file that was skipped, or is outside --context, is not opened."""
         project = self._project

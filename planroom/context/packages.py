@@ -7,7 +7,6 @@ from itertools import zip_longest
 from posixpath import basename, dirname
 
 from planroom.context.formats import format_of
-from planroom.context.hiding.files import hide_in_path
 from planroom.context.hiding.words import looks_random
 from planroom.context.manifests import dependencies_in, is_manifest
 from planroom.context.notebooks import is_notebook
@@ -88,7 +87,7 @@ def _dependencies(project: Project, manifests: Sequence[str]) -> list[str]:
             project.skipped.add(Reason.BAD_MANIFEST, path)
         lists.append(found or [])
     names = (name for row in zip_longest(*lists) for name in row if name)
-    return [name for name in dict.fromkeys(names) if not looks_random(name) and hide_in_path(name) == name]
+    return project.without_keys([name for name in dict.fromkeys(names) if not looks_random(name)])
 
 
 def codebase_of(project: Project) -> Codebase:

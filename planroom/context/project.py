@@ -4,12 +4,15 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice, zip_longest
 from pathlib import Path
 from posixpath import basename, commonpath, dirname
 from typing import NamedTuple
 
 from planroom.context.formats import format_of
 from planroom.context.hiding.files import hide_in_path, spans_to_hide
+from planroom.context.hiding.scanner import known_secrets
+from planroom.context.hiding.spans import merged, without
 from planroom.context.ignores import relative
 from planroom.context.origins import Origins
 from planroom.context.outlines import Definition
@@ -24,7 +27,8 @@ from planroom.plan.symbols import parts_of
 from planroom.text import one_line
 
 _TEST = re.compile(r"(?:^|[/_.-])(?:tests?|specs?|testdata|fixtures|conftest|e2e)(?:[/_.-])|Tests?\.\w+$")
-_MOST_HOLDERS, _FEW, _MOST_TRIED, _MOST_NAMES, _MOST_USERS = 200, 4, 40, 30, 8
+_MOST_HOLDERS, _FEW, _MOST_TRIED, _MOST_NAMES, _MOST_USERS = 200, 4, 30, 30, 12
+_OF_A_FOLDER = ("__init__", "index", "mod", "lib")
 _FAMILIES = {"tsx": "typescript", "html": "typescript", "c": "cpp", "kotlin": "java", "scala": "java"}
 
 
@@ -41,6 +45,17 @@ def is_test(path: str) -> bool:
 def _family(path: str) -> str:
     lexer = format_of(path).lexer
     return _FAMILIES.get(lexer, lexer)
+
+
+def _stem(path: str) -> str:
+    return basename(path).partition(".")[0]
+
+
+def _is_in_reach(user: Source, path: str) -> bool:
+    """Imports differ in every language, but each names the file or its folder, unless the two are neighbours."""
+    if dirname(path) == dirname(user.path) or user.has(_stem(path)):
+        return True
+    return (path.endswith(".go") or _stem(path) in _OF_A_FOLDER) and user.has(basename(dirname(path)))
 
 
 def _nearest_first(paths: Sequence[str], path: str) -> list[str]:
@@ -70,11 +85,11 @@ class Project:
         self._store.close()
 
     def _take_in(self, name: str) -> None:
-        reason, is_generated = self._store.verdicts[name]
+        reason, is_generated, has_key_in_path = self._store.verdicts[name]
         if reason:
             self.skipped.add(reason, name)
         if reason in (None, Reason.TOO_LARGE):
-            path = self._paths[name] = hide_in_path(one_line(name))
+            path = self._paths[name] = hide_in_path(one_line(name)) if has_key_in_path else one_line(name)
             self._names[path] = name
             self.files[path] = self.origins.of(name, is_marked_generated=is_generated)
             if self.files[path] in ("generated", "vendored"):
@@ -97,6 +112,13 @@ class Project:
             secrets = partial(self._store.hidden, self._names[path], text, spans_to_hide)
             self._sources[path] = Source(path, text, secrets)
         return self._sources[path]
+
+    def without_keys(self, names: Sequence[str]) -> list[str]:
+        """The answer is kept, since loading the scanner takes a second."""
+        text = "\n".join(names)
+        hidden = self._store.hidden("", text, lambda _, text: merged(text, known_secrets(text)))
+        shown = set(without(text, hidden).split("\n"))
+        return [name for name in names if name in shown]
 
     def is_read(self, path: str) -> bool:
         return path in self.files and not self._store.verdicts[self._names[path]].reason
@@ -121,10 +143,10 @@ class Project:
         found: list[Place] = []
         for name in parts_of(symbol)[-1:]:
             likely = [*self._holders(name, defining=True), *self._holders(name, defining=False)]
-            owners = set(map(term_for, parts_of(symbol)))
+            owners = parts_of(symbol)
             paths = sorted(
                 (path for path in dict.fromkeys(likely) if format_of(path).kind == "code"),
-                key=lambda path: (self.files[path] != "own", is_test(path), self._stem(path) not in owners),
+                key=lambda path: (self.files[path] != "own", is_test(path), _stem(path) not in owners),
             )
             for source in map(self.source, paths[:_MOST_TRIED]):
                 found += [Place(source, each.head, each) for each in source.defined(symbol)]
@@ -132,55 +154,62 @@ class Project:
                     break
         return found
 
-    @staticmethod
-    def _stem(path: str) -> str:
-        return term_for(basename(path).partition(".")[0])
+    def _is_telling(self, name: str) -> bool:
+        """A plain word such as `get` or `name` is defined all over a project, and is many a local variable."""
+        term = term_for(name)
+        return term.startswith(WHOLE) or name[0].isupper() or self._store.count(term) <= _FEW
 
-    def _is_in_reach(self, user: Source, path: str) -> bool:
-        """Imports differ in every language, but each names the file or its folder, unless the two are neighbours."""
-        if dirname(path) == dirname(user.path) or self._stem(path) in user.terms:
+    def _may_mean(self, user: Source, source: Source, definition: Definition) -> bool:
+        """Whether its name, where `user` has it, is likely to stand for it."""
+        if self._is_telling(definition.name):
             return True
-        is_by_folder = path.endswith(".go") or basename(path).partition(".")[0] in ("__init__", "index", "mod", "lib")
-        return is_by_folder and term_for(basename(dirname(path))) in user.terms
+        if definition.kind == "value" or user is source:
+            return definition.kind != "value"
+        owners = definition.parts[-2:-1]
+        return _is_in_reach(user, source.path) and (all(map(user.has, owners)) or user.has(_stem(source.path)))
 
     def _resolve(self, user: Source, name: str, within: Definition) -> list[Place]:
         def defined_in(source: Source) -> list[Place]:
-            own = (each for each in source.outline.definitions if each.name == name and each.kind != "scope")
-            own = (each for each in own if each is not within)
-            # A field's name, if it is one plain word, is as likely to be a local variable's.
-            kept = (each for each in own if each.kind != "value" or is_telling or name[0].isupper())
-            return [Place(source, each.head, each) for each in kept]
+            own = (each for each in source.outline.definitions if each.name == name and each is not within)
+            return [
+                Place(source, each.head, each)
+                for each in own
+                if each.kind != "scope" and self._may_mean(user, source, each)
+            ]
 
-        is_telling = term_for(name).startswith(WHOLE)
         if found := defined_in(user):
             return found
-        is_rare = self._store.count(term_for(name)) <= _FEW
-        holders = self._holders(name, defining=not is_rare)
-        paths = [path for path in holders if _family(path) == _family(user.path) and path != user.path]
-        paths = [path for path in paths if is_test(user.path) or not is_test(path)]
-        if not (is_rare or (is_telling and len(paths) <= _FEW)):
-            paths = [path for path in paths if self._is_in_reach(user, path)]
-        nearest = _nearest_first(paths, user.path)[:_FEW]
-        return [place for path in nearest for place in defined_in(self.source(path))]
+        holders = self._holders(name, defining=self._store.count(term_for(name)) > _FEW)
+        paths = [path for path in holders if path != user.path and (is_test(user.path) or not is_test(path))]
+        in_reach = [path for path in paths if _is_in_reach(user, path)]
+        if not self._is_telling(name) or len(paths) > _FEW:
+            paths = in_reach
+        for path in _nearest_first([each for each in paths if _family(each) == _family(user.path)], user.path)[:_FEW]:
+            found += defined_in(self.source(path))
+            if found and user.has(_stem(path)):
+                break
+        return found
 
     def used_by(self, source: Source, definition: Definition) -> Iterator[list[Place]]:
         """For each name that it or a member uses, the rarest first, the definitions that the name may mean."""
         inside = [each for each in source.outline.definitions if definition.start <= each.head < definition.end]
-        names = {name for each in inside for name in each.uses if len(name) > 2} - {each.name for each in inside[1:]}
+        names = {name for each in inside for name in each.uses if len(name) > 1} - {each.name for each in inside[1:]}
         for name in sorted(names, key=lambda name: (-self.rarity(term_for(name)), name))[:_MOST_NAMES]:
             if places := self._resolve(source, name, definition):
                 yield places
 
-    def users_of(self, source: Source, definition: Definition) -> Iterator[Place]:
+    def _uses_in(self, user: Source, source: Source, definition: Definition) -> list[Place]:
         name = definition.name
-        is_telling = term_for(name).startswith(WHOLE) or self._store.count(term_for(name)) <= _FEW
-        holders = [path for path in self._holders(name, defining=False) if _family(path) == _family(source.path)]
-        others = (self.source(path) for path in _nearest_first(holders, source.path)[:_MOST_TRIED])
-        users = [user for user in others if user is not source and (is_telling or self._is_in_reach(user, source.path))]
-        for user in (source, *users[:_MOST_USERS]):
-            if user is not source and not is_telling and any(each.name == name for each in user.outline.definitions):
-                continue
-            own = [each for each in user.outline.definitions if name in each.uses and each is not definition]
-            yield from (Place(user, each.head, each) for each in own)
-            if not own and name in user.outline.uses:
-                yield Place(user, user.outline.uses[name])
+        if not (user.has(name.rstrip("?!")) and self._may_mean(user, source, definition)):
+            return []
+        own = [each for each in user.outline.definitions if name in each.uses and each is not definition]
+        outside = [Place(user, user.outline.uses[name])] if name in user.outline.uses else []
+        return [Place(user, each.head, each) for each in own] or outside
+
+    def users_of(self, source: Source, definition: Definition) -> list[Place]:
+        """Each file's first, before any file's second."""
+        holders = self._holders(definition.name, defining=False)
+        others = [path for path in holders if _family(path) == _family(source.path) and path != source.path]
+        paths = [source.path, *_nearest_first(others, source.path)[:_MOST_TRIED]]
+        by_file = filter(None, (self._uses_in(self.source(path), source, definition) for path in paths))
+        return [place for row in zip_longest(*islice(by_file, _MOST_USERS)) for place in row if place]

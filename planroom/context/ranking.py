@@ -99,7 +99,7 @@ def _spread(
     shares: list[tuple[Place, float]] = []
     for number, meanings in enumerate(project.used_by(source, definition)):
         shares += [(each, _TO_WHAT_IT_USES / len(meanings) / (1 + number / 8)) for each in meanings]
-    users = [*project.users_of(source, definition)]
+    users = project.users_of(source, definition)
     shares += [(each, _TO_ITS_USERS / (1 + len(users) / 8)) for each in users]
     gains = defaultdict[str, float](float)
     for place, share in shares:

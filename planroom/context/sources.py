@@ -10,7 +10,7 @@ from itertools import accumulate, groupby
 from planroom.context.hiding.spans import Span, without
 from planroom.context.notebooks import cells, is_notebook
 from planroom.context.outlines import Definition, Outline, outline_of
-from planroom.context.terms import terms_in
+from planroom.context.terms import names_in, terms_in
 from planroom.plan.symbols import is_called
 from planroom.text import clean
 
@@ -41,8 +41,12 @@ class Source:
         return outline_of(self.path, self._text)
 
     @cached_property
-    def terms(self) -> set[str]:
-        return terms_in(self._text)
+    def _names(self) -> set[bytes]:
+        return names_in(self._text)
+
+    def has(self, name: str) -> bool:
+        """Anywhere in its text. A file's name may be several words, as `query-builder` is."""
+        return names_in(name) <= self._names
 
     @cached_property
     def _secrets(self) -> list[Span]:

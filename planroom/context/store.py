@@ -15,21 +15,23 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from platformdirs import user_cache_path
 
 from planroom.context.formats import format_of
+from planroom.context.hiding.scanner import known_secrets
 from planroom.context.hiding.spans import Span
 from planroom.context.origins import looks_generated
 from planroom.context.reading import read
 from planroom.context.skipped import Reason
 from planroom.context.terms import names_in, terms_of_name
 from planroom.context.walk import Listed
+from planroom.text import one_line
 
 _KEPT_SECONDS, _WAIT_SECONDS, _MOST_REMEMBERED = 30 * 24 * 3600, 2, 400_000
 _TABLES = """
-CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, reason TEXT, is_generated);
+CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, reason, is_generated, has_key);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(path, heads, body, tokenize=ascii);
 CREATE VIRTUAL TABLE IF NOT EXISTS counts USING fts5vocab(words, col);
 CREATE TABLE IF NOT EXISTS hidden (digest TEXT PRIMARY KEY, spans TEXT);
@@ -50,6 +52,7 @@ Column = Literal["heads", "body"]
 class Verdict(NamedTuple):
     reason: Reason | None  # why it is not read
     is_generated: bool
+    has_key_in_path: bool
 
 
 def _digest(text: str) -> str:
@@ -126,14 +129,15 @@ class Store:
         with self._database:
             self._database.execute("BEGIN IMMEDIATE")
             self._update(files)
+        self._database.execute("PRAGMA busy_timeout = 120000")  # another run may come to update the same index
 
     def _update(self, files: Sequence[Listed]) -> None:
         stamps, hashes, run = {file.name: file.stamp for file in files}, _Hashes(), self._database.execute
         self.verdicts = {}
-        for number, key, stamp, reason, is_generated in run("SELECT * FROM files").fetchall():
+        for number, key, stamp, reason, is_generated, has_key in run("SELECT * FROM files").fetchall():
             name = self._names.get(key, "")
             if stamps.get(name) == stamp and reason != Reason.UNREADABLE.name:
-                self.verdicts[name] = Verdict(Reason[reason] if reason else None, bool(is_generated))
+                self.verdicts[name] = Verdict(Reason[reason] if reason else None, bool(is_generated), bool(has_key))
             else:
                 run("DELETE FROM files WHERE id = ?", [number])
                 run("DELETE FROM words WHERE rowid = ?", [number])
@@ -144,16 +148,15 @@ class Store:
     def _add(self, file: Listed, hashes: _Hashes) -> None:
         found, run = read(self._base, file.name), self._database.execute
         text, reason = (found, None) if isinstance(found, str) else ("", found)
-        verdict = self.verdicts[file.name] = Verdict(reason, looks_generated(file.name, text))
-        row = [_digest(file.name), file.stamp, reason.name if reason else "", verdict.is_generated]
-        number = run("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+        has_key = any(known_secrets(one_line(file.name)))
+        verdict = self.verdicts[file.name] = Verdict(reason, looks_generated(file.name, text), has_key)
+        row = [_digest(file.name), file.stamp, reason.name if reason else "", verdict.is_generated, has_key]
+        number = run("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
         if reason in (None, Reason.TOO_LARGE):
             columns = map(hashes.of, (file.name, _heads(file.name, text), text))
             run("INSERT INTO words (rowid, path, heads, body) VALUES (?, ?, ?, ?)", [number, *columns])
 
-    def _rows(self, query: str, *values: object) -> list[tuple[str, float]]:
-        """Another run may be bringing the same index up to date."""
-        self._database.execute("PRAGMA busy_timeout = 120000")
+    def _rows(self, query: str, *values: object) -> list[Any]:
         return self._database.execute(query, values).fetchall()
 
     def _matches(self, query: str, most: int) -> dict[str, float]:
@@ -176,14 +179,14 @@ class Store:
     def count(self, term: str) -> int:
         """Of the files that have it."""
         if term not in self._counts:
-            rows = self._rows("SELECT term, doc FROM counts WHERE term = ?", _hashed(term))
-            self._counts[term] = int(max((files for _, files in rows), default=0))
+            rows = self._rows("SELECT doc FROM counts WHERE term = ?", _hashed(term))
+            self._counts[term] = max((files for (files,) in rows), default=0)
         return self._counts[term]
 
     def hidden(self, name: str, text: str, find: Callable[[str, str], list[Span]]) -> list[Span]:
         """Where a file's secrets are. Finding them takes a second for each 200 kB."""
         digest = _digest(f"{name}\0{text}")
-        for spans, _ in self._rows("SELECT spans, 0 FROM hidden WHERE digest = ?", digest):
+        for (spans,) in self._rows("SELECT spans FROM hidden WHERE digest = ?", digest):
             return [(start, end) for start, end in json.loads(spans)]
         found = find(name, text)
         with suppress(sqlite3.OperationalError), self._database:

@@ -19,7 +19,7 @@ from planroom.text import shorten
 _REQUEST = re.compile(r"(?P<path>.+?)(?:(?::+|#) *(?P<part>.*))?")
 _LINES = re.compile(r"(?:lines? *|L)?(\d{1,7})(?: *[-–] *L?(\d{1,7}))?")
 _LEAST_TOKENS, _MOST_OF_A_SEARCH, _SHARE_OF_REFERENCES = 60, 450, 0.3
-_PATH_TOKENS = 15
+_PATH_TOKENS, _CANDIDATES, _MOST_TESTS = 15, 200, 6
 _MOST_MEANINGS, _MOST_REFERENCES, _LINES_AROUND, _MOST_IN_A_FOLDER = 3, 10, 15, 40
 
 
@@ -43,6 +43,13 @@ class Survey:
 
     def map(self, tokens: int) -> str:
         return maps.ranked_map(self._project, self._codebase, self.ranking, self._measure, tokens)
+
+    def tests_and_documents(self) -> str:
+        """Those that bear most on the change, by name."""
+        own = [path for path in self._project.best([*self._weights], _CANDIDATES) if self._project.files[path] == "own"]
+        tests = [path for path in own if is_test(path) and format_of(path).kind == "code"]
+        documents = [path for path in own if not is_test(path) and format_of(path).kind == "document"]
+        return maps.by_folder([*tests[:_MOST_TESTS], *documents[:_MOST_MEANINGS]])
 
     def best_passages(self, tokens: int) -> list[str]:
         """For when nothing is asked for."""

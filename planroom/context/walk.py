@@ -53,25 +53,25 @@ class _Entry(NamedTuple):
     ignores: Ignores
 
 
-def _is_run(folder: Path) -> bool:
+def _is_run(folder: str) -> bool:
     """A project may well have an events.jsonl of its own. Ours starts with the idea."""
-    if not os.path.isfile(folder / JOURNAL):
+    if not os.path.isfile(f"{folder}/{JOURNAL}"):
         return False
     try:
-        with (folder / JOURNAL).open("rb") as file:
+        with Path(folder, JOURNAL).open("rb") as file:
             first = parse_json(file.readline(limits.PLAN_FILE_BYTES).decode())
     except (OSError, ValueError):
         return False
     return isinstance(first, dict) and first.get("type") == "started" and {"format", "idea"} <= first.keys()
 
 
-def _why_not_folder(folder: Path) -> Reason | None:
+def _why_not_folder(folder: os.DirEntry[str]) -> Reason | None:
     if _SECRET_FOLDER.match(folder.name):
         return Reason.SECRETS
     marks = (*_MARKS_OF_A_TOOL, *_MARKS_BY_FOLDER.get(folder.name, ()))
-    if _GENERATED_FOLDER.match(folder.name) or any(os.path.exists(folder / mark) for mark in marks):
+    if _GENERATED_FOLDER.match(folder.name) or any(os.path.exists(f"{folder.path}/{mark}") for mark in marks):
         return Reason.GENERATED
-    return Reason.RUN if _is_run(folder) else None
+    return Reason.RUN if _is_run(folder.path) else None
 
 
 def _why_not_file(name: str) -> Reason | None:
@@ -82,7 +82,7 @@ def _why_not_file(name: str) -> Reason | None:
 
 def _why_not(entry: os.DirEntry[str]) -> Reason | None:
     if entry.is_dir(follow_symlinks=False):
-        return _why_not_folder(Path(entry.path))
+        return _why_not_folder(entry)
     # A link could lead to a file that the user never meant to share.
     return _why_not_file(entry.name) if entry.is_file(follow_symlinks=False) else Reason.NOT_PLAIN
 

@@ -104,11 +104,16 @@ class TurnContext(Speaker):
         if not plan.changes_code:
             return [[briefing.block("FROM THE EXISTING PROJECT", [code.excerpts(plan.idea, [], estimate, tokens)]), ""]]
         existing = plan.existing_paths()
-        own = [each for each in plan.code_changes if each.path in existing and each.action != "add"]
+        own = [each for each in plan.code_changes if each.path in existing]
         if not (own and profile.reads_the_notation and upto >= Upto.DECISIONS):
             return []
-        wanted = [f"{each.path}:{each.symbol}" for each in own]
-        return [[briefing.block("THE CODE THAT CHANGES", [code.excerpts(plan.idea, wanted, estimate, tokens)]), ""]]
+        wanted = [each.path if each.action == "add" else f"{each.path}:{each.symbol}" for each in own]
+        near = code.tests_and_documents(" ".join([plan.idea, *wanted]))
+        texts = {
+            "THE CODE THAT CHANGES": code.excerpts(plan.idea, wanted, estimate, tokens),
+            "TESTS AND DOCUMENTS NEAR IT": near,
+        }
+        return [[briefing.block(heading, [text]), ""] for heading, text in texts.items()]
 
     def about_plan(
         self, step: str, upto: Upto, *more: Sequence[str], focus: Collection[str] = (), **values: Any
