@@ -72,7 +72,7 @@ def test_each_rule_with_the_same_refusal_needs_its_own_call():
 
 
 NOTHING, EVERYTHING = ["if it saved nothing."], ["if it did away with every record."]
-PAY = "assert pay(bill, 5).paid == 5"
+PAY = "assert pay(bill, 5).paid > 0"
 
 
 @pytest.mark.parametrize(

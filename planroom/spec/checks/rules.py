@@ -3,13 +3,16 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import JsonValue
 
 from planroom.spec.base import Finding, warning
+from planroom.spec.checks.states import untried_states
 from planroom.spec.checks.tests import own_rules
-from planroom.spec.contract import Case, Contract, Endpoint, Entity, Refusal, Step
+from planroom.spec.checks.untried import untried_parts
+from planroom.spec.checks.uses import Gap, Use, is_a_view, uses_in
+from planroom.spec.contract import Contract, Endpoint, Entity, Refusal, Step
 from planroom.spec.references import LENGTH, marked, parts_of, references_in
 from planroom.spec.refusals import is_creating
 from planroom.spec.standard_cases.kinds.rules import rival_of
@@ -17,28 +20,8 @@ from planroom.spec.standard_cases.rows import unique_groups
 from planroom.spec.standard_cases.sources import adds_a_record
 from planroom.spec.types import NOTHING, type_of
 
-_MOST_STEPS = 200  # that are looked at on either side of a call, so that a long test takes linear time
 _ABOUT_THE_CALL_ALONE = ("invalid", "forbidden", "value_error", "type_error")
 Sight = Literal["gone", "there", "changed"]
-Gap = tuple[str, str]  # a cause, and its fix
-
-
-class Use(NamedTuple):
-    """A call in a written test."""
-
-    operation: Endpoint
-    step: Step
-    before: Sequence[Step]
-    after: Sequence[Step]
-    is_raced: bool
-
-
-def _uses(contract: Contract, case: Case) -> Iterator[Use]:
-    for place, whole in enumerate(case.steps):
-        around = case.steps[max(place - _MOST_STEPS, 0) : place], case.steps[place + 1 : place + _MOST_STEPS]
-        for step in whole.calls or [whole]:
-            if (operation := contract.operation(step.call)) and len(whole.calls) != 1:
-                yield Use(operation, step, *around, is_raced=bool(whole.calls))
 
 
 def _removes(operation: Endpoint | None) -> bool:
@@ -130,12 +113,6 @@ def _gaps_of_a_refusal(contract: Contract, rules: list[Refusal], uses: list[Use]
     yield _is_never_raced(contract, code, own, uses)
 
 
-def _is_a_view(operation: Endpoint) -> bool:
-    """Only a route says of itself that it just reads."""
-    is_unsaid = operation.effect == "custom" and not operation.method and operation.returns != NOTHING
-    return is_unsaid or not operation.changes_data
-
-
 def _surely_writes(contract: Contract, operation: Endpoint) -> bool:
     if operation.returns == NOTHING or adds_a_record(contract, operation):
         return bool(operation.method or operation.entity)
@@ -207,7 +184,7 @@ def _views(contract: Contract) -> list[Endpoint]:
     found = []
     for each in contract.endpoints:
         is_callable = each.via in ("http", "command") or (each.via == "function" and each.entity)
-        if is_callable and _is_a_view(each) and type_of(each.returns).name != "stream" and counts[each.entity] < 2:
+        if is_callable and is_a_view(each) and type_of(each.returns).name != "stream" and counts[each.entity] < 2:
             counts[each.entity] += 1
             found.append(each)
     return found
@@ -221,7 +198,7 @@ def _by_code(rules: Sequence[Refusal]) -> Iterator[list[Refusal]]:
 def _gaps(contract: Contract) -> Iterator[tuple[Endpoint | Entity, str, Gap | None]]:
     by_operation: defaultdict[str, list[Use]] = defaultdict(list)
     by_table: defaultdict[str | None, list[Use]] = defaultdict(list)
-    for use in (use for case in contract.tests for use in _uses(contract, case)):
+    for use in (use for case in contract.tests for use in uses_in(contract, case)):
         by_operation[use.operation.id].append(use)
         by_table[use.operation.entity] += [use] * use.operation.changes_data
     views = _views(contract)
@@ -231,6 +208,8 @@ def _gaps(contract: Contract) -> Iterator[tuple[Endpoint | Entity, str, Gap | No
             yield from ((operation, name, gap) for gap in _gaps_of_a_refusal(contract, rules, uses))
         if uses and operation.effect == "custom" and operation.changes_data:
             yield from ((operation, name, gap) for gap in _gaps_of_a_write(contract, uses, views))
+        yield from ((operation, name, gap) for gap in untried_parts(contract, uses))
+    yield from ((operation, operation.operation, gap) for operation, gap in untried_states(contract))
     for table in contract.tables():
         for rules in _by_code(table.rules):
             gaps = _gaps_of_a_refusal(contract, rules, by_table[table.id])
