@@ -189,3 +189,36 @@ def test_a_rule_holds_again_and_excuses_no_other_conflict(verify, fault, scenari
 def test_a_rule_whose_test_repeats_a_text_may_be_about_that_text(verify):
     spec = LOCKERS.replace('label="c"', 'label="a"').replace('label="z"', 'label="a"')
     assert verify(spec, Lockers(""), "-k", "past_its_rule").json["scenarios"] == []
+
+
+BASKETS = '''
+class Basket(Table):
+    pass
+class Egg(Table):
+    basket: Basket
+standard(Basket, "create")
+standard(Egg, "create")
+@route("POST /baskets/{basket_id}/send")
+def send(basket_id: int) -> None:
+    """Conflict: it is empty."""
+def test_it():
+    basket = create_basket()
+    with raises(Conflict):
+        send(basket_id=basket.id)
+    create_egg(basket_id=basket.id)
+    send(basket_id=basket.id)
+'''
+
+
+@pytest.mark.parametrize(("counts_every_egg", "status"), [(False, "passing"), (True, "failing")])
+def test_a_refusal_is_not_lifted_by_another_records_children(verify, counts_every_egg, status):
+    ids, filled = itertools.count(1), set()
+
+    def answer(request):
+        if request.path.endswith("/send"):
+            need(filled if counts_every_egg else int(request.path.split("/")[2]) in filled, "conflict")
+            return 204, None
+        filled.update([request.body["basket_id"]] if request.path == "/eggs" else [])
+        return 201, {"id": next(ids)} | (request.body or {})
+
+    assert [each["status"] for each in verify(BASKETS, answer, "-k", "needs_its_own").json["scenarios"]] == [status]

@@ -21,6 +21,7 @@ from planroom.spec.standard_cases.varying import other_value, some_change, updat
 from planroom.spec.standard_cases.watching import part, reading, unchanged, views_around
 from planroom.spec.types import NUMBERS, type_of
 
+_MOST_CHOICES = 8
 _FORGED: dict[str, JsonValue] = {
     "int": 987_654_321,
     "str": "chosen-by-the-caller",
@@ -141,6 +142,20 @@ def _at_a_limit(parameter: Parameter, value: JsonValue, script: Script, operatio
     return f"A value of {parameter.name} at its limit is accepted"
 
 
+def _with_a_choice(parameter: Parameter, value: JsonValue, script: Script, operation: Endpoint) -> str:
+    script.send(script.prepare(operation, must_succeed=True).given({parameter.name: value}))
+    return f"{value} is accepted as {parameter.name}"
+
+
+def _lone_choices(operation: Endpoint) -> Kinds:
+    """Beside another input, a choice may call for other values. One that writes may suit only some records."""
+    plain = [each for each in operation.inputs if not each.references]
+    only_reads = not operation.changes_data or (operation.via == "command" and not operation.entity)
+    if operation.effect == "custom" and len(plain) == 1 and only_reads:
+        for value in plain[0].values[:_MOST_CHOICES]:
+            yield f"with_each_{plain[0].name}", partial(_with_a_choice, plain[0], value)
+
+
 def _has_a_rival(operation: Endpoint, parameter: Parameter) -> bool:
     """The docstring of a custom operation may well compare two numbers."""
     numbers = [each for each in operation.inputs if each.type in NUMBERS and not each.references]
@@ -241,6 +256,7 @@ def kinds(sources: Sources, operation: Endpoint) -> Kinds:
         if operation.effect in ("custom", "register", "list") and not _has_a_rival(operation, parameter):
             for value in at_the_limits(sources.contract, parameter) if parameter.place != "path" else ():
                 yield f"with_{parameter.name}_at_a_limit", partial(_at_a_limit, parameter, value)
+    yield from _lone_choices(operation)
     if operation.effect == "update":
         yield from (("with_nulls", _nulls), ("keeps_all_or_nothing", _all_or_nothing))
     yield from ((f"with_a_forged_{e.name}", partial(_forged, e)) for e in _closed_columns(sources, operation))

@@ -11,9 +11,10 @@ from planroom.spec.standard_cases.kinds import Kinds
 from planroom.spec.standard_cases.kinds.constraints import RIVALS
 from planroom.spec.standard_cases.rows import keeps_checks
 from planroom.spec.standard_cases.samples import CannotTell, as_number, bounds_of, is_valid
-from planroom.spec.standard_cases.script import Script
+from planroom.spec.standard_cases.script import Script, key_of
 from planroom.spec.standard_cases.sources import Excerpt, Sources, adds_a_record, names_used
 from planroom.spec.standard_cases.steps import Call, Record, shown_columns
+from planroom.spec.standard_cases.varying import sibling
 from planroom.spec.standard_cases.watching import claim_kept, length, part, unchanged, views_around, views_of
 from planroom.spec.step_checks import REFUSED_EXIT
 from planroom.spec.types import NUMBERS
@@ -70,6 +71,29 @@ def _holds_again(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
     again = script.together([loan.call(first)], "again")
     script.claim([length(again), length(script.together([loan.call(refused)], "rival"))], "!=", [1, 1])
     return f"The refusal in {excerpt.case.name} holds again after {ending.call}"
+
+
+def _needs_its_own(excerpt: Excerpt, script: Script, operation: Endpoint) -> str:
+    """The test lifts a refusal by giving the record a child. Giving one to another record must not lift it."""
+    refused, contract = excerpt.steps[-1], script.contract
+    after = [step for step in excerpt.case.steps[excerpt.place + 1 :] if _is_write(contract, step)]
+    lifting, again = [*after, Step(), Step()][:2]
+    create, known = contract.operation(lifting.call), {"", *(step.save for step in excerpt.steps)}
+    if not create or create.effect != "create" or create.entity == operation.entity or names_used(lifting) - known:
+        raise CannotTell
+    if (again.call, again.actor, again.arguments) != (refused.call, refused.actor, refused.arguments):
+        raise CannotTell
+    loan = script.loan()
+    loan.take(excerpt.steps[:-1])
+    call, child = loan.call(refused), loan.call(lifting)
+    record = script.subject_of(call)
+    keys = [each for each in create.inputs if script.named_by(child.arguments.get(each.name)) is record]
+    if len(keys) != 1 or record.table is contract.users():
+        raise CannotTell
+    elsewhere = child.given({keys[0].name: key_of(sibling(script, record), keys[0])})
+    script.make(elsewhere.excusing(*script.sources.rules(create)))
+    script.send(call, error=refused.error)
+    return f"The refusal in {excerpt.case.name} is not lifted by another {record.table.name}'s records"
 
 
 def _with_ample_numbers(script: Script, step: Step, steps: Sequence[Step]) -> Step:
@@ -209,6 +233,7 @@ def _from_its_refusals(sources: Sources, operation: Endpoint) -> Kinds:
             yield "refused_changes_nothing", partial(_changes_nothing, excerpt)
             yield from [("in_a_race", partial(_raced, excerpt))] * (operation.via != "function")
             yield "is_refused_again", partial(_holds_again, excerpt)
+            yield "needs_its_own", partial(_needs_its_own, excerpt)
         if error in sources.rules(operation) - {"forbidden"} and not has_dates:
             yield "counts_only_its_own", partial(_limits_its_own, excerpt)
 
