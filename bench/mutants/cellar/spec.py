@@ -132,3 +132,44 @@ def test_an_export_overwrites_only_by_force():
     with raises(Conflict):
         export(to="wines.csv")
     assert export(to="wines.csv", force=True) == "Wines written: 1"
+
+
+# The tests below were added afterwards, to close the gaps that `check` pointed out in those above.
+
+
+def test_stock_adds_up_as_far_as_the_whole_count_fits():
+    rack = create_rack(name="North", slots=6)
+    rioja = create_wine(rack_id=rack.id, name="Rioja", vintage=2015, colour="red", price="12.10")
+    stock(wine_id=rioja.id, count=2)
+    assert stock(wine_id=rioja.id, count=2).bottles == 4
+    with raises(RackFull):
+        stock(wine_id=rioja.id, count=3)
+
+
+def test_the_last_bottle_is_drunk_once():
+    rack = create_rack(name="North", slots=6)
+    rioja = create_wine(rack_id=rack.id, name="Rioja", vintage=2015, colour="red", price="12.10")
+    stock(wine_id=rioja.id)
+    assert len(together(drink(wine_id=rioja.id), drink(wine_id=rioja.id))) == 1
+
+
+def test_both_figures_of_the_worth_follow_the_colour():
+    rack = create_rack(name="North", slots=6)
+    rioja = create_wine(rack_id=rack.id, name="Rioja", vintage=2015, colour="red", price="0.10")
+    soave = create_wine(rack_id=rack.id, name="Soave", vintage=2021, colour="white", price="8.125")
+    stock(wine_id=rioja.id, count=3)
+    stock(wine_id=soave.id)
+    assert worth() == Worth(bottles=4, total="8.425")
+    assert worth(colour="red") == Worth(bottles=3, total="0.30")
+
+
+def test_several_wines_are_named_oldest_first_and_counted():
+    rack = create_rack(name="North", slots=6)
+    barolo = create_wine(rack_id=rack.id, name="Barolo", vintage=2018, colour="red", price="30")
+    create_wine(rack_id=rack.id, name="Soave", vintage=2012, colour="white", price="8.20")
+    rioja = create_wine(rack_id=rack.id, name="Rioja", vintage=2020, colour="red", price="12.10")
+    stock(wine_id=barolo.id)
+    stock(wine_id=rioja.id, count=3)
+    assert low() == "Soave 2012: 0\nBarolo 2018: 1"
+    assert low(below=4) == "Soave 2012: 0\nBarolo 2018: 1\nRioja 2020: 3"
+    assert export(to="wines.csv") == "Wines written: 3"

@@ -201,3 +201,70 @@ def test_a_claim_is_found_by_its_reference():
 
 def test_everything_outlasts_a_restart():
     """Given any saved change, when the service is stopped and started again, then the change is still there."""
+
+
+# The tests below were added afterwards, to close the gaps that `check` pointed out in those above.
+
+
+def test_an_approved_claim_is_closed():
+    fay, ann, rob = user("finance"), user(), user()
+    project = fay.create_project(code="APOLLO", budget="100", starts_on="2030-01-01", ends_on="2030-12-31")
+    claim = ann.create_claim(reviewer_id=rob.id, project_id=project.id, title="Fair")
+    receipt = ann.create_receipt(claim_id=claim.id, category="food", amount="10", paid_at="2030-02-01T12:00:00Z")
+    ann.submit(claim_id=claim.id)
+    rob.approve(claim_id=claim.id)
+    with raises(Conflict):
+        ann.create_receipt(claim_id=claim.id, category="food", amount="5", paid_at="2030-02-02T12:00:00Z")
+    with raises(Conflict):
+        ann.update_receipt(claim_id=claim.id, receipt_id=receipt.id, amount="99")
+    with raises(Conflict):
+        ann.submit(claim_id=claim.id)
+    with raises(Conflict):
+        rob.approve(claim_id=claim.id)
+
+
+def test_a_rejected_claim_is_closed():
+    fay, ann, rob = user("finance"), user(), user()
+    project = fay.create_project(code="APOLLO", budget="100", starts_on="2030-01-01", ends_on="2030-12-31")
+    claim = ann.create_claim(reviewer_id=rob.id, project_id=project.id, title="Fair")
+    receipt = ann.create_receipt(claim_id=claim.id, category="food", amount="10", paid_at="2030-02-01T12:00:00Z")
+    ann.submit(claim_id=claim.id)
+    rob.reject(claim_id=claim.id, reason="Private dinner")
+    with raises(Conflict):
+        ann.create_receipt(claim_id=claim.id, category="food", amount="5", paid_at="2030-02-02T12:00:00Z")
+    with raises(Conflict):
+        ann.update_receipt(claim_id=claim.id, receipt_id=receipt.id, amount="99")
+    with raises(Conflict):
+        ann.submit(claim_id=claim.id)
+    with raises(Conflict):
+        rob.approve(claim_id=claim.id)
+    with raises(Conflict):
+        rob.reject(claim_id=claim.id, reason="Once more")
+    saved = ann.read_claim(claim_id=claim.id)
+    assert saved.state == "rejected" and saved.note == "Private dinner"
+
+
+def test_a_draft_is_not_rejected():
+    fay, ann, rob = user("finance"), user(), user()
+    project = fay.create_project(code="APOLLO", budget="100", starts_on="2030-01-01", ends_on="2030-12-31")
+    claim = ann.create_claim(reviewer_id=rob.id, project_id=project.id, title="Fair")
+    with raises(Conflict):
+        rob.reject(claim_id=claim.id, reason="Too early")
+
+
+def test_spending_counts_only_the_projects_own_approved_claims():
+    fay, ann, rob = user("finance"), user(), user()
+    project = fay.create_project(code="APOLLO", budget="100", starts_on="2030-01-01", ends_on="2030-12-31")
+    other = fay.create_project(code="GEMINI", budget="50", starts_on="2030-01-01", ends_on="2030-12-31")
+    one = ann.create_claim(reviewer_id=rob.id, project_id=project.id, title="Out")
+    ann.create_receipt(claim_id=one.id, category="travel", amount="10.10", paid_at="2030-02-01T12:00:00Z")
+    two = ann.create_claim(reviewer_id=rob.id, project_id=project.id, title="Back")
+    ann.create_receipt(claim_id=two.id, category="travel", amount="7", paid_at="2030-02-03T12:00:00Z")
+    assert fay.spending(project_id=project.id) == Spending(approved="0", left="100", claims=0)
+    ann.submit(claim_id=one.id)
+    ann.submit(claim_id=two.id)
+    rob.approve(claim_id=one.id)
+    assert fay.spending(project_id=project.id) == Spending(approved="10.10", left="89.90", claims=1)
+    rob.reject(claim_id=two.id, reason="Private trip")
+    assert fay.spending(project_id=project.id) == Spending(approved="10.10", left="89.90", claims=1)
+    assert fay.spending(project_id=other.id) == Spending(approved="0", left="50", claims=0)

@@ -179,3 +179,26 @@ def test_the_balance_counts_what_is_out():
 
 def test_everything_outlasts_a_restart():
     """Given any saved change, when the service is stopped and started again, then the change is still there."""
+
+
+# The tests below were added afterwards, to close the gaps that `check` pointed out in those above.
+
+
+def test_two_extensions_at_once_keep_to_the_limit():
+    sam, ann = user("steward"), user()
+    saw = sam.create_tool(tag="HA-001", name="Saw", kind="hand", deposit="5")
+    loan = ann.borrow(tool_id=saw.id, due_at="2040-05-01T10:00:00Z")
+    ann.extend(loan_id=loan.id)
+    assert len(together(ann.extend(loan_id=loan.id), ann.extend(loan_id=loan.id))) == 1
+
+
+def test_the_deposits_follow_the_tools_that_are_out():
+    sam, ann, bob = user("steward"), user(), user()
+    saw = sam.create_tool(tag="HA-001", name="Saw", kind="hand", deposit="0.10")
+    rake = sam.create_tool(tag="GA-001", name="Rake", kind="garden", deposit="0.20")
+    loan = ann.borrow(tool_id=saw.id, due_at="2040-05-01T10:00:00Z")
+    ann.borrow(tool_id=rake.id, due_at="2040-05-01T10:00:00Z")
+    assert ann.balance() == Balance(tools_out=2, deposits="0.30")
+    assert bob.balance() == Balance(tools_out=0, deposits="0")
+    ann.give_back(loan_id=loan.id)
+    assert ann.balance() == Balance(tools_out=1, deposits="0.20")
