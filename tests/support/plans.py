@@ -43,6 +43,7 @@ def search(keyword: str) -> list[Note]:
 
 def test_a_note_is_found_by_a_word():
     create_note(title="Buy milk")
+    create_note(title="Call Ann")
     assert {"title": "Buy milk"} in search(keyword="milk")
 
 
