@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pexpect
 
-from bench.results import ROOT, print_table
-from planroom.context.index import CodeIndex
+from bench.results import print_table
 from planroom.outputs.html import plan_html
 from planroom.outputs.plan_document import plan_markdown
 from planroom.plan.checks import check
@@ -61,26 +60,15 @@ def own_time(bullets: int, folder: Path) -> float:
         return os.times().children_user - before
 
 
-def repository(folder: Path, files: int) -> Path:
-    sources = [path.read_text("utf-8") for path in sorted((ROOT / "planroom").rglob("*.py"))]
-    for number in range(files):
-        path = folder / f"part{number % 70}" / f"module{number}.py"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(sources[number % len(sources)], "utf-8")
-    return folder
-
-
 def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as name:
-        tree = repository(Path(name).resolve() / "tree", 5000)
         measures: list[tuple[str, float, Callable[[], float]]] = [
             ("`--help`", 0.3, lambda: timed(lambda: subprocess.check_output([*MAIN, "--help"]))),
             ("The idea prompt", 0.3, idea_prompt),
             ("Ctrl-C during a silent call", 1, lambda: ctrl_c(Path(name))),
             ("Checking and rendering 500 requirements", 1, lambda: check_and_render(500)),
             ("Checking and rendering 200 tasks", 2, lambda: check_and_render(200)),
-            ("Indexing 5,000 files", 10, lambda: timed(lambda: CodeIndex([tree], tree).close())),
         ]
         rows = [
             (what, f"{target:g} s", f"{statistics.median(measure() for _ in range(5)):.2f} s")

@@ -76,6 +76,7 @@ def whole_plan(plan: Plan, focus: Collection[str]) -> list[list[str]]:
         ("SPEC", [each for each in plan.declarations() if each.kind not in ("docstring", "test")]),
         ("TASKS", plan.tasks),
     ]
+    sections += [("CHANGES", [*plan.code_changes, *plan.carryovers])] if plan.code_changes else []
     for heading, items in sections:
         part = [item for item in items if not {item.id, *getattr(item, "requirements", ())}.isdisjoint(focus)]
         note = f"{heading} ({len(part)} of {len(items)})"

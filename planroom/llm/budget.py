@@ -1,6 +1,6 @@
 """Fits a prompt into the window, with room for the answer. It chooses between whole forms, and never cuts one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from planroom.errors import ModelError
@@ -28,8 +28,6 @@ class Prompt:
     # Each block lists its forms from the fullest to the barest. A last form of "" means that it can be left out.
     blocks: Sequence[Sequence[str]]
     instruction: str
-    # Given the tokens to spare, text that is worth adding.
-    filler: Callable[[int], str] | None = None
     example: str = ""  # goes first
     # Pairs of an instruction and its reply. A small model keeps to a notation only if it seems to have used it before.
     shown: Sequence[Exchange] = ()  # about another product
@@ -63,7 +61,7 @@ def fit(prompt: Prompt, tokens: int, ending: str = "") -> list[dict[str, str]] |
         recent.insert(0, exchange)
         spare -= _cost([exchange])
     first, *rest = [*(text for pair in (*prompt.earlier[:1], *recent) for text in pair), prompt.instruction + ending]
-    parts = [prompt.example, *(block[0][0] for block in forms), prompt.filler(spare) if prompt.filler else "", first]
+    parts = [prompt.example, *(block[0][0] for block in forms), first]
     texts = [*(text for pair in prompt.shown for text in pair), "\n\n".join(filter(None, parts)), *rest]
     # One system message, and then turns that alternate, suit every chat template.
     turns = [{"role": "assistant" if place % 2 else "user", "content": text} for place, text in enumerate(texts)]

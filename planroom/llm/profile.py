@@ -31,8 +31,13 @@ class Profile:
     is_asked_twice: bool  # a fault counts only if a second question upholds it
     # Planning, in what a call is shown.
     idea_tokens: int  # a longer idea is shown as its summary
-    excerpt_tokens: int
-    mapped_files: int
+    # Planning a change to existing code. A small window allows fewer tokens.
+    mapped_files: int  # files or folders, in the overview
+    map_tokens: int
+    reading_tokens: int  # for all that the Architect asks to read
+    looks: int  # how often it may ask
+    requests_a_look: int
+    code_changes: int
     # Chat.
     chat_tokens: int
     # The coding team.
@@ -70,8 +75,12 @@ SMALL = Profile(
     writes_tests=False,
     is_asked_twice=True,
     idea_tokens=400,
-    excerpt_tokens=500,
-    mapped_files=16,
+    mapped_files=12,
+    map_tokens=600,
+    reading_tokens=600,
+    looks=1,
+    requests_a_look=2,
+    code_changes=3,
     chat_tokens=200,
     modules=1,
     functions=3,
@@ -104,8 +113,12 @@ LARGE = Profile(
     writes_tests=True,
     is_asked_twice=False,
     idea_tokens=2000,
-    excerpt_tokens=2500,
-    mapped_files=150,
+    mapped_files=50,
+    map_tokens=4000,
+    reading_tokens=12000,
+    looks=3,
+    requests_a_look=8,
+    code_changes=25,
     chat_tokens=700,
     modules=6,
     functions=8,
@@ -137,6 +150,12 @@ MEDIUM = replace(
     faults=2,
     reads_the_notation=False,
     is_asked_twice=True,
+    mapped_files=16,
+    map_tokens=1200,
+    reading_tokens=1500,
+    looks=1,
+    requests_a_look=4,
+    code_changes=6,
 )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from planroom.errors import UsageError
 from planroom.outputs import design, operation_sections, work_sections
+from planroom.outputs.change_sections import changes_to_code
 from planroom.outputs.document import (
     Block,
     Bullets,
@@ -128,6 +129,7 @@ class Assignment:
                 *section("Decisions", bullets([strong(d.id), f" {d.question} {d.answer}"] for d in item.decisions)),
                 *section("Details", *(block for each in self._details() for block in design.detail_blocks(each))),
                 *section("Files", bullets(files)),
+                *changes_to_code(self.plan, [each for each in self.plan.code_changes if each.path in task.files]),
                 *section("From the spec", *([Code(declarations, "python")] if declarations else [])),
                 *section("How it is called", *operation_sections.calls(self.plan.contract, self._operations())),
                 *section("Code for the hard parts", *snippets),

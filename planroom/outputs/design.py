@@ -1,6 +1,7 @@
 """The sections that show what the Architect decided."""
 
 from planroom.outputs import diagrams
+from planroom.outputs.change_sections import changes_to_code
 from planroom.outputs.document import (
     Block,
     Bullets,
@@ -84,5 +85,5 @@ def deployment(plan: Plan) -> list[Block]:
 
 def design_blocks(plan: Plan) -> list[Block]:
     """The whole design, in words alone."""
-    parts = approach, tech_stack, architecture, data_flow, decisions, details, deployment
+    parts = approach, changes_to_code, tech_stack, architecture, data_flow, decisions, details, deployment
     return [block for part in parts for block in part(plan)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from planroom.outputs import data_sections, design, operation_sections, scenario_sections, sections, work_sections
+from planroom.outputs.change_sections import changes_to_code
 from planroom.outputs.document import (
     Block,
     Folded,
@@ -110,6 +111,7 @@ def body(
     return [
         *(section("Open Findings", sections.findings_table([*errors, *warnings])) if errors else []),
         *design.approach(plan, drawn=True),
+        *changes_to_code(plan),
         *sections.to_confirm(plan),
         *sections.requirements(plan),
         *sections.scope(plan),

@@ -10,12 +10,13 @@ from planroom.llm.replies import Unusable, read_yes_or_no
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note
 from planroom.plan.checks.coverage import chosen_technologies, unwritten
-from planroom.plan.items import Deployment, Detail, Flow, Hop, Technology
+from planroom.plan.items import Deployment, Detail, Flow, Hop, Requirement, Technology
 from planroom.plan.model import Interface, Plan
 from planroom.plan.order import traces
 from planroom.plan.technologies import LANGUAGES, named_in, names
 from planroom.roles import deciding, repair, specifying
 from planroom.roles.context import Subject, TurnContext
+from planroom.roles.existing import declaring, designing
 from planroom.roles.parts import add_part, add_technology, is_known, part_form, technology_form
 from planroom.roles.supplying import supply
 from planroom.roles.views import Upto
@@ -37,13 +38,16 @@ def reply(turn: TurnContext) -> None:
     plan = turn.plan
     links = traces(plan)
     new = [each for each in plan.functional() if not (links[each.id].design or links[each.id].endpoints)]
-    if not plan.components:
+    if plan.changes_code:
+        _design_change(turn, new)
+    elif not plan.components:
         _design(turn)
     elif new:
         turn.tried(lambda: deciding.hard_questions(turn, new, most=min(len(new), turn.profile.own_decisions)))
     _add_chosen_technologies(plan)
     waiting = {*(each.id for each in new), *unwritten(plan)}
-    specifying.write(turn, [each for each in plan.functional() if each.id in waiting or not plan.spec])
+    write_spec = declaring.write if plan.changes_code else specifying.write
+    write_spec(turn, [each for each in plan.functional() if each.id in waiting or not plan.spec])
     _place_requirements(turn)
 
 
@@ -72,6 +76,17 @@ def _design(turn: TurnContext) -> None:
         turn.tried(lambda: _challenge(turn))
     turn.tried(lambda: _workings(turn))
     turn.show_early(plan)
+
+
+def _design_change(turn: TurnContext, new: Sequence[Requirement]) -> None:
+    plan, is_first = turn.plan, not turn.plan.components
+    notes = _concerns(turn) if is_first else []
+    plan.concerns = [note.name for note in notes] or plan.concerns
+    designing.design(turn, new, notes, KINDS)
+    if is_first and plan.components:
+        if turn.profile.reads_the_notation:
+            turn.tried(lambda: _workings(turn))
+        turn.show_early(plan)
 
 
 def _concerns(turn: TurnContext) -> list[Note]:

@@ -12,11 +12,24 @@ from planroom.llm.replies import Unusable
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan import amend
 from planroom.plan.checks import spec as spec_checks
-from planroom.plan.items import Ask, Component, Declaration, File, Flow, Hop, Snippet, Task, Technology, Written
+from planroom.plan.items import (
+    Ask,
+    CodeChange,
+    Component,
+    Declaration,
+    File,
+    Flow,
+    Hop,
+    Snippet,
+    Task,
+    Technology,
+    Written,
+)
 from planroom.plan.model import Plan
 from planroom.plan.technologies import names
 from planroom.roles import notation
 from planroom.roles.context import TurnContext
+from planroom.roles.existing import changing
 from planroom.roles.views import APPROACH, Upto
 from planroom.spec.base import Finding
 
@@ -120,6 +133,8 @@ def _fields(item: Written) -> dict[str, Type]:
 def _mend_item(turn: TurnContext, reader: TurnContext, item: Written, note: str) -> None:
     if isinstance(item, Snippet):
         return _mend_snippet(turn, reader, item, note)
+    if isinstance(item, CodeChange):
+        return changing.mend(turn, item, note)
     fields = _fields(item)
     text = item.model_dump_json(include=set(fields))
     reply = form("Repair", item=either(form("Item", **fields), choice([_KEEP, _REMOVE])))

@@ -22,7 +22,7 @@ from planroom.roles.supplying import supply
 from planroom.spec.base import Line
 from planroom.text import did_you_mean
 
-_ID = re.compile(r"\b(?:(?:FR|NFR|CN|SG|RK|API|TC|SN|DF|DC|DP|DT|[ASCDERF])-\d{1,6}|T\d{3,6})\b", re.IGNORECASE)
+_ID = re.compile(r"\b(?:(?:FR|NFR|CN|SG|RK|API|TC|SN|DF|DC|DP|DT|CH|CO|[ASCDERF])-\d{1,6}|T\d{3,6})\b", re.IGNORECASE)
 _MOST_EDITS, _REQUEST_TOKENS, _VERDICT_TOKENS, _TOPIC_TOKENS = 5, 200, 90, 30
 _NOTHING, _OTHER = "nothing", "other"
 

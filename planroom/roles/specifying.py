@@ -47,7 +47,7 @@ def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "
             names = shorthands.write(turn, ready[served[0].id], label, wish)
         else:
             names = operations.write(turn, kind, label, wish) if dictates else _operations(turn, label, batch, fault)
-        _link(plan, names, served)
+        link(plan, names, served)
         return served
 
     done = turn.in_batches(features, turn.profile.features_a_call, serve)
@@ -93,7 +93,7 @@ def _ways_to_create(turn: TurnContext, via: str) -> None:
             needs = {key for each in users for key in each.requirements}
             wish, label = f"Someone can create and list {table.name} records.", f"operations for {table.name}"
             names = turn.tried(partial(shorthands.write, turn, shorthands.STANDARD, label, wish, table.name, via))
-            _link(plan, names or [], [each for each in plan.functional() if each.id in needs] or plan.functional()[:1])
+            link(plan, names or [], [each for each in plan.functional() if each.id in needs] or plan.functional()[:1])
 
 
 def _kind(turn: TurnContext) -> str:
@@ -143,7 +143,7 @@ def _operations(turn: TurnContext, label: str, batch: Sequence[Feature], fault: 
     return turn.plan.declare(turn.ask(label, prompt, tokens, notation.declarations_in, **notation.options(turn, batch)))
 
 
-def _link(plan: Plan, names: Sequence[str], served: Sequence[Requirement]) -> None:
+def link(plan: Plan, names: Sequence[str], served: Sequence[Requirement]) -> None:
     with_operations = {operation.declaration for operation in plan.contract.endpoints}
     for each in plan.declarations():
         if each.name in names and (each.name in with_operations or each.kind == "function"):

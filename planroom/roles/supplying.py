@@ -5,6 +5,7 @@ from planroom.llm.speaker import OPTIONAL
 from planroom.plan.items import Ask, Requirement
 from planroom.roles import deciding, parts, repair, specifying
 from planroom.roles.context import TurnContext
+from planroom.roles.existing import changing
 from planroom.roles.views import APPROACH, Upto
 
 _ADDITION_TOKENS = 120
@@ -27,6 +28,8 @@ def supply(turn: TurnContext, wish: Ask | Requirement | None, note: str, *, of_t
         form("Decision", add=choice(["decision"]), decision=deciding.decision_form(turn, with_question=True)),
         form("Change", change=choice([*changeable, APPROACH]), how=Text),
     ]
+    if plan.changes_code:
+        kinds.append(form("Code", add=choice(["code change"]), code=changing.change_form(turn)))
     most = 2 * turn.profile.faults
     reply = form("Mends", mends=some(either(*kinds), 0, most))
     values = {"wish": wish, "note": note, "of_the_design": of_the_design}
@@ -45,6 +48,8 @@ def supply(turn: TurnContext, wish: Ask | Requirement | None, note: str, *, of_t
                 parts.add_technology(turn, said.technology)
             case "decision":
                 deciding.add_decision(turn, said.decision)
+            case "code change":
+                changing.add(turn, said.code)
             case _:
                 changes[said.change] = f"{changes.get(said.change, note)}\n{said.how}"
     repair.mend(turn, changes)

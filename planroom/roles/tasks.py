@@ -28,8 +28,8 @@ def write(turn: TurnContext) -> None:
             _one_for_each_feature(turn, waiting)
 
 
-def _task_form(most_files: int, **more: Type) -> Type:
-    return form("Task", title=Text, detail=Text, files=some(Text, 1, most_files), done_when=Text, **more)
+def _task_form(most_files: int, path: Type = Text, **more: Type) -> Type:
+    return form("Task", title=Text, detail=Text, files=some(path, 1, most_files), done_when=Text, **more)
 
 
 def _lay_out(turn: TurnContext, batch: Sequence[Requirement]) -> None:
@@ -63,7 +63,8 @@ def _one_for_each_feature(turn: TurnContext, waiting: Sequence[Requirement]) -> 
         operations = tuple(own.operation for own in plan.contract.endpoints if each.id in own.requirements)
         features.setdefault(operations or each.id, []).append(each)
     served = {own[0].id: [each.id for each in own] for own in features.values()}
-    answer, subjects = _task_form(_MOST_FILES_OF_A_FEATURE), []
+    changed = [each.path for each in plan.code_changes]
+    answer, subjects = _task_form(_MOST_FILES_OF_A_FEATURE, choice(changed) if changed else Text), []
     for shared, own in features.items():
         names = f" ({', '.join(shared)})" if isinstance(shared, tuple) else ""
         subjects.append(Subject(own[0].id, answer, " ".join(each.text for each in own) + names))
@@ -83,7 +84,7 @@ def _one_for_each_feature(turn: TurnContext, waiting: Sequence[Requirement]) -> 
 
 def _list_file(plan: Plan, path: str, purpose: str) -> None:
     if all(path != other.path for other in plan.files):
-        is_there = plan.codebase is not None and path in plan.codebase.files
+        is_there = path in plan.existing_paths()
         plan.add(File, path=path, purpose=purpose, change="changed" if is_there else "new")
 
 

@@ -16,6 +16,7 @@ from planroom.plan.filling import fill_in
 from planroom.plan.model import Plan
 from planroom.roles import fates, pm, repair, requests, reviewer, user
 from planroom.roles.context import TurnContext
+from planroom.roles.existing.changing import note_files
 from planroom.roles.forecast import tokens_left
 from planroom.roles.views import APPROACH
 from planroom.runs.run import Run
@@ -70,6 +71,7 @@ class Planner:
         if last.kind in _STEERING:
             pm.cover_asks(turn)
         reply(turn)
+        note_files(turn)
         amend.keep_heading(before, plan)
         _conclude(name, plan)
         first = not any(earlier.agent == name and earlier.kind == "work" for earlier in run.turns)

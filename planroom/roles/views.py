@@ -64,12 +64,18 @@ def blocks(plan: Plan, upto: Upto, focus: Collection[str] = (), *, in_full: bool
     declarations = [each for each in plan.declarations() if each.kind != "docstring"] if upto >= Upto.SPEC else []
     approach = f"APPROACH\n{plan.approach}" if plan.approach else ""
     stack = "\n".join([f"STACK ({plan.interface}, in {plan.language})", *_shown(plan, plan.stack)])
-    usual = render("planroom.roles", "team/conventions", interface=plan.interface) if in_full else ""
+    stack = "" if plan.changes_code and not plan.language else stack  # it follows from the changes
+    usual = (
+        render("planroom.roles", "team/conventions", interface=plan.interface)
+        if in_full and not plan.changes_code
+        else ""
+    )
+    change = [forms("CHANGES", plan.code_changes), forms("CARRIED OVER", plan.carryovers)] if plan.code_changes else []
     found = {
         Upto.REQUIREMENTS: [forms("REQUIREMENTS", plan.requirements), [scope(plan), ""]],
         Upto.DECISIONS: [forms("DECISIONS", plan.decisions)],
         Upto.STACK: [[stack, stack, ""], [usual, ""]],
-        Upto.PARTS: [[approach, ""], forms("PARTS", plan.components)],
+        Upto.PARTS: [[approach, ""], *change, forms("PARTS", plan.components)],
         Upto.DESIGN: [forms("FLOWS", plan.flows), forms("DETAILS", plan.details), forms("DEPLOYMENT", plan.deployment)],
         Upto.SPEC: [forms("SPEC", [each for each in declarations if each.kind != "test"])],
         Upto.TASKS: [[block("TASKS", _shown(plan, plan.tasks, in_full=in_full)), *forms("TASKS", plan.tasks)]],

@@ -116,6 +116,7 @@ STEPS = {
     "actions": dictated.shorthand,
     "who": dictated.shorthand,
     "does": dictated.operation,
+    "changes": lambda request, fields: {"changes": [{"path": "added.txt", "symbol": "", "action": "add"}]},
     "tasks": _tasks,
     "faults": lambda request, fields: {"faults": []},
     "weaknesses": lambda request, fields: {"weaknesses": []},

@@ -21,7 +21,7 @@ class Reading:
         texts = [message["content"] for message in self.messages]
         start = max((at for at, text in enumerate(texts) if re.search(rf"(?m)^{_ID} ", text)), default=len(texts) - 1)
         start = next(at for at, text in enumerate(texts) if at == start or re.search(r"(?m)^C-\d{3,} ", text))
-        return [re.sub(r"(?s)FROM THE EXISTING PROJECT.*\n\n", "", text) for text in texts[start:]]
+        return [re.sub(r"(?s)\nYOU READ\n.*?(?=\nREQUIREMENTS\n)", "", text) for text in texts[start:]]
 
     @cached_property
     def text(self):

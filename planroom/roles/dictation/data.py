@@ -45,7 +45,7 @@ def write_tables(turn: TurnContext, wishes: Sequence[str]) -> None:
             draft = _new_names(turn, [*draft, said.record])
             filled += [name for name in draft if plural(name) == plural(name_of(said.record, 0, "record"))]
     for name in [name for name in draft if name in filled] or draft:
-        turn.tried(partial(_table, turn, name))
+        turn.tried(partial(write_table, turn, name))
 
 
 def _new_names(turn: TurnContext, said: Sequence[str]) -> list[str]:
@@ -61,7 +61,7 @@ def _new_names(turn: TurnContext, said: Sequence[str]) -> list[str]:
     return found
 
 
-def _table(turn: TurnContext, name: str) -> None:
+def write_table(turn: TurnContext, name: str) -> None:
     """A key can point only at an earlier table, so there is always a first record."""
     accounts = turn.plan.contract.accounts
     keys = [*tables(turn.plan), *[USERS] * bool(accounts)]
