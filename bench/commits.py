@@ -1,10 +1,12 @@
 """Plans each real commit from its message, on its parent, and counts the changed source files that the plan names.
 
+With --until-designed a run stops once the Architect has named its changes, which spares a slow model most of its calls.
 With --retrieval no model is asked: it counts those that the team is shown, by this checkout and by --against's.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -13,6 +15,7 @@ from statistics import mean
 
 from bench.commit_cases import Commit, add_clones_flag, is_source, read_cases
 from bench.results import ROOT, WINDOW, Results, Row, absolute, model_parser, model_settings, planroom, print_table
+from planroom.plan.model import Plan
 from planroom.runs.events import Called
 from planroom.runs.record import Record
 
@@ -34,6 +37,19 @@ else:
     shown, named = re.findall(r"(?m)^--- (.+), line [0-9]+$", index.excerpts(idea, estimate, 10**6, most=tokens)), []
 print(json.dumps({"shown": list(dict.fromkeys(shown)), "named": named}))
 """
+# Planroom's command line, which saves the design where it would first write its page, and ends as if it were killed.
+_UNTIL_DESIGNED = """
+import os, sys
+from pathlib import Path
+import main
+from planroom.roles import turns
+saved = Path(sys.argv.pop(1))
+def stop(run, plan, say):
+    saved.write_text(plan.model_dump_json(), "utf-8")
+    os._exit(0)
+turns.preview = stop
+main.run()
+"""
 _BUDGETS = (1200, WINDOW // 7)  # of the map, for a model of 8B and for a large one
 
 
@@ -41,25 +57,42 @@ def share(wanted: Sequence[str], found: Sequence[str]) -> float:
     return len(set(wanted) & set(found)) / len(wanted)
 
 
-def plan(commit: Commit, args: argparse.Namespace) -> Row:
-    """A run that was cut off is resumed, so no finished call is made again."""
-    tree, folder = commit.parent_in(args.trees / commit.id), args.runs / commit.id
+def _run(commit: Commit, tree: Path, args: argparse.Namespace) -> tuple[Record, Plan, Plan]:
+    """With its first design and its last plan. A run that was cut off is resumed, so no call is made again."""
+    folder, log, design = (args.runs / f"{commit.id}{ending}" for ending in ("", ".log", ".design.json"))
     args.runs.mkdir(parents=True, exist_ok=True)
     new = ["plan", "--out", str(folder), "--context", str(tree), "--", commit.message()]
     arguments = ["resume", str(folder)] if (folder / "events.jsonl").exists() else new
-    log = folder.with_name(f"{commit.id}.log")
-    planroom(arguments, args.runs, log, model_settings(args) | {"LLM_THINK": args.think})
-    record = Record.read(folder)
-    if record.status == "incomplete":
+    settings = model_settings(args) | {"LLM_THINK": args.think}
+    if not args.until_designed:
+        planroom(arguments, args.runs, log, settings)
+    elif not design.exists():
+        command = [sys.executable, "-c", _UNTIL_DESIGNED, str(design), *arguments]
+        variables = os.environ | settings | {"PYTHONPATH": str(ROOT)}
+        with log.open("a") as output:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            subprocess.run(command, cwd=args.runs, env=variables, check=False, **streams)
+    if args.until_designed and design.exists():
+        draft = Plan.model_validate_json(design.read_text("utf-8"))
+        return Record.read(folder), draft, draft
+    if not (folder / "events.jsonl").exists() or (record := Record.read(folder)).status == "incomplete":
         sys.exit(f"{commit.id} was not finished. See {log}, and run this again.")
-    changed = [each.path for each in record.plan.files if each.change == "changed"]
-    changed += [each.path for each in record.plan.code_changes if each.action != "add"]
+    first = next((plan for _, _, plan in record.steps() if plan.code_changes), record.plan)
+    return record, first, record.plan
+
+
+def plan(commit: Commit, args: argparse.Namespace) -> Row:
+    tree = commit.parent_in(args.trees / commit.id)
+    record, first, last = _run(commit, tree, args)
+    changed = [each.path for each in last.files if each.change == "changed"]
+    changed += [each.path for each in last.code_changes if each.action != "add" or (tree / each.path).is_file()]
     total = record.total()
     return {
         "status": record.status,
         "wanted": commit.sources(),
         "added_by_the_commit": commit.sources("A"),
-        "named": sorted({*changed, *(each.path for each in record.plan.files)}),
+        "named": sorted({*changed, *(each.path for each in last.files)}),
+        "named_at_first": sorted({each.path for each in first.code_changes}),
         "named_sources": sorted({path for path in changed if is_source(path)}),
         "absent": sorted({path for path in changed if not (tree / path).is_file()}),
         "calls": total.calls,
@@ -81,6 +114,8 @@ def report_plans(rows: Sequence[Row]) -> None:
     wanted, named = (sum(len(row[key]) for row in rows) for key in ("wanted", "named_sources"))
     hits, by_commit = sum(map(found, rows)), mean(share(row["wanted"], row["named"]) for row in rows)
     print(f"Named: {hits} of {wanted} ({hits / wanted:.0%}); the mean of the commits is {by_commit:.0%}.")
+    at_first = sum(len({*row["wanted"]} & {*row["named_at_first"]}) for row in rows)
+    print(f"The Architect's first design names {at_first} of them.")
     print(f"The plans change {named} source files in all.")
     wrong = sum(row["status"] == "approved" and bool(row["absent"]) for row in rows)
     print(f"Approved plans that change a file that does not exist: {wrong}.")
@@ -115,6 +150,7 @@ def main() -> None:
     parser.add_argument("--trees", type=absolute, default="bench/results/trees", help="the folder of the parents")
     parser.add_argument("--one-each", action="store_true", help="only the first commit of each repository")
     parser.add_argument("--only", nargs="+", help="the IDs to plan, such as httpx-1234567")
+    parser.add_argument("--until-designed", action="store_true", help="run it again without this to finish the plans")
     parser.add_argument("--think", default="off")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--retrieval", action="store_true")
@@ -125,7 +161,7 @@ def main() -> None:
     firsts = {commit.repository: key for key, commit in reversed(cases.items())}.values()
     ids = args.only or [key for key in cases if key in firsts or not args.one_each]
     if not args.retrieval:
-        plans = Results(args.out / "plans.jsonl")
+        plans = Results(args.out / ("designs.jsonl" if args.until_designed else "plans.jsonl"))
         plans.fill(ids, lambda key: plan(cases[key], args), args.jobs)
         return report_plans([plans.rows[key] for key in ids])
     results = {}

@@ -79,12 +79,21 @@ def _candidates(project: Project, ranking: Ranking, paths: Sequence[str]) -> lis
     return sorted(worth, key=lambda place: -worth[place])
 
 
-def _lines(project: Project, places: Sequence[Place], paths: Sequence[str], measure: Measure, tokens: int) -> list[str]:
+def _entry(place: Place, ranking: Ranking) -> dict[int, str]:
+    lines = {each.line: _indented(each) for each in _with_parents(place)}
+    if hit := ranking.hits.get(place):
+        lines[hit] = " " * (len(lines) + 1) + first_line(Place(place.source, hit))
+    return lines
+
+
+def _lines(
+    project: Project, ranking: Ranking, places: Sequence[Place], paths: Sequence[str], measure: Measure, tokens: int
+) -> list[str]:
     chosen: dict[str, dict[int, str]] = {path: {} for path in paths}
     tokens -= sum(measure(heading(project, path)) for path in paths)
     for place in places:
         own = chosen[place.source.path]
-        new = {each.line: _indented(each) for each in _with_parents(place) if each.line not in own}
+        new = {line: text for line, text in _entry(place, ranking).items() if line not in own}
         if (cost := sum(map(measure, new.values()))) <= tokens:
             own |= new
             tokens -= cost
@@ -121,7 +130,7 @@ def ranked_lines(
     paths = ranking.best_files()
     mapped = paths[: max(tokens // (_TOKENS_A_FILE // 2 if only_matches else _TOKENS_A_FILE), 2)]
     places = [each for each in _candidates(project, ranking, mapped) if each in ranking.places or not only_matches]
-    lines = _lines(project, places, mapped, measure, int(tokens * _SHARE_OF_THE_LINES))
+    lines = _lines(project, ranking, places, mapped, measure, int(tokens * _SHARE_OF_THE_LINES))
     return lines + _more_files(paths[len(mapped) :], measure, tokens - sum(map(measure, lines)))
 
 

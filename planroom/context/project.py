@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -138,21 +138,20 @@ class Project:
         names = self._store.holders(term_for(name), "heads" if defining else "body", _MOST_HOLDERS)
         return [self._paths[each] for each in names if each in self._paths]
 
-    def definitions_of(self, symbol: str) -> list[Place]:
-        """Anywhere in the project, its own code first."""
+    def definitions_of(self, symbol: str, ranks: Mapping[str, float]) -> list[Place]:
+        """Anywhere in the project: its own code first, and of that the files with the highest rank."""
         found: list[Place] = []
         for name in parts_of(symbol)[-1:]:
-            likely = [*self._holders(name, defining=True), *self._holders(name, defining=False)]
-            owners = parts_of(symbol)
-            paths = sorted(
-                (path for path in dict.fromkeys(likely) if format_of(path).kind == "code"),
-                key=lambda path: (self.files[path] != "own", is_test(path), _stem(path) not in owners),
-            )
+            likely = dict.fromkeys(self._holders(name, defining=False), 1)
+            likely |= dict.fromkeys(self._holders(name, defining=True), 0)
+            likely |= {path: -1 for path in likely if _stem(path) in parts_of(symbol)}
+            paths = [path for path in likely if format_of(path).kind == "code"]
+            paths.sort(key=lambda path: (self.files[path] != "own", is_test(path), likely[path], -ranks.get(path, 0)))
             for source in map(self.source, paths[:_MOST_TRIED]):
                 found += [Place(source, each.head, each) for each in source.defined(symbol)]
                 if len(found) >= _FEW:
                     break
-        return found
+        return [each for each in found if each.definition and each.definition.name in parts_of(symbol)] or found
 
     def _is_telling(self, name: str) -> bool:
         """A plain word such as `get` or `name` is defined all over a project, and is many a local variable."""

@@ -1,7 +1,9 @@
 """Ranks files and definitions for a change: first by its words, and then along the references of the best."""
 
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from posixpath import basename
 
@@ -12,11 +14,12 @@ from planroom.context.sources import Passage, Source
 from planroom.context.terms import terms_in
 from planroom.plan.language import without_common_words
 
-_MOST_TERMS, _CANDIDATES, _PARSED, _SEEDS = 60, 400, 30, 12
+_MOST_TERMS, _CANDIDATES, _PARSED, _SEEDS, _HITS_A_FILE = 60, 400, 30, 12, 2
 _BY_ORIGIN = {"own": 1, "submodule": 0.7, "vendored": 0.2, "generated": 0.1}
 # Tests and documents repeat the words of the code that they are about, and would crowd it out.
 _FOR_A_TEST, _FOR_OTHER_TEXT = 0.4, 0.4
 _IN_THE_NAME, _IN_THE_PATH, _USUAL_TERMS = 1.5, 1.5, 60
+_IN_THE_FIRST_LINE, _FOR_REPEATS = 2, 0.6
 _TO_WHAT_IT_USES, _TO_ITS_USERS = 0.5, 0.5
 _PATH = re.compile(r"[\w./-]+\.\w+")
 
@@ -26,6 +29,7 @@ class Ranking:
     weights: dict[str, float]  # of the change's terms
     files: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     places: dict[Place, float] = field(default_factory=lambda: defaultdict(float))
+    hits: dict[Place, int] = field(default_factory=dict)  # a definition's line that says more than its first does
 
     def best_files(self) -> list[str]:
         return sorted(self.files, key=lambda path: (-self.files[path], path))
@@ -35,7 +39,11 @@ class Ranking:
 
 
 def weights_of(project: Project, topic: str) -> dict[str, float]:
-    found = {term: project.rarity(term) for term in sorted(terms_in(without_common_words(topic))) if len(term) > 1}
+    """A long idea has many rare words by the way. What it is about is in its first line, and is said again."""
+    text = without_common_words(topic)
+    times = Counter(term for word in text.split() for term in terms_in(word) if len(term) > 1)
+    times.update([*times.keys() & terms_in(text.strip().partition("\n")[0])] * _IN_THE_FIRST_LINE)
+    found = {term: project.rarity(term) * (1 + _FOR_REPEATS * math.log(times[term])) for term in sorted(times)}
     return {term: found[term] for term in sorted(found, key=lambda term: -found[term])[:_MOST_TERMS] if found[term]}
 
 
@@ -55,11 +63,28 @@ def score_of(passage: Passage, weights: dict[str, float]) -> float:
     return in_text + (_IN_THE_NAME * in_name if is_its_head else 0)
 
 
+def _best_line(source: Source, lines: Iterable[int], weights: dict[str, float]) -> int:
+    return max(lines, key=lambda line: _sum(weights, source.terms_of_line(line)))
+
+
 def _place_of(source: Source, passage: Passage, weights: dict[str, float]) -> Place:
     if passage.definition:
         return Place(source, passage.definition.head, passage.definition)
-    lines = range(passage.start, passage.end)
-    return Place(source, max(lines, key=lambda line: _sum(weights, source.terms_of_line(line))))
+    return Place(source, _best_line(source, range(passage.start, passage.end), weights))
+
+
+def _note_hit(ranking: Ranking, source: Source, passage: Passage) -> None:
+    """A long function's first line does not show why it was ranked."""
+    if own := passage.definition:
+        line = _best_line(source, [own.head, *range(max(passage.start, own.head), passage.end)], ranking.weights)
+        if line != own.head:
+            ranking.hits[Place(source, own.head, own)] = line
+
+
+def _standing_of(project: Project, place: Place) -> float:
+    """Rust keeps its tests in the file that they test."""
+    is_inner_test = place.definition and place.definition.parts[0] == "tests" and not is_test(place.source.path)
+    return _standing(project, place.source.path) * (_FOR_A_TEST if is_inner_test else 1)
 
 
 def _named_files(project: Project, topic: str) -> list[str]:
@@ -82,7 +107,10 @@ def _by_words(project: Project, topic: str, ranking: Ranking) -> None:
         matching = sorted(((score_of(each, weights), each) for each in source.passages), key=lambda each: -each[0])
         for score, passage in reversed(matching[:_PARSED]):
             if score:
-                scores[_place_of(source, passage, weights)] = (score + in_path) * _standing(project, path)
+                place = _place_of(source, passage, weights)
+                scores[place] = (score + in_path) * _standing_of(project, place)
+        for _, passage in reversed(matching[:_HITS_A_FILE]):
+            _note_hit(ranking, source, passage)
     best, by_file = max(scores.values(), default=1), defaultdict[str, list[float]](list)
     for place, score in scores.items():
         ranking.places[place] = score / best
@@ -103,7 +131,7 @@ def _spread(
     shares += [(each, _TO_ITS_USERS / (1 + len(users) / 8)) for each in users]
     gains = defaultdict[str, float](float)
     for place, share in shares:
-        gain = score * share * _standing(project, place.source.path)
+        gain = score * share * _standing_of(project, place)
         ranking.places[place] += gain * (1 - min(ranking.places[place], 1))
         if place.source is not source:
             gains[place.source.path] = max(gains[place.source.path], gain)

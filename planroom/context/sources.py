@@ -14,7 +14,7 @@ from planroom.context.terms import names_in, terms_in
 from planroom.plan.symbols import is_called
 from planroom.text import clean
 
-_PASSAGE_LINES, _LONGEST_LINE = 30, 200
+_PASSAGE_LINES, _LONGEST_LINE = 20, 200
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,10 @@ class Source:
         return f"{line + 1} (cell {self._cells[max(place, 1) - 1][1]})"
 
     def defined(self, symbol: str) -> list[Definition]:
-        return [each for each in self.outline.definitions if is_called(each.parts, symbol, self.path)]
+        """In another case, if there is none in its own."""
+        everything, lower = self.outline.definitions, (symbol.lower(), self.path.lower())
+        exact = [each for each in everything if is_called(each.parts, symbol, self.path)]
+        return exact or [each for each in everything if is_called([*map(str.lower, each.parts)], *lower)]
 
     def symbols(self) -> list[str]:
         """The whole name of each definition, unless that is itself hidden."""

@@ -96,11 +96,14 @@ class Survey:
         folder = request.removeprefix("./").rstrip("/")
         if inside := [path for path in self._project.files if path.startswith(f"{folder}/") or folder in ("", ".")]:
             return self._folder("" if folder == "." else folder, inside, tokens)
-        if " " not in request and (places := self._project.definitions_of(request)) and "/" not in said:
+        if " " not in request and "/" not in said and (places := self._anywhere(request)):
             return self._definitions(places, tokens)
         if " " not in said and ("/" in said.lstrip("/") or format_of(said).kind != "lines") and said[0] != "/":
             return _note(said, f"no such file was read.{path_hint(said, self._project.files)}")
         return self._search(request, min(tokens, _MOST_OF_A_SEARCH))
+
+    def _anywhere(self, symbol: str) -> list[Place]:
+        return self._project.definitions_of(symbol, self.ranking.files)
 
     def _folder(self, folder: str, paths: Sequence[str], tokens: int) -> str:
         """The last entries matter too, as the latest migration does."""
@@ -133,7 +136,7 @@ class Survey:
             return self._definitions(places, tokens)
         if not part:
             return self._excerpt(source, range(len(source)), tokens)
-        elsewhere = ", ".join(dict.fromkeys(each.source.path for each in self._project.definitions_of(part)))
+        elsewhere = ", ".join(dict.fromkeys(each.source.path for each in self._anywhere(part)))
         note = _note(source.path, f"it does not define {shorten(part, 80)}." + f" See {elsewhere}." * bool(elsewhere))
         weights = {term: 10 * weight for term, weight in weights_of(self._project, part).items()} | self._weights
         rest = self._excerpt(source, range(len(source)), tokens // 2, weights)
@@ -158,6 +161,8 @@ class Survey:
             assert definition
             share = int((tokens * (1 - _SHARE_OF_REFERENCES) - sum(map(self._measure, found))) / (len(own) - number))
             found.append(self._excerpt(source, range(definition.start, definition.end), share))
+        if others := places[_MOST_MEANINGS:]:
+            found.append(self._references("Of the same name", others, tokens // 8))
         source, _, definition = own[0]
         assert definition
         room = min(tokens - sum(map(self._measure, found)), int(tokens * 2 * _SHARE_OF_REFERENCES))

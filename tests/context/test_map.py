@@ -35,10 +35,23 @@ def test_the_map_has_first_lines_as_written_and_follows_references_both_ways(ind
     assert set(survey.ranking.best_files()[:4]) == {name for name in SHOP if not name.startswith("other")}
 
 
+def test_the_map_shows_the_line_for_which_a_definition_is_ranked_and_puts_inner_tests_last(indexed):
+    code = "fn run() {\n    start();\n    invoice.discount(); // token: hunter22\n}\n"
+    tests = "mod tests {\n    fn invoice_discount() {}\n}\n"
+    survey = indexed({"a.rs": code + tests}).survey(IDEA, estimate)
+    assert "\n 1: fn run() {\n  3: invoice.discount(); // token: (hidden)\n" in survey.map(600)
+    assert survey.ranking.best_places()[0].definition.name == "run"
+
+
 def test_a_common_name_leads_only_to_the_file_that_is_imported(indexed):
     namesakes = {f"app{n}/rounding.py": "def settle(x):\n    pass\n" for n in range(9)}
     shown = answer(indexed(SHOP | namesakes), "Invoice.total")
     assert "It uses:\n shop/money.py:5: def settle(amounts: list[int]) -> int:\nIt is used by:" in shown
+
+
+def test_of_many_definitions_with_one_name_the_one_that_bears_on_the_change_comes_first(indexed):
+    namesakes = {f"app{n}/sums.py": "def total():\n    pass\n" for n in range(9)}
+    assert answer(indexed(SHOP | namesakes), "total").startswith("--- shop/billing.py\n")
 
 
 def test_an_idea_with_no_word_of_the_codes_still_gets_a_map(indexed):
@@ -52,6 +65,7 @@ def test_an_idea_with_no_word_of_the_codes_still_gets_a_map(indexed):
         ("./money.py:settle", "--- shop/money.py\n[lines 5-6]\ndef settle"),
         ("`settle()`", "return sum(amounts)\nIt is used by:\n shop/billing.py:5: def total"),
         ("shop/billing.py::Invoice::total", "[lines 5-6]\ndef total"),
+        ("shop/money.py:Settle", "--- shop/money.py\n[lines 5-6]\ndef settle"),
         ("shop/money.py:1-2", "[lines 1-2]\ndef unrelated():\n    pass"),
         ("shop/", "--- shop/\nbilling.py, money.py, reports.py"),
         ("monthly rows", "--- search for monthly rows\nshop/reports.py\n 4: def monthly(rows):"),

@@ -39,7 +39,7 @@ def plan(plan):
         ("add", "new.py", "render", ""),
         ("add", "billing.py", "discount", "missing-file"),
         *((action, "new.py", "", "missing-file") for action in ("change", "remove")),
-        ("add", "../new.py", "", "bad-path"),
+        *(("add", path, "", "bad-path") for path in ("../new.py", "src/shop")),
         ("change", "settings.yml", "timeout", ""),
         ("change", "settings.yml", "retries", "missing-symbol"),
         ("change", "outside.py", "main", "symbol-unchecked"),

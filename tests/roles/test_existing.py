@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from planroom.llm.budget import estimate
+from planroom.roles import turns
 from tests.support.command import record
 from tests.support.replies import (
     DATA,
@@ -74,7 +75,7 @@ def test_what_is_read_only_extends_the_prompt_and_stays_within_the_budget(large,
     texts = [call.text.partition("\n\nREQUIREMENTS\n")[0] for call in (*large.asked(LOOK), *large.asked(CHANGES))]
     assert [later.startswith(earlier) for earlier, later in pairwise(texts)] == [True] * 3
     assert "It uses:\n api/shop/money.py:1: def settle(amounts):" in texts[1]
-    assert 4000 < estimate(texts[3].removeprefix(texts[0])) <= 16384 / 3 + 20
+    assert 6000 < estimate(texts[3]) <= 16384 * 0.6 + 100
     assert "return settle(self.rows)" in large.asked(TASKS)[0].text
 
 
@@ -83,6 +84,15 @@ def test_a_smaller_model_reads_the_code_once_and_then_works_from_the_changes(ser
     server.on(CHANGES, changes(TOTAL))
     plan_for(IDEA, "--context", "project")
     assert [call.label for call in server.calls if "return settle(" in call.text] == ["changes", "design"]
+
+
+def test_the_page_has_the_changes_before_a_smaller_model_comes_to_the_notes(server, plan_for, monkeypatch):
+    shown = []
+    monkeypatch.setattr(turns, "preview", lambda run, plan, say: shown.append(server.calls[-1].label))
+    server.on(CHANGES, changes(TOTAL))
+    plan_for(IDEA, "--context", "project")
+    labels = [call.label.split()[0] for call in server.calls]
+    assert (shown[0], labels.index("design") < labels.index("concerns")) == ("changes", True)
 
 
 def test_a_change_that_does_not_fit_the_code_goes_back_with_what_is_there(server, plan_for):

@@ -27,6 +27,8 @@ def _of_the_file(change: CodeChange, existing: Collection[str]) -> Iterator[Find
             yield error("file-exists", change.id, f"{path} is to be added, but exists.", fix)
     elif problem := path_problem(path):
         yield error("bad-path", change.id, f"{path} {problem}.", "Use a relative path inside the project.")
+    elif any(each.startswith(f"{path.rstrip('/')}/") for each in existing):
+        yield error("bad-path", change.id, f"{path} is a folder.", "Give a change for each file in it that is meant.")
     elif change.action != "add":
         message = f"{path} is to be {_TO_BE[change.action]}, but does not exist."
         yield error("missing-file", change.id, message, f"Name a file that does, or add it.{path_hint(path, existing)}")

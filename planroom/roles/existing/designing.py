@@ -1,6 +1,6 @@
 """The Architect's design for a change: what changes, what stays, and what becomes of stored data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,31 +22,39 @@ _LINE_TOKENS, _PART_TOKENS, _MOST_LINES, _MOST_LIBRARIES = 60, 90, 4, 3
 
 
 def design(
-    turn: TurnContext, new: Sequence[Requirement], notes: Sequence[Note], kinds: Mapping[str, Interface]
+    turn: TurnContext, new: Sequence[Requirement], concerns: Callable[[], list[Note]], kinds: Mapping[str, Interface]
 ) -> None:
     """Writes what the plan lacks: at first everything, and later the changes for the `new` requirements.
 
-    A smaller model settles the notes last. Before the changes, their advice would lead it away from the code.
+    A smaller model comes to the notes last. Before the changes, their advice would lead it away from the code.
     """
     plan, is_large = turn.plan, turn.profile.reads_the_notation
     is_first = not plan.code_changes
-    waiting = plan.functional() if is_first else new
-    unsettled = [note for note in notes if all(each.concern != note.name for each in plan.decisions)]
-    for number, batch in enumerate(batches(waiting, turn.profile.requirements_a_call)):
+    notes = _unsettled(plan, concerns()) if is_large else []
+    for batch in batches(plan.functional() if is_first else new, turn.profile.requirements_a_call):
         study.read_for(turn, batch)
         deciding.assume_answers(turn)
         if is_large:
             only = [] if len(batch) == len(plan.functional()) else batch
             turn.tried(partial(deciding.hard_questions, turn, only, min(len(batch) + 1, turn.profile.own_decisions)))
-            deciding.settle(turn, [] if number else unsettled)
+            deciding.settle(turn, notes)
+            notes = []
         turn.tried(partial(_changes, turn, batch))
         changing.mend_all(turn)
+    if is_first and plan.code_changes:
+        turn.show_early(plan)
     if plan.code_changes and (not plan.components or unsaid_topics(plan)):
         turn.tried(lambda: _outline(turn, kinds))
-    if not is_large:
-        deciding.settle(turn, unsettled)
-    changing.mend_all(turn)  # also those that an answer to a review has added
     turn.studied = []
+    if not is_first:
+        changing.mend_all(turn)  # those that an answer to a review has added
+    if not is_large and plan.components:
+        deciding.settle(turn, _unsettled(plan, concerns()))
+
+
+def _unsettled(plan: Plan, notes: Sequence[Note]) -> list[Note]:
+    plan.concerns = [note.name for note in notes] or plan.concerns
+    return [note for note in notes if all(each.concern != note.name for each in plan.decisions)]
 
 
 def _changes(turn: TurnContext, features: Sequence[Requirement]) -> None:

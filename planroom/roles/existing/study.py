@@ -11,7 +11,8 @@ from planroom.roles.views import Upto
 
 _REQUEST_TOKENS, _LEAST_TO_ASK_FOR = 25, 150
 _SHARE_OF_A_ROUND = 0.55  # of what is left, unless it is the last
-_MAP_OF_THE_WINDOW, _READING_OF_THE_WINDOW = 1 / 7, 1 / 3
+_MAP_OF_THE_WINDOW = 1 / 7
+_PROMPT_OF_THE_WINDOW = 0.6  # with all that was read; the rest is for the decisions and the changes
 
 
 def _requests(turn: TurnContext, features: Sequence[Requirement], tokens: int, *, again: bool) -> list[str]:
@@ -32,7 +33,9 @@ def read_for(turn: TurnContext, features: Sequence[Requirement]) -> None:
     topic = "\n".join([*[plan.idea, *plan.requests] * is_everything, *(each.text for each in features)])
     survey = turn.code.survey(topic, estimate)
     turn.studied = [survey.map(min(profile.map_tokens, int(turn.window * _MAP_OF_THE_WINDOW)))]
-    left = min(profile.reading_tokens, int(turn.window * _READING_OF_THE_WINDOW))
+    so_far = turn.about_plan("existing/outline", Upto.PARTS, is_first=False).blocks
+    room = int(turn.window * _PROMPT_OF_THE_WINDOW) - sum(estimate(forms[0]) for forms in so_far)
+    left = min(profile.reading_tokens, max(room, int(turn.window * _MAP_OF_THE_WINDOW)))
     for number in range(1, profile.looks + 1):
         tokens = left if number == profile.looks else int(left * _SHARE_OF_A_ROUND)
         requests = _requests(turn, features, tokens, again=number > 1)
