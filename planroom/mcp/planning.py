@@ -57,7 +57,7 @@ def _at_rest(record: Record, say: Say) -> Answer:
     findings = [f"{each.item} ({each.rule}): {each.message} {each.fix}" for each in plan.errors()]
     changed = changes(record.plan_after(starts[-1]), record.plan) if starts[1:] else []
     revised = [f"{each.item} {each.action}: {shorten(each.after or each.before, 160)}" for each in changed]
-    to_confirm = [shorten(line, 200) for line in to_confirm_lines(plan)]
+    to_confirm = to_confirm_lines(plan)
     lines = [
         f"{title(plan)}, in {folder}: {STATUS_NAMES[plan.status]}. {status_note(plan)}",
         f"{progress_note(plan, progress)} `read_plan` gives the design, and `next_task` the work.",

@@ -11,18 +11,18 @@ from planroom.spec.contract import SESSIONS, Contract
 
 _CARDINALITY = {"one-to-one": "1:1", "one-to-many": "1:N"}
 _MOST_BOXES, _MOST_ARROWS = 60, 200
-_TASKS_IN_A_GRAPH = 20  # more than this is a tangle that no screen holds
+_TASKS_IN_A_GRAPH = 12  # as many as a printed page holds
 _FEWEST_STEPS, _FEWEST_PARTIES, _SHORTEST_PATH = 6, 4, 3
 Parts = dict[str, Component]
 
 
-def _diagram(title: str, nodes: Iterable[Node], edges: Iterable[Edge]) -> list[Diagram]:
+def _diagram(title: str, nodes: Iterable[Node], edges: Iterable[Edge], start: str = "") -> list[Diagram]:
     """A plan edited by hand may repeat an ID or dangle a link. The checks report that; the picture skips it."""
     known = {node.id: node for node in nodes}
     arrows = [edge for edge in edges if edge.source in known and edge.target in known and edge.source != edge.target]
     if not arrows or len(known) > _MOST_BOXES or len(arrows) > _MOST_ARROWS:
         return []
-    return [Diagram(title, list(known.values()), arrows)]
+    return [Diagram(title, list(known.values()), arrows, bool(start), start)]
 
 
 def parts_by_name(plan: Plan) -> Parts:
@@ -57,7 +57,8 @@ def flow(shown: Flow, parts: Parts) -> list[Diagram]:
         steps.setdefault((source.id, target.id), []).append(str(number))
     if len(shown.steps) < _FEWEST_STEPS or not _FEWEST_PARTIES <= len(nodes) <= len(shown.steps):
         return []
-    return _diagram(shown.name, nodes.values(), [Edge(*ends, ", ".join(numbers)) for ends, numbers in steps.items()])
+    edges = [Edge(*ends, ", ".join(numbers)) for ends, numbers in steps.items()]
+    return _diagram(shown.name, nodes.values(), edges, start=edges[0].source)
 
 
 def data_model(contract: Contract) -> list[Diagram]:
@@ -82,7 +83,7 @@ def _task_graph(title: str, tasks: list[Task], needs: dict[str, list[str]], path
         edges += [Edge(need, task.id, marked=path.get(task.id) == need) for need in near if need not in implied]
         name = f"{task.id}, after {earlier}" if earlier else task.id
         nodes[task.id] = Node(task.id, name, [task.title], task.id in path)
-    return Diagram(title, list(nodes.values()), edges)
+    return Diagram(title, list(nodes.values()), edges, is_in_order=True)
 
 
 def task_graphs(plan: Plan) -> list[Diagram]:

@@ -129,6 +129,8 @@ class Diagram:
     title: str
     nodes: Sequence[Node]
     edges: Sequence[Edge] = field(default_factory=list)
+    is_in_order: bool = False  # it is read from its first box to its last, whichever way the arrows point
+    start: str = ""  # a box that stands before all the others
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,7 @@ class Folded:
 
     summary: Text
     blocks: Sequence["Block"]
+    is_open: bool = False
 
 
 Block = Heading | Paragraph | Bullets | Table | Code | Diagram | Folded

@@ -26,12 +26,10 @@ from planroom.outputs.document import (
     parts_of,
     with_code,
 )
-from planroom.outputs.svg import to_svg
+from planroom.outputs.drawing.svg import to_figure
 from planroom.plan.model import Plan
 from planroom.runs.progress import NO_PROGRESS, Progress
 from planroom.text import clean, slug
-
-_OPEN_AT_FIRST = ("Open Findings", "Approach", "To Confirm")
 
 
 @cache
@@ -53,8 +51,8 @@ def _texts(block: Block) -> Iterator[Text]:
             yield from (cell for row in block.rows for cell in row)
         case Bullets():
             yield from (line for entry in block.entries for line in entry if not isinstance(line, Code))
-        case Folded():
-            yield from (text for inner in block.blocks for text in _texts(inner))
+        case Folded():  # a link to what is inside would unfold it, and move the rest of the page
+            yield block.summary
 
 
 def _anchors(blocks: Iterable[Block]) -> set[str]:
@@ -112,11 +110,13 @@ class _Renderer:
                 return f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
             case Code():
                 return _code(block)
+            case Folded() if block.is_open:
+                return "\n".join(map(self.block, [Paragraph(block.summary), *block.blocks]))
             case Folded():
                 inner = "\n".join(map(self.block, block.blocks))
                 return f"<details><summary>{self.text(block.summary)}</summary>{inner}</details>"
             case Diagram():
-                return f'<figure tabindex="0">{to_svg(block)}</figure>'
+                return to_figure(block)
         return '<p class="muted">None.</p>'
 
 
@@ -137,7 +137,6 @@ def to_html(blocks: Sequence[Block]) -> Markup:
 class _Section:
     heading: str
     id: str
-    is_open: bool
     body: list[Markup] = field(default_factory=list)
 
 
@@ -146,20 +145,27 @@ def _sections(blocks: Sequence[Block]) -> list[_Section]:
     renderer, found = _Renderer(blocks), list[_Section]()
     for block in blocks:
         if isinstance(block, Heading) and block.level == 2 and isinstance(block.text, str):
-            found.append(_Section(block.text, slug(block.text), is_open=not found or block.text in _OPEN_AT_FIRST))
+            found.append(_Section(block.text, slug(block.text)))
         else:
             found[-1].body.append(Markup(renderer.block(block)))
     return found
 
 
 def plan_html(
-    plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = (), progress: Progress = NO_PROGRESS
+    plan: Plan,
+    models: Sequence[str] = (),
+    rounds: Sequence[Block] = (),
+    progress: Progress = NO_PROGRESS,
+    trail: Sequence[tuple[str, str]] = (),
 ) -> str:
+    """`trail` has the name and the address of each page that leads to this one."""
     page = templates().get_template("plan.html")
     return page.render(
         plan=plan,
+        trail=trail,
+        to_confirm=len(sections.to_confirm_lines(plan)),
         title=plan_document.title(plan),
         caution=plan_document.caution(plan),
         progress=work_sections.progress_note(plan, progress) if progress.statuses else "",
-        sections=_sections([*plan_document.body(plan, models, rounds, progress), *sections.idea(plan)]),
+        sections=_sections([*plan_document.body(plan, models, rounds, progress, on_page=True), *sections.idea(plan)]),
     )

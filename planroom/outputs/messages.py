@@ -76,7 +76,7 @@ def of_turn(agent: str, before: Plan, plan: Plan, *, first: bool) -> str:
         )
     if agent == "qa":
         withheld = f"Sign-off withheld: {count(len(plan.errors()), 'open finding')}."
-        shown = scenario_sections.testing(plan, _new_tests(before, plan))
+        shown = scenario_sections.testing(plan, [*scenario_sections.standard(plan), *_new_tests(before, plan)])
         return f"{to_markdown(shown)}\n{SIGN_OFF if plan.status == 'approved' else withheld}".lstrip()
     blocks = _FIRST_MESSAGES[agent](before, plan) if first else []
     return to_markdown(blocks or _changes(before, plan)).rstrip()

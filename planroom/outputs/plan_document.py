@@ -103,15 +103,25 @@ def _review(plan: Plan, models: Sequence[str], rounds: Sequence[Block]) -> list[
 
 
 def body(
-    plan: Plan, models: Sequence[str] = (), rounds: Sequence[Block] = (), progress: Progress = NO_PROGRESS
+    plan: Plan,
+    models: Sequence[str] = (),
+    rounds: Sequence[Block] = (),
+    progress: Progress = NO_PROGRESS,
+    *,
+    on_page: bool = False,
 ) -> list[Block]:
+    """A page has links and folds, so it can say more without being longer to read."""
     errors, warnings = _findings(plan)
-    contract = plan.contract
+    contract, cases = plan.contract, scenario_sections.listed(plan)
+    if on_page:
+        cases += scenario_sections.standard_by_operation(plan)
+    else:
+        cases[:0] = scenario_sections.standard(plan)
     return [
         *(section("Open Findings", sections.findings_table([*errors, *warnings])) if errors else []),
         *design.approach(plan, drawn=True),
-        *sections.to_confirm(plan),
-        *sections.requirements(plan),
+        *sections.to_confirm(plan, on_page=on_page),
+        *sections.requirements(plan, on_page=on_page),
         *sections.scope(plan),
         *design.tech_stack(plan),
         *design.architecture(plan),
@@ -123,10 +133,10 @@ def body(
         *work_sections.file_structure(plan),
         *work_sections.implementation_plan(plan, progress),
         *work_sections.snippets(plan),
-        *scenario_sections.testing(plan, scenario_sections.listed(plan)),
+        *scenario_sections.testing(plan, cases),
         *design.deployment(plan),
         *sections.risks(plan),
-        *sections.traceability(plan),
+        *sections.traceability(plan, on_page=on_page),
         *_review(plan, models, rounds),
     ]
 

@@ -10,6 +10,7 @@ from planroom.outputs.document import (
     Text,
     anchor,
     bullets,
+    code,
     joined,
     links,
     section,
@@ -57,10 +58,30 @@ def standard(plan: Plan) -> list[Block]:
     return [Folded(summary, [bullets([anchor(case.id), " ", case.title] for case in cases)])] if cases else []
 
 
+def family_of(case_id: str) -> str:
+    """ST-003 stands for all the standard scenarios of API-003."""
+    return case_id.rpartition("-")[0]
+
+
+def standard_by_operation(plan: Plan) -> list[Block]:
+    names = {each.id.replace("API", "ST", 1): each.operation for each in plan.contract.endpoints}
+    families: dict[str, list[Case]] = {}
+    for case in plan.tests()[len(plan.contract.tests) :]:
+        families.setdefault(family_of(case.id), []).append(case)
+    folds = [
+        Folded(
+            joined([anchor(key), code(names[key]) if key in names else "", count(len(own), "scenario")], " "),
+            [bullets([anchor(case.id), " ", case.title] for case in own)],
+        )
+        for key, own in families.items()
+    ]
+    return section("Standard scenarios, which Planroom derives from the spec", *folds, level=3)
+
+
 def testing(plan: Plan, cases: Sequence[Block]) -> list[Block]:
     return [
         *section("Test Strategy", Paragraph(plan.test_strategy)),
-        *section("Key Test Cases", *standard(plan), *cases),
+        *section("Key Test Cases", *cases),
         *section("Acceptance Criteria", bullets(plan.acceptance)),
         *section("Recommended Tools", bullets(plan.test_tools)),
     ]

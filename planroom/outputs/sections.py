@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from planroom.outputs.document import (
     Block,
     Code,
+    Folded,
     Heading,
     Paragraph,
     Table,
@@ -20,10 +21,11 @@ from planroom.outputs.document import (
     subsections,
     table,
 )
+from planroom.outputs.scenario_sections import family_of
 from planroom.plan.items import Decision, Requirement, Review
 from planroom.plan.milestones import sections
 from planroom.plan.model import Plan
-from planroom.plan.order import traces
+from planroom.plan.order import Trace, traces
 from planroom.plan.patch import Change
 from planroom.spec.base import Finding
 from planroom.text import shorten
@@ -32,17 +34,35 @@ _MILESTONES = {"must": "MVP", "should": "After the MVP", "could": "If time allow
 _KINDS = {"functional": "Functional", "non_functional": "Non-functional", "constraint": "Constraints"}
 
 
-def _requirements(plan: Plan, shown: list[Requirement]) -> list[Block]:
+def _tests(trace: Trace, written: set[str], *, on_page: bool) -> Text:
+    own, standard = [key for key in trace.tests if key in written], [key for key in trace.tests if key not in written]
+    if on_page:
+        return links([*own, *dict.fromkeys(map(family_of, standard))])
+    return joined([links(own), f"{len(standard)} standard" if standard else ""])
+
+
+def _served_by(plan: Plan) -> dict[str, Text]:
+    written = {case.id for case in plan.contract.tests}
+    return {
+        key: joined([links(trace.endpoints), links(trace.tasks), _tests(trace, written, on_page=True)], " · ")
+        for key, trace in traces(plan).items()
+    }
+
+
+def _requirements(shown: list[Requirement], has_asks: bool, served_by: dict[str, Text]) -> list[Block]:
     has_priorities, rows = any(each.priority != "must" for each in shown), []
     for each in shown:
-        text = f"{each.text} (assumed)" if plan.asks and not each.asks else each.text
-        rows.append((anchor(each.id), text, badge(each.priority) if has_priorities else "", each.verify))
-    return table(("ID", "Requirement", "Priority", "How to verify"), rows)
+        text = f"{each.text} (assumed)" if has_asks and not each.asks else each.text
+        priority = badge(each.priority) if has_priorities else ""
+        rows.append((anchor(each.id), text, priority, each.verify, served_by.get(each.id, "")))
+    return table(("ID", "Requirement", "Priority", "How to verify", "Operations, tasks, tests"), rows)
 
 
-def requirements(plan: Plan) -> list[Block]:
+def requirements(plan: Plan, *, on_page: bool = False) -> list[Block]:
+    served_by = _served_by(plan) if on_page else {}
     groups = {
-        name: _requirements(plan, [r for r in plan.requirements if r.kind == kind]) for kind, name in _KINDS.items()
+        name: _requirements([r for r in plan.requirements if r.kind == kind], bool(plan.asks), served_by)
+        for kind, name in _KINDS.items()
     }
     is_one_kind = len(plan.functional()) == len(plan.requirements)
     return section("Requirements", *(groups["Functional"] if is_one_kind else subsections(groups)))
@@ -102,14 +122,20 @@ def to_confirm_lines(plan: Plan) -> list[str]:
     return [*assumptions(plan), *plan.open_questions]
 
 
-def to_confirm(plan: Plan) -> list[Block]:
+def to_confirm(plan: Plan, *, on_page: bool = False) -> list[Block]:
     """All that the team decided on the user's behalf. A small model states a wrong rule as firmly as a right one."""
     assumed: list[Text] = [[*links([key]), " ", code(name), ": ", text] for key, name, text in _assumed_in_spec(plan)]
     assumed += plan.assumptions
-    if decided := links(each.id for each in _assumed_decisions(plan)):
+    folds = [
+        Folded(each.question, [Paragraph([each.answer, " (", *links([each.id]), ")"])])
+        for each in _assumed_decisions(plan)
+        if on_page
+    ]
+    if not on_page and (decided := links(each.id for each in _assumed_decisions(plan))):
         assumed.insert(0, ["The idea does not settle ", *decided, ", so check the answers under Decisions."])
     questions = section("Open questions", bullets(plan.open_questions), level=3)
-    return section("To Confirm", bullets(assumed), *questions)
+    lead = Paragraph("The idea does not settle these. Open one for the team's answer." if folds else "")
+    return section("To Confirm", lead, *folds, bullets(assumed), *questions)
 
 
 def task_breakdown(plan: Plan) -> list[Block]:
@@ -157,13 +183,12 @@ def risks(plan: Plan) -> list[Block]:
     return section("Risks", *table(("ID", "Risk", "Mitigation"), rows))
 
 
-def traceability(plan: Plan) -> list[Block]:
+def traceability(plan: Plan, *, on_page: bool = False) -> list[Block]:
     found, written, rows = traces(plan), {case.id for case in plan.contract.tests}, []
     for item in (*plan.requirements, *plan.decisions):
         if item.id in found or getattr(item, "kind", "") == "functional":
             trace = found[item.id]
-            own = [key for key in trace.tests if key in written]
-            tests = joined([links(own), f"{len(trace.tests) - len(own)} standard" if own != trace.tests else ""])
+            tests = _tests(trace, written, on_page=on_page)
             rows.append((links([item.id]), links(trace.design), links(trace.endpoints), links(trace.tasks), tests))
     head = ("For", "Design", "Operations", "Tasks", "Tests")
     return section("Traceability", *table(head, rows)) if any(any(row[1:]) for row in rows) else []

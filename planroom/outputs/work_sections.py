@@ -92,7 +92,7 @@ def _task(task: Task, changes: Mapping[str, str] | None, progress: Progress) -> 
 def _order(plan: Plan) -> list[Block]:
     graphs = diagrams.task_graphs(plan)
     path = [strong("Critical path:"), " ", *links(critical_path(plan))]
-    return [Folded(path, graphs)] if graphs else []
+    return [Folded(path, graphs, is_open=True)] if graphs else []
 
 
 def implementation_plan(plan: Plan, progress: Progress = NO_PROGRESS) -> list[Block]:

@@ -43,11 +43,20 @@ def _names_for(contract: Contract, task: Task) -> set[str]:
     return names | {record.declaration for record in records}
 
 
+def _texts(plan: Plan, names: set[str]) -> list[str]:
+    return [piece.text for piece in plan.compilation.pieces if piece.name in names]
+
+
+def own_declarations(plan: Plan, task: Task) -> list[str]:
+    """As they were written, in the spec's order."""
+    return _texts(plan, _names_for(plan.contract, task))
+
+
 def declarations_of(plan: Plan, task: Task) -> list[str]:
-    """As they were written, in the spec's order. The first task also gets what no other does, such as the settings."""
+    """Its own. The first task also gets what no other does, such as the settings."""
     contract = plan.contract
     names = _names_for(contract, task)
     if task.id == plan.tasks[0].id:
         given = {name for each in plan.tasks for name in _names_for(contract, each)}
         names |= {each.declaration for each in contract.entities} - given
-    return [piece.text for piece in plan.compilation.pieces if piece.name in names]
+    return _texts(plan, names)

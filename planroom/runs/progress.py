@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from planroom.plan.items import Task
 from planroom.plan.model import Plan
 from planroom.plan.order import ordered_tasks
-from planroom.plan.task_needs import declarations_of
+from planroom.plan.task_needs import own_declarations
 from planroom.runs.events import Marked, TaskStatus
 from planroom.runs.layout import digest
 from planroom.runs.record import Record
@@ -39,7 +39,7 @@ NO_PROGRESS = Progress()
 def _task_digest(plan: Plan, task: Task) -> str:
     """Of all that was written about what the task must achieve."""
     served = [each for each in (*plan.requirements, *plan.decisions) if each.id in task.requirements + task.decisions]
-    texts = [each.gist() for each in (task, *served)] + declarations_of(plan, task)
+    texts = [each.gist() for each in (task, *served)] + own_declarations(plan, task)
     return digest("\n".join(texts).encode("utf-8", "replace"))
 
 

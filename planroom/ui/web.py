@@ -12,16 +12,18 @@ import bottle
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from planroom.console import command_line
 from planroom.errors import UsageError
 from planroom.outputs.document import Diagram, Edge, Node
+from planroom.outputs.drawing.svg import LAPTOP, to_figure
 from planroom.outputs.html import plan_html, templates, to_html
 from planroom.outputs.plan_document import history
-from planroom.outputs.svg import to_svg
+from planroom.outputs.publish import current_plan
 from planroom.outputs.transcript import duration, speaker, turn_markdown, usage_table
-from planroom.runs.events import Routed
+from planroom.runs.events import Routed, Turn
 from planroom.runs.folders import all_runs
-from planroom.runs.layout import JOURNAL, is_being_written
-from planroom.runs.listing import summary_of
+from planroom.runs.layout import JOURNAL
+from planroom.runs.listing import Summary, summary_of
 from planroom.runs.progress import progress_of
 from planroom.runs.record import Record
 from planroom.text import clean, count, shorten
@@ -45,6 +47,15 @@ _USUAL_MOVES = {
         ("test_runner", "refactorer"),
     ],
 }
+
+
+_ERRORS = {
+    403: ("Not at this address", ""),
+    404: ("Not found", ""),
+    405: ("Read only", "These pages only show runs. Change one on the command line."),
+    422: ("This run cannot be read", ""),
+}
+_UNEXPECTED = ("Something went wrong", "The terminal in which `serve` runs has the cause.")
 
 
 def _page(template: str, **values: Any) -> str:
@@ -75,22 +86,41 @@ def _team_graph(record: Record, active: str | None) -> Markup:
         Edge(*move, f"↺ {record.revisions}" if move == loop else "", move == loop and record.revisions > 0)
         for move in moves
     ]
-    return to_svg(Diagram("The team", nodes, edges), compact=True)
+    return to_figure(Diagram("The team", nodes, edges, is_in_order=True), [LAPTOP])
 
 
-def _standing(record: Record) -> tuple[str, str | None]:
-    """The run's status in words, and who is speaking."""
-    if record.status != "incomplete":
-        return record.status.replace("_", " "), None
-    if not is_being_written(record.folder):
-        return "stopped", None
-    routes = record.all(Routed)
-    return "running", routes[-1].target if routes else None
+def _in_words(run: Summary) -> str:
+    return "running" if run.running else {"incomplete": "stopped"}.get(run.status, run.status.replace("_", " "))
+
+
+def _address(folder: Path) -> str:
+    return f"/runs/{quote(clean(folder.name), safe='')}"
+
+
+def _turn(turn: Turn) -> str:
+    """Each cell is given its column's name, so that a phone can show a row as lines."""
+    tokens, names, cells = _MARKDOWN.parse(clean(turn_markdown(turn))), list[str](), 0
+    for token, following in pairwise(tokens):
+        if token.type == "table_open":
+            names, cells = [], 0
+        elif token.type == "th_open":
+            names.append(following.content)
+        elif token.type == "td_open":
+            token.attrSet("data-label", names[cells % len(names)])
+            cells += 1
+    body = Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    return _page("turn.html", number=turn.number, name=speaker(turn.agent), body=body)
+
+
+def _next_speaker(record: Record) -> str | None:
+    last = next((event for event in reversed(record.events) if isinstance(event, Routed | Turn)), None)
+    return last.target if isinstance(last, Routed) else None
 
 
 def _progress(record: Record, after: int) -> dict[str, Any]:
-    words, active = _standing(record)
-    total = record.total()
+    run, total, following = summary_of(record.folder), record.total(), _next_speaker(record)
+    active, is_stopped = following if run.running else None, run.status == "incomplete" and not run.running
+    resume = clean(command_line("resume", record.folder)) if is_stopped and record.start.kind != "chat" else ""
     facts = [
         count(len(record.turns), "message"),
         count(total.tokens, "token"),
@@ -100,36 +130,50 @@ def _progress(record: Record, after: int) -> dict[str, Any]:
     summary = _page(
         "progress.html",
         record=record,
-        words=words,
+        status=run.status,
+        words="stopped before it was finished" if is_stopped else _in_words(run),
+        resume=resume,
         active=active and speaker(active),
         facts=facts,
         graph=_team_graph(record, active),
-        address=quote(clean(record.folder.name), safe=""),
+        address=_address(record.folder),
     )
-    turns = [
-        _page(
-            "turn.html",
-            number=turn.number,
-            name=speaker(turn.agent),
-            body=Markup(_MARKDOWN.render(clean(turn_markdown(turn)))),
-        )
-        for turn in record.turns[after:]
-    ]
-    usage = to_html([usage_table(record)])
-    return {"summary": summary, "usage": usage, "turns": turns, "speaker": active, "status": record.status}
+    ending = _page(
+        "ending.html",
+        record=record,
+        name=clean(record.folder.name),
+        is_stopped=is_stopped,
+        waiting=following and speaker(following),
+        resume=resume,
+        usage=to_html([usage_table(record)]),
+    )
+    turns = [_turn(turn) for turn in record.turns[after:]]
+    return {"summary": summary, "ending": ending, "turns": turns, "speaker": active, "status": record.status}
 
 
 def _listing(folder: Path) -> dict[str, str]:
-    run, name = summary_of(folder), clean(folder.name)
+    run = summary_of(folder)
+    origin = [" and ".join(run.models), run.forked_from and f"rewound from {run.forked_from}"]
     return {
-        "name": name,
-        "address": quote(name, safe=""),
+        "name": clean(folder.name),
+        "address": _address(folder),
         "kind": run.kind,
         "status": "error" if run.status == "unreadable" else run.status,
-        "words": "running" if run.running else {"incomplete": "stopped"}.get(run.status, run.status.replace("_", " ")),
+        "words": _in_words(run),
         "when": run.updated,
         "idea": shorten(run.idea, 140 if run.updated else 400),
+        "origin": shorten(" · ".join(filter(None, origin)), 200),
     }
+
+
+def _error_page(error: Any) -> str:
+    heading, message = _ERRORS.get(error.status_code, _UNEXPECTED)
+    bottle.response.headers.update(_HEADERS)
+    return _page("error.html", heading=heading, message=message or clean(str(error.body)))
+
+
+def _no_such_page(path: str) -> None:
+    raise bottle.HTTPError(404, "There is no page at this address.")
 
 
 def _refuse_foreign_hosts() -> None:
@@ -148,7 +192,11 @@ def _progress_view(record: Record) -> dict[str, Any]:
 def _plan_view(record: Record) -> str:
     if record.start.kind != "plan":
         raise bottle.HTTPError(404, "This run has no plan.")
-    return plan_html(record.plan, record.models(), history(record), progress_of(record, record.plan))
+    plan, trail = (
+        current_plan(record, lambda _: None),
+        [("All runs", "/"), (clean(record.folder.name), _address(record.folder))],
+    )
+    return plan_html(plan, record.models(), history(record), progress_of(record, plan), trail)
 
 
 def _script() -> str:
@@ -167,7 +215,9 @@ def create_app(root: Path) -> Any:
             # A name is only ever compared with the runs that exist, and never joined to a path.
             folder = next((folder for folder in runs() if clean(folder.name) == name), None)
             if not folder:
-                raise bottle.HTTPError(404, "There is no such run.")
+                raise bottle.HTTPError(
+                    404, f"There is no run called {shorten(name, 80)} in {root}/. It may have been moved."
+                )
             try:
                 return view(Record.read(folder))
             except UsageError as error:
@@ -178,10 +228,13 @@ def create_app(root: Path) -> Any:
     app.add_hook("before_request", _refuse_foreign_hosts)
     app.add_hook("after_request", lambda: bottle.response.headers.update(_HEADERS))
     app.get("/")(lambda: _page("runs.html", runs=[_listing(folder) for folder in runs()]))
+    app.get("/listing")(lambda: {"runs": _page("listing.html", runs=[_listing(folder) for folder in runs()])})
     app.get("/follow.js")(_script)
-    app.get("/runs/<name>")(of_run(lambda record: _page("run.html", idea=shorten(record.start.idea, 120))))
+    app.get("/runs/<name>")(of_run(lambda record: _page("run.html", run=_listing(record.folder))))
     app.get("/runs/<name>/progress")(of_run(_progress_view))
     app.get("/runs/<name>/plan")(of_run(_plan_view))
+    app.get("/<path:path>")(_no_such_page)
+    app.default_error_handler = _error_page
     return app
 
 

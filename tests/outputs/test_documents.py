@@ -266,21 +266,23 @@ def test_tasks_come_after_what_they_need_and_the_critical_path_is_the_longest(pl
 
 
 def test_a_large_task_graph_is_split_and_names_links_to_earlier_parts():
-    plan = large_plan(21)
+    plan = large_plan(13)
     plan.tasks[-1].depends_on = ["T002"]
     first, second = diagrams.task_graphs(plan)
-    assert (len(first.nodes), [node.title for node in second.nodes]) == (20, ["T021, after T002"])
+    assert (len(first.nodes), [node.title for node in second.nodes]) == (12, ["T013, after T002"])
 
 
-@pytest.mark.parametrize(("shown", "pictures"), [(good_plan(), 2), (large_plan(200), 12)], ids=["small", "large"])
+@pytest.mark.parametrize(("shown", "pictures"), [(good_plan(), 2), (large_plan(200), 19)], ids=["small", "large"])
 def test_the_page_is_one_file_and_every_link_lands(shown, pictures):
     html = plan_html(shown)
     page = Page(html)
-    assert page.tags.count("svg") == pictures
+    assert page.tags.count("figure") == pictures
     assert page.values("src") == []
     assert {link[1:] for link in page.values("href") if link != "data:,"} <= set(page.values("id"))
     table = Page(html.partition('id="traceability"')[2].partition("</table>")[0])
-    assert table.values("href") == [f"#{key}" for key in re.findall(r"(?:FR-|TC-|DC-|DT-|API-|C-|T)\d{3}", table.text)]
+    assert table.values("href") == [
+        f"#{key}" for key in re.findall(r"(?:FR-|ST-|TC-|DC-|DT-|API-|C-|T)\d{3}", table.text)
+    ]
     assert '<span class="k">def</span>' in html
 
 

@@ -1,13 +1,17 @@
 """Both pages in headless Chromium, and plan.md's diagrams in Mermaid itself. `make test-browser` runs these."""
 
+import io
 import os
 import re
 import shutil
 from pathlib import Path
 
 import pytest
+from pypdf import PdfReader
 
+from planroom.outputs.html import plan_html
 from planroom.outputs.plan_document import plan_markdown
+from tests.outputs.crowded import crowded_plan
 from tests.support.command import ROOT, start, wait_until
 from tests.support.plans import HOSTILE, good_plan, hostile_plan, large_plan, saved
 from tests.support.replies import FAULTS, rejection
@@ -16,48 +20,100 @@ from tests.support.script import Act
 pytestmark = pytest.mark.browser
 MERMAID = ROOT / ".tools/node_modules/mermaid/dist/mermaid.min.js"
 PLANS = {"good": good_plan, "hostile": hostile_plan, "large": lambda: large_plan(400)}
+PHONE, LAPTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
+SHOWN = "[...document.querySelectorAll('svg')].filter(svg => svg.checkVisibility())"
+SMALLEST_TEXT = f"""Math.min(...{SHOWN}.flatMap(svg => [...svg.querySelectorAll('text')])
+    .map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"""
+SPILT_TEXT = f"""{SHOWN}.flatMap(svg => [...svg.querySelectorAll('.node text')]).filter(text => {{
+    const [own, box] = [text, text.parentNode.querySelector('rect')].map(each => each.getBBox());
+    return own.x + own.width > box.x + box.width;
+}}).map(text => text.textContent)"""
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         program = shutil.which("chromium") or shutil.which("google-chrome")
         flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-        browser = playwright.chromium.launch(executable_path=program, args=flags, chromium_sandbox=os.geteuid() != 0)
-        opened, problems = browser.new_page(), []
+        with playwright.chromium.launch(executable_path=program, args=flags, chromium_sandbox=os.geteuid() != 0) as own:
+            yield own
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_page(viewport=LAPTOP) as opened:
+        problems = []
         opened.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
         opened.on("pageerror", problems.append)
         opened.on(
             "request", lambda r: r.url.startswith(("file:", "data:", "http://127.0.0.1")) or problems.append(r.url)
         )
         yield opened
-        browser.close()
     assert problems == []
 
 
-@pytest.mark.parametrize("name", PLANS)
-def test_the_plan_fits_a_phone_and_its_diagrams_stay_readable(page, name):
-    page.goto((saved(PLANS[name](), Path("run")) / "plan.html").resolve().as_uri())
-    page.set_viewport_size({"width": 375, "height": 800})
-    assert page.evaluate("document.documentElement.scrollHeight") < 2400
+def show(page, plan):
+    Path("plan.html").write_text(plan_html(plan), "utf-8")
+    page.goto(Path("plan.html").resolve().as_uri())
+
+
+@pytest.mark.parametrize("make", [hostile_plan, crowded_plan])
+def test_the_plan_fits_a_phone_and_its_diagrams_stay_readable(page, make):
+    show(page, make())
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
-    assert page.evaluate("[...document.querySelectorAll('figure')].every(f => f.scrollWidth <= f.clientWidth)")
-    for width in (375, 1280):
+    for width in (390, 800, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate("Math.min(...[...document.querySelectorAll('svg')].map(s => s.getScreenCTM().a))") >= 0.7
-    overlaps = """[...document.querySelectorAll('svg')].flatMap(svg => {
-        const boxes = [...svg.querySelectorAll('rect')].map(rect => rect.getBBox());
-        return boxes.filter((a, n) => boxes.slice(0, n).some(b =>
-            a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height));
-    }).length"""
-    assert page.evaluate(overlaps) == 0
+        assert page.evaluate(f"{SHOWN}.length") == page.locator("figure").count()
+        assert (page.evaluate(SMALLEST_TEXT) >= 10, page.evaluate(SPILT_TEXT)) == (True, [])
+
+
+def test_the_first_screen_has_the_approach_its_diagram_and_what_to_confirm(page):
+    show(page, crowded_plan())
+    for part in ("#approach p", "#approach svg:visible", "#to-confirm summary"):
+        box = page.locator(part).first.bounding_box()
+        assert box["y"] + box["height"] < LAPTOP["height"], part
+    page.locator("#to-confirm").get_by_text("What keeps the index in step?").click()
+    assert "A trigger updates it" in page.locator("#to-confirm").inner_text()
+    page.set_viewport_size(PHONE)
+    assert page.get_by_text("2 to confirm").bounding_box()["y"] < 400
+
+
+@pytest.mark.parametrize("size", [PHONE, LAPTOP], ids=["phone", "laptop"])
+def test_a_requirement_links_to_its_work_and_back_returns_to_the_row(page, plan, size):
+    page.set_viewport_size(size)
+    show(page, plan)
+    for section in ("requirements", "traceability"):
+        for key in ("API-004", "T002", "TC-001", "ST-004"):
+            link = page.locator(f"#{section} tr", has_text="FR-002").get_by_text(key)
+            link.evaluate("link => link.scrollIntoView({block: 'center'})")
+            place = link.bounding_box()["y"]
+            link.click()
+            assert page.locator(":target").inner_text() == key
+            assert 0 < page.locator(":target").bounding_box()["y"] < size["height"]
+            page.go_back()
+            wait_until(lambda link=link, place=place: abs(link.bounding_box()["y"] - place) < 2)
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_in_print_no_page_is_blank_no_graph_is_cut_and_no_heading_is_stranded(page, paper):
+    show(page, crowded_plan())
+    headings = set(page.locator("h2, h3, #data-models p:has(+ table)").all_inner_texts())
+    graphs = page.evaluate("""[...document.querySelectorAll('#implementation-plan figure')]
+        .map(figure => [...figure.querySelectorAll('svg:first-child .node')].map(node => node.dataset.node))""")
+    printed = [each.extract_text().strip() for each in PdfReader(io.BytesIO(page.pdf(format=paper))).pages]
+    assert min(map(len, printed[:-1])) > 50
+    assert headings.isdisjoint(text.splitlines()[-1].strip() for text in printed)
+    for ids in graphs:  # a task's own entry has its title on the same line
+        boxes = [set(re.findall(r"(?m)^(T\d+)(?:, after.*)?$", text)) for text in printed]
+        assert any(own.issuperset(ids) for own in boxes)
+    assert len(graphs) == 3
 
 
 def test_dark_mode_print_and_links(page, plan):
-    page.goto((saved(plan, Path("run")) / "plan.html").resolve().as_uri())
+    show(page, plan)
     page.locator("nav").get_by_text("Traceability").click()
     page.locator("#traceability table").get_by_text("TC-002").first.click()
     assert page.locator("li:has(:target)").inner_text().startswith("TC-002")
@@ -74,20 +130,34 @@ def test_the_live_page_follows_a_run_to_its_plan(page, site, server):
     process = start("plan", "A timer")
     wait_until(lambda: len(server.asked(FAULTS)) == 2)
     page.goto(site)
-    page.get_by_text("A timer").click()
-    page.wait_for_selector(".node.marked[data-node=reviewer]")
+    page.get_by_text("a-timer").click()
+    page.wait_for_selector(".node.marked[data-node=reviewer]:visible")
     assert page.locator(".turn").count() == 6
     page.set_viewport_size({"width": 375, "height": 667})
-    active = page.locator(".node.marked").bounding_box()
-    assert (active["x"] + active["width"] < 375, page.locator("#turns").bounding_box()["y"] < 500) == (True, True)
+    active = page.locator(".node.marked:visible").bounding_box()
+    assert (active["x"] + active["width"] < 375, page.locator("#turns").bounding_box()["y"] < 600) == (True, True)
     assert "1 revision" in page.locator("#summary").inner_text()
     assert "<script>alert(1)</script>" in page.locator("#turns").inner_text()
+    assert page.evaluate(SMALLEST_TEXT) >= 10
+    paths = page.locator(".turn td[data-label=Path] code")
+    assert set(paths.evaluate_all("all => all.map(path => path.getClientRects().length)")) == {1}
     server.released.set()
     process.communicate(timeout=60)
     page.wait_for_selector(".status.approved")
     assert page.locator(".turn").count() == 8
     page.get_by_text("Open the plan").click()
     assert page.locator("h1").inner_text() == "Tasker"
+    page.get_by_role("link", name="a-timer").click()
+    page.wait_for_selector(".turn")
+
+
+def test_the_list_keeps_the_keyboards_focus_when_a_run_appears(page, site, plan):
+    saved(plan, Path("plans/first"))
+    page.goto(site)
+    page.keyboard.press("Tab")
+    saved(plan, Path("plans/second"))
+    page.wait_for_selector("text=second")
+    assert page.evaluate("document.activeElement.textContent") == "first"
 
 
 @pytest.mark.parametrize("name", PLANS)

@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -27,7 +28,40 @@ def test_it_follows_a_run_of_another_process(server, http):
     server.released.set()
     process.communicate(timeout=60)
     assert http.get("/runs/a-timer/progress").json()["status"] == "approved"
-    assert http.get("/runs/a-timer/plan").text == Path("plans/a-timer/plan.html").read_text()
+    served = http.get("/runs/a-timer/plan").text.splitlines()
+    (trail,) = [line for line in served if line not in Path("plans/a-timer/plan.html").read_text()]
+    assert '<a href="/runs/a-timer">a-timer</a>' in trail
+
+
+def test_a_stopped_run_gives_its_name_and_the_command_that_resumes_it(planned, http):
+    lines = Path("run/events.jsonl").read_text().splitlines(keepends=True)
+    end = next(place for place, line in enumerate(lines) if '"target": "qa"' in line)
+    Path("plans/cut short").mkdir(parents=True)
+    Path("plans/cut short/events.jsonl").write_text("".join(lines[: end + 1]))
+    progress = http.get("/runs/cut short/progress").json()
+    assert "APPROVED" in progress["turns"][-1]
+    assert all(words in progress["ending"] for words in ("cut short stopped here", "QA was to", "is not approved"))
+    for part in ("summary", "ending"):
+        assert re.search("resume &#39;[^<]*plans/cut short&#39;</code>", progress[part])
+
+
+def test_runs_of_one_idea_are_told_apart(planned, planroom, http):
+    shutil.copytree("run", "plans/first")
+    planroom("rewind", "first", "5")
+    page = http.get("/").text
+    assert re.findall("<strong>(.*?)<", page) == ["first-from-5", "first"]
+    assert re.findall('"muted">(.*?)<', page) == ["scripted:8b · rewound from first", "scripted:8b"]
+
+
+def test_an_error_is_a_page_of_ours_with_its_cause_and_a_way_back(http):
+    Path("plans/broken").mkdir(parents=True)
+    Path("plans/broken/events.jsonl").write_text("nonsense\n")
+    causes = {"/runs/<b>": "no run called &lt;b&gt;", "/a/b": "no page", "/runs/broken": "line 1 is damaged"}
+    for path, cause in causes.items():
+        page = http.get(path)
+        assert (page.is_error, cause in page.text, '<a href="/">All runs' in page.text) == (True, True, True)
+        assert "default-src 'none'" in page.headers["Content-Security-Policy"]
+    assert "only show runs" in http.post("/").text
 
 
 @pytest.mark.parametrize(("kind", "member"), [("build", "test_runner"), ("chat", "editor")])
