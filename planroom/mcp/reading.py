@@ -1,5 +1,6 @@
 """The plan, the spec and the manual as text, and the checks."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,7 +23,9 @@ from planroom.text import count, shorten
 _PACKAGE = Path(__file__).parents[1]
 _MANUAL = (_PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent) / "docs"
 # What no single task is given, though it holds for all.
-_OVERVIEW = ("Open Findings", "Approach", "Tech Stack", "Architecture", "Data Flow", "Rules", "Deployment")
+_OVERVIEW = ("Open Findings", "Approach", "Tech Stack", "Architecture", "Data Flow", "Decisions", "Rules", "Deployment")
+FOR_A_BUILDER = ("Conventions", "How an answer is judged", "A service", "A program", "A library")
+_LINK = re.compile(r"\[([^]]+)\]\([\w.#/-]+\)")
 _MOST_PLANS = 50
 
 
@@ -78,7 +81,11 @@ def spec_text(plan: Plan) -> str:
 
 
 def manual_text(page: str) -> str:
-    return (_MANUAL / f"{page}.md").read_text("utf-8")
+    """Without its links, which a client cannot follow."""
+    if page != "conventions":
+        return _LINK.sub(r"\1", (_MANUAL / f"{page}.md").read_text("utf-8"))
+    sections = (part for name in ("spec", "verify") for part in re.split(r"(?m)^(?=## )", manual_text(name)))
+    return "".join(part for part in sections if part.partition("\n")[0].removeprefix("## ") in FOR_A_BUILDER)
 
 
 def checked(source: Path, plan: Plan) -> Answer:

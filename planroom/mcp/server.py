@@ -61,7 +61,11 @@ def _what_verify_runs(targets: Sequence[str]) -> str:
     if not targets:
         return "The user gave this server nothing to run, so verify cannot be used until they do."
     given = shlex.join(part for target in targets for part in target.split("=", 1) if target != "--module=")
-    return f"The user set it to run: {given}. Your code must work when it is run so; read_manual(verify) says how."
+    return (
+        f"The user set it to run: {given}. What it starts runs in an empty folder, and a service listens on HOST and "
+        "PORT. It gives no other setting unless --pass-env names it, so your code must start without the rest, "
+        "even those that the spec requires."
+    )
 
 
 def create_server(targets: Sequence[str], settings: Sequence[str], may_download: bool) -> MCPServer[None]:

@@ -47,7 +47,7 @@ class Tools:
         sections: Annotated[Sequence[str], Field(description="Names of sections, which the overview lists.")] = (),
         run: RunName = None,
     ) -> str:
-        """Gives the plan's overview: its approach, stack, parts and the rules that hold for every task. Read it once,
+        """Gives the plan's overview: its approach, stack, parts, decisions and the rules for every task. Read it once,
         before the first task. With `sections`, it gives those instead."""
         return reading.plan_text(*reading.plan_at(self._planning.source(run), self._say), sections)
 
@@ -55,10 +55,10 @@ class Tools:
         """Gives the whole of spec.py: the data, operations and tests. It looks like Python, but is never run."""
         return reading.spec_text(reading.plan_at(self._planning.source(run), self._say)[0])
 
-    async def read_manual(self, page: Literal["spec", "verify"] = "spec") -> str:
-        """Gives a page of Planroom's manual. `spec` explains the notation, and under Conventions what any
-        implementation must do, such as the shape of errors, lists and options. `verify` says how your code is started
-        and judged."""
+    async def read_manual(self, page: Literal["conventions", "spec", "verify"] = "conventions") -> str:
+        """Gives a part of Planroom's manual. Read `conventions` once: it says what any implementation must do, such as
+        the shape of errors, lists and options, and how your code is started and judged. You seldom need the others:
+        `spec` explains the notation, and `verify` the command behind the tool."""
         return reading.manual_text(page)
 
     async def check(self, run: RunName = None) -> Answer:
@@ -93,7 +93,7 @@ class Tools:
         return take_task(bounds.record_of(self._planning.source(run)), id, self._say)
 
     async def set_task_status(self, id: TaskId, status: TaskStatus, run: RunName = None) -> Answer:
-        """Records how far a task is. Say done only once verify passes for it, and its "done when" holds."""
+        """Records how far a task is. Say done only once its "done when" holds, and its tests, if any, pass."""
         return mark_task(bounds.record_of(self._planning.source(run)), id, status, self._say)
 
     async def verify(

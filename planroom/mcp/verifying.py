@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from textwrap import indent
 from typing import Any
@@ -57,19 +57,22 @@ def _problem_lines(problem: Scenario) -> list[str]:
     return lines + [f"  {name + ':':<10}{indent(text, ' ' * 12)[12:]}" for name, text in facts.items() if text]
 
 
-def _report(result: dict[str, Any], is_whole: bool) -> Answer:
+def _report(result: dict[str, Any], tested: Collection[str] | None) -> Answer:
+    """`tested` has the tasks with a test that can be run, if all the tests were chosen."""
     counts, problems = {name: result[name] for name in _COUNTS}, _problems(result["scenarios"])
     counted = ", ".join(f"{number} {name.replace('_', ' ')}" for name, number in counts.items() if number)
     notes = []
     if problems[_MOST_IN_FULL:]:
         notes.append(f"Only the first {_MOST_IN_FULL} are told in full. For another, give its ID in `only`.")
     if result["in_words"]:
-        ids = ", ".join(each["id"] for each in result["scenarios"] if each["status"] == "in words")
-        notes.append(f"Tests in words count neither way, and are yours to check: {ids}.")
+        named = (f"{each['id']} {each['title']}" for each in result["scenarios"] if each["status"] == "in words")
+        notes.append(f"Tests in words count neither way, and are yours to check: {'; '.join(named)}.")
     if result["status"] != "passing" and not problems:
         unserved = [key for key, status in result["requirements"].items() if status == "not built"]
         notes.append(f"No scenario serves {', '.join(unserved)}." if result["passed"] else "Nothing passed.")
-    tasks = result["tasks"] if is_whole else {}
+    tasks = {}
+    if tested is not None:
+        tasks = {key: status if key in tested else "has no test to run" for key, status in result["tasks"].items()}
     if tasks:
         notes.append(f"By task: {', '.join(f'{key} {status}' for key, status in tasks.items())}.")
     lines = [f"{result['status'].capitalize()}: {counted or 'no scenario was chosen'}."]
@@ -89,23 +92,23 @@ class Verifying:
             raise UsageError(_NOTHING_GIVEN)
 
     async def verify(self, source: Path, plan: Plan, task_id: str | None, only: Sequence[str]) -> Answer:
-        patterns = list(only)
+        patterns, tests = list(only), {item.task.id: [c.case for c in item.checks] for item in work_items(plan)}
+        tested = {key for key, cases in tests.items() if any(case.steps for case in cases)}
         if task_id:
             task = named_task(plan, task_id)
-            cases = [check.case for item in work_items(plan) if item.task.id == task.id for check in item.checks]
-            if not any(case.steps for case in cases) and not only:
+            if task.id not in tested and not only:
                 words = f"{task.id} has no test that `verify` can run. Judge it by its own words: {task.done_when}"
                 return Answer(words.strip(), {"run": str(source), "status": "nothing_to_run", "notes": [words]})
-            patterns += [case.id for case in cases]
+            patterns += [case.id for case in tests[task.id]]
         chosen = [f"-k={pattern}" for pattern in patterns]
         arguments = ["verify", bounds.as_argument(source), *self._targets, *self._options, *chosen]
         with anyio.move_on_after(jobs.PATIENCE_SECONDS):
             async with self._turn:  # two at once could meet in the same data
-                return await self._result(arguments, is_whole=not patterns)
+                return await self._result(arguments, None if patterns else tested)
         words = "It is still running. Call `verify` again with the same arguments to wait for it, and change no file."
         return Answer(words, {"run": str(source), "status": "running", "notes": [words]})
 
-    async def _result(self, arguments: list[str], *, is_whole: bool) -> Answer:
+    async def _result(self, arguments: list[str], tested: Collection[str] | None) -> Answer:
         if self._job and self._job.arguments[:-1] != arguments:
             self.close()
         earlier, job = self._job, self._job or Job(arguments)
@@ -115,7 +118,7 @@ class Verifying:
         self.close()
         if "error" in result:
             raise UsageError(result["error"])
-        answer = _report(result, is_whole)
+        answer = _report(result, tested)
         if not earlier:
             return answer
         note = f"This run began {count(round(time.monotonic() - job.started), 'second')} ago, and saw no later edit."

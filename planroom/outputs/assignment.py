@@ -1,6 +1,7 @@
 """One task, with all that it needs and no more, for a person or a coding agent."""
 
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Any
 
 from planroom.errors import UsageError
@@ -26,7 +27,7 @@ from planroom.plan.items import Detail, File, Snippet, Task
 from planroom.plan.model import Plan
 from planroom.plan.task_needs import declarations_of
 from planroom.runs.progress import STATUS_WORDS, Progress
-from planroom.spec.contract import Endpoint
+from planroom.spec.contract import Case, Endpoint
 from planroom.text import shorten
 
 
@@ -43,13 +44,16 @@ class Assignment:
     plan: Plan
     progress: Progress
     item: WorkItem
+    later: list[WorkItem]
 
     @staticmethod
     def of(plan: Plan, progress: Progress, task: Task) -> "Assignment":
-        return Assignment(plan, progress, next(item for item in work_items(plan) if item.task.id == task.id))
+        item, *later = dropwhile(lambda item: item.task.id != task.id, work_items(plan))
+        return Assignment(plan, progress, item, later)
 
     def _files(self) -> list[File]:
-        listed = {file.path: file for file in self.plan.files}
+        """The purpose of one that code listed is only some task's title."""
+        listed = {file.path: file.model_copy(update={"purpose": ""} if file.origin else {}) for file in self.plan.files}
         return [listed.get(path) or File(id="F", path=path) for path in self.item.task.files]
 
     def _details(self) -> list[Detail]:
@@ -62,6 +66,18 @@ class Assignment:
 
     def _operations(self) -> list[Endpoint]:
         return [*filter(None, map(self.plan.contract.operation, self.item.task.operations))]
+
+    def _tested_later(self) -> list[tuple[str, Case]]:
+        """The written tests of its operations and requirements that need a later task too, each with that task."""
+        task = self.item.task
+        return [
+            (item.task.id, check.case)
+            for item in self.later
+            for check in item.checks
+            if check.source
+            and not set(check.case.requirements).isdisjoint(task.requirements)
+            and any(step.call in task.operations for step in check.case.flat_steps())
+        ]
 
     def _waits_for(self) -> list[str]:
         return [need for need in self.item.needs if self.progress.status(need) != "done"]
@@ -89,17 +105,25 @@ class Assignment:
             "calls": to_markdown(calls).strip(),
             "snippets": [each.model_dump(include={"path", "language", "code"}) for each in self._snippets()],
             "tests": tests,
+            "tested_later": [{"id": case.id, "title": case.title, "task": key} for key, case in self._tested_later()],
         }
 
     def _tests(self) -> list[Block]:
-        checks = self.item.checks
-        in_calls: list[list[Text | Code]] = [
-            [f"{each.case.id} {each.words}", *each.code()] for each in checks if each.case.steps
-        ]
+        checks, alike = self.item.checks, dict[str, list[str]]()
+        for case in (each.case for each in checks if each.case.steps and not each.source):
+            alike.setdefault(case.title, []).append(case.id)
+        in_calls: list[list[Text | Code]] = [[f"{c.case.id} {c.words}", *c.code()] for c in checks if c.source]
+        in_calls += [[f"{', '.join(ids)} {title}"] for title, ids in alike.items()]
+        run = Bullets(in_calls) if in_calls else Paragraph("There are none, so check by yourself that it is done.")
+        later = bullets(f"{case.id} {case.title}, with {key}" for key, case in self._tested_later())
         in_words = [f"{each.case.id} {each.words}" for each in checks if not each.case.steps]
+        whose = Paragraph(
+            "These are yours to write or to try. One that needs a later task can wait." if in_words else ""
+        )
         return [
-            *section("Tests that `verify` runs", *([Bullets(in_calls)] if in_calls else [])),
-            *section("Tests in words, which are yours to write or to try", bullets(in_words)),
+            *section("Tests that `verify` runs", run),
+            *section("Tests of this work that can pass only with a later task", later),
+            *section("Tests in words", whose, bullets(in_words)),
         ]
 
     def markdown(self) -> str:

@@ -201,6 +201,14 @@ def calls(contract: Contract, operations: list[Endpoint]) -> list[Block]:
     if not shown:
         return []
     rows, conventions = [_standard_row(contract, each) for each in shown], _conventions(contract, shown)
+    if any(each.errors for each in shown):
+        body = code('{"error": "not_found", "message": "…"}')
+        conventions.append(["The refusals in its docstring hold too. Each is told as in ", body, "."])
+    if roles_of(contract)[1:] and any(each.effect == "register" for each in shown):
+        conventions.append(
+            "Also write a command for the operator that takes EMAIL ROLE, and gives that user the role. "
+            "`verify` runs it, as its --grant, for each test that needs a role."
+        )
     return [*table(_ROW_HEAD, rows), *([bullets(conventions)] if conventions else [])]
 
 

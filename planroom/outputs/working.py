@@ -16,6 +16,7 @@ from planroom.runs.record import Record
 from planroom.runs.run import Run
 
 _PATIENCE_SECONDS = 10  # several agents may share a plan, and each holds it for a moment
+_AT_THE_END = "Now `verify` the whole plan, and try any tests in words that you put off."
 Say = Callable[[str], None]
 
 
@@ -48,7 +49,9 @@ def take_task(record: Record, task_id: str | None, say: Say) -> Answer:
     task = progress.next_task(plan) if task_id is None else named_task(plan, task_id)
     data = {"run": str(record.folder), "status": "open" if progress.next_task(plan) else "done"}
     if not task:
-        return Answer(progress_note(plan, progress), data | standing(plan, progress) | {"task": None})
+        return Answer(
+            f"{progress_note(plan, progress)} {_AT_THE_END}", data | standing(plan, progress) | {"task": None}
+        )
     assignment = Assignment.of(plan, progress, task)
     return Answer(assignment.markdown().rstrip(), data | standing(plan, progress) | {"task": assignment.data()})
 
@@ -65,7 +68,7 @@ def mark_task(record: Record, task_id: str, status: TaskStatus, say: Say) -> Ans
     progress = progress_of(run, plan)
     following = progress.next_task(plan)
     text = f"{task.id} is {STATUS_WORDS[status]}. {progress_note(plan, progress)}"
-    if following and following is not task:
-        text += f" Next: {following.id} {following.title}"
+    if status == "done":
+        text += f" Next: {following.id} {following.title}" if following else f" {_AT_THE_END}"
     data = {"run": str(run.folder), "status": status, "id": task.id, "next_task": following and following.id}
     return Answer(text, data | standing(plan, progress))

@@ -53,10 +53,14 @@ def own_declarations(plan: Plan, task: Task) -> list[str]:
 
 
 def declarations_of(plan: Plan, task: Task) -> list[str]:
-    """Its own. The first task also gets what no other does, such as the settings."""
+    """Its own. The first task also gets what no other does, such as the settings.
+
+    If it builds no operation, it is the one that sets up, and gets every table.
+    """
     contract = plan.contract
     names = _names_for(contract, task)
     if task.id == plan.tasks[0].id:
         given = {name for each in plan.tasks for name in _names_for(contract, each)}
-        names |= {each.declaration for each in contract.entities} - given
+        names |= {*(each.declaration for each in contract.entities), *(kind.name for kind in contract.refusals)} - given
+        names |= {table.declaration for table in contract.tables() if not task.operations}
     return _texts(plan, names)

@@ -1,3 +1,4 @@
+import re
 import shlex
 import shutil
 import sys
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from planroom.mcp import jobs
+from planroom.mcp import jobs, reading
 from planroom.runs.user_state import remember
 from tests.support.plans import NOTES_SPEC, good_plan, hostile_plan, plan_around, saved
 
@@ -23,6 +24,7 @@ def test_ten_miles():
 def test_sixteen_km():
     assert to_miles(km=16) == 10
 '''
+AT_THE_END = "Now `verify` the whole plan, and try any tests in words that you put off."
 COMMAND = ["--command", shlex.join([sys.executable, "-S", "tool.py"])]
 OF_A_RUN = {
     **{name: {} for name in ("plan_status", "resume_plan", "read_plan", "read_spec", "check", "next_task", "verify")},
@@ -49,7 +51,7 @@ def test_tasks_come_in_order_until_all_are_done(run, connect, planroom):
     assert [task["status"] for task in agent.data("plan_status")["tasks"]] == ["done", "pending"]
     assert agent.data("next_task", run="notes")["task"]["id"] == "T002"
     agent.data("set_task_status", id="t002", status="done")
-    assert (agent.data("next_task")["task"], agent.text("next_task")) == (None, "2 of 2 tasks done.")
+    assert (agent.data("next_task")["task"], agent.text("next_task")) == (None, f"2 of 2 tasks done. {AT_THE_END}")
     assert agent.data("read_task", id="T001")["task"]["status"] == "done"
 
 
@@ -71,7 +73,8 @@ def test_the_plan_the_spec_and_the_manual_can_be_read(run, connect):
     assert ("Write search" in overview, "Implementation Plan" in overview) == (False, True)
     assert "Write search" in agent.text("read_plan", sections=["implementation plan"])
     assert agent.text("read_spec") == good_plan().spec
-    assert "## Conventions" in agent.text("read_manual")
+    assert tuple(re.findall("(?m)^## (.+)", agent.text("read_manual"))) == reading.FOR_A_BUILDER
+    assert ".md" not in agent.text("read_manual", page="verify")
     assert agent.data("list_plans")["runs"][0]["run"] == str(run)
 
 

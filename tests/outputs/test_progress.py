@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from planroom.outputs.assignment import Assignment
+from planroom.plan.items import Task
 from planroom.plan.task_needs import declarations_of
 from planroom.runs.progress import NO_PROGRESS
 from planroom.runs.run import Run
@@ -57,6 +58,20 @@ def test_every_declaration_reaches_some_task(name):
     given = {text for task in plan.tasks for text in declarations_of(plan, task)}
     wanted = {each.declaration for each in (*plan.contract.entities, *plan.contract.endpoints)}
     assert [piece.name for piece in plan.compilation.pieces if piece.name in wanted and piece.text not in given] == []
+
+
+def test_setting_up_gets_the_tables_and_the_accounts_task_is_told_of_the_grant_command():
+    plan = plan_around(case_spec("gym") + "\n\nclass Unused(Refusal):\n    status = 429\n")
+    plan.tasks.insert(0, Task(id="T100", title="Set up", requirements=["FR-001"]))
+    texts = [Assignment.of(plan, NO_PROGRESS, task).markdown() for task in plan.tasks]
+    assert all(words in texts[0] for words in ("class GymClass", "class Booking", "class Unused", "There are none"))
+    assert ["EMAIL ROLE" in text for text in texts] == ["register" in task.operations for task in plan.tasks]
+
+
+def test_a_task_names_the_tests_of_its_work_that_come_with_a_later_one(plan):
+    plan.spec = plan.spec.replace("def test_a_note", '@needs("FR-001")\ndef test_a_note')
+    (later,) = Assignment.of(plan, NO_PROGRESS, plan.tasks[0]).data()["tested_later"]
+    assert (later["id"], later["task"]) == ("TC-001", "T002")
 
 
 def test_a_task_that_was_begun_comes_first(mark, planroom):

@@ -22,7 +22,7 @@ def _from_the_top(diagram: Diagram, layers: Layers) -> list[Node]:
 
 def _lanes(edges: list[Edge], row: dict[str, int]) -> dict[str, int]:
     """By target. The shortest stand nearest to the boxes."""
-    rows = defaultdict(list)
+    rows = defaultdict[str, list[int]](list)
     for edge in edges:
         rows[edge.target] += [row[edge.source], row[edge.target]]
     taken, lanes = defaultdict[int, set[int]](set), {}
