@@ -1,6 +1,7 @@
 """Times `list` and the first load of `serve`'s index over 500 runs: python -m bench.listing [RUN ...]
 
 The runs are copies of those named, or else of one that the scripted model plans. Each figure is the median of five.
+On a busy machine, the processor time says more than the clock.
 """
 
 import os
@@ -10,9 +11,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import httpx
+import psutil
 
 from bench.results import print_table
 from bench.speed import timed
@@ -29,17 +32,28 @@ def scripted_run(folder: Path) -> Path:
     return folder / "run"
 
 
-def listing(folder: Path) -> float:
-    return timed(lambda: subprocess.check_output([*MAIN, "list"], cwd=folder))
+def listing(folder: Path) -> tuple[float, float]:
+    """The seconds on the clock, and on the processor."""
+    before = sum(os.times()[2:4])
+    seconds = timed(lambda: subprocess.check_output([*MAIN, "list"], cwd=folder))
+    return seconds, sum(os.times()[2:4]) - before
 
 
-def index(folder: Path) -> float:
+def index(folder: Path) -> tuple[float, float]:
     with subprocess.Popen([*MAIN, "serve", "--port", "0"], cwd=folder, stderr=subprocess.PIPE, text=True) as process:
         port = re.findall(r"localhost:(\d+)", process.stderr.readline())[0]
+        server = psutil.Process(process.pid)
         with httpx.Client(trust_env=False, timeout=600) as client:
+            before = sum(server.cpu_times()[:2])
             seconds = timed(lambda: client.get(f"http://127.0.0.1:{port}/").raise_for_status())
+            used = sum(server.cpu_times()[:2]) - before
         process.terminate()
-    return seconds
+    return seconds, used
+
+
+def medians(measure: Callable[[Path], tuple[float, float]], folder: Path) -> list[str]:
+    trials = [measure(folder) for _ in range(5)]
+    return [f"{statistics.median(each):.2f} s" for each in zip(*trials, strict=True)]
 
 
 def main() -> None:
@@ -49,10 +63,10 @@ def main() -> None:
         for number in range(RUNS):
             shutil.copytree(sources[number % len(sources)], folder / "plans" / f"run-{number}")
         rows = [
-            (what, "0.5 s", f"{statistics.median(measure(folder) for _ in range(5)):.2f} s")
+            (what, "0.5 s", *medians(measure, folder))
             for what, measure in ((f"`list` of {RUNS} runs", listing), ("`serve`'s index of them, at first", index))
         ]
-    print_table(["What", "Target", "Measured"], rows)
+    print_table(["What", "Target", "Clock", "Processor"], rows)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ from planroom.outputs.document import (
 from planroom.plan.items import Decision, Detail
 from planroom.plan.model import Plan
 
+_UNVERIFIED = "Only a model vouches for an unverified name, so check it before you install it."
+
 
 def approach(plan: Plan, *, drawn: bool = False) -> list[Block]:
     return section("Approach", Paragraph(plan.approach), *(diagrams.architecture(plan) if drawn else []))
@@ -31,7 +33,8 @@ def tech_stack(plan: Plan) -> list[Block]:
     ]
     is_listed = plan.language.casefold() in {each.name.casefold() for each in plan.stack}
     language = Paragraph("" if is_listed else labelled("Language", plan.language))
-    return section("Tech Stack", language, *table(("ID", "Choice", "Job"), rows))
+    doubt = "" if all(each.verified for each in plan.stack) else _UNVERIFIED
+    return section("Tech Stack", language, *table(("ID", "Choice", "Job"), rows), Paragraph(doubt))
 
 
 def _name(name: str, parts: diagrams.Parts) -> str:

@@ -19,4 +19,5 @@ def crowded_plan():
             m.Task, title=f"Build step {number} of a long chain of work", depends_on=after, requirements=["FR-001"]
         )
     plan.declare("\n\n".join(f"class Part{n}(Table):\n    note: Note\n    tag: Tag" for n in range(8)))
+    plan.declare("class CommonMemoSummary(Table):\n    note: Note")  # in wide letters
     return plan

@@ -324,3 +324,9 @@ def test_markup_stays_text_in_all_markdown(tmp_path):
 def test_a_pipe_does_not_split_a_table_cell():
     rendered = GITHUB.render(plan_markdown(hostile_plan()))
     assert Page(rendered).text.count("a|b") == Page(rendered).text.count("שלום 🚀")
+
+
+def test_an_unverified_technology_is_explained(plan):
+    assert "Only a model vouches" not in plan_markdown(plan)
+    plan.stack[0].verified = False
+    assert "Only a model vouches" in plan_markdown(plan)

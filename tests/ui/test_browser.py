@@ -11,6 +11,7 @@ from pypdf import PdfReader
 
 from planroom.outputs.html import plan_html
 from planroom.outputs.plan_document import plan_markdown
+from planroom.plan.items import Component, Requirement
 from tests.outputs.crowded import crowded_plan
 from tests.support.command import ROOT, start, wait_until
 from tests.support.plans import HOSTILE, good_plan, hostile_plan, large_plan, saved
@@ -26,7 +27,7 @@ SMALLEST_TEXT = f"""Math.min(...{SHOWN}.flatMap(svg => [...svg.querySelectorAll(
     .map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"""
 SPILT_TEXT = f"""{SHOWN}.flatMap(svg => [...svg.querySelectorAll('.node text')]).filter(text => {{
     const [own, box] = [text, text.parentNode.querySelector('rect')].map(each => each.getBBox());
-    return own.x + own.width > box.x + box.width;
+    return own.x + own.width > box.x + box.width - 3;
 }}).map(text => text.textContent)"""
 
 
@@ -81,6 +82,17 @@ def test_the_first_screen_has_the_approach_its_diagram_and_what_to_confirm(page)
     assert page.get_by_text("2 to confirm").bounding_box()["y"] < 400
 
 
+def test_a_long_list_to_confirm_goes_on_under_the_diagram(page):
+    plan = crowded_plan()
+    plan.assumptions = [
+        f"Guess {number} is one that takes more than a line of a narrow column." for number in range(30)
+    ]
+    show(page, plan)
+    diagram, last = (page.locator(part).last.bounding_box() for part in ("#approach figure", "#to-confirm li"))
+    assert (last["x"] < diagram["x"] + 50, last["y"] > diagram["y"] + diagram["height"]) == (True, True)
+    assert page.locator("#requirements").bounding_box()["y"] >= last["y"] + last["height"]
+
+
 @pytest.mark.parametrize("size", [PHONE, LAPTOP], ids=["phone", "laptop"])
 def test_a_requirement_links_to_its_work_and_back_returns_to_the_row(page, plan, size):
     page.set_viewport_size(size)
@@ -110,6 +122,19 @@ def test_in_print_no_page_is_blank_no_graph_is_cut_and_no_heading_is_stranded(pa
         boxes = [set(re.findall(r"(?m)^(T\d+)(?:, after.*)?$", text)) for text in printed]
         assert any(own.issuperset(ids) for own in boxes)
     assert len(graphs) == 3
+
+
+def test_a_tables_longest_text_gets_its_widest_column(page):
+    plan, words = crowded_plan(), "It takes a sentence of many words to say what this one is for. " * 2
+    plan.add(Component, name="Guard", runs_on=words[:70], responsibility=words, talks_to=["Web pages", "Work orders"])
+    plan.add(Requirement, text=words, kind="non_functional", verify=words)
+    show(page, plan)
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 680, "height": 800})
+    for label in ("Job", "How to verify"):
+        cell = page.locator(f"td[data-label='{label}']").last
+        widths = cell.evaluate("cell => [...cell.parentNode.cells].map(each => each.offsetWidth)")
+        assert cell.bounding_box()["width"] > 0.9 * max(widths), label
 
 
 def test_dark_mode_print_and_links(page, plan):

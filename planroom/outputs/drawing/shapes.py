@@ -8,7 +8,8 @@ from planroom.outputs.document import Node
 from planroom.text import one_line
 
 LINE, PADDING, MARGIN, HEAD = 16, 8, 4, 8
-_PLAIN, _BOLD = 6.6, 7.6  # of a letter, in the widest of the usual system fonts
+_PLAIN, _BOLD = 7.4, 8.4  # of an average letter, in the widest of the usual system fonts
+_SHARES = {c: share for own, share in (("ijlI.,:;' ", 0.5), ("frt()-/", 0.68), ("mwMW@%…", 1.55)) for c in own}
 _MOST_LINES = 3
 Point = tuple[float, float]
 Row = tuple[str, str]  # a part in bold, and then a plain one
@@ -47,10 +48,15 @@ class Drawing:
     arrows: list[Arrow]
 
 
+def _share(char: str) -> float:
+    if unicodedata.east_asian_width(char) in "WF":
+        return 1.7
+    return _SHARES.get(char, 1.16 if char.isupper() else 1)
+
+
 @lru_cache(maxsize=2**14)
 def width_of(text: str, *, bold: bool = False) -> float:
-    letters = sum(1.9 if unicodedata.east_asian_width(c) in "WF" else 1.25 if c.isupper() else 1 for c in text)
-    return letters * (_BOLD if bold else _PLAIN)
+    return sum(map(_share, text)) * (_BOLD if bold else _PLAIN)
 
 
 def _fitting(text: str, room: float, bold: bool) -> int:
@@ -66,7 +72,7 @@ def _wrapped(text: str, room: float, *, bold: bool = False) -> list[str]:
     rest, lines = one_line(text), list[str]()
     while (end := _fitting(rest, room, bold)) < len(rest):
         if len(lines) == _MOST_LINES - 1:
-            return [*lines, f"{rest[: end - 1]}…"]
+            return [*lines, rest[: _fitting(rest, room - width_of("…", bold=bold), bold)] + "…"]
         end = space if (space := rest.rfind(" ", 0, end + 1)) > 0 else end
         lines.append(rest[:end])
         rest = rest[end:].lstrip()
