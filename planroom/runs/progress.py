@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from planroom.plan.items import Task
 from planroom.plan.model import Plan
 from planroom.plan.order import ordered_tasks
 from planroom.plan.task_needs import own_declarations
-from planroom.runs.events import Marked, TaskStatus
+from planroom.runs.events import Marked, TaskStatus, Turn
 from planroom.runs.layout import digest
 from planroom.runs.record import Record
 
@@ -47,9 +48,18 @@ def marking(plan: Plan, task: Task, status: TaskStatus) -> Marked:
     return Marked(task=task.id, status=status, digest=_task_digest(plan, task))
 
 
+def _was_revised(record: Record, mark: Marked, today: str) -> bool:
+    """Another release may make another digest of the same task, so the journal must show a change too."""
+    if mark.digest == today:
+        return False
+    before = takewhile(lambda event: event is not mark, record.events)
+    plans = map(record.plan_after, range(sum(isinstance(event, Turn) for event in before), len(record.turns) + 1))
+    return any(_task_digest(plan, task) != today for plan in plans for task in plan.tasks if task.id == mark.task)
+
+
 def progress_of(record: Record, plan: Plan) -> Progress:
     marks = {mark.task: mark for mark in record.all(Marked)}
     marked = [task for task in plan.tasks if task.id in marks]
     done = [task for task in marked if marks[task.id].status == "done"]
-    outdated = tuple(task.id for task in done if marks[task.id].digest != _task_digest(plan, task))
+    outdated = tuple(task.id for task in done if _was_revised(record, marks[task.id], _task_digest(plan, task)))
     return Progress({task.id: marks[task.id].status for task in marked}, outdated)

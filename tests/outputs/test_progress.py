@@ -9,6 +9,7 @@ import pytest
 from planroom.outputs.assignment import Assignment
 from planroom.plan.items import Task
 from planroom.plan.task_needs import declarations_of
+from planroom.runs.events import Marked
 from planroom.runs.progress import NO_PROGRESS
 from planroom.runs.run import Run
 from tests.runs.saved import FINISHED, INTERRUPTED, copied
@@ -101,6 +102,16 @@ def test_it_outlasts_revisions_and_a_task_that_changed_is_pointed_out(mark, plan
     assert planroom("revise", "run", "--undo").code == 0
     assert [planroom("next", "--json").json[name] for name in ("done", "revised_since_done")] == [2, ["T002"]]
     assert "done revised since" in Path("run/plan.md").read_text()
+
+
+def test_a_task_that_another_release_marked_is_not_taken_for_revised(plan, planroom):
+    saved(plan, Path("run"))
+    with Run.open(Path("run")) as run:
+        run.append(Marked(task="T002", status="done", digest="made otherwise"))
+    assert planroom("next", "run", "--json").json["revised_since_done"] == []
+    spec = Path("run/spec.py")
+    spec.write_text(spec.read_text().replace("best match first", "newest first"))
+    assert planroom("next", "run", "--json").json["revised_since_done"] == ["T002"]
 
 
 @pytest.mark.parametrize("name", [FINISHED[0], FINISHED[4]])
