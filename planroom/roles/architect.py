@@ -80,9 +80,7 @@ def _design(turn: TurnContext) -> None:
 
 def _design_change(turn: TurnContext, new: Sequence[Requirement]) -> None:
     plan, is_first = turn.plan, not turn.plan.components
-    notes = _concerns(turn) if is_first else []
-    plan.concerns = [note.name for note in notes] or plan.concerns
-    designing.design(turn, new, notes, KINDS)
+    designing.design(turn, new, lambda: _concerns(turn) if is_first else [], KINDS)
     if is_first and plan.components:
         if turn.profile.reads_the_notation:
             turn.tried(lambda: _workings(turn))

@@ -76,6 +76,7 @@ def _readings(turn: TurnContext) -> list[list[str]]:
     if size <= room:
         return [[]]
     design = [each.id for each in (*plan.components, *plan.flows, *plan.deployment, *plan.details, *plan.snippets)]
+    design += [each.id for each in (*plan.code_changes, *plan.carryovers)]
     ids = [each.id for each in plan.requirements]
     return [design, *(list(group) for group in batches(ids, max(1, len(ids) * room // (2 * size))))]
 
