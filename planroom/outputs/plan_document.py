@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from planroom.outputs import data_sections, design, operation_sections, scenario_sections, sections, work_sections
+from planroom.outputs.change_sections import changes_to_code
 from planroom.outputs.document import (
     Block,
     Folded,
@@ -121,6 +122,7 @@ def body(
         *(section("Open Findings", sections.findings_table([*errors, *warnings])) if errors else []),
         *design.approach(plan, drawn=True),
         *sections.to_confirm(plan, on_page=on_page),
+        *changes_to_code(plan),
         *sections.requirements(plan, on_page=on_page),
         *sections.scope(plan),
         *design.tech_stack(plan),
