@@ -26,10 +26,12 @@ from planroom.outputs.markdown import to_markdown
 from planroom.outputs.plan_document import caution
 from planroom.plan.items import Detail, File, Snippet, Task
 from planroom.plan.model import Plan
-from planroom.plan.task_needs import declarations_of
+from planroom.plan.task_needs import changes_of, declarations_of
 from planroom.runs.progress import STATUS_WORDS, Progress
 from planroom.spec.contract import Case, Endpoint
 from planroom.text import shorten
+
+_OF_A_CHANGE = {"id", "action", "path", "symbol", "how"}
 
 
 def named_task(plan: Plan, task_id: str) -> Task:
@@ -102,6 +104,8 @@ class Assignment:
             "decisions": [each.model_dump(include={"id", "question", "answer"}) for each in self.item.decisions],
             "details": [each.model_dump(include={"id", "name", "text"}) for each in self._details()],
             "files": [each.model_dump(include={"path", "purpose", "change"}) for each in self._files()],
+            "changes": [each.model_dump(include=_OF_A_CHANGE) for each in changes_of(self.plan, task)],
+            "carryovers": [each.model_dump(include={"id", "topic", "text"}) for each in self.plan.carryovers],
             "declarations": declarations_of(self.plan, task),
             "calls": to_markdown(calls).strip(),
             "snippets": [each.model_dump(include={"path", "language", "code"}) for each in self._snippets()],
@@ -153,7 +157,7 @@ class Assignment:
                 *section("Decisions", bullets([strong(d.id), f" {d.question} {d.answer}"] for d in item.decisions)),
                 *section("Details", *(block for each in self._details() for block in design.detail_blocks(each))),
                 *section("Files", bullets(files)),
-                *changes_to_code(self.plan, [each for each in self.plan.code_changes if each.path in task.files]),
+                *changes_to_code(self.plan, changes_of(self.plan, task)),
                 *section("From the spec", *([Code(declarations, "python")] if declarations else [])),
                 *section("How it is called", *operation_sections.calls(self.plan.contract, self._operations())),
                 *section("Code for the hard parts", *snippets),

@@ -1,9 +1,9 @@
-"""Which of the spec's declarations someone needs in order to do a task."""
+"""Which of the spec's declarations, and which changes to existing code, someone needs in order to do a task."""
 
 import re
 from collections.abc import Iterator
 
-from planroom.plan.items import Task
+from planroom.plan.items import CodeChange, Task
 from planroom.plan.model import Plan
 from planroom.spec.contract import ANYONE, Contract, Endpoint, Entity
 from planroom.spec.types import type_of
@@ -64,3 +64,7 @@ def declarations_of(plan: Plan, task: Task) -> list[str]:
         names |= {*(each.declaration for each in contract.entities), *(kind.name for kind in contract.refusals)} - given
         names |= {table.declaration for table in contract.tables() if not task.operations}
     return _texts(plan, names)
+
+
+def changes_of(plan: Plan, task: Task) -> list[CodeChange]:
+    return [each for each in plan.code_changes if each.path in task.files]

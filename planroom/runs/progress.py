@@ -7,7 +7,7 @@ from itertools import takewhile
 from planroom.plan.items import Task
 from planroom.plan.model import Plan
 from planroom.plan.order import ordered_tasks
-from planroom.plan.task_needs import own_declarations
+from planroom.plan.task_needs import changes_of, own_declarations
 from planroom.runs.events import Marked, TaskStatus, Turn
 from planroom.runs.layout import digest
 from planroom.runs.record import Record
@@ -40,7 +40,7 @@ NO_PROGRESS = Progress()
 def _task_digest(plan: Plan, task: Task) -> str:
     """Of all that was written about what the task must achieve."""
     served = [each for each in (*plan.requirements, *plan.decisions) if each.id in task.requirements + task.decisions]
-    texts = [each.gist() for each in (task, *served)] + own_declarations(plan, task)
+    texts = [each.gist() for each in (task, *served, *changes_of(plan, task))] + own_declarations(plan, task)
     return digest("\n".join(texts).encode("utf-8", "replace"))
 
 

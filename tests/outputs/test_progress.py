@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from planroom.outputs.assignment import Assignment
-from planroom.plan.items import Task
+from planroom.plan.items import Carryover, CodeChange, Task
 from planroom.plan.task_needs import declarations_of
 from planroom.runs.events import Marked
-from planroom.runs.progress import NO_PROGRESS
+from planroom.runs.progress import NO_PROGRESS, marking
 from planroom.runs.run import Run
 from tests.runs.saved import FINISHED, INTERRUPTED, copied
 from tests.support.command import record
@@ -51,6 +51,16 @@ def test_a_task_has_what_it_needs_and_nothing_of_another(plan):
         assert [words for words in own + other if words in shown(first)] == own
         assert [words for words in own + other if words in shown(second)] == other
     assert ("class Note" in second.markdown(), second.data()["waits_for"]) == (True, ["T001"])
+
+
+def test_a_task_has_its_own_changes_to_existing_code_and_is_revised_with_them(plan):
+    before = [marking(plan, task, "done").digest for task in plan.tasks]
+    plan.add(CodeChange, path="app/finder.py", symbol="rank", how="It weighs the title.")
+    plan.add(Carryover, topic="stays", text="Old links work.")
+    for shown in (Assignment.markdown, lambda each: json.dumps(each.data())):
+        texts = [shown(Assignment.of(plan, NO_PROGRESS, task)) for task in plan.tasks]
+        assert [("weighs the title" in text, "Old links" in text) for text in texts] == [(False, True), (True, True)]
+    assert [marking(plan, task, "done").digest in before for task in plan.tasks] == [True, False]
 
 
 @pytest.mark.parametrize("name", ["gym", "feeds", "envdiff"])
