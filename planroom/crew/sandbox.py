@@ -16,7 +16,7 @@ from typing import Literal
 
 import psutil
 
-from planroom import supervisor
+from planroom.supervisor import supervised
 from planroom.text import clean
 
 Kind = Literal["bubblewrap", "landlock", "none"]
@@ -91,12 +91,12 @@ def _confined(kind: Kind, command: Sequence[str], folder: Path, readable: Sequen
         "memory_bytes": MEMORY_BYTES,
         "file_bytes": FILE_BYTES,
     }
-    wrappers = [PYTHON, "-I", "-S", supervisor.__file__]
+    wrappers = []
     if sys.platform != "win32":
         wrappers += [PYTHON, "-I", "-S", str(_CONFINE), json.dumps(rules)]
     if kind == "bubblewrap":
         wrappers += _bubblewrap(visible, folder)
-    return [*wrappers, *command]
+    return supervised([*wrappers, *command])
 
 
 def _variables(program: str, folder: Path) -> dict[str, str]:

@@ -13,13 +13,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from planroom import supervisor
 from planroom.errors import PlanroomError, ServerError
 from planroom.files import writing
 from planroom.llm.wire import Server
 from planroom.servers.discovery import NoServer, identify
 from planroom.servers.downloads import Asker, cache_folder, require_consent, size_text
 from planroom.settings import Settings
+from planroom.supervisor import supervised
 
 _START_SECONDS = 60
 
@@ -78,7 +78,7 @@ def private_ollama(settings: Settings, asker: Asker) -> Iterator[str]:
     variables = {"OLLAMA_HOST": address, "OLLAMA_NOPRUNE": "1", "OLLAMA_NUM_PARALLEL": str(settings.llm_concurrency)}
     with log.open("ab") as output:
         process = subprocess.Popen(
-            [sys.executable, "-I", supervisor.__file__, program, "serve"],
+            supervised([program, "serve"]),
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,

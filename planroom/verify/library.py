@@ -12,11 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-import psutil
-
 from planroom.spec.contract import Contract, Endpoint
 from planroom.spec.types import ANY, NOTHING, SELF, Type, type_of
 from planroom.spec.values import field_type
+from planroom.supervisor import end_tree
 from planroom.verify import target
 from planroom.verify.processes import Place, last_lines
 from planroom.verify.program import TOKEN_VARIABLE
@@ -62,10 +61,8 @@ class _Session:
         self._tell({"module": library.module, "records": records})
 
     def _stop(self) -> None:
-        with suppress(psutil.Error):
-            for child in psutil.Process(self._process.pid).children(recursive=True):
-                child.kill()
-        self._process.kill()
+        if self._process.poll() is None:
+            end_tree(self._process.pid)
         with suppress(OSError):
             assert self._process.stdin
             self._process.stdin.close()

@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from planroom import supervisor
 from planroom.errors import UsageError
+from planroom.supervisor import supervised
 from planroom.verify.variables import clean_variables
 
 ANSWER_BYTES = 5_000_000
@@ -87,7 +86,7 @@ class Process:
     def __init__(self, words: Sequence[str], place: Place, variables: Mapping[str, str] | None = None) -> None:
         self._outputs = TemporaryDirectory(prefix="planroom-", ignore_cleanup_errors=True)
         self._out, self._err = Path(self._outputs.name, "out"), Path(self._outputs.name, "err")
-        command = [sys.executable, "-I", "-S", supervisor.__file__, *words]
+        command = supervised(words)
         env = place.variables | dict(variables or {})
         try:
             with self._out.open("ab") as out, self._err.open("ab") as err:
