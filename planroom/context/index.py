@@ -91,7 +91,11 @@ class CodeIndex:
             is_parsed = source.outline.is_whole
             mentions = {} if is_parsed else {word: source.mentions(word) for word in words}
             return ExistingFile(
-                origin=project.files[path], is_parsed=is_parsed, symbols=source.symbols(), mentions=mentions
+                origin=project.files[path],
+                is_parsed=is_parsed,
+                symbols=source.symbols(),
+                imports=source.imports(),
+                mentions=mentions,
             )
         if path in project.files or (not path_problem(path) and os.path.isfile(project.base / path)):
             return ExistingFile(origin=project.files.get(path) or project.origins.of(path), is_read=False)

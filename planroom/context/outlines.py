@@ -87,6 +87,13 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
+def python_imports(text: str) -> list[str]:
+    bound = "name: [(dotted_name . (identifier) @name) (aliased_import alias: (_) @name)]"
+    query = Query(_tools("python")[0], f"(import_statement {bound}) (import_from_statement {bound})")
+    matches = QueryCursor(query).matches(syntax_tree(text, "python"))
+    return [text_of(captures["name"][0]) for _, captures in matches]
+
+
 def _whole(node: Node) -> Node:
     """C names a function deep inside its definition."""
     while node.parent and node.type in ("function_declarator", "pointer_declarator", "reference_declarator"):

@@ -9,7 +9,7 @@ from itertools import accumulate, groupby
 
 from planroom.context.hiding.spans import Span, without
 from planroom.context.notebooks import cells, is_notebook
-from planroom.context.outlines import Definition, Outline, outline_of
+from planroom.context.outlines import Definition, Outline, outline_of, python_imports
 from planroom.context.terms import names_in, terms_in
 from planroom.plan.symbols import is_called
 from planroom.text import clean
@@ -52,6 +52,10 @@ class Source:
     def _secrets(self) -> list[Span]:
         return self._find_secrets()
 
+    @cached_property
+    def _visible(self) -> str:
+        return without(self._text, self._secrets)
+
     def _raw(self, start: int, end: int) -> str:
         return self._text[self._starts[start] : self._starts[min(end, len(self))] - 1]
 
@@ -88,12 +92,17 @@ class Source:
         own = (each for each in self.outline.definitions if hidden.isdisjoint(each.parts))
         return list(dict.fromkeys(".".join(each.parts) for each in own if each.kind != "scope"))
 
+    def imports(self) -> list[str]:
+        """The names that Python code which is written for this file may use as well."""
+        names = python_imports(self._text) if self.path.endswith(".py") else []
+        return [name for name in dict.fromkeys(names) if self.mentions(name)]
+
     def _shows(self, definition: Definition) -> bool:
         start = self._starts[definition.head]
         return definition.name in without(self._raw(definition.head, definition.head + 1), self._secrets, start)
 
     def mentions(self, word: str) -> bool:
-        return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", without(self._text, self._secrets)))
+        return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", self._visible))
 
     def _passages(self) -> Iterator[Passage]:
         owners: list[Definition | None] = [None] * len(self)

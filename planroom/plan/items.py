@@ -246,4 +246,5 @@ class ExistingFile(Part):
     is_read: bool = True
     is_parsed: bool = Field(default=False, description="A parser read all of it, so `symbols` lacks nothing.")
     symbols: list[Line] = []
+    imports: list[Line] = Field(default=[], description="In Python, the names that it imports.")
     mentions: dict[Line, bool] = Field(default={}, description="If it is not parsed, whether it has each word.")

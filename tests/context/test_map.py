@@ -162,6 +162,11 @@ def test_a_submodule_is_read_and_one_that_is_absent_is_named(indexed):
     assert "hunter" not in answer(index, ".gitmodules")
 
 
+def test_a_python_file_is_noted_with_the_names_that_it_imports(indexed):
+    text = "import os.path, a as b\nfrom .c import (d, e as f)\nif d:\n    from g.h import i\n"
+    assert indexed({"x.py": text}).look_at("x.py", []).imports == ["os", "b", "d", "f", "i"]
+
+
 def test_only_changed_files_are_read_again(indexed, monkeypatch):
     indexed(SHOP)
     names, read = [], store.read

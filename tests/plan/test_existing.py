@@ -3,10 +3,10 @@ import pytest
 from planroom.plan import amend
 from planroom.plan.checks import check
 from planroom.plan.filling import fill_in
-from planroom.plan.items import Carryover, Codebase, CodeChange, ExistingFile, Package
+from planroom.plan.items import Carryover, Codebase, CodeChange, ExistingFile, Package, Snippet
 
 FILES = {
-    "src/shop/billing.py": ExistingFile(is_parsed=True, symbols=["Invoice", "Invoice.total", "render"]),
+    "src/shop/billing.py": ExistingFile(is_parsed=True, symbols=["Invoice", "Invoice.total", "render"], imports=["os"]),
     "settings.yml": ExistingFile(mentions={"timeout": True, "retries": False}),
     "api_pb2.py": ExistingFile(origin="generated"),
     "vendor/x.py": ExistingFile(origin="vendored"),
@@ -50,6 +50,13 @@ def plan(plan):
 def test_a_change_is_held_against_the_code(plan, action, path, symbol, rule):
     plan.add(CodeChange, action=action, path=path, symbol=symbol, how="It takes the discount off.")
     assert [(each.rule, each.item) for each in check(plan)] == [(rule, "CH-001")] * bool(rule)
+
+
+def test_code_for_an_existing_file_may_use_what_that_defines_and_imports(plan):
+    plan.add(CodeChange, path=BILLING, how="It takes the discount off.")
+    plan.add(Snippet, task="T001", path=BILLING, language="Python", code="render(os.name, sys.argv)")
+    fill_in(plan)
+    assert [each.message for each in check(plan)] == ["It uses sys, which it never defines."]
 
 
 def test_a_finding_names_what_was_meant(plan):

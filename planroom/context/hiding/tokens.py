@@ -49,7 +49,8 @@ def lexed(text: str, lexer: str) -> Iterator[tuple[int, TokenType, str]]:
         yield place, String.Other, text[place:]
 
 
-def _kind(kind: TokenType, value: str, lexer: str) -> Kind:
+@cache
+def _kind(kind: TokenType, is_blank: bool, lexer: str) -> Kind:
     if kind in String.Doc:
         return "docstring" if lexer == "python" else "prose"
     if kind in String.Symbol or kind in String.Atom or (kind in String.Name and lexer != "postgresql"):
@@ -58,7 +59,7 @@ def _kind(kind: TokenType, value: str, lexer: str) -> Kind:
         return "string"
     if kind in Comment.Preproc and lexer != "html":
         return "code"
-    if kind in Comment or kind in Other or (lexer == "html" and kind is Text and value.strip()):
+    if kind in Comment or kind in Other or (lexer == "html" and kind is Text and not is_blank):
         return "prose"
     return "number" if kind in Number else "code"
 
@@ -68,9 +69,10 @@ def _by_pygments(text: str, lexer: str) -> list[Token]:
     tokens: list[Token] = []
     depth, after_dollar = 0, False
     for start, pygments_kind, value in lexed(text, lexer):
-        kind = "string" if depth or after_dollar else _kind(pygments_kind, value, lexer)
-        after_dollar = pygments_kind in String.Interpol and value == "$"
-        if pygments_kind in String.Interpol:
+        kind = "string" if depth or after_dollar else _kind(pygments_kind, value.isspace(), lexer)
+        is_interpolation = kind == "string" and pygments_kind in String.Interpol
+        after_dollar = is_interpolation and value == "$"
+        if is_interpolation:
             depth = max(0, depth + value.count("{") + value.count("(") - value.count("}") - value.count(")"))
         if tokens and tokens[-1].kind == kind:
             tokens[-1].end = start + len(value)

@@ -45,7 +45,7 @@ def _python_faults(plan: Plan, snippet: Snippet) -> Iterator[Finding]:
     declared = [each.operation for each in contract.endpoints]
     declared += [entity.name for entity in contract.entities] + [refusal.name for refusal in contract.refusals]
     if file := plan.existing_files.get(snippet.path):
-        declared += file.symbols
+        declared += [*file.symbols, *file.imports]
     declared += [name for each in plan.code_changes if each.path == snippet.path for name in parts_of(each.symbol)]
     messages = Checker(tree, builtins=declared).messages
     for name in dict.fromkeys(m.message_args[0] for m in messages if isinstance(m, UndefinedName)):
