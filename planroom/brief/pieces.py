@@ -72,8 +72,8 @@ def bare(clause: str) -> str:
 
 
 def _stops_short(sentence: str) -> bool:
-    """Whether its full stop is inside a dotted name, such as os.path.Join, or ends a lone abbreviation."""
-    is_in_name = sentence.endswith(".") and "." in sentence.split()[-1].rstrip(".")
+    """Whether its full stop is inside a dotted name, such as Invoice.Total, or ends a lone abbreviation."""
+    is_in_name = sentence.endswith(".")  # a sentence that has ended keeps the space after it
     return is_in_name or bool(_ABBREVIATION.fullmatch(sentence))
 
 

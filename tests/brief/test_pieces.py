@@ -70,6 +70,7 @@ def test_a_heading_of_any_style_rules_out_what_stands_under_it(heading, bullet):
         ("Greet <name> by `GET /hi`", ["Greet <name> by `GET /hi`"]),
         ("- The export has:\n  - `date`\n  - `dog`", ["The export has: `date`, `dog`"]),
         ("Staff can:\n- open any of the lockers\n- leave", ["Staff can: open any of the lockers", "Staff can: leave"]),
+        ("Round Invoice.Total, as os.DirFS does. Be brief", ["Round Invoice.Total, as os.DirFS does", "Be brief"]),
         ("Use http.server.Handler and csv. Be brief", ["Use http.server.Handler and csv", "Be brief"]),
         ("Sort them. Eg. Old ones go last", ["Sort them", "Eg. Old ones go last"]),
         ("- Sort by date\n- sort by date", ["Sort by date"]),
