@@ -120,6 +120,13 @@ class Project:
         shown = set(without(text, hidden).split("\n"))
         return [name for name in names if name in shown]
 
+    def lines_with(self, text: str, paths: Sequence[str]) -> Iterator[Place]:
+        """For signs, which the index does not hold. What is hidden is not searched."""
+        for path in paths:
+            if self.is_read(path):
+                source = self.source(path)
+                yield from (Place(source, line) for line in source.lines_with(text))
+
     def is_read(self, path: str) -> bool:
         return path in self.files and not self._store.verdicts[self._names[path]].reason
 
@@ -154,17 +161,21 @@ class Project:
         return [each for each in found if each.definition and each.definition.name in parts_of(symbol)] or found
 
     def _is_telling(self, name: str) -> bool:
-        """A plain word such as `get` or `name` is defined all over a project, and is many a local variable."""
+        return name[0].isupper() or not self._is_plain(name)
+
+    def _is_plain(self, name: str) -> bool:
+        """A word such as `get` or `name` is defined all over a project, and is many a local variable."""
         term = term_for(name)
-        return term.startswith(WHOLE) or name[0].isupper() or self._store.count(term) <= _FEW
+        return not term.startswith(WHOLE) and self._store.count(term) > _FEW
 
     def _may_mean(self, user: Source, source: Source, definition: Definition) -> bool:
         """Whether its name, where `user` has it, is likely to stand for it."""
+        owners = definition.parts[-2:-1]
         if self._is_telling(definition.name):
-            return True
+            is_near = dirname(user.path) == dirname(source.path)
+            return is_near or all(map(user.has, owners)) or not self._is_plain(definition.name)
         if definition.kind == "value" or user is source:
             return definition.kind != "value"
-        owners = definition.parts[-2:-1]
         return _is_in_reach(user, source.path) and (all(map(user.has, owners)) or user.has(_stem(source.path)))
 
     def _resolve(self, user: Source, name: str, within: Definition) -> list[Place]:
@@ -201,6 +212,8 @@ class Project:
         name = definition.name
         if not (user.has(name.rstrip("?!")) and self._may_mean(user, source, definition)):
             return []
+        if user is not source and any(each.parts == (name,) and each.kind != "scope" for each in user.defined(name)):
+            return []  # it means its own
         own = [each for each in user.outline.definitions if name in each.uses and each is not definition]
         outside = [Place(user, user.outline.uses[name])] if name in user.outline.uses else []
         return [Place(user, each.head, each) for each in own] or outside

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from posixpath import basename
 
 from planroom.context.formats import format_of
@@ -20,7 +21,7 @@ _BY_ORIGIN = {"own": 1, "submodule": 0.7, "vendored": 0.2, "generated": 0.1}
 _FOR_A_TEST, _FOR_OTHER_TEXT = 0.4, 0.4
 _IN_THE_NAME, _IN_THE_PATH, _USUAL_TERMS = 1.5, 1.5, 60
 _IN_THE_FIRST_LINE, _FOR_REPEATS = 2, 0.6
-_TO_WHAT_IT_USES, _TO_ITS_USERS = 0.5, 0.5
+_TO_WHAT_IT_USES, _TO_ITS_USERS, _MOST_USED = 0.5, 0.5, 8
 _PATH = re.compile(r"[\w./-]+\.\w+")
 
 
@@ -125,7 +126,7 @@ def _spread(
 ) -> dict[str, float]:
     """Gives a share of a definition's score to those that it uses, and to those that use it. Returns the files'."""
     shares: list[tuple[Place, float]] = []
-    for number, meanings in enumerate(project.used_by(source, definition)):
+    for number, meanings in enumerate(islice(project.used_by(source, definition), _MOST_USED)):
         shares += [(each, _TO_WHAT_IT_USES / len(meanings) / (1 + number / 8)) for each in meanings]
     users = project.users_of(source, definition)
     shares += [(each, _TO_ITS_USERS / (1 + len(users) / 8)) for each in users]

@@ -66,6 +66,10 @@ class Source:
         lines = (line.rstrip() for line in text.split("\n"))
         return "\n".join(line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines)
 
+    def lines_with(self, text: str) -> list[int]:
+        lines = range(len(self)) if text in self._text else ()
+        return [line for line in lines if text in self._raw(line, line + 1) and text in self.shown(line, line + 1)]
+
     def terms_of_line(self, line: int) -> set[str]:
         return terms_in(self._raw(line, line + 1))
 

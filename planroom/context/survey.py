@@ -117,7 +117,11 @@ class Survey:
 
     def _search(self, words: str, tokens: int) -> str:
         if not weights_of(self._project, words):
-            return _note(words, "the project has nothing of that name.")
+            places = self._project.lines_with(words, self.ranking.best_files()[:_CANDIDATES]) if words else ()
+            found = self._references(
+                f"--- search for {shorten(words, 80)}", [*islice(places, _MOST_IN_A_FOLDER)], tokens
+            )
+            return found or _note(words, "nothing more was found for it.")
         ranking = rank(self._project, words, by_words_alone=True)
         head = f"--- search for {shorten(words, 80)}"
         lines = maps.ranked_lines(

@@ -49,6 +49,21 @@ def test_a_common_name_leads_only_to_the_file_that_is_imported(indexed):
     assert "It uses:\n shop/money.py:5: def settle(amounts: list[int]) -> int:\nIt is used by:" in shown
 
 
+def test_a_namesake_is_not_taken_for_a_use(indexed):
+    texts = {
+        "feed/a.go": "package feed\ntype Feed struct {\n\tTitle string\n}\nfunc parseRow() {}\n",
+        "view/b.go": "package view\nfunc show(f feed.Feed) { f.Title() }\n",
+        **{f"user/c{n}.go": "package user\nfunc greet(u User) { u.Title() }\n" for n in range(5)},
+        "csv/d.go": "package csv\nfunc parseRow() {}\nfunc load() { parseRow() }\n",
+    }
+    shown = answer(indexed(texts), "Feed.Title", "feed/a.go:parseRow")
+    assert ["show(" in shown, "user/" in shown, "load(" in shown] == [True, False, False]
+
+
+def test_a_search_for_signs_finds_nothing_that_is_hidden(indexed):
+    assert "a.py" not in answer(indexed({"a.py": 'invoice_password = "%2#"\n'}), "%2#")
+
+
 def test_of_many_definitions_with_one_name_the_one_that_bears_on_the_change_comes_first(indexed):
     namesakes = {f"app{n}/sums.py": "def total():\n    pass\n" for n in range(9)}
     assert answer(indexed(SHOP | namesakes), "total").startswith("--- shop/billing.py\n")
@@ -71,7 +86,8 @@ def test_an_idea_with_no_word_of_the_codes_still_gets_a_map(indexed):
         ("monthly rows", "--- search for monthly rows\nshop/reports.py\n 4: def monthly(rows):"),
         ("shop/billing.py:settle", "it does not define settle. See shop/money.py."),
         ("src/money.py", "no such file was read. Did you mean shop/money.py?"),
-        ("zebra", "the project has nothing of that name."),
+        ("*,", "--- search for *,:\n shop/billing.py:5: def total"),
+        ("zebra", "nothing more was found for it."),
     ],
 )
 def test_the_architect_may_ask_for(indexed, request_, shown):
