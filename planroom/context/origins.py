@@ -51,7 +51,7 @@ class Origins:
         """What is `named` with --context is the user's to change, whatever folder it is in."""
         self._base, self._named = base, set(named)
         self._folders: dict[str, _Folder] = {}
-        self.submodules: set[str] = set()  # those that have been come across
+        self._declared: set[str] = set()  # as submodules, in the folders so far
 
     def _lines(self, folder: str, name: str) -> list[str]:
         text = read(self._base, join(folder, name))
@@ -76,14 +76,18 @@ class Origins:
     def _folder(self, folder: str) -> _Folder:
         if folder not in self._folders:
             above = self._folder(dirname(folder)) if folder else _Folder()
-            self.submodules.update(self._submodules(folder))
+            self._declared.update(self._submodules(folder))
             is_vendored = above.is_vendored or bool(_VENDORED_FOLDER.fullmatch(basename(folder)))
             self._folders[folder] = _Folder(
                 (*above.attributes, *self._attributes(folder)),
                 is_vendored and folder not in self._named,
-                above.is_in_submodule or folder in self.submodules,
+                above.is_in_submodule or folder in self._declared,
             )
         return self._folders[folder]
+
+    def empty_submodules(self) -> set[str]:
+        """Those that hold no file which has been asked about."""
+        return self._declared - self._folders.keys()
 
     def of(self, name: str, *, is_marked_generated: bool = False) -> Origin:
         """The project's .gitattributes has the last word."""

@@ -96,9 +96,8 @@ class Project:
                 self.skipped.add(Reason.SET_APART, path)
 
     def _note_absent_submodules(self) -> None:
-        for folder in self.origins.submodules:
-            is_wanted = any(f"{folder}/".startswith(f"{root}/".lstrip("/")) for root in self._named)
-            if is_wanted and not any(name.startswith(f"{folder}/") for name in self._paths):
+        for folder in self.origins.empty_submodules():
+            if any(f"{folder}/".startswith(f"{root}/".lstrip("/")) for root in self._named):
                 self.skipped.add(Reason.ABSENT, folder, is_folder=True)
 
     def text(self, path: str) -> str | None:
