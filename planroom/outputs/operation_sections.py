@@ -191,7 +191,8 @@ def _conventions(contract: Contract, operations: list[Endpoint]) -> list[Text]:
     found += [[code(kind.name), ": ", kind.summary] for kind in kinds if kind.summary]
     found.append(_implied_refusals(contract, operations))
     if any(each.via == "command" and each.errors for each in operations):
-        found.append("A command that refuses exits 2, and says why on stderr.")
+        cases = "Outside the cases that have an exit code of their own, a" if any(e.exits for e in operations) else "A"
+        found.append(f"{cases} command that refuses exits 2, and says why on stderr.")
     return [line for line in found if line]
 
 
