@@ -15,6 +15,7 @@ _PURPOSES = {
     "preparation": "Tidies the texts of a {} before it is saved.",
     "schedule": "Says when {} is due.",
     "listener": "Connects the handlers to their outside events.",
+    "identification": "Says whose a token is.",
 }
 
 

@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from planroom.scaffold import signatures
 from planroom.scaffold.models import field_lines, offered
@@ -19,9 +19,11 @@ from planroom.scaffold.python import (
     within_class,
 )
 from planroom.scaffold.stubs import LOGIC, Stub, decisions_for, declared_refusals
+from planroom.spec.api import Listed
 from planroom.spec.contract import Endpoint, Refusal, Value
 from planroom.spec.names import snake
 from planroom.spec.printing import entity_text
+from planroom.spec.signing import leaves, result_leaves
 from planroom.spec.types import FILE, REDIRECT
 
 DECIDED = "Decided ("
@@ -43,10 +45,38 @@ def _refusal_lines(names: Names, refusals: Sequence[Refusal]) -> list[str]:
     return [f"Raises {names.refusal(each.code)}: {each.when}" for each in refusals]
 
 
+def _way_to(names: Names, listed: Listed) -> str:
+    if not listed.status.isdigit():
+        return ""
+    kinds = (kind for kind in names.contract.refusals if kind.status == int(listed.status))
+    return f" ({names.refusals[next(kinds).name]})" if listed.is_refusal else ""
+
+
+def _of_a_given_api(names: Names, operation: Endpoint) -> Iterator[str]:
+    contract = names.contract
+    if any(not each.is_refusal and each.status != str(operation.status) for each in operation.listed):
+        yield "For another of its successes, call set_response(status=…) before returning."
+    fields = [*operation.inputs, *(field for field, _ in parts_in(contract, operation.inputs))]
+    if contract.is_fixed and (own := dict.fromkeys(e.name for e in fields if signatures.may_be_null_or_absent(e))):
+        yield f"These are OMITTED if they were left out, and None only if null was sent: {', '.join(own)}."
+    if contract.accounts and contract.stand_ins:
+        taken, given = leaves(contract, operation.inputs), result_leaves(contract, operation)
+        if operation.operation == contract.accounts.sign_up:
+            yield "accounts.register(db, password, **fields) saves and returns the User, or raises Conflict."
+        elif operation.operation == contract.accounts.sign_in:
+            given_as = contract.accounts.login
+            yield f"accounts.authenticate(db, {given_as}, password) returns the User, or raises Unauthenticated."
+        elif contract.accounts.password in taken:
+            yield "accounts.set_password(db, user, password) changes a password."
+        if contract.accounts.token in given:
+            yield "accounts.token_of(db, user) gives their token."
+
+
 def _rule_of(names: Names, operation: Endpoint) -> list[str | list[str]]:
     lines = _refusal_lines(names, declared_refusals(operation))
     lines += [f"Raises Exit({each.code}, result), in place of returning it: {each.when}" for each in operation.exits]
     lines += [f"Assumed: {each}" for each in operation.assumed]
+    lines += [f"The API lists {each.status}{_way_to(names, each)}: {each.when}" for each in operation.listed]
     return [operation.summary or "The spec gives no rule.", lines]
 
 
@@ -56,7 +86,7 @@ def _advice(names: Names, operation: Endpoint) -> list[str]:
         lines += [_IN_A_JOB] * (operation.via == "schedule") + [_IN_A_STREAM] * signatures.is_stream(operation)
     if any(each.who and not each.required for each in operation.inputs):
         lines.append("Where a key is None, nothing has checked whose records it touches. Keep to the caller's.")
-    return list(filter(None, lines))
+    return list(filter(None, [*lines, *_of_a_given_api(names, operation)]))
 
 
 def _decisions(names: Names, stub: Stub) -> list[str]:
@@ -115,6 +145,11 @@ def _helper(names: Names, stub: Stub) -> tuple[str, list[str | list[str]]]:
         context, when = _FOR_A_RECORD[stub.kind]
         head = f"{stub.name}({context}{record}: {names.records[stub.subject]}) -> None"
         return head, [f"Runs on each new or changed {stub.subject}, {when}", table.summary if table else "", refusals]
+    if stub.kind == "identification":
+        how = (
+            "Returns the name of whoever has this token, or None if it is not good. Each route gets that as its caller."
+        )
+        return f"{stub.name}({'db: Database, ' * names.has_tables}token: str) -> str | None", [how]
     if stub.kind == "schedule":
         when = f"{stub.subject} runs every {stub.operations[0].name}. Returns the first such moment after `last`."
         return f"{stub.name}(last: datetime) -> datetime", [when, "Both have a time zone, which is JOBS_TIME_ZONE."]

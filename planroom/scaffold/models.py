@@ -17,13 +17,14 @@ from planroom.scaffold.python import (
     module,
     within_class,
 )
-from planroom.scaffold.signatures import is_pythons_own
+from planroom.scaffold.signatures import is_pythons_own, may_be_null_or_absent
 from planroom.scaffold.tables import INTEGER, JSON, MOMENT, Rule, Schema, Table, key_of
 from planroom.spec.contract import SESSIONS, Column, Entity
 from planroom.spec.scope import USUAL_REFUSALS
+from planroom.spec.types import OPTIONAL, Type
 from planroom.spec.values import field_type
 
-FAILED_LOGIN = "_FailedLogin"
+_FAILED_LOGIN = "_FailedLogin"
 _CODE_LENGTH = 10
 _NEW_IDS = {"uuid": "columns.new_id", "str": "columns.new_text_id"}
 _HEAD = f'''"""The spec's tables, values and settings."""
@@ -34,6 +35,8 @@ from pydantic import Field
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from .runtime import columns, kinds
+from .runtime.accounts import Accounts
+from .runtime.calls import OMITTED
 from .runtime.files import Download, Upload
 from .runtime.limits import Email, Limits, Url
 from .runtime.records import Record
@@ -42,7 +45,7 @@ from .runtime.settings import Settings
 
 
 def has_default(column: Column) -> bool:
-    return not column.required or column.default is not None
+    return not column.required or column.default is not None or bool(column.only)
 
 
 def _class(head: str, body: list[str]) -> str:
@@ -51,6 +54,7 @@ def _class(head: str, body: list[str]) -> str:
 
 def _field_default(names: Names, entity: Entity, column: Column, spellings: Spellings) -> str:
     maker, value = "Field" if entity.kind == "settings" else "data_field", names.default(column, spellings)
+    value = "OMITTED" if may_be_null_or_absent(column) else value
     options = ["repr=False"] if column.type == "secret" else []
     if isinstance(column.default, list | dict):
         options.append(f"default_factory=lambda: {value}")
@@ -61,13 +65,26 @@ def _field_default(names: Names, entity: Entity, column: Column, spellings: Spel
     return value if has_default(column) else ""
 
 
+def _marks(column: Column) -> list[str]:
+    """Those of runtime/kinds.py, for a field of a fixed API."""
+    if column.nullable is None:
+        return []
+    marks = ["NEVER_SHOWN", *["NEEDED"] * (column.is_needed and not column.nullable)] * (column.only == "write")
+    if may_be_null_or_absent(column):
+        return ["MAY_BE_OMITTED", "UNLESS_OMITTED", *marks]
+    is_left_out = has_default(column) and column.default is None and not column.nullable
+    return ["NEVER_NULL"] * (is_left_out and column.type != "any") + ["UNLESS_NONE"] * is_left_out + marks
+
+
 def field_lines(names: Names, entity: Entity, members: list[str], *, is_dataclass: bool = True) -> Iterator[str]:
     """For any class but a table's."""
     is_strict = entity.kind == "value" and not names.is_plain_library
     spellings, plain = (within_class(each, members) for each in (STRICT if is_strict else LIMITED, PLAIN))
     for column in entity.columns:
         kind, alias = field_type(column), column.alias if is_strict or entity.kind == "settings" else ""
-        text = names.annotation(column, kind, spellings, alias)
+        marks = _marks(column) if is_strict else []
+        kind = Type(OPTIONAL, (kind.bare,)) if has_default(column) and column.default is None else kind
+        text = names.annotation(column, kind, spellings, alias, marks=marks)
         text = repr(text) if entity.kind != "class" and any(part.is_record for part in kind.walk()) else text
         default = names.default(column, plain) if has_default(column) else ""
         default = _field_default(names, entity, column, plain) if is_dataclass else default
@@ -81,7 +98,8 @@ def _value(names: Names, entity: Entity) -> str:
         source = f"{name}.load() reads it from the variables that have these names in capitals."
         return _class(f"class {name}(Settings)", [docstring(entity.summary, source), *fields])
     options = "" if defaults == sorted(defaults) else "(kw_only=True)"
-    return _class(f"@dataclass{options}\nclass {name}", [docstring(entity.summary), *fields])
+    closing = "@kinds.closed\n" * (entity.is_closed and not names.is_plain_library)
+    return _class(f"{closing}@dataclass{options}\nclass {name}", [docstring(entity.summary), *fields])
 
 
 def code_length(column: Column) -> int:
@@ -173,9 +191,25 @@ def _own_table(table: Table) -> str:
 def models_source(names: Names, schema: Schema, class_imports: list[str]) -> str:
     entities = names.contract.entities
     parts = [_HEAD, f"if TYPE_CHECKING:\n{indented(class_imports)}" if _holds_a_class(names) else ""]
+    parts += ['kinds.CONFIG["extra"] = "ignore"  # as in OpenAPI\n'] * (
+        "http" in names.vias and names.contract.is_fixed
+    )
     parts += [_value(names, each) for kind in ("value", "settings") for each in entities if each.kind == kind]
     parts += [_table(names, each, schema[key_of(each)]) for each in names.contract.tables()]
-    return module(*parts, *(_own_table(table) for table in schema.values() if table.name.startswith("_")))
+    parts += [_own_table(table) for table in schema.values() if table.name.startswith("_")]
+    return module(*parts, _accounts(names))
+
+
+def _accounts(names: Names) -> str:
+    contract, users = names.contract, names.contract.users()
+    if not contract.accounts or not users:
+        return ""
+    sessions = next(names.records[each.name] for each in contract.entities if each.origin == SESSIONS)
+    tables, login = (
+        (names.records[users.name], sessions, _FAILED_LOGIN),
+        names.attributes(users)[contract.accounts.login],
+    )
+    return f"accounts = {call('Accounts', *tables, login=repr(login), roles=contract.accounts.roles)}\n"
 
 
 def _holds_a_class(names: Names) -> bool:
@@ -215,6 +249,9 @@ def errors_source(names: Names) -> str:
 def offered(names: Names) -> dict[str, list[str]]:
     """By module, what `from ..generated import …` gives a stub."""
     found = {"errors": ["Exit", "Refusal", *refusal_names(names)], "models": model_names(names)}
+    found["models"] += ["accounts"] * bool(names.contract.stand_ins)
+    found |= {"runtime.responses": ["set_response"]} if "http" in names.vias else {}
+    found |= {"runtime.calls": ["OMITTED"]} if names.contract.is_fixed else {}
     found |= {"runtime.files": ["Download", "Upload"], "runtime.limits": ["Email", "Limits", "Url", "checked"]}
     return found | ({"runtime.database": ["Database", "transaction"]} if names.has_tables else {})
 

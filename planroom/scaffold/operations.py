@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from planroom.scaffold import signatures
 from planroom.scaffold.logic import class_imports
-from planroom.scaffold.models import FAILED_LOGIN, model_names, offered, refusal_names
+from planroom.scaffold.models import model_names, offered, refusal_names
 from planroom.scaffold.python import (
     PLAIN,
     STRICT,
@@ -21,10 +21,11 @@ from planroom.scaffold.signatures import FROM_OUTSIDE, context_of, is_direct, is
 from planroom.scaffold.standard import Body
 from planroom.scaffold.stubs import LOGIC, Stub, declared_refusals
 from planroom.spec.access import by_record, is_open
-from planroom.spec.contract import SESSIONS, Contract, Endpoint, Parameter
+from planroom.spec.contract import Contract, Endpoint, Parameter
 from planroom.spec.conventions import PAGING
 from planroom.spec.names import snake
-from planroom.spec.types import TEXTS
+from planroom.spec.signing import is_signing
+from planroom.spec.types import ANY, OPTIONAL, TEXTS
 
 _LARGEST_PAGE = 1000
 _HOME = "models."
@@ -35,7 +36,8 @@ from pydantic import Field
 
 from . import models
 from .runtime import calls, changes, database, kinds, store
-from .runtime.accounts import Accounts, hash_password
+from .runtime.accounts import hash_password
+from .runtime.callers import Callers
 from .runtime.calls import OMITTED, or_none
 from .runtime.database import Database
 from .runtime.events import Audience
@@ -52,7 +54,8 @@ def _lock(contract: Contract, operation: Endpoint) -> str:
     table, has_check = contract.entity(operation.entity), bool(declared_refusals(operation))
     if not operation.changes_data:
         return "never"
-    if operation.via == "schedule" or (operation.effect in ("register", "login") and not has_check):
+    signs = is_signing(contract, operation) or (operation.effect in ("register", "login") and not has_check)
+    if operation.via == "schedule" or signs:
         return "on write"  # a job may wait on the network, and hashing a password is slow
     # A delete may set a key to null in any table.
     tables = contract.tables() if operation.effect == "delete" else filter(None, [table])
@@ -65,7 +68,7 @@ def _caller(contract: Contract, operation: Endpoint) -> str:
         return "accounts.token" if "token" in context else ""
     if not is_open(operation.who) and not by_record(contract, operation.who):
         return call("accounts.having", *map(repr, operation.who))
-    return "accounts.anyone" if operation.access == "public" else "accounts.user"
+    return f"{'accounts' if contract.accounts else 'callers'}.{'anyone' if operation.access == 'public' else 'user'}"
 
 
 def _with_safe_limits(contract: Contract, operation: Endpoint, parameter: Parameter) -> Parameter:
@@ -83,11 +86,12 @@ def _with_safe_limits(contract: Contract, operation: Endpoint, parameter: Parame
 
 
 def _parameters(names: Names, operation: Endpoint) -> str:
-    contract, own, declared = names.contract, names.locals(operation), []
+    contract, own, keys, declared = names.contract, names.locals(operation), names.keys(operation), []
     for parameter in operation.inputs:
         name, kind = own[parameter.name], signatures.input_type(contract, operation, parameter)
-        limited, alias = _with_safe_limits(contract, operation, parameter), parameter.wire_name
-        text = names.annotation(limited, kind, STRICT, alias * (alias != name), _HOME)
+        limited, alias = _with_safe_limits(contract, operation, parameter), keys[parameter.name]
+        is_never_null = contract.is_fixed and kind.name == OPTIONAL and not parameter.nullable and kind.bare != ANY
+        text = names.annotation(limited, kind, STRICT, alias * (alias != name), _HOME, ["NEVER_NULL"] * is_never_null)
         default = signatures.default_of(names, operation, parameter, PLAIN, _HOME)
         declared.append(f"{name}: {text} = {default}" if default else f"{name}: {text}")
     context = signatures.context_parameters(names, operation, _HOME)
@@ -114,11 +118,8 @@ def _operation(names: Names, operation: Endpoint, stub: Stub | None) -> str:
 
 def _set_up(names: Names, stubs: Sequence[Stub]) -> Iterator[str]:
     contract, users = names.contract, names.contract.users()
-    if contract.accounts and users:
-        sessions = next(names.records[each.name] for each in contract.entities if each.origin == SESSIONS)
-        tables = (_HOME + each for each in (names.records[users.name], sessions, FAILED_LOGIN))
-        login = repr(names.attributes(users)[contract.accounts.login])
-        yield f"accounts = {call('Accounts', *tables, login=login, roles=contract.accounts.roles)}"
+    yield from ["accounts = models.accounts"] * bool(contract.accounts)
+    yield from (f"callers = Callers(_{each.name})" for each in stubs if each.kind == "identification")
     if names.vias & {"schedule", "event"}:
         yield f"ledger = {'StoredLedger' if names.has_tables else 'Ledger'}()"
     for stub in (each for each in stubs if each.kind == "preparation"):
@@ -133,7 +134,7 @@ def _set_up(names: Names, stubs: Sequence[Stub]) -> Iterator[str]:
 
 
 def operations_source(names: Names, stubs: Sequence[Stub]) -> str:
-    called = [each for each in stubs if each.kind in ("operation", "check", "rule", "preparation")]
+    called = [each for each in stubs if each.kind in ("operation", "check", "rule", "preparation", "identification")]
     imports = [f"from ..{LOGIC}.{each.module} import {each.name} as _{each.name}" for each in called]
     by_operation = {each.subject: each for each in called if each.kind in ("operation", "check")}
     wrapped = (each for each in names.contract.endpoints if signatures.is_wrapped(names.contract, each))

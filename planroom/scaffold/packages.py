@@ -5,9 +5,10 @@ import sys
 from dataclasses import dataclass, field
 
 from planroom.notes.library import with_own
-from planroom.outputs.usage import takes_uploads
 from planroom.plan.technologies import named_in
 from planroom.scaffold.python import Names
+from planroom.spec.api import FORMS
+from planroom.spec.given import request_media
 
 # By what is imported. Models invent names, and anyone can publish under one, so no other is installed unasked.
 WELL_KNOWN = {
@@ -57,14 +58,14 @@ def _known() -> dict[str, str]:
 def _of_generated_code(names: Names) -> list[str]:
     contract, has_jobs = names.contract, bool(names.vias & {"schedule", "event"})
     has_settings = any(each.kind == "settings" for each in contract.entities)
-    takes_files = any(each.via == "http" and takes_uploads(each) for each in contract.endpoints)
+    takes_forms = any(request_media(each) in FORMS for each in contract.endpoints)
     return [
         *_READING * (not names.is_plain_library),
         *_SETTINGS * (names.has_tables or has_jobs or has_settings or "http" in names.vias),
         *_TABLES * names.has_tables,
         *_SERVICE * ("http" in names.vias),
         *["argon2-cffi>=23.1"] * bool(contract.accounts),
-        *["python-multipart>=0.0.18"] * takes_files,
+        *["python-multipart>=0.0.18"] * takes_forms,
         *["filelock>=3.13"] * has_jobs,
     ]
 

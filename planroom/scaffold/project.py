@@ -22,6 +22,7 @@ from planroom.scaffold.signatures import is_wrapped
 from planroom.scaffold.stubs import LOGIC, TESTS, Stub, with_their_tests
 from planroom.scaffold.tables import schema_of
 from planroom.scaffold.tidying import tidied
+from planroom.spec.signing import profile_paths, token_path
 
 FIRST_REVISION = "0001"
 _NOTICE = "# Generated from spec.py by `scaffold --update`. Change that, or your own files, and leave this one.\n"
@@ -77,7 +78,9 @@ def _facts(names: Names) -> dict[str, Any]:
         "ways_in": {each.operation: scenarios.way_in(names, each) for each in reached},
         "register": register and register.operation,
         "login": login and login.operation,
-        "login_inputs": login and [*names.locals(login).values()],
+        "token_path": token_path(contract),
+        "profile_paths": contract.stand_ins and profile_paths(contract),
+        "has_outside_tokens": contract.has_outside_tokens,
         "test_settings": variables.for_tests(names),
     }
 
@@ -88,7 +91,8 @@ def _runtime(names: Names, facts: dict[str, Any]) -> dict[str, str]:
         "settings": facts["reads_settings"],
         "altering changes columns copying database engines migrating operating records store": names.has_tables,
         "accounts": facts["has_accounts"],
-        "middleware requests streams web": facts["has_service"],
+        "callers": names.contract.has_outside_tokens,
+        "middleware refusals requests responses streams web": facts["has_service"],
         "events feed": facts["has_events"],
         "jobs": facts["has_jobs"],
         "ledger": facts["has_jobs"] and names.has_tables,

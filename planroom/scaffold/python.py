@@ -3,6 +3,7 @@
 import keyword
 import textwrap
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from pydantic import JsonValue
@@ -10,10 +11,9 @@ from pydantic import JsonValue
 from planroom.plan.model import Plan
 from planroom.plan.names import identifier, package_name
 from planroom.spec.contract import Contract, Endpoint, Entity, Value
-from planroom.spec.fields import BOUNDS
 from planroom.spec.printing import docstring_text, value_text
-from planroom.spec.types import MORE, OPTIONAL, Type, type_of
-from planroom.spec.values import field_type
+from planroom.spec.types import MORE, OPTIONAL, UNION, Type, type_of
+from planroom.spec.values import as_field, field_type, has_type, limits_of
 from planroom.text import one_line
 
 # All that a module could need. Those that it does not use are dropped later.
@@ -31,9 +31,10 @@ OWN_MODULES = ("generated", "logic", "migrations", "manage", "extras")
 # What generated modules import or build in.
 _GLOBALS = """builtins dt AsyncIterator Callable Iterator dataclass data_field date datetime Decimal Path Annotated Any
 Literal Self UUID OMITTED Email Url Limits checked Refusal Exit Upload Download Database Record Mapped Field Settings
-NotImplementedError str int float bool list dict tuple bytes property classmethod staticmethod transaction""".split()
+NotImplementedError str int float bool list dict tuple bytes property classmethod staticmethod transaction
+set_response""".split()
 _MODULES = "sa models errors kinds columns store calls database changes accounts events runtime operations".split()
-_LOCALS = "db caller token record or_none hash_password Audience ledger preparations OMITTED".split()
+_LOCALS = "db caller token record or_none hash_password Audience callers ledger preparations OMITTED".split()
 _IN_A_TABLE = "metadata registry self sa kinds columns relationship mapped_column builtins dt".split()
 PLAIN = {
     "decimal": "Decimal",
@@ -139,9 +140,14 @@ def parts_in(contract: Contract, fields: Iterable[Value]) -> Iterator[tuple[Valu
 
 
 def limits(field: Value) -> dict[str, JsonValue]:
-    given = {option: getattr(field, name) for option, name in BOUNDS.items()}
-    given |= {"min_length": field.min_length, "max_length": field.max_length, "pattern": field.pattern or None}
-    return {option: value for option, value in given.items() if value is not None}
+    found = limits_of(field)
+    is_narrow = found.pop("format", "") == "int32"
+    return ({"ge": -(2**31), "le": 2**31 - 1} if is_narrow else {}) | found
+
+
+def _limits_call(field: Value) -> list[str]:
+    given = [f"{option}={value!r}" for option, value in limits(field).items()]
+    return [call("Limits", *given)] if given else []
 
 
 def within_class(spellings: Spellings, members: Collection[str]) -> Spellings:
@@ -163,7 +169,7 @@ class Names:
         self.refusals = distinct((kind.name for kind in self.contract.refusals), [*taken, *_MODULES], "Refusal")
         taken += self.refusals.values()
         self.records = distinct((entity.name for entity in self.contract.entities), [*taken, *_MODULES], "Record")
-        taken += self.records.values()
+        taken += [*self.records.values(), *["accounts"] * bool(self.contract.stand_ins)]
         functions = [each.operation for each in self.contract.endpoints if not each.binding]
         self._functions = distinct(functions, taken)
         self._operations = distinct(functions, [*taken, *_MODULES, *_LOCALS])
@@ -196,7 +202,9 @@ class Names:
 
     def parameters(self, operation: Endpoint) -> dict[str, str]:
         """In its stub."""
-        taken = ["db", "caller"] if self.has_tables and not operation.binding else []
+        has_context = self.has_tables or self.contract.has_outside_tokens
+        taken = ["db", "caller"] if has_context and not operation.binding else []
+        taken += ["accounts"] * bool(self.contract.stand_ins)
         return distinct((parameter.name for parameter in operation.inputs), taken)
 
     def locals(self, operation: Endpoint) -> dict[str, str]:
@@ -204,6 +212,12 @@ class Names:
         own = self.function(operation)
         taken = [*_LOCALS, *_MODULES, f"_{own}", f"_{self.helper(f'check_{own}')}"]
         return distinct((parameter.name for parameter in operation.inputs), taken)
+
+    def keys(self, operation: Endpoint) -> dict[str, str]:
+        """By which the runtime knows each input: its name on the wire, with its place if two have that name."""
+        uses = Counter(each.wire_name for each in operation.inputs)
+        is_alone = {each.name: uses[each.wire_name] == 1 or each.place in ("body", "path") for each in operation.inputs}
+        return {each.name: f"{each.place} " * (not is_alone[each.name]) + each.wire_name for each in operation.inputs}
 
     def attributes(self, table: Entity) -> dict[str, str]:
         """By each column's name."""
@@ -218,6 +232,10 @@ class Names:
         """`home` goes before the name of a record, but not before that of a library's class."""
         if kind.name == OPTIONAL:
             return f"{self.type(kind.entry, spellings, home)} | None"
+        if kind.limits and spellings["url"] != PLAIN["url"] and (own := _limits_call(as_field(kind))):
+            return f"Annotated[{self.type(kind.unlimited, spellings, home)}, {own[0]}]"
+        if kind.name == UNION:
+            return " | ".join(dict.fromkeys(self.type(each, spellings, home) for each in kind.arguments))
         inner = [*(self.type(each, spellings, home) for each in kind.arguments), *map(repr, kind.values)]
         if kind.name == "callable" and kind.arguments[0].name != MORE:
             inner = [listing(inner[:-1]), inner[-1]]
@@ -226,17 +244,18 @@ class Names:
         name = spellings.get(kind.name, kind.name)
         return f"{name}[{', '.join(inner)}]" if inner else name
 
-    def annotation(self, field: Value, kind: Type, spellings: Spellings, alias: str = "", home: str = "") -> str:
+    def annotation(
+        self, field: Value, kind: Type, spellings: Spellings, alias: str = "", home: str = "", marks: Sequence[str] = ()
+    ) -> str:
         """With the field's limits."""
-        given = [call("Limits", *(f"{option}={value!r}" for option, value in limits(field).items()))] * bool(
-            limits(field)
-        )
-        given += [f"Field(alias={alias!r})"] * bool(alias)
+        given = [*_limits_call(field), *[f"Field(alias={alias!r})"] * bool(alias), *(f"kinds.{each}" for each in marks)]
         text = self.type(kind, spellings, home)
         return f"Annotated[{text}, {', '.join(given)}]" if given else text
 
     def literal(self, value: JsonValue, kind: Type, spellings: Spellings = PLAIN, home: str = "") -> str:
         kind = kind.bare
+        if kind.name == UNION:
+            kind = next((each for each in kind.arguments if has_type(self.contract, value, each)), kind)
         record = self.contract.record(kind.name)
 
         def inner(entry: JsonValue, own: Type) -> str:

@@ -12,9 +12,12 @@ from planroom.scaffold.signatures import is_direct, is_pythons_own, is_stream
 from planroom.scaffold.stubs import Stub, test_path_of
 from planroom.scaffold.ways_in import prints
 from planroom.spec.contract import Case, Endpoint, Step, Value
+from planroom.spec.conventions import PASSWORD
+from planroom.spec.given import body_of
 from planroom.spec.printing import value_text
 from planroom.spec.references import BYTES, LENGTH, marked, parts_of, references_in, referred
-from planroom.spec.standard_cases.rows import registration
+from planroom.spec.signing import real_call, rival_refusals
+from planroom.spec.standard_cases.rows import credentials, registration
 from planroom.spec.standard_cases.samples import CannotTell
 from planroom.spec.values import field_type
 
@@ -141,11 +144,18 @@ class _Test:
         options["unless"] = repr(step.unless) if step.unless else ""
         return [repr(step.call), given, *(f"{name}={value}" for name, value in options.items() if value)]
 
+    def _is_refusal(self, step: Step) -> str:
+        """A body of the API's own does not tell apart two refusals that have one status."""
+        operation, status = self.contract.operation(step.call), self.contract.refusal(str(step.error)).status
+        codes = tuple(kind.code for kind in self.contract.refusals if kind.status == status)
+        is_shaped = operation and operation.via == "http" and body_of(self.contract, operation, status)[0]
+        return f"in {codes!r}" if is_shaped and codes[1:] else f"== {step.error!r}"
+
     def _call(self, step: Step) -> list[str]:
         if self._is_direct(step):
             return self._direct_lines(step)
         if step.error:
-            return [f"assert {self._product('refusal', *self._call_arguments(step))} == {step.error!r}"]
+            return [f"assert {self._product('refusal', *self._call_arguments(step))} {self._is_refusal(step)}"]
         return [self._saving(step, self._product("call", *self._call_arguments(step)))]
 
     def _together(self, step: Step) -> str:
@@ -156,13 +166,22 @@ class _Test:
         )
 
     def _user(self, step: Step) -> str:
-        self.users += 1
-        register = self.contract.with_effect("register")
-        own = self.names.locals(register) if register else {}
-        account = {own[name]: v for name, v in registration(self.contract, self.users, step.arguments).items()}
-        is_first_role = not self.contract.accounts or step.role in ("", *self.contract.accounts.roles[:1])
-        role = repr(step.role) * (not is_first_role)
-        return self._saving(step, self._product("user", repr(step.save), self._value(account), role))
+        contract, self.users = self.contract, self.users + 1
+        register, login = contract.with_effect("register"), contract.with_effect("login")
+        if not contract.accounts or not register or not login:
+            return self._saving(step, self._product("user", repr(step.save)))
+        account = registration(contract, self.users, step.arguments)
+        calls = [self._signing(register, account), self._signing(login, credentials(login, account))]
+        shown = self._value({name: value for name, value in account.items() if name != PASSWORD})
+        role = repr(step.role) * (step.role not in ("", *contract.accounts.roles[:1]))
+        return self._saving(
+            step, self._product("user", repr(step.save), *calls, given=contract.stand_ins and shown, role=role)
+        )
+
+    def _signing(self, operation: Endpoint, given: dict[str, JsonValue]) -> str:
+        real, arguments = real_call(self.contract, operation, given)
+        own = self.names.locals(real)
+        return self._value({own[name]: value for name, value in arguments.items()})
 
     def _lines(self, step: Step) -> Iterator[str]:
         match step.do:
@@ -245,13 +264,14 @@ def test_sources(names: Names, stubs: Sequence[Stub], paths: dict[str, str]) -> 
 def way_in(names: Names, operation: Endpoint) -> str:
     """For tests/generated/product.py."""
     own = f"operations.{names.operation(operation)}"
-    codes = repr([*dict.fromkeys(each.code for each in operation.errors if each.code != "unauthenticated")])
+    codes = repr(rival_refusals(names.contract, operation))
     if operation.effect == "notify":
         return call("Events", own, codes)
     if is_stream(operation):
         return call("Stream", own, codes)
     if operation.via == "http":
-        return call("Route", own, codes)
+        others = tuple(int(each.status) for each in operation.listed if each.status.isdigit() and not each.is_refusal)
+        return call("Route", own, codes, repr(others) * bool(set(others) - {operation.status}))
     if operation.via != "command":
         return call("Function", own, codes)
     local = names.locals(operation)

@@ -14,6 +14,8 @@ _RECEIVERS = {"method": ["self"], "property": ["self"], "classmethod": ["cls"]}
 
 def knows_any_caller(contract: Contract, operation: Endpoint) -> bool:
     """Anyone may call it, and it is still told who did."""
+    if contract.has_outside_tokens:
+        return operation.via == "http" and operation.effect == "custom"
     if not contract.accounts or operation.access != "public":
         return False
     if operation.effect == "create":
@@ -24,16 +26,17 @@ def knows_any_caller(contract: Contract, operation: Endpoint) -> bool:
 
 def context_of(contract: Contract, operation: Endpoint) -> list[str]:
     """The arguments that come before an operation's own inputs."""
-    if operation.binding or not contract.tables():
+    if operation.binding:
         return []
     if operation.effect == "logout":
         return ["db", "token"]
-    return ["db", "caller"] if operation.access != "public" or knows_any_caller(contract, operation) else ["db"]
+    has_caller = operation.access != "public" or knows_any_caller(contract, operation)
+    return ["db"] * bool(contract.tables()) + ["caller"] * has_caller
 
 
 def context_parameters(names: Names, operation: Endpoint, home: str = "") -> list[str]:
     users = names.contract.users()
-    caller = home + names.records[users.name] + " | None" * (operation.access == "public") if users else ""
+    caller = (home + names.records[users.name] if users else "str") + " | None" * (operation.access == "public")
     types = {"db": "Database", "caller": caller, "token": "str"}
     return [f"{name}: {types[name]}" for name in context_of(names.contract, operation)]
 
@@ -63,7 +66,7 @@ def is_wrapped(contract: Contract, operation: Endpoint) -> bool:
 
 def has_limits(contract: Contract, operation: Endpoint) -> bool:
     parts = parts_in(contract, operation.inputs)
-    return any(limits(field) or part.name in ("literal", "email", "url") for field, part in parts)
+    return any(limits(field) or part.limits or part.name in ("literal", "email", "url") for field, part in parts)
 
 
 def is_pythons_own(kind: RefusalKind) -> bool:
@@ -85,6 +88,16 @@ def may_be_omitted(contract: Contract, operation: Endpoint, parameter: Parameter
     return operation.effect == "update" or (operation.effect in ("create", "register") and column.default is not None)
 
 
+def may_be_null_or_absent(field: Value) -> bool:
+    """For a fixed API, in which the two differ. Your code then sees OMITTED for one that is absent."""
+    is_in_json = getattr(field, "place", "body") in ("body", "content")
+    return bool(getattr(field, "nullable", None) and not field.required and field.default is None and is_in_json)
+
+
+def keeps_omitted(contract: Contract, operation: Endpoint, parameter: Parameter) -> bool:
+    return contract.is_fixed and operation.effect == "custom" and may_be_null_or_absent(parameter)
+
+
 def input_type(contract: Contract, operation: Endpoint, parameter: Parameter) -> Type:
     kind = field_type(parameter)
     is_none = not parameter.required and parameter.default is None
@@ -92,7 +105,7 @@ def input_type(contract: Contract, operation: Endpoint, parameter: Parameter) ->
 
 
 def default_of(names: Names, operation: Endpoint, parameter: Parameter, spellings: Spellings, home: str = "") -> str:
-    if may_be_omitted(names.contract, operation, parameter):
+    if may_be_omitted(names.contract, operation, parameter) or keeps_omitted(names.contract, operation, parameter):
         return "OMITTED"
     return "" if parameter.required else names.default(parameter, spellings, home)
 

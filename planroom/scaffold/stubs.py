@@ -18,7 +18,7 @@ from planroom.spec.preparing import prepared_tables
 
 LOGIC, TESTS = "logic", "tests/generated"
 _BY_GUARDS = ("unauthenticated", "forbidden", "not_found")
-Kind = Literal["operation", "class", "check", "rule", "preparation", "schedule", "listener"]
+Kind = Literal["operation", "class", "check", "rule", "preparation", "schedule", "listener", "identification"]
 
 
 @dataclass(eq=False)
@@ -31,6 +31,7 @@ class Stub:
     preparation  What a table's docstring does to its texts, where a test shows that
     schedule     When a job is due, where the spec says so in words
     listener     What connects the handlers to their outside events
+    identification  Whose a token is, where no account of the service's own gives it
     """
 
     kind: Kind
@@ -46,6 +47,8 @@ class Stub:
     def is_reached_by(self, step: Step, case: Case) -> bool:
         if self.kind in ("schedule", "listener"):
             return False
+        if self.kind == "identification":  # a test's own users do without it
+            return any(each.do == "impostor" and each.save == step.actor for each in case.steps)
         if not any(step.call == each.operation for each in self.operations):
             return self.kind == "class" and step.call.startswith(f"{self.subject}.")
         if not step.error or any(step.error == each.code for each in self.refusals):
@@ -101,6 +104,8 @@ def stubs_of(names: Names) -> list[Stub]:
     for entity in (each for each in contract.entities if each.kind == "class"):
         methods = [each for each in contract.endpoints if each.binding and each.entity == entity.id]
         found.append(Stub("class", names.records[entity.name], entity.name, methods))
+    if contract.has_outside_tokens:
+        found.append(Stub("identification", names.helper("identify"), "identify", []))
     found += [stub for each in contract.endpoints if not each.binding for stub in _of_operation(names, each)]
     if handlers := [each for each in contract.endpoints if each.via == "event"]:
         found.append(Stub("listener", names.helper("listen"), "listen", handlers))
@@ -125,9 +130,16 @@ def decisions_for(plan: Plan, operations: Sequence[str], also: Sequence[str] = (
     return sorted(related, key=lambda each: each.id not in named)
 
 
+def _calls(contract: Contract, case: Case) -> list[Step]:
+    """With those that sign its users in."""
+    signing_in = [
+        Step(call=each.operation) for each in (contract.with_effect("register"), contract.with_effect("login")) if each
+    ]
+    return [each for step in case.flat_steps() for each in (signing_in if step.do == "user" else [step]) if each.call]
+
+
 def _needed(stubs: Sequence[Stub], contract: Contract, case: Case) -> list[Stub]:
-    signing_in = [Step(call=each.operation) for each in contract.endpoints if each.effect in ("register", "login")]
-    steps = [each for step in case.flat_steps() for each in (signing_in if step.do == "user" else [step]) if each.call]
+    steps = _calls(contract, case)
     return [stub for stub in stubs if any(stub.is_reached_by(step, case) for step in steps)]
 
 
@@ -139,8 +151,9 @@ def with_their_tests(names: Names) -> tuple[list[Stub], dict[str, str]]:
     contract, cases, stubs = names.contract, names.plan.tests(), stubs_of(names)
     tasks = ordered_tasks(names.plan)
     places = {name: place for place, task in reversed([*enumerate(tasks)]) for name in task.operations}
+    written = [(case, _calls(contract, case) if contract.stand_ins else case.flat_steps()) for case in contract.tests]
     for stub in stubs:
-        stub.has_example = any(stub.is_shown_by(step, case) for case in contract.tests for step in case.flat_steps())
+        stub.has_example = any(stub.is_shown_by(step, case) for case, steps in written for step in steps)
 
     def place(stub: Stub) -> tuple[bool, int]:
         return stub.kind == "listener", min((places.get(each.operation, 0) for each in stub.operations), default=0)

@@ -18,3 +18,8 @@ def tidied(files: dict[str, str]) -> dict[str, str]:
             command = [find_ruff_bin(), *arguments, "--quiet", "--no-cache", "--no-respect-gitignore", "."]
             subprocess.run(command, cwd=folder, capture_output=True, check=False)
         return files | {path: Path(folder, path).read_bytes().decode() for path in code}
+
+
+def formatted(code: str) -> str:
+    command = [find_ruff_bin(), "format", "--isolated", "--line-length", "120", "--no-cache", "-"]
+    return subprocess.run(command, input=code.encode(), capture_output=True, check=False).stdout.decode() or code

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from planroom.outputs.usage import option_name
-from planroom.scaffold.python import Names, call, function, listing, module
+from planroom.scaffold.error_shapes import shapes_of, usual_shapes
+from planroom.scaffold.python import Names, call, function, listing, mapping, module
 from planroom.scaffold.schedules import schedule_of
 from planroom.scaffold.signatures import FROM_OUTSIDE, is_stream, travels
 from planroom.scaffold.stubs import LOGIC, Stub
+from planroom.spec.api import BODY_METHODS, token_place
 from planroom.spec.contract import Contract, Endpoint, Parameter
 from planroom.spec.names import dashed
 from planroom.spec.types import FILE, NOTHING, REDIRECT, type_of
@@ -21,6 +23,8 @@ from fastapi import FastAPI
 from ..extras import extend
 from . import operations, schedule
 from .runtime import database, feed, jobs, web
+from .runtime.refusals import Shape
+from .runtime.requests import Sent, Token
 from .runtime.web import Route
 '''
 _JOBS = '''"""The jobs, and when each is due."""
@@ -48,6 +52,17 @@ def own_pages(names: Names) -> str:
     return "/_api" if set(paths).intersection(_OWN_PAGES) else ""
 
 
+def _unusual_places(names: Names, operation: Endpoint) -> str:
+    keys, found = names.keys(operation), {}
+    for each in operation.inputs:
+        has_one_word = each.place in ("path", "header", "cookie") and type_of(each.type).name == "list"
+        style = each.style or "csv" * has_one_word
+        usual = "path", "body" if operation.method in BODY_METHODS else "query"
+        if style or each.place not in usual or keys[each.name] != each.wire_name:
+            found[keys[each.name]] = call("Sent", repr(each.place), repr(each.wire_name), style and repr(style))
+    return mapping(found) if found else ""
+
+
 def _route(names: Names, operation: Endpoint) -> str:
     answers = _ANSWERS.get(type_of(operation.returns).name)
     return call(
@@ -56,6 +71,11 @@ def _route(names: Names, operation: Endpoint) -> str:
         status=operation.status != 200 and operation.status,
         answers=answers and repr(answers),
         feed=operation.effect == "notify" and "feed.changes",
+        token=operation.token and call("Token", *map(repr, token_place(operation.token) or ())),
+        takes=operation.takes and repr(operation.takes),
+        gives=operation.gives and repr(operation.gives),
+        places=_unusual_places(names, operation),
+        refusals=shapes_of(names.contract, operation),
     )
 
 
@@ -65,6 +85,7 @@ def api_source(names: Names) -> str:
         "web.create_app",
         *(repr(names.plan.title or names.package), "ROUTES"),
         own_pages=own_pages(names) and repr(own_pages(names)),
+        refusals=usual_shapes(names.contract),
         is_healthy=names.has_tables and "database.check_health",
         beside=has_jobs(names) and "[lambda: jobs.scheduled(schedule.JOBS)]",
         extend="extend",

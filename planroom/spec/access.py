@@ -33,7 +33,11 @@ def settle_who(contract: Contract, operation: Endpoint) -> None:
     operation.who = operation.who or [USER if operation.effect == "logout" else ANYONE]
     operation.watches = {key: who or [ANYONE] for key, who in operation.watches.items()}
     operation.access = "public" if ANYONE in operation.who else "owner" if operation.who == [OWNER] else "user"
-    if not contract.accounts:
+    if contract.has_outside_tokens and operation.via == "http":
+        if others := [each for each in operation.who if each not in (ANYONE, USER)]:
+            message = f'There are no accounts, so nothing says who is "{others[0]}".'
+            raise Fault(operation.line, "unknown-role", message, 'Write who="user", and say the rest in its rule.')
+    elif not contract.accounts:
         if operation.who != [ANYONE]:
             message = f"{operation.declaration} is only for some users, and there is no way to log in."
             raise Fault(operation.line, "no-login", message, "Add accounts(), or remove who.")

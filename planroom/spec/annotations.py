@@ -2,12 +2,14 @@
 
 import ast
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from planroom.spec.literals import constant, last_name
+from planroom.spec.limits import LIMITS, read_limits
+from planroom.spec.literals import constant, keywords, last_name
 from planroom.spec.scope import Fault, Scope, quote
 from planroom.spec.source import parse
-from planroom.spec.types import ANY, CONTAINERS, MORE, NOTHING, OPTIONAL, RESULTS, SCALARS, Type
+from planroom.spec.types import ANY, CONTAINERS, MORE, NOTHING, OPTIONAL, RESULTS, SCALARS, SIZED_INTEGERS, UNION, Type
 from planroom.text import did_you_mean
 
 _SPELLINGS = {
@@ -61,6 +63,10 @@ def read_type(node: ast.expr, scope: Scope) -> Type:
             return _named(node, last_name(node), scope)
         case ast.BinOp(op=ast.BitOr()):
             return _union(node, [node.left, node.right], scope)
+        case ast.Subscript(value=of, slice=ast.Tuple(elts=[only, ast.Call(args=[]) as call])) if (
+            last_name(of) == "Annotated" and last_name(call.func) == "Field"
+        ):
+            return _limited(read_type(only, scope), call, scope)
         case ast.Subscript():
             inner = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
             return _container(node, last_name(node.value), inner, scope)
@@ -89,6 +95,8 @@ def _named(node: ast.expr, name: str, scope: Scope) -> Type:
     name = _OTHER_SPELLINGS.get(name, name)
     if known := (SCALARS | RESULTS).get(name):
         return Type(known)
+    if name in SIZED_INTEGERS:
+        return Type("int", limits=(("format", SIZED_INTEGERS[name]),))
     bare = {"list": (ANY,), "dict": (Type("str"), ANY), "tuple": (ANY, Type(MORE)), "Callable": (Type(MORE), ANY)}
     if name in bare:
         return Type(CONTAINERS[name], bare[name])
@@ -101,13 +109,17 @@ def _named(node: ast.expr, name: str, scope: Scope) -> Type:
 
 def _union(node: ast.expr, sides: list[ast.expr], scope: Scope) -> Type:
     kinds = [read_type(side, scope) for side in sides]
-    others = list(dict.fromkeys(kind.bare for kind in kinds if kind.name != NOTHING))
-    if others and all(kind.name == "literal" for kind in others):
-        others = [_literal(node, [value for kind in others for value in kind.values])]
+    bare = (kind.bare for kind in kinds if kind.name != NOTHING)
+    others = list(dict.fromkeys(each for kind in bare for each in (kind.arguments if kind.name == UNION else [kind])))
+    values = [value for kind in others for value in kind.values]
+    is_mixed = scope.has_unions and (len(set(map(type, values))) > 1 or any(kind.limits for kind in others))
+    if others and all(kind.name == "literal" for kind in others) and not is_mixed:
+        others = [_literal(node, values)]
     if not others:
         return Type(NOTHING)
-    if len(others) > 1:
+    if len(others) > 1 and not scope.has_unions:
         raise Fault(node, "unknown-type", f"{quote(node)} offers several types.", "Choose one, or use Any.")
+    others = [Type(UNION, tuple(others))] if others[1:] else others
     is_optional = any(kind.name in (NOTHING, OPTIONAL) for kind in kinds)
     return Type(OPTIONAL, (others[0],)) if is_optional else others[0]
 
@@ -141,6 +153,12 @@ def _container(node: ast.expr, name: str, inner: list[ast.expr], scope: Scope) -
         case "Callable", [arguments, result] if _is_ellipsis(arguments):
             return Type("callable", (Type(MORE), read_type(result, scope)))
     raise _unknown(node, _INSTEAD.get(name, ""))
+
+
+def _limited(kind: Type, call: ast.Call, scope: Scope) -> Type:
+    limits = read_limits("an entry", kind.bare, keywords(call, LIMITS, scope.report))
+    limited = replace(kind.bare, limits=tuple(limits.items()))
+    return Type(OPTIONAL, (limited,)) if kind.name == OPTIONAL else limited
 
 
 def _each(nodes: list[ast.expr], scope: Scope) -> tuple[Type, ...]:

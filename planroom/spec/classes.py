@@ -45,7 +45,13 @@ def _other_class_fix(node: ast.ClassDef, base: str) -> str:
 def declare(piece: Piece, node: ast.ClassDef, scope: Scope) -> None:
     """Makes a class's name and its kind of ID known, so that any other declaration can use them."""
     base = base_of(node)
-    if len(node.bases) > 1 or node.keywords or node.decorator_list or base not in (*_KINDS, "Refusal"):
+    is_closed = base == "Value" and [ast.unparse(each) for each in node.keywords] == ["extra='forbid'"]
+    if (
+        len(node.bases) > 1
+        or (node.keywords and not is_closed)
+        or node.decorator_list
+        or base not in (*_KINDS, "Refusal")
+    ):
         message = f"{node.name} is a kind of class that a spec does not have."
         raise Fault(node, "not-in-notation", message, _other_class_fix(node, base))
     if node.name in BUILT_IN:
@@ -54,7 +60,7 @@ def declare(piece: Piece, node: ast.ClassDef, scope: Scope) -> None:
         _declare_refusal(node, scope)
         return
     entity = Entity.model_validate({"id": scope.item, "name": node.name, "kind": _KINDS[base]})
-    entity.declaration, entity.line = piece.name, piece.line
+    entity.declaration, entity.line, entity.is_closed = piece.name, piece.line, is_closed
     scope.records[node.name] = entity
     if entity.kind == "table":
         entity.table, entity.columns = plural(node.name), [Column(name="id", type="int", filled_by="id")]
@@ -110,6 +116,9 @@ def read_body(node: ast.ClassDef, entity: Entity, scope: Scope, keys: dict[str, 
     if docstring.exits:
         fix = "Move the line to the docstring of a command."
         scope.report(Fault(node, "bad-status", f"{entity.name} is no command, so it has no exit code.", fix))
+    if docstring.listed:
+        fix = "Move the line to the docstring of a route, or name a refusal in its place, as in Conflict: …"
+        scope.report(Fault(node, "bad-status", f"{entity.name} is no route, so it has no status.", fix))
     constraints = []
     for statement in node.body:
         with scope.going_on():

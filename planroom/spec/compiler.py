@@ -6,7 +6,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from planroom.spec import access, checks, choices, classes, conventions, docstrings, linking, refusals, unreadable
+from planroom.spec import (
+    access,
+    checks,
+    choices,
+    classes,
+    conventions,
+    docstrings,
+    given,
+    linking,
+    refusals,
+    signing,
+    unreadable,
+)
+from planroom.spec.api import BEARER, Api
 from planroom.spec.base import Finding
 from planroom.spec.contract import (
     ACCOUNT_EFFECTS,
@@ -19,13 +32,13 @@ from planroom.spec.contract import (
     Shorthand,
 )
 from planroom.spec.functions import Function, methods_of, place_inputs, read_function
+from planroom.spec.given_cases import derived_cases
 from planroom.spec.names import snake
 from planroom.spec.numbering import RELATION, Numbering, prefix_of
 from planroom.spec.scenarios import read_test
 from planroom.spec.scope import USUAL_REFUSALS, Fault, Scope
 from planroom.spec.shorthands import read_shorthand
 from planroom.spec.source import Piece, split
-from planroom.spec.standard_cases import standard_cases
 from planroom.spec.types import ANY, type_of
 from planroom.text import one_line
 
@@ -49,7 +62,7 @@ def compile_spec(
     compiler = _Compiler(Scope(numbering or Numbering()), links or {})
     pieces = split(text)
     contract = compiler.run(pieces)
-    contract.derive_tests = standard_cases
+    contract.derive_tests = derived_cases
     findings = [*compiler.scope.findings, *checks.check(contract, compiler.doubts(pieces))]
     once: dict[tuple[int, str, str], Finding] = {}
     for finding in findings:
@@ -82,6 +95,7 @@ class _Compiler:
         self._declare(pieces)
         self._read_records(pieces)
         self._read_operations(pieces)
+        self._read_rules(pieces)
         self._complete()
         self._read_tests(pieces)
         others = sorted(self.scope.refusals.keys() - {kind.name for kind in USUAL_REFUSALS})
@@ -139,12 +153,13 @@ class _Compiler:
     def _declare(self, pieces: list[Piece]) -> None:
         scope = self.scope
         for place, piece in enumerate(pieces):
-            if piece.node and piece.kind not in ("function", "test"):
+            if piece.node and piece.kind not in ("function", "test") and not _call_of(piece, "api", "rule"):
                 is_read = False
                 with self._reading(piece):
                     is_read = self._declare_one(place, piece)
                 if not is_read:
                     self._give_up(piece)
+        self._declare_api(pieces)
         for piece in pieces if scope.members else ():
             if piece.node:
                 choices.Members(scope).visit(piece.node)
@@ -156,6 +171,14 @@ class _Compiler:
             with scope.going_on():
                 conventions.declare_accounts(Shorthand(function="accounts", line=pieces[0].line), scope)
         self._keys = {f"{snake(name)}_id": table for name in scope.records if (table := scope.table(name))}
+
+    def _declare_api(self, pieces: list[Piece]) -> None:
+        for piece in pieces:
+            if call := _call_of(piece, "api"):
+                with self._reading(piece):
+                    given.declare_api(call, self.scope)
+        if not self.scope.api and any(name.startswith("api(") for name in self.scope.broken):
+            self.scope.api = Api(token=BEARER, is_fixed=True)  # what allows the most, so that no other fault follows
 
     def _declare_one(self, place: int, piece: Piece) -> bool:
         match piece.node:
@@ -207,16 +230,27 @@ class _Compiler:
                     found[place] = conventions.account_operations(shorthand, users, effects, scope)
         self.contract.endpoints = [operation for operations in found.values() for operation in operations]
 
+    def _read_rules(self, pieces: list[Piece]) -> None:
+        by_name = {each.operation: each for each in self.contract.endpoints}
+        for operation in self.contract.endpoints:
+            operation.requirements = operation.requirements or list(self.links.get(operation.declaration, []))
+            given.listed_refusals(operation, self.scope)  # so that a rule can name them
+        for piece in pieces:
+            if call := _call_of(piece, "rule"):
+                with self._reading(piece):
+                    given.apply_rule(call, by_name, self.scope)
+
     def _complete(self) -> None:
         scope, contract = self.scope, self.contract
         if scope.accounts and (users := scope.table(USERS)):
             contract.accounts = scope.accounts
             conventions.add_sessions(users, scope)
         contract.entities, contract.shorthands = list(scope.records.values()), list(self._shorthands.values())
-        contract.field_lines = scope.field_lines
+        contract.field_lines, contract.api = scope.field_lines, scope.api
         for operation in contract.endpoints:
-            operation.requirements = operation.requirements or list(self.links.get(operation.declaration, []))
             place_inputs(operation)
+            if operation.via == "http":
+                given.settle_route(operation, scope)
             scope.item = operation.id
             for step in (linking.link, access.settle_who):
                 try:
@@ -229,6 +263,15 @@ class _Compiler:
             access.guard_keys(contract, operation, private)
             refusals.add_implied(contract, operation)
         contract.relations = [*self._relations()]
+        self._stand_in_for_accounts()
+
+    def _stand_in_for_accounts(self) -> None:
+        for shorthand in (each for each in self.contract.shorthands if "sign_up" in each.options):
+            self.scope.item = self.scope.numbering.id_of(prefix_of("shorthand"), shorthand.declaration)
+            is_readable = self.scope.broken.isdisjoint(str(shorthand.options[each]) for each in ("sign_up", "sign_in"))
+            with self.scope.going_on():
+                if is_readable and self.contract.users():
+                    self.contract.stand_ins = signing.stand_ins(self.contract, shorthand.line)
 
     def _follows_from_another(self, fault: Fault, operation: Endpoint) -> bool:
         """Whether it may be gone once a declaration, a field or an input that could not be read is mended."""
@@ -266,6 +309,13 @@ class _Compiler:
                     called = filter(None, map(contract.operation, case.tested()))
                     case.requirements = list(stated or dict.fromkeys(k for each in called for k in each.requirements))
                     contract.tests.append(case)
+
+
+def _call_of(piece: Piece, *functions: str) -> ast.Call | None:
+    match piece.node:
+        case ast.Expr(value=ast.Call(func=ast.Name(id=name)) as call) if name in functions:
+            return call
+    return None
 
 
 def _stated_effect(piece: Piece) -> str:

@@ -7,11 +7,12 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from planroom.spec.api import SAFE_METHODS, Api, Listed, Style, unless_usual
 from planroom.spec.base import Id, Item, Line, Multiline, Part
 
 Effect = Literal["create", "list", "read", "update", "delete", "register", "login", "logout", "notify", "custom"]
 Via = Literal["http", "command", "function", "schedule", "event"]
-Place = Literal["path", "query", "body", "argument", "option", "keyword"]
+Place = Literal["path", "query", "header", "cookie", "body", "content", "argument", "option", "keyword"]
 Filling = Literal["input", "default", "id", "now", "updated", "random", "hash", "caller"]
 OnDelete = Literal["refuse", "cascade", "null"]
 Comparison = Literal["==", "!=", "<", "<=", ">", ">=", "in", "not in", "is true", "is false"]
@@ -38,6 +39,9 @@ class Value(Part):
     min_length: int | None = None
     max_length: int | None = None
     pattern: str = ""
+    multiple_of: int | float | None = unless_usual(None, "It is a whole multiple of this.")
+    unique_items: bool = unless_usual(False, "No two entries are the same.")
+    format: Line = unless_usual("", "As in OpenAPI, such as int64.")
     references: Id | None = Field(default=None, description="The entity whose record this value names.")
     description: Line = ""
     sample: JsonValue = Field(default=None, description="A valid value, for the standard scenarios.")
@@ -45,6 +49,11 @@ class Value(Part):
     @property
     def wire_name(self) -> str:
         return self.alias or self.name
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether a caller must give it."""
+        return self.required and self.default is None and getattr(self, "only", "") != "read"
 
 
 class Column(Value):
@@ -55,10 +64,13 @@ class Column(Value):
     filled_by: Filling = Field(default="input", description='"default" is kept out of the standard create.')
     on_update: bool = Field(default=True, description="The standard update takes it, unless the service fills it.")
     on_delete: OnDelete = "refuse"
+    nullable: bool | None = unless_usual(None, "Set in a fixed API's values. `required` then says that it is there.")
+    only: Literal["", "read", "write"] = unless_usual("", "It stands only in answers, or only in requests.")
 
 
 class Parameter(Value):
-    place: Place = "argument"
+    place: Place = Field(default="argument", description='"body" is a key of the body, and "content" the whole body.')
+    style: Style = unless_usual("", "How a list or a value is written in a query or a form.")
     nullable: bool = False
     key_column: Line = Field(default="id", description="The column by which a key names its record.")
     who: list[Line] = Field(default=[], description="Who may name that record, if not everyone who may call.")
@@ -80,7 +92,7 @@ class Check(Part):
 class Refusal(Part):
     code: Line
     when: Line
-    origin: Line = Field(default="", description='"implied", the ID of the table whose rule it is, or empty.')
+    origin: Line = Field(default="", description='"implied", "listed", the ID of the table whose rule it is, or empty.')
 
 
 class RefusalKind(Part):
@@ -113,6 +125,7 @@ class Entity(Compiled):
     checks: list[Check] = []
     orderings: list[Ordering] = Field(default=[], description="The checks that only compare two columns.")
     rules: list[Refusal] = Field(default=[], description="What every write must keep.")
+    is_closed: bool = unless_usual(False, "Even in a fixed API, a key that is no field is refused.")
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)
@@ -145,7 +158,7 @@ class Endpoint(Compiled):
 
     operation: Line = Field(description="Its name in Python. A method's is Class.method.")
     via: Via = "function"
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", ""] = ""
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE", ""] = ""
     name: Line = Field(default="", description="The path, the command, the function, the period or the event.")
     effect: Effect = "custom"
     entity: Id | None = Field(default=None, description="The table that it is about, or a method's class.")
@@ -165,6 +178,15 @@ class Endpoint(Compiled):
     watches: dict[Id, list[Line]] = Field(default={}, description="By table, who is sent its events.")
     is_async: bool = False
     binding: Literal["", "method", "property", "classmethod", "staticmethod"] = ""
+    token: Line = unless_usual("", "How a token is sent, unless that is `Authorization: Bearer {token}`.")
+    takes: Line = unless_usual("", "The media type of the request's body, unless that is the usual one.")
+    gives: Line = unless_usual("", "Likewise, of the answer's.")
+    listed: list[Listed] = unless_usual([], "The answers that its docstring lists by status.")
+
+    @property
+    def is_safe(self) -> bool:
+        """Its method says that it only reads."""
+        return self.method in SAFE_METHODS
 
     def signature(self) -> str:
         """How it is reached."""
@@ -238,6 +260,11 @@ class Case(Compiled):
 class Accounts(Part):
     roles: list[Line] = Field(default=[], description="A new user has the first.")
     login: Line = Field(default="email", description="The column by which a user logs in.")
+    sign_up: Line = unless_usual("", "The spec's own route that takes the place of register.")
+    sign_in: Line = unless_usual("", "Likewise, of log_in.")
+    password: Line = unless_usual("password", "The field in which those take the password.")
+    token: Line = unless_usual("token", "The field in which sign_in gives the token.")
+    scheme: Line = unless_usual("", "The word before a token in its header.")
 
 
 class Shorthand(Part):
@@ -258,12 +285,14 @@ class Contract:
     title: str = ""
     summary: str = ""
     accounts: Accounts | None = None
+    api: Api | None = None
     refusals: list[RefusalKind] = field(default_factory=list)
     entities: list[Entity] = field(default_factory=list)
     relations: list[Relation] = field(default_factory=list)
     endpoints: list[Endpoint] = field(default_factory=list)
     tests: list[Case] = field(default_factory=list)
     shorthands: list[Shorthand] = field(default_factory=list)
+    stand_ins: list[Endpoint] = field(default_factory=list, compare=False, repr=False)  # see signing.py
     field_lines: dict[tuple[str, str], int] = field(default_factory=dict, compare=False, repr=False)
     derive_tests: Callable[["Contract"], list[Case]] = field(default=lambda _: [], compare=False, repr=False)
 
@@ -271,6 +300,15 @@ class Contract:
     def all_tests(self) -> list[Case]:
         """The written ones, and then the standard scenarios, which are worked out only when they are wanted."""
         return [*self.tests, *self.derive_tests(self)]
+
+    @property
+    def is_fixed(self) -> bool:
+        return bool(self.api and self.api.is_fixed)
+
+    @property
+    def has_outside_tokens(self) -> bool:
+        """Some routes need a token, and no account of its own gives one."""
+        return bool(self.api and self.api.token and not self.accounts)
 
     def items(self) -> Iterator[Entity | Endpoint | Case]:
         yield from self.entities
@@ -342,7 +380,8 @@ class Contract:
         return self._operations.get(name)
 
     def with_effect(self, effect: Effect, entity: Entity | None = None) -> Endpoint | None:
-        return self._by_effect.get((effect, entity.id if entity else None))
+        found = self._by_effect.get((effect, entity.id if entity else None))
+        return found or next((each for each in self.stand_ins if each.effect == effect and not entity), None)
 
     def refusal(self, code: str) -> RefusalKind:
         return self._refusals[code]

@@ -65,12 +65,14 @@ def _new_value(name: str, origin: str, columns: list[Column], scope: Scope) -> E
 
 def declare_accounts(shorthand: Shorthand, scope: Scope) -> None:
     """Before any field is read, since those may name User."""
-    scope.accounts = Accounts(roles=_option(shorthand, "roles", []), login=_option(shorthand, "login", "email"))
+    scope.accounts = Accounts.model_validate({k: v for k, v in shorthand.options.items() if k in Accounts.model_fields})
     if USERS in scope.records and not scope.table(USERS):
         raise Fault(shorthand.line, "duplicate-name", "With accounts, User is a table.", "Write class User(Table).")
     if USERS not in scope.records:
         users = new_table(USERS, ACCOUNTS, scope)
         users.declaration, users.line = shorthand.declaration, shorthand.line
+    if scope.accounts.sign_in:
+        return
     token = [Column(name="token", type="str"), Column(name="expires_at", type="datetime")]
     _new_value(_free_name(scope, "Token", "Login"), TOKENS, token, scope)
 
@@ -127,6 +129,8 @@ def _given(entity: Entity) -> list[Parameter]:
 def account_operations(shorthand: Shorthand, users: Entity, written: set[str], scope: Scope) -> list[Endpoint]:
     """Without the effects that the spec has `written` itself."""
     assert scope.accounts
+    if scope.accounts.sign_in:
+        return []
     token = next(entity.name for entity in scope.records.values() if entity.origin == TOKENS)
     login = as_input(column_named(users, scope.accounts.login, shorthand.line))
     new_password = Parameter(name=PASSWORD, type="str", min_length=SHORTEST_PASSWORD)
@@ -186,6 +190,16 @@ def standard_name(effect: str, table: str) -> str:
     return f"list_{plural(table)}" if effect == "list" else f"{effect}_{snake(table)}"
 
 
+def _key(shorthand: Shorthand, entity: Entity) -> Parameter:
+    if not (name := _option(shorthand, "key", "")):
+        return Parameter(name=f"{snake(entity.name)}_id", type=entity.columns[0].type, references=entity.id)
+    column = column_named(entity, name, shorthand.line)
+    if not column.unique or not column.required or column.secret or column.references:
+        fix = "Name a field that has unique=True, and that is not hidden, no key and never None."
+        raise Fault(shorthand.line, "wrong-type", f"{name} cannot name each {entity.name}.", fix)
+    return Parameter(name=name, alias=column.alias, type=column.type, references=entity.id, key_column=name)
+
+
 def standard_operations(shorthand: Shorthand, scope: Scope) -> list[Endpoint]:
     entity = _table(shorthand, shorthand.tables[0], scope)
     if not entity:
@@ -198,12 +212,12 @@ def standard_operations(shorthand: Shorthand, scope: Scope) -> list[Endpoint]:
     parents = [as_input(each, required=True) for each in entity.columns if each.wire_name in path_inputs(path)]
     found = []
     for effect in cast(list[Effect], shorthand.effects):
-        key = Parameter(name=f"{snake(entity.name)}_id", type=entity.columns[0].type, references=entity.id)
+        key = _key(shorthand, entity)
         inputs, returns = _signature(effect, entity, key)
         in_path = {each.name for each in parents}
         inputs = [*(each.model_copy() for each in parents), *(each for each in inputs if each.name not in in_path)]
         name = standard_name(effect, entity.name)
-        route = _METHODS[effect], (path or "/") if effect in ("create", "list") else f"{path}/{{{key.name}}}"
+        route = _METHODS[effect], (path or "/") if effect in ("create", "list") else f"{path}/{{{key.wire_name}}}"
         facts = {"effect": effect, "entity": entity.id, "inputs": inputs, "returns": returns}
         order = _option(shorthand, "order", []) if effect == "list" else []
         found.append(_operation(shorthand, name, route, scope, who=_option(shorthand, "who", []), order=order, **facts))

@@ -24,7 +24,9 @@ class _Part:
 def _rank(piece: Piece) -> int:
     if piece.kind == "comment":
         return _LAST
-    return _ORDER.index("accounts" if piece.name == "accounts()" else piece.kind)
+    if piece.name.startswith("rule("):
+        return _ORDER.index("function")
+    return _ORDER.index("accounts" if piece.name in ("accounts()", "api()") else piece.kind)
 
 
 def _parts(spec: str) -> list[_Part]:
@@ -92,9 +94,11 @@ def put(spec: str, text: str, instead_of: str = "") -> tuple[str, list[str]]:
             place = places[instead_of]
         if heading and heading.name is None and (place is None or heading.text not in headings):
             part.text = heading.text + part.gap + part.text
+        if place is None and (ruled := places.get(part.name.removeprefix("rule(").removesuffix(")"))) is not None:
+            place = ruled + 1
         added.setdefault(ends[part.rank] if place is None else place, []).append(part)
     for parts in added.values():
-        parts.sort(key=lambda part: part.rank)
+        parts.sort(key=lambda part: (part.rank, not str(part.name).startswith("rule(")))
     names = list(dict.fromkeys(part.name for part in new if part.name))
     return _edited(old, {instead_of, *names}, added), names
 

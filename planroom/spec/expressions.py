@@ -10,8 +10,9 @@ from planroom.spec.contract import USERS, Column, Contract, Endpoint, Entity, St
 from planroom.spec.literals import constant, last_name, literal, of_type
 from planroom.spec.references import LENGTH, reference, referred
 from planroom.spec.scope import Fault, Scope, quote
+from planroom.spec.signing import known_of_a_user
 from planroom.spec.together import read_together
-from planroom.spec.types import ANY, MORE, NOTHING, SELF, Type, type_of, type_text
+from planroom.spec.types import ANY, MORE, NOTHING, OPTIONAL, SELF, UNION, Type, type_of, type_text
 from planroom.spec.values import field_type
 from planroom.text import did_you_mean
 
@@ -21,6 +22,7 @@ _RUN = Entity(
     kind="value",
     columns=[Column(name="code", type="int"), Column(name="out", type="str"), Column(name="err", type="str")],
 )
+_CALLER = Entity(id="caller", name="a caller", kind="value", columns=[Column(name="id", type="str")])
 _MOST_NAMES_SUGGESTED = 200
 _MODULES = ("pytest", "datetime", "date", "time", "decimal", "uuid", "pathlib", "asyncio")
 _FIXED_TIME = 'Write a fixed time as text, such as "2030-01-07T18:00:00Z", or a date such as "2030-01-07".'
@@ -57,7 +59,7 @@ class Reading:
         return self.types.get(referred(value) or "", ANY)
 
     def record(self, kind: Type) -> Entity | None:
-        return _RUN if kind.name == _RUN.name else self.contract.record(kind.name)
+        return {_RUN.name: _RUN, _CALLER.name: _CALLER}.get(kind.name) or self.contract.record(kind.name)
 
     def save(self, step: Step, kind: Type, name: str = "") -> JsonValue:
         number = len(self.steps)
@@ -110,6 +112,9 @@ class Reading:
             return self.save(step, type_of(getter.returns))
         if record and (record.id, f"{part}") in self.scope.unread_fields:
             raise UsesBroken
+        if path in self.roles and self.contract.stand_ins and part not in (known := known_of_a_user(self.contract)):
+            message = f"Signing up neither takes nor gives a user's {part}, so a test cannot know it."
+            raise Fault(node, "unknown-field", message, f"Use one of: {', '.join(sorted(known))}.")
         path += f".{part}" if isinstance(node, ast.Attribute) and isinstance(part, str) else f"[{part!r}]"
         self.types[path] = _part_type(node, kind, record, part)
         return reference(path)
@@ -124,7 +129,7 @@ class Reading:
         if operation:
             step.call, step.is_async = operation.operation, inner is not node
             step.arguments = self._inputs(inner, operation)
-            kind = type_of(operation.returns)
+            kind = _result_type(operation)
             if operation.operation.endswith(".__init__") or kind.name == SELF:
                 kind = Type(operation.operation.partition(".")[0])
         elif isinstance(inner.func, ast.Name) and inner.func.id in own_steps:
@@ -196,6 +201,11 @@ class Reading:
 
     def _user(self, call: ast.Call, step: Step) -> Type:
         accounts = self.contract.accounts
+        if self.contract.has_outside_tokens:
+            step.do, step.arguments = "user", self._arguments(call, [], "user")
+            if step.arguments:
+                raise Fault(call, "unknown-field", "There are no accounts, so a user has no fields.", "Write user().")
+            return Type(_CALLER.name)
         if not accounts:
             raise Fault(
                 call,
@@ -216,7 +226,7 @@ class Reading:
 
     def _impostor(self, call: ast.Call, step: Step) -> Type:
         step.do, step.actor = "impostor", referred(self._arguments(call, ["of"], "impostor").get("of")) or ""
-        if not self.contract.accounts:
+        if not self.contract.accounts and not self.contract.has_outside_tokens:
             raise Fault(call, "no-login", "There are no accounts, so there is no impostor().", "Remove it.")
         if (call.args or call.keywords) and step.actor not in self.roles:
             raise Fault(call, "wrong-type", "impostor takes a user, or nothing.", "Write impostor() or impostor(ann).")
@@ -249,6 +259,13 @@ class Reading:
         return Type(_RUN.name)
 
 
+def _result_type(operation: Endpoint) -> Type:
+    """A route may list other successes, with other bodies."""
+    kind = type_of(operation.returns)
+    others = {each.body for each in operation.listed if not each.is_refusal} - {"", operation.returns}
+    return kind if not others else Type(OPTIONAL, (kind.bare,)) if others == {NOTHING} else ANY
+
+
 def _no_such_field(node: ast.expr, record: Entity, name: object) -> Fault:
     fields = ", ".join(column.name for column in record.public_columns()[:20]) or "none"
     fix = f"Write {name}_id, which holds its id." if record.column(f"{name}_id") else f"Its fields are: {fields}."
@@ -260,12 +277,14 @@ def _part_type(node: ast.expr, kind: Type, record: Entity | None, part: str | in
         column = record.column(str(part))
         if not column or column.secret:
             raise _no_such_field(node, record, part)
-        return field_type(column)
+        return field_type(column) if column.required else Type(OPTIONAL, (field_type(column).bare,))
     if kind.name == "tuple" and isinstance(part, int) and kind.entry.name != MORE:
         if -len(kind.arguments) <= part < len(kind.arguments):
             return kind.arguments[part]
     elif kind.name in ("list", "stream", "tuple") and isinstance(part, int):
         return kind.arguments[0]
+    elif kind.name == UNION:
+        return ANY
     elif kind.name == "any" or (kind.name == "dict" and isinstance(part, str)):
         return kind.entry
     fix = "Take one entry first, as in results[0]." if kind.name == "list" else "Assert on the result as it is."

@@ -1,24 +1,40 @@
 """Reads one field or input: its type, its default and its Field(…)."""
 
 import ast
-import re
-import warnings
-from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 from planroom.spec.annotations import read_type
-from planroom.spec.contract import Column, Entity, Parameter, Value
+from planroom.spec.api import Style
+from planroom.spec.contract import Column, Entity, Parameter, Place, Value
+from planroom.spec.limits import BOUNDS, LIMITS, Options, read_limits
 from planroom.spec.literals import constant, keywords, last_name, of_type, one_of
-from planroom.spec.names import camel
+from planroom.spec.names import camel, dashed
 from planroom.spec.scope import Fault, Scope, quote
-from planroom.spec.types import ANY, NOTHING, NUMBERS, OPTIONAL, TEXTS, Type, type_of, type_text
+from planroom.spec.types import ANY, NOTHING, OPTIONAL, Type, type_of, type_text
 
-BOUNDS = {"gt": "above", "ge": "minimum", "lt": "below", "le": "maximum"}
-_LENGTHS = ("min_length", "max_length")
-_OF_ANY_VALUE = ("default", "default_factory", *BOUNDS, *_LENGTHS, "pattern", "alias", "description", "examples")
+PLACES: dict[str, Place] = {"Header": "header", "Cookie": "cookie", "Query": "query", "Body": "content"}
+_OF_ANY_VALUE = ("default", "default_factory", *LIMITS, "alias", "description", "examples")
 _OF_A_COLUMN = ("unique", "hidden", "on_create", "on_update", "filled", "on_delete")
+_ONE_WAY = ("read_only", "write_only")
 _FILLED_TYPES = {"now": ("datetime", "date"), "updated": ("datetime", "date"), "random": ("str", "uuid")}
-Options = dict[str, ast.expr]
+
+
+class _Said(NamedTuple):
+    kind: Type
+    options: Options
+    place: Place  # "argument", unless it names one
+
+    @property
+    def defaults_to_none(self) -> bool:
+        given = self.options.get("default")
+        return isinstance(given, ast.Constant) and given.value is None
+
+    def presence(self, default: Any, *, is_exact: bool) -> dict[str, bool]:
+        """In a fixed API, only a default lets a value be left out, and only `| None` lets it be null."""
+        if is_exact:
+            return {"nullable": self.kind.name == OPTIONAL, "required": default is None and not self.defaults_to_none}
+        nullable = self.kind.name == OPTIONAL or self.defaults_to_none
+        return {"nullable": nullable, "required": not nullable and default is None}
 
 
 def key_name(name: str) -> str:
@@ -26,12 +42,10 @@ def key_name(name: str) -> str:
 
 
 def _is_field(node: ast.expr | None) -> bool:
-    return isinstance(node, ast.Call) and last_name(node.func) == "Field"
+    return isinstance(node, ast.Call) and last_name(node.func) in ("Field", *PLACES)
 
 
-def _options(
-    annotation: ast.expr, default: ast.expr | None, known: tuple[str, ...], scope: Scope
-) -> tuple[ast.expr, Options]:
+def _read(annotation: ast.expr, default: ast.expr | None, known: tuple[str, ...], scope: Scope) -> _Said:
     """The type itself, and all that is said beside it."""
     calls = [default] if _is_field(default) else []
     options: Options = {"default": default} if default and not calls else {}
@@ -40,14 +54,19 @@ def _options(
             if not _is_field(extra):
                 raise Fault(extra, "not-in-notation", f"{quote(extra)} is not Field(…).", "Write the type alone.")
             annotation, calls = inner, [extra, *calls]
+    place: Place = "argument"
     for call in calls:
         assert isinstance(call, ast.Call)
         if len(call.args) > 1:
             raise Fault(call, "unknown-option", "Field takes only its default without a name.", "Name the others.")
         options |= dict(zip(["default"], call.args, strict=False)) | keywords(call, known, scope.report)
+        place = PLACES.get(last_name(call.func), place)
     if isinstance(given := options.get("default"), ast.Constant) and given.value is Ellipsis:
         del options["default"]
-    return annotation, options
+    kind = read_type(annotation, scope)
+    if kind.name == NOTHING:
+        raise Fault(annotation, "unknown-type", "None alone holds nothing.", "Write T | None.")
+    return _Said(kind, options, place)
 
 
 def _default(options: Options) -> Any:
@@ -63,50 +82,10 @@ def _default(options: Options) -> Any:
     return constant(given) if given else None
 
 
-def _limits(name: str, kind: Type, options: Options) -> dict[str, Any]:
-    def require(option: str, kinds: tuple[str, ...]) -> None:
-        if kind.name not in kinds:
-            message = f"{option} does not apply to {name}, which is of type {type_text(kind)}."
-            raise Fault(options[option], "wrong-type", message, f"Remove {option}, or change the type.")
-
-    found: dict[str, Any] = {}
-    for option in (each for each in options if each in BOUNDS):
-        require(option, NUMBERS)
-        found[BOUNDS[option]] = _bound(options[option], option)
-    for option in (each for each in options if each in _LENGTHS):
-        require(option, (*TEXTS, "list", "dict", "upload", "bytes"))
-        found[option] = of_type(options[option], int, option)
-    if "pattern" in options:
-        require("pattern", TEXTS)
-        found["pattern"] = _pattern(options["pattern"])
-    return found
-
-
-def _bound(node: ast.expr, option: str) -> int | float:
-    bound = constant(node)
-    if isinstance(bound, str) and isinstance(node, ast.Call):  # Decimal("0.01")
-        with suppress(ValueError):
-            bound = constant(ast.Constant(float(bound), lineno=node.lineno))
-    if not isinstance(bound, int | float) or isinstance(bound, bool):
-        raise Fault(node, "wrong-type", f"{option} must be a number.", f"Write one without quotes, as in {option}=1.")
-    return bound
-
-
-def _pattern(node: ast.expr) -> str:
-    pattern: str = of_type(node, str, "pattern")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            re.compile(pattern)
-    except (re.error, RecursionError, OverflowError) as problem:
-        fix = 'Write a regular expression, such as "^[a-z]+$", or remove the pattern.'
-        raise Fault(node, "wrong-type", f"The pattern is not valid: {problem}.", fix) from None
-    return pattern
-
-
 def _value(name: str, kind: Type, options: Options, table: Entity | None) -> dict[str, Any]:
     """`table` is the one that the value is a key to."""
     bare = kind.bare
-    found: dict[str, Any] = {"name": name, "type": str(bare), "default": _default(options)}
+    found: dict[str, Any] = {"name": name, "type": str(bare.unlimited), "default": _default(options)}
     if table:
         found |= {"name": key_name(name), "type": table.columns[0].type, "references": table.id}
     elif bare.name == "literal":
@@ -117,33 +96,28 @@ def _value(name: str, kind: Type, options: Options, table: Entity | None) -> dic
     if examples := options.get("examples"):
         samples = constant(examples)
         found["sample"] = samples[0] if isinstance(samples, list) and samples else samples
-    return found | _limits(name, type_of(found["type"]), options)
+    limits = dict(bare.limits) | read_limits(name, type_of(found["type"]), options)
+    return found | {BOUNDS.get(option, option): limit for option, limit in limits.items()}
 
 
-def _read(
-    annotation: ast.expr, default: ast.expr | None, known: tuple[str, ...], scope: Scope
-) -> tuple[Type, Options, bool]:
-    """The type, the options, and whether the value may be None."""
-    annotation, options = _options(annotation, default, known, scope)
-    kind = read_type(annotation, scope)
-    if kind.name == NOTHING:
-        raise Fault(annotation, "unknown-type", "None alone holds nothing.", "Write T | None.")
-    given = options.get("default")
-    return kind, options, kind.name == OPTIONAL or (isinstance(given, ast.Constant) and given.value is None)
-
-
-def read_input(argument: ast.arg, default: ast.expr | None, scope: Scope, keys: dict[str, Entity]) -> Parameter:
+def read_input(
+    argument: ast.arg, default: ast.expr | None, scope: Scope, keys: dict[str, Entity], *, is_exact: bool
+) -> Parameter:
     """`keys` has the tables by the input that names them, such as team_id."""
     if not argument.annotation:
         fix = f"Give it one, as in {argument.arg}: str."
         if argument.arg in ("self", "cls"):
             fix = "Remove it, since this function is in no class."
         raise Fault(argument, "unknown-type", f"The input {argument.arg} has no type.", fix)
-    kind, options, nullable = _read(argument.annotation, default, (*_OF_ANY_VALUE, "names"), scope)
-    value = _value(argument.arg, kind, options, scope.table(kind.bare.name))
+    kind, options, place = said = _read(argument.annotation, default, (*_OF_ANY_VALUE, "names", "style"), scope)
+    value = _value(argument.arg, kind, options, scope.table(kind.bare.name)) | {"place": place}
+    if place == "header" and "_" in value["name"]:
+        value.setdefault("alias", dashed(value["name"]))
+    if "style" in options:
+        value["style"] = one_of(options["style"], get_args(Style)[1:], "style")
     if "names" in options:
-        value |= _named_by(options["names"], value["type"], scope)
-    elif (table := keys.get(argument.arg)) and "references" not in value:
+        value |= named_by(options["names"], value["type"], scope)
+    elif (table := keys.get(argument.arg)) and "references" not in value and not is_exact:
         key_type = type_text(type_of(table.columns[0].type))
         if value["type"] == table.columns[0].type and "values" not in value:
             value["references"] = table.id
@@ -154,10 +128,10 @@ def read_input(argument: ast.arg, default: ast.expr | None, scope: Scope, keys: 
             scope.unread_inputs.add(scope.item)
     if scope.broken and (kind.bare == ANY or camel(argument.arg.removesuffix("_id")) in scope.broken):
         scope.unread_inputs.add(scope.item)
-    return Parameter(**value, nullable=nullable, required=not nullable and value["default"] is None)
+    return Parameter(**value | said.presence(value["default"], is_exact=is_exact))
 
 
-def _named_by(node: ast.expr, kind: str, scope: Scope) -> dict[str, str]:
+def named_by(node: ast.expr, kind: str, scope: Scope) -> dict[str, str]:
     """Field(names=Link.code) says that an input names a record by a unique column."""
     table = scope.table(last_name(node.value)) if isinstance(node, ast.Attribute) else None
     column = table.column(last_name(node)) if table else None
@@ -170,9 +144,18 @@ def _named_by(node: ast.expr, kind: str, scope: Scope) -> dict[str, str]:
 
 def read_column(node: ast.AnnAssign, entity: Entity, scope: Scope, keys: dict[str, Entity]) -> Column:
     name, is_stored = last_name(node.target), entity.kind == "table"
-    known = (*_OF_ANY_VALUE, *_OF_A_COLUMN) if is_stored else _OF_ANY_VALUE
-    kind, options, nullable = _read(node.annotation, node.value, known, scope)
+    is_exact = scope.is_fixed and entity.kind == "value"
+    known = (*_OF_ANY_VALUE, *(_OF_A_COLUMN if is_stored else _ONE_WAY if is_exact else ()))
+    kind, options, place = said = _read(node.annotation, node.value, known, scope)
+    if place != "argument":
+        raise Fault(node, "not-in-notation", f"Only a route's input is sent in a {place}.", "Write Field(…).")
     value = _value(name, kind, options, scope.table(kind.bare.name) if is_stored else None)
+    presence = said.presence(value["default"], is_exact=is_exact)
+    if is_exact:
+        ways = [
+            each.removesuffix("_only") for each in _ONE_WAY if each in options and of_type(options[each], bool, each)
+        ]
+        return Column(**value | presence | {"only": next(iter(ways), "")})
     table = keys.get(name)
     if name.endswith("_id") and "filled" in options and constant(options["filled"]) == "caller":
         table = scope.table("User")
@@ -180,7 +163,7 @@ def read_column(node: ast.AnnAssign, entity: Entity, scope: Scope, keys: dict[st
     if is_stored and table and table is not entity and value["type"] == table.columns[0].type:
         value.setdefault("references", table.id)
     flags = {each: of_type(options[each], bool, each) for each in _OF_A_COLUMN[:4] if each in options}
-    column = Column(**value, required=not nullable, unique=flags.get("unique", False))
+    column = Column(**value, required=not presence["nullable"], unique=flags.get("unique", False))
     column.secret, column.on_update = flags.get("hidden", False), flags.get("on_update", True)
     column.filled_by = "input" if flags.get("on_create", True) else "default"
     if "filled" in options:
@@ -210,5 +193,4 @@ def _fill(column: Column, node: ast.expr, scope: Scope) -> None:
 def as_input(column: Value, **changes: Any) -> Parameter:
     """The input through which a caller gives a column its value."""
     fields = column.model_dump(include=set(Value.model_fields))
-    needed = column.required and column.default is None
-    return Parameter.model_validate(fields | {"required": needed, "nullable": not column.required} | changes)
+    return Parameter.model_validate(fields | {"required": column.is_needed, "nullable": not column.required} | changes)

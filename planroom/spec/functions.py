@@ -6,9 +6,11 @@ from typing import Any, cast
 
 from planroom.spec import docstrings
 from planroom.spec.annotations import read_type
+from planroom.spec.api import BODY_METHODS, FORMS
 from planroom.spec.classes import is_filler
-from planroom.spec.contract import ACCOUNT_EFFECTS, ANYONE, RECORD_EFFECTS, Endpoint, Entity, Parameter, Via
-from planroom.spec.fields import read_input
+from planroom.spec.contract import ACCOUNT_EFFECTS, ANYONE, RECORD_EFFECTS, Endpoint, Entity, Parameter, Place, Via
+from planroom.spec.fields import PLACES, read_input
+from planroom.spec.given import read_media_type, read_token
 from planroom.spec.literals import keywords, last_name, of_type, one_of, texts
 from planroom.spec.names import dashed
 from planroom.spec.numbering import OPERATION
@@ -29,7 +31,7 @@ VIAS: dict[str, Via] = {
 }
 _STANDARD = ("who", "does", "order")
 _OPTIONS = {
-    "route": ("status", *_STANDARD, *METHOD_OPTIONS),
+    "route": ("status", *_STANDARD, *METHOD_OPTIONS, "takes", "gives", "token"),
     "command": ("json", *_STANDARD),
     "function": _STANDARD,
     "every": (),
@@ -53,6 +55,7 @@ def read_function(node: Function, scope: Scope, keys: dict[str, Entity], of_clas
     key = scope.numbering.id_of(OPERATION, name)
     operation = Endpoint(id=key, operation=name, name=name, who=[], summary=docstring.prose)
     operation.errors, operation.assumed, operation.exits = docstring.refusals, docstring.assumed, docstring.exits
+    operation.listed = docstring.listed
     operation.is_async = isinstance(node, ast.AsyncFunctionDef)
     if of_class:
         operation.entity, operation.binding = of_class.id, "method"
@@ -154,6 +157,10 @@ def _read_option(operation: Endpoint, option: str, node: ast.expr) -> None:
             operation.effect = one_of(node, (*RECORD_EFFECTS, *ACCOUNT_EFFECTS), option)
         case "json":
             operation.prints_json = of_type(node, bool, option)
+        case "takes" | "gives":
+            setattr(operation, option, read_media_type(node, option))
+        case "token":
+            operation.token = read_token(node)
         case "status":
             status = of_type(node, int, option)
             if not 200 <= status < 400:
@@ -178,13 +185,18 @@ def _read_inputs(operation: Endpoint, node: Function, scope: Scope, keys: dict[s
             scope.report(Fault(node, "not-in-notation", f"The method {operation.operation} has no self.", fix))
     for argument, default in (*pairs, *zip(given.kwonlyargs, given.kw_defaults, strict=True)):
         try:
-            parameter = read_input(argument, default, scope, keys)
+            parameter = read_input(argument, default, scope, keys, is_exact=scope.is_fixed and operation.via == "http")
         except Fault as fault:
             scope.report(fault)
             scope.unread_inputs.add(operation.id)
             parameter = Parameter(name=argument.arg, type="any", required=False)
-        parameter.place = "keyword" if argument in given.kwonlyargs else "argument"
-        if any(parameter.name == other.name or parameter.wire_name == other.wire_name for other in operation.inputs):
+        if operation.via != "http" and parameter.place != "argument":
+            message = f"{operation.operation} is no route, so it has no {parameter.place}."
+            scope.report(Fault(argument, "not-in-notation", message, "Write Field(…)."))
+            parameter.place = "argument"
+        if parameter.place == "argument" and argument in given.kwonlyargs:
+            parameter.place = "keyword"
+        if any(_clashes(parameter, other) for other in operation.inputs):
             message = f"{operation.operation} has two inputs called {parameter.wire_name}."
             scope.report(Fault(argument, "duplicate-field", message, "Remove one."))
         else:
@@ -192,17 +204,31 @@ def _read_inputs(operation: Endpoint, node: Function, scope: Scope, keys: dict[s
             scope.field_lines[operation.id, parameter.name] = argument.lineno
 
 
+def _clashes(one: Parameter, other: Parameter) -> bool:
+    """A header may have the name of a body's key, since each has its own place."""
+    places = {each.place if each.place in PLACES.values() else "" for each in (one, other)}
+    names = {each.wire_name.lower() if each.place == "header" else each.wire_name for each in (one, other)}
+    return one.name == other.name or (len(names) == 1 and len(places) == 1)
+
+
+def usual_place(operation: Endpoint) -> Place:
+    """Of a route's input that is not in the path, and that names no place."""
+    if any(each.place == "content" for each in operation.inputs):
+        return "query"
+    return "body" if operation.method in BODY_METHODS or operation.takes in FORMS else "query"
+
+
 def place_inputs(operation: Endpoint) -> None:
     """Says where each input travels, and fills in the status."""
-    in_path = path_inputs(operation.name) if operation.method else []
-    for parameter in operation.inputs:
+    in_path, usual = path_inputs(operation.name) if operation.method else [], usual_place(operation)
+    for parameter in (each for each in operation.inputs if each.place not in PLACES.values()):
         if operation.via == "command":
             is_positional = parameter.place == "argument" and parameter.required
             parameter.place = "argument" if is_positional else "option"
         elif parameter.wire_name in in_path:
             parameter.place = "path"
         elif operation.via == "http":
-            parameter.place = "query" if operation.method in ("GET", "DELETE") else "body"
+            parameter.place = usual
     if operation.via == "http":
         operation.status = operation.status or usual_status(operation)
 

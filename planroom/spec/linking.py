@@ -20,7 +20,7 @@ def named_tables(contract: Contract, operation: Endpoint) -> list[Entity]:
 
 
 def link(contract: Contract, operation: Endpoint) -> None:
-    is_read = operation.method == "GET" or operation.effect in ("list", "read")
+    is_read = operation.is_safe or operation.effect in ("list", "read")
     if operation.binding or operation.effect == "notify":
         return
     operation.changes_data = bool(contract.tables()) and not is_read

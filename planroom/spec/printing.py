@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import JsonValue
 
 from planroom.spec.access import roles_of
+from planroom.spec.api import Api, Listed
 from planroom.spec.contract import (
     ANYONE,
     Case,
@@ -22,17 +23,19 @@ from planroom.spec.contract import (
     Value,
 )
 from planroom.spec.conventions import PASSWORD_HASH, ROLE, summary_of
-from planroom.spec.fields import BOUNDS
-from planroom.spec.functions import VIAS, usual_status
+from planroom.spec.fields import PLACES
+from planroom.spec.functions import VIAS, path_inputs, usual_place, usual_status
+from planroom.spec.given import usual_token
 from planroom.spec.names import snake
 from planroom.spec.references import BYTES, LENGTH, marked, referred
 from planroom.spec.scope import USUAL_REFUSALS, pythons_own
-from planroom.spec.types import OPTIONAL, Type, string_text, type_of
+from planroom.spec.types import OPTIONAL, SIZED_INTEGERS, Type, string_text, type_of
 from planroom.spec.types import type_text as type_text
-from planroom.spec.values import field_type
+from planroom.spec.values import field_type, limits_of
 
 _BASES = {"table": "(Table)", "value": "(Value)", "settings": "(Settings)", "class": ""}
 _DECORATORS = {via: name for name, via in VIAS.items()}
+_MAKERS = {place: name for name, place in PLACES.items()}
 _WIDTH = 120
 
 
@@ -62,16 +65,25 @@ def docstring_text(*paragraphs: str) -> str:
     return f'"""{text}\n"""' if "\n" in text or text.endswith('"') else f'"""{text}"""' if text else ""
 
 
+def listed_text(listed: Listed) -> str:
+    media_type = f" as {listed.media_type}" if listed.media_type else ""
+    body = f" ({type_text(type_of(listed.body))}{media_type})" if listed.body else ""
+    head = f"{listed.status}{body}: "
+    if len(head + listed.when) <= _WIDTH - 4 or ":" in listed.when:  # a line with a label would end it
+        return (head + listed.when).rstrip()
+    return textwrap.fill(listed.when, _WIDTH - 4, initial_indent=head, break_long_words=False, break_on_hyphens=False)
+
+
 def _docstring(contract: Contract, item: Entity | Endpoint, summary: str, refusals: list[Refusal]) -> list[str]:
     lines = [f"Assumed: {text}" for text in item.assumed]
     lines += [f"{contract.refusal(each.code).name}: {each.when}" for each in refusals if not each.origin]
     lines += [f"Exit {each.code}: {each.when}" for each in getattr(item, "exits", ())]
+    lines += map(listed_text, getattr(item, "listed", ()))
     return [text] if (text := docstring_text(summary, "\n".join(lines))) else []
 
 
 def _options(contract: Contract, field: Value) -> dict[str, str]:
-    found: dict[str, JsonValue] = {option: getattr(field, name) for option, name in BOUNDS.items()}
-    found |= {"min_length": field.min_length, "max_length": field.max_length, "pattern": field.pattern or None}
+    found: dict[str, JsonValue] = limits_of(field) | {"style": getattr(field, "style", "") or None}
     found |= {"alias": field.alias or None, "description": field.description or None}
     found["examples"] = None if field.sample is None else [field.sample]
     if isinstance(field, Column):
@@ -80,7 +92,11 @@ def _options(contract: Contract, field: Value) -> dict[str, str]:
         found |= {"hidden": field.secret or None, "on_create": False if field.filled_by == "default" else None}
         found["on_update"] = None if field.on_update else False
         found["on_delete"] = None if field.on_delete == "refuse" else field.on_delete
+        found[f"{field.only}_only"] = bool(field.only) or None
     options = {name: value_text(value) for name, value in found.items() if value is not None}
+    if len(field.description) > _WIDTH:  # in parts, which a formatter can put on lines of their own
+        parts = textwrap.wrap(field.description, _WIDTH - 30, drop_whitespace=False, break_on_hyphens=False)
+        options["description"] = " ".join(map(string_text, parts))
     if isinstance(field, Parameter) and (table := contract.entity(field.references)) and _needs_names(field, table):
         options["names"] = f"{table.name}.{field.key_column}"
     return options
@@ -90,18 +106,22 @@ def _needs_names(parameter: Parameter, table: Entity) -> bool:
     return parameter.key_column != "id" or not parameter.name.endswith("_id")
 
 
-def field_text(contract: Contract, field: Value) -> str:
+def field_text(contract: Contract, field: Value, maker: str = "Field") -> str:
     name, kind, table = field.name, field_type(field), contract.entity(field.references)
     is_plain_input = isinstance(field, Parameter) and table and name == f"{snake(table.name)}_id"
     if table and not is_plain_input and not (isinstance(field, Parameter) and _needs_names(field, table)):
         stem = name.removesuffix("_id")
         name = stem if stem.isidentifier() and not keyword.iskeyword(stem) and not stem.endswith("_id") else name
         kind = Type(OPTIONAL, (Type(table.name),)) if kind.name == OPTIONAL else Type(table.name)
-    may_be_left_out = isinstance(field, Parameter) and not field.required
+    may_be_left_out = not field.required and getattr(field, "nullable", None) is not None
     default = value_text(field.default) if field.default is not None or may_be_left_out else ""
     options = ({"default": default} if default else {}) | _options(contract, field)
-    if options.keys() - {"default"}:
-        default = f"Field({', '.join(f'{option}={value}' for option, value in options.items())})"
+    if kind.bare.name == "int" and field.format in SIZED_INTEGERS.values():
+        sized = Type("int", limits=(("format", field.format),))
+        kind = Type(OPTIONAL, (sized,)) if kind.name == OPTIONAL else sized
+        del options["format"]
+    if options.keys() - {"default"} or maker != "Field":
+        default = f"{maker}({', '.join(f'{option}={value}' for option, value in options.items())})"
     return f"{name}: {type_text(kind)}" + (f" = {default}" if default else "")
 
 
@@ -117,9 +137,8 @@ def entity_text(contract: Contract, entity: Entity, methods: Sequence[Endpoint] 
     constraints += [f"check({value_text(check.text)})" for check in entity.checks]
     groups = [_docstring(contract, entity, entity.summary, entity.rules), fields, constraints]
     groups += [[operation_text(contract, method)] for method in methods]
-    return f"class {entity.name}{_BASES[entity.kind]}:\n" + (
-        "\n\n".join(_indented(g) for g in groups if g) or "    ..."
-    )
+    base = '(Value, extra="forbid")' if entity.is_closed else _BASES[entity.kind]
+    return f"class {entity.name}{base}:\n" + ("\n\n".join(_indented(g) for g in groups if g) or "    ...")
 
 
 def refusal_text(kind: RefusalKind) -> str:
@@ -142,29 +161,48 @@ def shorthand_text(shorthand: Shorthand) -> str:
     return _call_text(shorthand.function, [*shorthand.tables, *effects], shorthand.options)
 
 
+def api_text(api: Api) -> str:
+    said: dict[str, JsonValue] = {"fixed": api.is_fixed, "base": api.base, "version": api.version, "token": api.token}
+    options = [f"{name}={value_text(value)}" for name, value in said.items() if value]
+    options += [f"errors={type_text(type_of(api.errors))}"] if api.errors else []
+    options += [f"errors_as={value_text(api.errors_as)}"] if api.errors_as else []
+    return f"api({', '.join(options)})"
+
+
 def _decorators(contract: Contract, operation: Endpoint) -> Iterator[str]:
-    says_who = operation.who != [ANYONE] or (contract.accounts and operation.via == "http")
+    api, is_route = contract.api or Api(), operation.via == "http"
+    says_who = operation.who != [ANYONE] or (is_route and (contract.accounts or api.token))
+    usual = usual_token(api, contract.accounts.scheme if contract.accounts else "")
     options: dict[str, JsonValue] = {
         "who": [*operation.who] if says_who else None,
         "status": operation.status if operation.status != usual_status(operation) else None,
         "does": operation.effect if operation.effect != "custom" else None,
         "order": [*operation.order] or None,
         "json": operation.prints_json or None,
+        "takes": operation.takes or None,
+        "gives": operation.gives or None,
+        "token": operation.token if is_route and operation.token != usual else None,
         "needs": [*operation.requirements] or None,
     }
     options = {name: value for name, value in options.items() if value is not None}
     if operation.via != "function" or options or (operation.name.startswith("test_") and not operation.binding):
-        way_in = [] if operation.via == "function" else [value_text(f"{operation.method} {operation.name}".strip())]
+        name = f"{operation.method} {operation.name.removeprefix(api.base)}" if is_route else operation.name
+        way_in = [] if operation.via == "function" else [value_text(name)]
         yield "@" + _call_text(_DECORATORS[operation.via], way_in, options)
     if operation.binding not in ("", "method"):
         yield f"@{operation.binding}"
+
+
+def input_text(contract: Contract, operation: Endpoint, parameter: Parameter) -> str:
+    is_usual = parameter.place == usual_place(operation) and parameter.wire_name not in path_inputs(operation.name)
+    return field_text(contract, parameter, "Field" if is_usual else _MAKERS.get(parameter.place, "Field"))
 
 
 def _parameters(contract: Contract, operation: Endpoint) -> list[str]:
     found = {"": [], "staticmethod": [], "classmethod": ["cls"]}.get(operation.binding, ["self"])
     has_default = False
     for parameter in operation.inputs:
-        text = field_text(contract, parameter)
+        text = input_text(contract, operation, parameter)
         is_named = parameter.place == "keyword" or (parameter.place == "option" and parameter.required)
         if (is_named or (has_default and " = " not in text)) and "*" not in found:
             if is_named or operation.via == "http":
@@ -259,7 +297,8 @@ def declarations(contract: Contract) -> list[str]:
     methods: dict[str | None, list[Endpoint]] = {}
     for operation in contract.endpoints:
         methods.setdefault(operation.entity if operation.binding else None, []).append(operation)
-    found = [(0, refusal_text(kind)) for kind in _declared_refusals(contract)]
+    found = [(0, api_text(contract.api))] if contract.api else []
+    found += [(0, refusal_text(kind)) for kind in _declared_refusals(contract)]
     found += [(each.line, shorthand_text(each)) for each in contract.shorthands if each.function == "accounts"]
     written = [entity for entity in contract.entities if not entity.origin]
     found += [(each.line, entity_text(contract, each, methods.get(each.id, []))) for each in written]

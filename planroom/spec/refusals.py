@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planroom.spec.access import by_record, is_open
-from planroom.spec.contract import Contract, Endpoint, Entity, Refusal
+from planroom.spec.contract import Accounts, Contract, Endpoint, Entity, Refusal
 from planroom.spec.linking import named_tables
 from planroom.spec.types import type_of
 
@@ -25,11 +25,19 @@ def _unique_names(entity: Entity) -> list[str]:
     return list(dict.fromkeys([*alone, *(name for names in entity.unique_together for name in names)]))
 
 
+def _follows_the_conventions(contract: Contract, operation: Endpoint) -> bool:
+    """A fixed API lists for itself what a bad input or token gets."""
+    return not contract.is_fixed or operation.via != "http"
+
+
 def _of_access(contract: Contract, operation: Endpoint) -> Iterator[tuple[str, str]]:
-    if operation.access != "public":
+    accounts = contract.accounts or Accounts()
+    if operation.access != "public" and _follows_the_conventions(contract, operation):
         yield "unauthenticated", "The token is missing, unknown or expired."
-    if operation.effect == "login":
+    if operation.effect == "login" or operation.operation == accounts.sign_in:
         yield "unauthenticated", "The account is unknown or the password is wrong."
+    if operation.operation == accounts.sign_up and (users := contract.users()):
+        yield "conflict", f"Another {users.name} has the same {', '.join(_unique_names(users))}."
     if not is_open(operation.who) and not by_record(contract, operation.who):
         yield "forbidden", f"The caller is not {' or '.join(operation.who)}."
     if any(parameter.who for parameter in operation.inputs):
@@ -56,7 +64,7 @@ def _written(contract: Contract, operation: Endpoint) -> Entity | None:
 def implied(contract: Contract, operation: Endpoint) -> list[tuple[str, str]]:
     """The code and the cause of each, whatever its docstring declares."""
     written, found = _written(contract, operation), []
-    if operation.inputs or (written and written.checks):
+    if (operation.inputs and _follows_the_conventions(contract, operation)) or (written and written.checks):
         found.append(("invalid", "An input is missing, has the wrong type or is out of range."))
     found += _of_access(contract, operation)
     found += [("not_found", f"There is no such {table.name}.") for table in named_tables(contract, operation)]

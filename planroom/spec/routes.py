@@ -3,6 +3,7 @@
 import ast
 import re
 
+from planroom.spec.api import METHODS
 from planroom.spec.literals import last_name, of_type, texts
 from planroom.spec.scope import Fault, quote
 from planroom.spec.source import VERBS
@@ -32,9 +33,9 @@ def read_route(call: ast.Call) -> tuple[str, str]:
     for option in call.keywords:
         methods += texts(option.value, option.arg) if option.arg in METHOD_OPTIONS else []
     methods, path = list(dict.fromkeys(each.upper() for each in (*methods, *words[:-1]))), "".join(words[-1:])
-    if len(methods) == 1 and methods[0].lower() in VERBS and is_path(path):
+    if len(methods) == 1 and methods[0] in METHODS and is_path(path):
         return methods[0], path
-    if len(methods) == 1 and methods[0].lower() in VERBS:
+    if len(methods) == 1 and methods[0] in METHODS:
         query = " Inputs that are not in the path are its query." if "?" in path else ""
         fix = f'Write @route("{methods[0]} {nearest_path(path)}").{query}'
     else:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from planroom.spec.api import Api
 from planroom.spec.base import Finding, error
 from planroom.spec.contract import Accounts, Entity, RefusalKind
 from planroom.spec.names import snake
@@ -47,6 +48,7 @@ def quote(node: ast.AST) -> str:
 class Scope:
     numbering: Numbering
     accounts: Accounts | None = None
+    api: Api | None = None
     refusals: dict[str, RefusalKind] = field(default_factory=lambda: {kind.name: kind for kind in USUAL_REFUSALS})
     records: dict[str, Entity] = field(default_factory=dict)
     choices: dict[str, Type] = field(default_factory=dict)  # each Enum, and each name for a Literal
@@ -57,6 +59,15 @@ class Scope:
     broken: set[str] = field(default_factory=set)  # declared, but unreadable: using one is no second fault
     findings: list[Finding] = field(default_factory=list)
     item: str = ""  # the ID of the declaration that is being read
+
+    @property
+    def has_unions(self) -> bool:
+        """Only to fit an API, since a model that may write `int | str` soon does."""
+        return self.api is not None
+
+    @property
+    def is_fixed(self) -> bool:
+        return bool(self.api and self.api.is_fixed)
 
     def report(self, fault: Fault) -> None:
         self.findings.append(error(fault.rule, self.item, fault.message, fault.fix, fault.line))

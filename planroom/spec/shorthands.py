@@ -3,6 +3,7 @@
 import ast
 from typing import Any
 
+from planroom.spec.api import HEADER_NAME
 from planroom.spec.contract import ANYONE, OWNER, RECORD_EFFECTS, USER, Shorthand
 from planroom.spec.literals import keywords, of_type, one_of, texts
 from planroom.spec.routes import is_path, nearest_path
@@ -10,9 +11,10 @@ from planroom.spec.scope import Fault, Scope, quote
 from planroom.spec.source import Piece
 
 EVENT_KINDS = ("created", "updated", "deleted")
+_OF_OWN_ROUTES = ("sign_up", "sign_in", "password", "token")
 _OPTIONS = {
-    "accounts": ("roles", "logout", "login", "via", "needs"),
-    "standard": ("who", "path", "order", "via", "needs"),
+    "accounts": ("roles", "logout", "login", "via", "needs", *_OF_OWN_ROUTES, "scheme"),
+    "standard": ("who", "path", "order", "key", "via", "needs"),
     "events": ("who", "path", "name", "only", "needs"),
 }
 _USAGE = {
@@ -38,6 +40,9 @@ def read_shorthand(piece: Piece, call: ast.Call, scope: Scope) -> Shorthand | No
             shorthand.options[name] = _option(name, node)
     if function == "standard":
         shorthand.effects = _words(rest, RECORD_EFFECTS, "An effect") if rest else list(RECORD_EFFECTS)
+    if not options.keys().isdisjoint(_OF_OWN_ROUTES) and not {"sign_up", "sign_in"} <= options.keys():
+        fix = "Give both sign_up= and sign_in=, or neither of them, and no password= or token=."
+        raise Fault(call, "missing-argument", "Accounts on routes of your own need two such routes.", fix)
     return shorthand if len(scope.findings) == faults else None
 
 
@@ -53,12 +58,14 @@ def _option(name: str, node: ast.expr) -> Any:
         return one_of(node, ("http", "command", "function"), name)
     if name == "only":
         return _words([node], EVENT_KINDS, "A kind of event")
-    if name not in ("path", "name", "login"):
+    if name in ("sign_up", "sign_in") and isinstance(node, ast.Name):
+        return node.id
+    if name not in ("path", "name", "login", "key", "scheme", *_OF_OWN_ROUTES):
         return _roles(node) if name == "roles" else texts(node, name)
     text = of_type(node, str, name)
     if name == "path" and not is_path(text):
         raise Fault(node, "bad-route", f"{quote(node)} is not a path.", f'Write path="{nearest_path(text)}".')
-    if name != "path" and not text.isidentifier():
+    if name != "path" and not (HEADER_NAME.fullmatch(text) if name == "scheme" else text.isidentifier()):
         raise Fault(node, "wrong-type", f"{quote(node)} is not a name.", "Use letters, digits and underscores.")
     return text
 

@@ -12,7 +12,7 @@ from planroom.text import clean
 
 MOST_CHARS = 2_000_000
 MOST_DEPTH = 40
-SHORTHANDS = ("accounts", "standard", "events")
+SHORTHANDS = ("accounts", "standard", "events", "api", "rule")
 VERBS = ("get", "post", "put", "patch", "delete")
 WAYS_IN = ("route", "command", "function", "every", "on", *VERBS)
 Kind = Literal[
@@ -140,7 +140,8 @@ def _identify(node: ast.stmt) -> tuple[Kind, str]:
         case ast.Import() | ast.ImportFrom():
             return "import", unparsed(node)
         case ast.Expr(value=ast.Call(func=ast.Name(id=name)) as call) if name in SHORTHANDS:
-            given = [*([] if name == "accounts" else call.args), *(one for one in call.keywords if one.arg == "name")]
+            named = call.args[: {"accounts": 0, "api": 0, "rule": 1}.get(name)]
+            given = [*named, *(one for one in call.keywords if one.arg == "name")]
             return "shorthand", f"{name}({', '.join(_plainly(given))})"
     return "other", unparsed(node).partition("\n")[0][:60]
 

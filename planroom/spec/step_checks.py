@@ -11,7 +11,7 @@ from planroom.spec.expressions import Reading
 from planroom.spec.paths import path_problem
 from planroom.spec.references import LENGTH, marked, parts_of, referred
 from planroom.spec.scope import Fault
-from planroom.spec.types import NUMBERS, TEXTS, Type, type_text
+from planroom.spec.types import NUMBERS, TEXTS, UNION, Type, type_text
 from planroom.spec.values import breaks_ordering, field_type, has_type, is_allowed, limits_text
 from planroom.text import did_you_mean, shorten
 
@@ -25,7 +25,7 @@ _EXAMPLES = {
     "uuid": 'a UUID such as "00000000-0000-4000-8000-000000000001"',
 }
 _BEFORE_A_LOOK = ("not_found", "unauthenticated", "forbidden")  # refusals that need no record
-_SIZED = (*TEXTS, "list", "stream", "tuple", "dict", "bytes", "any", "redirect", "file")
+_SIZED = (*TEXTS, "list", "stream", "tuple", "dict", "bytes", "any", "redirect", "file", UNION)
 _ALIKE = (NUMBERS, (*TEXTS, "upload", "redirect", "file", "uuid"), ("list", "tuple", "stream"))
 
 
@@ -58,6 +58,8 @@ def _undeclared(reading: Reading, step: Step, operation: Endpoint) -> Fault:
     own = ", ".join(dict.fromkeys(names[each.code] for each in operation.errors))
     holder = table.name if table and operation.origin else step.call
     fix = f'Add a line "{name}: …" to the docstring of {holder}' + (f", or expect one of {own}." if own else ".")
+    if reading.contract.is_fixed:
+        fix = fix.replace(f"the docstring of {holder}", f"rule({holder}, …)")
     if operation.origin and not operation.changes_data:
         fix = f"Expect one of {own}, or assert on its result."
     return Fault(step.line, "unknown-error", f"{step.call} never refuses with {name}.", fix)
@@ -65,7 +67,7 @@ def _undeclared(reading: Reading, step: Step, operation: Endpoint) -> Fault:
 
 def _caller_faults(reading: Reading, step: Step, operation: Endpoint) -> Iterator[Fault]:
     contract = reading.contract
-    if operation.access == "public" or not contract.accounts:
+    if operation.access == "public" or not (contract.accounts or contract.has_outside_tokens):
         return
     if not step.actor and step.error != "unauthenticated":
         fix = f"Sign someone in with ann = user(), and write ann.{step.call}(…)."
@@ -80,7 +82,7 @@ def _caller_faults(reading: Reading, step: Step, operation: Endpoint) -> Iterato
 def _fits(given: Type, wanted: Type) -> bool:
     """Whether a saved result may stand where a type is wanted."""
     one, other = (_family(kind.bare) for kind in (given, wanted))
-    return one == other or "any" in (one, other) or "callable" in (one, other)
+    return one == other or not {"any", "callable", UNION}.isdisjoint((one, other))
 
 
 def _family(kind: Type) -> str:
@@ -167,7 +169,7 @@ def _membership_faults(reading: Reading, step: Step) -> Iterator[Fault]:
         yield Fault(step.line, "wrong-type", message, "Compare the result, or one of its fields, with ==.")
         return
     entry = whole.arguments[0] if whole.arguments else Type("any" if whole.is_record or whole.name == "any" else "str")
-    if not _could_be(reading, step.left, entry):
+    if whole.name != UNION and not _could_be(reading, step.left, entry):
         message = f"{_shown(step.right)} holds {type_text(entry)}, and {_shown(step.left)} is not one."
         yield Fault(step.line, "wrong-type", message, 'Look for one of those. For a record, write {"field": value}.')
 

@@ -3,6 +3,7 @@
 import ast
 from typing import TYPE_CHECKING
 
+from planroom.spec.api import BODY_METHODS
 from planroom.spec.contract import Step
 from planroom.spec.references import referred
 from planroom.spec.scope import Fault, quote
@@ -43,7 +44,7 @@ def _read_call(reading: "Reading", node: ast.expr, name: str) -> tuple[Step, Typ
     reading.steps.pop()
     step.is_async = operation.is_async and operation.via == "function"
     for fields in map(reading.value, unpacked):
-        has_room = operation.method in ("POST", "PUT", "PATCH") or operation.via == "command"
+        has_room = operation.method in BODY_METHODS or operation.via == "command"
         if not isinstance(fields, dict) or referred(fields) or not has_room:
             fix = 'Write **{"name": value}, in a call of a command, or of a POST, PUT or PATCH route.'
             raise Fault(node, "not-in-notation", f"{step.call} cannot be sent these further fields.", fix)

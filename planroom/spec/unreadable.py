@@ -9,7 +9,9 @@ from planroom.spec.scope import Fault
 from planroom.spec.source import Piece
 from planroom.text import shorten
 
-_WHAT_A_SPEC_HOLDS = "A spec holds only classes, functions with no body, tests, accounts, standard and events."
+_WHAT_A_SPEC_HOLDS = (
+    "A spec holds only classes, functions with no body, tests, accounts, standard, events, api and rule."
+)
 _TYPED_NAME = re.compile(r"(?:^ +|[(,] *)(\w+) *: *\w")
 _LABELLED = re.compile(r" *(?:Exit \d+|[A-Z]\w+): ")
 _FIXES = {

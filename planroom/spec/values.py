@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
+from fractions import Fraction
 from itertools import product
 from typing import Any
 from uuid import UUID
@@ -12,6 +13,7 @@ from uuid import UUID
 from pydantic import JsonValue
 
 from planroom.spec.contract import Contract, Entity, Value
+from planroom.spec.limits import BOUNDS, LIMITS
 from planroom.spec.references import BYTES, LENGTH, marked, referred
 from planroom.spec.types import MORE, NOTHING, NUMBERS, OPTIONAL, Type, type_of
 
@@ -48,17 +50,24 @@ def _is_scalar(value: JsonValue, name: str) -> bool:
 
 def has_type(contract: Contract, value: JsonValue, kind: Type, *, whole: bool = False) -> bool:
     """Unless it has to be `whole`, a record may leave fields out. A reference has any type here."""
-
-    def fits(entry: JsonValue, inner: Type) -> bool:
-        return has_type(contract, entry, inner, whole=whole)
-
     if kind.name in ("any", "callable", "self") or referred(value) or marked(value, LENGTH):
         return True
     if value is None:
         return kind.name in (NOTHING, OPTIONAL)
+    if kind.limits:
+        return is_allowed(value, as_field(kind)) and has_type(contract, value, kind.unlimited, whole=whole)
+    return _has_shape(contract, value, kind, whole=whole)
+
+
+def _has_shape(contract: Contract, value: JsonValue, kind: Type, *, whole: bool) -> bool:
+    def fits(entry: JsonValue, inner: Type) -> bool:
+        return has_type(contract, entry, inner, whole=whole)
+
     match kind.name, value:
         case "optional", _:
             return fits(value, kind.entry)
+        case "one_of", _:
+            return any(fits(value, each) for each in kind.arguments)
         case "literal", _:
             return value in kind.values and not isinstance(value, bool)
         case "tuple", list(entries) if kind.entry.name != MORE:
@@ -73,7 +82,7 @@ def has_type(contract: Contract, value: JsonValue, kind: Type, *, whole: bool = 
 
 
 def _is_record(contract: Contract, value: dict[str, JsonValue], record: Entity, *, whole: bool) -> bool:
-    if whole and any(each.required and each.default is None and each.name not in value for each in record.columns):
+    if whole and any(each.is_needed and each.name not in value for each in record.columns):
         return False
     for name, entry in value.items():
         column = record.column(name)
@@ -85,7 +94,23 @@ def _is_record(contract: Contract, value: dict[str, JsonValue], record: Entity, 
 def field_type(field: Value) -> Type:
     """With its allowed values, and its None."""
     kind = Type("literal", values=tuple(field.values)) if field.values else type_of(field.type)
-    return Type(OPTIONAL, (kind,)) if getattr(field, "nullable", not field.required) else kind
+    nullable = getattr(field, "nullable", None)
+    return Type(OPTIONAL, (kind,)) if nullable or (nullable is None and not field.required) else kind
+
+
+def as_field(kind: Type, name: str = "entry") -> Value:
+    """One that has the type's limits."""
+    limits: dict[str, Any] = {BOUNDS.get(option, option): limit for option, limit in kind.limits}
+    base = type(kind.values[0]).__name__ if kind.values else str(kind.unlimited)
+    return Value(name=name, type=base, values=list(kind.values), **limits)
+
+
+def limits_of(field: Value) -> dict[str, Any]:
+    """By their option of Field."""
+    found = {option: getattr(field, BOUNDS.get(option, option)) for option in LIMITS}
+    return {
+        option: limit for option, limit in found.items() if limit is not None and limit is not False and limit != ""
+    }
 
 
 def is_allowed(value: JsonValue, field: Value) -> bool:
@@ -94,8 +119,12 @@ def is_allowed(value: JsonValue, field: Value) -> bool:
         return True
     if field.values and value not in field.values:
         return False
-    if field.type in NUMBERS and isinstance(value, str | int | float):
+    if field.unique_items and isinstance(value, list) and len(set(map(repr, value))) < len(value):
+        return False
+    if field.type in NUMBERS and _is_scalar(value, "decimal"):
         number: Any = Decimal(str(value))
+        if field.multiple_of and Fraction(number) % Fraction(str(field.multiple_of)):
+            return False
         bounds = ((holds, getattr(field, name)) for name, holds in _BOUNDS.items())
         return all(bound is None or holds(number, Decimal(str(bound))) for holds, bound in bounds)
     if isinstance(value, str | list | dict) and field.type != "upload" and not marked(value, BYTES):
@@ -105,9 +134,7 @@ def is_allowed(value: JsonValue, field: Value) -> bool:
 
 def limits_text(field: Value) -> str:
     """As Field(…) gives them."""
-    limits = {"gt": field.above, "ge": field.minimum, "lt": field.below, "le": field.maximum}
-    limits |= {"min_length": field.min_length, "max_length": field.max_length}
-    return ", ".join(f"{name}={limit}" for name, limit in limits.items() if limit is not None)
+    return ", ".join(f"{name}={limit}" for name, limit in limits_of(field).items() if name not in ("pattern", "format"))
 
 
 def leaves_no_value(field: Value) -> bool:

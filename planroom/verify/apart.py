@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from planroom.spec.contract import Contract, Endpoint, Entity, Step
 from planroom.spec.references import parts_of, reference, references_in, referred
+from planroom.spec.signing import flat_arguments, is_signing
 from planroom.spec.standard_cases.rows import lone_unique_columns
 from planroom.spec.standard_cases.samples import is_valid
 from planroom.spec.standard_cases.sources import rules_of
@@ -91,15 +92,19 @@ class _Renaming:
         self._offsets = [random.randint(1, most) for most in (_LARGEST_OFFSET, 1000, 10)]  # so an order stays
         for step in (each for whole in steps for each in (whole, *whole.calls)):
             operation = contract.with_effect("register") if step.do == "user" else contract.operation(step.call)
-            if operation and (table := contract.entity(operation.entity)):
+            if not operation:
+                continue
+            is_unlinked = operation.effect == "custom" and (contract.is_fixed or is_signing(contract, operation))
+            arguments = step.arguments if step.do == "user" else flat_arguments(contract, operation, step.arguments)
+            for table in contract.tables() if is_unlinked else filter(None, [contract.entity(operation.entity)]):
                 self._moves_dates |= "conflict" in rules_of(operation)
-                self._note(table, step)
+                self._note(table, arguments)
 
-    def _note(self, table: Entity, step: Step) -> None:
+    def _note(self, table: Entity, arguments: dict[str, JsonValue]) -> None:
         unique = lone_unique_columns(table)
         self._moves_dates |= any(column.type in ("date", "datetime") for column in unique)
         for column in table.columns:
-            value = step.arguments.get(column.name)
+            value = arguments.get(column.name)
             is_group = isinstance(value, str) and value in self._groups
             if not (column in unique or is_group) or not is_valid(self._contract, value, column):
                 continue

@@ -12,6 +12,7 @@ from planroom.verify.apart import day_of, group_names
 from planroom.verify.target import Request
 
 Key = tuple[str, Any]  # a table's ID, and a record's
+_UNKNOWN = object()  # the ID of a user, where signing up does not give it
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Belongings:
 
     def note_user(self, user: dict[str, Any]) -> None:
         if users := self._contract.users():
-            self._own.add((users.id, user["id"]))
+            self._own.add((users.id, user.get("id", _UNKNOWN)))
 
     def note(self, request: Request, result: Any) -> None:
         """After a success."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from planroom.spec.contract import ACCOUNT_EFFECTS, Endpoint
 from planroom.spec.conventions import PASSWORD
+from planroom.spec.signing import flat_arguments, is_signing
 from planroom.spec.types import SELF, Type, type_of
 from planroom.verify.matching import holds
 from planroom.verify.processes import Place
@@ -86,15 +87,20 @@ class Caller:
             return value
         return self.write(f"upload-{len(self._files) + 1}.txt", value)
 
+    def _is_about_accounts(self, operation: Endpoint) -> bool:
+        return operation.effect in ACCOUNT_EFFECTS or is_signing(self._contract, operation)
+
     def on_the_wire(self, operation: Endpoint, arguments: dict[str, Any]) -> Arguments:
         found, table = {}, self._contract.entity(operation.entity)
         for name, value in arguments.items():
-            parameter, column = operation.input(name), table.column(name) if table else None
+            parameter = operation.input(name)
             kind = type_of(parameter.type if parameter else "any")
             is_upload = "upload" in (kind.name, kind.entry.name)
             found[name] = self._uploaded(value) if is_upload else to_wire(self._contract, value, kind)
+        for name, value in flat_arguments(self._contract, operation, arguments).items():
+            column = table.column(name) if table else None
             if isinstance(value, str) and len(value) >= _SHORTEST_HIDDEN_VALUE:
-                is_hidden = column.secret if column else name == PASSWORD and operation.effect in ACCOUNT_EFFECTS
+                is_hidden = column.secret if column else name == PASSWORD and self._is_about_accounts(operation)
                 (self._hidden_values if is_hidden else self._shown_values).add(value)
         return found
 
@@ -109,7 +115,7 @@ class Caller:
             answers = session.together(requests) if requests[1:] else [session.call(requests[0])]
         for request, answer in zip(requests, answers, strict=True):
             self.worked |= {request.operation.operation} if answer.kind == "ok" else set()
-            if request.operation.effect in ACCOUNT_EFFECTS:
+            if self._is_about_accounts(request.operation):
                 self._note_tokens(answer)
         return answers
 
@@ -119,8 +125,9 @@ class Caller:
             value = answer.value or json.loads(answer.shown[answer.shown.index("{") : answer.shown.rindex("}") + 1])
         except ValueError:
             return
+        own = self._contract.accounts.token.lower() if self._contract.accounts else "token"
         for name, entry in fields_in(value):
-            if isinstance(entry, str) and (not name or name.lower().endswith(("token", "jwt", "key"))):
+            if isinstance(entry, str) and (not name or name.lower().endswith(("token", "jwt", "key", own))):
                 self._stage.secrets.add(entry)
 
     def judged(self, request: Request, answer: Answer, error: str | None) -> Any:
@@ -135,7 +142,7 @@ class Caller:
         if error:
             refuse_leak(answer.value, HASHES, secrets)
             return None
-        kind = Type(SELF) if operation.operation.endswith(".__init__") else type_of(operation.returns)
+        kind = Type(SELF) if operation.operation.endswith(".__init__") else type_of(answer.returns or operation.returns)
         if kind.name == "stream" and callable(answer.value):
             is_lenient = operation.via == "http"
             return Stream(lambda: [self._entry(each, kind.entry, is_lenient=is_lenient) for each in answer.value()])

@@ -10,6 +10,7 @@ from typing import Any
 
 from planroom.spec.contract import Case, Contract, Step
 from planroom.spec.standard_cases.sources import names_used, rules_of
+from planroom.text import last_line
 from planroom.verify.processes import Place, Process, last_lines, words_of
 
 GRANT_SECONDS = 60.0
@@ -48,7 +49,8 @@ def is_spent(contract: Contract, steps: Iterable[Step], name: str) -> bool:
     for step in steps:
         operation = contract.operation(step.call)
         if operation and name in names_used(step) and not step.error:
-            is_about_users = users and operation.entity == users.id and operation.changes_data
+            # With accounts on its own routes, any write of the spec's own may be the one that changes them.
+            is_about_users = users and (operation.entity == users.id or contract.stand_ins) and operation.changes_data
             if operation.effect == "logout" or is_about_users:
                 return True
     return False
@@ -75,17 +77,17 @@ class Grant:
     def __init__(self, command: str) -> None:
         self._words = words_of(command, "--grant")
 
-    def give(self, login: str, role: str, place: Place | None) -> str:
-        """Returns what went wrong, if anything did. With no `place`, it runs where the user would run it."""
+    def give(self, login: str, role: str, place: Place | None) -> tuple[str, str]:
+        """What it printed last, and what went wrong. With no `place`, it runs where the user would run it."""
         words = [*self._words, login, role]
         with Process(words, place or Place(Path.cwd(), dict(os.environ))) as process:
             ending = process.wait(GRANT_SECONDS)
         if place:
             place.history.append(shlex.join(words))
         if ending.code == 0:
-            return ""
+            return last_line(ending.out), ""
         how = f"did not end in {GRANT_SECONDS:g} s" if ending.code is None else f"exited {ending.code}"
-        return f"--grant {how} for the role {role}: {last_lines(ending.err or ending.out, 2) or 'it said nothing'}"
+        return "", f"--grant {how} for the role {role}: {last_lines(ending.err or ending.out, 2) or 'it said nothing'}"
 
 
 def strong_password(like: str) -> str:

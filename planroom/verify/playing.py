@@ -8,9 +8,10 @@ from datetime import timedelta
 from typing import Any
 
 from planroom.spec.access import roles_of
-from planroom.spec.contract import Case, Endpoint, Step
+from planroom.spec.contract import USER, Case, Endpoint, Step
 from planroom.spec.conventions import ACCOUNTS, PASSWORD, ROLE, TOKEN_HOURS
 from planroom.spec.references import reference, references_in
+from planroom.spec.signing import part_at, profile_paths, real_call, rival_refusals, token_path
 from planroom.spec.standard_cases.rows import credentials, registration
 from planroom.spec.standard_cases.samples import is_valid
 from planroom.spec.standard_cases.sources import names_used
@@ -19,6 +20,7 @@ from planroom.spec.types import ANY, type_of
 from planroom.verify.belongings import Belongings, Made, counts_something, since
 from planroom.verify.calling import Caller, Exchange, Failure, is_about
 from planroom.verify.claims import Outcome, Outcomes, shown_step
+from planroom.verify.matching import Record
 from planroom.verify.people import UNKNOWN, Account, is_spent, made_up_token, must_be_clear_of, strong_password
 from planroom.verify.processes import Place
 from planroom.verify.reach import first_risk
@@ -133,7 +135,7 @@ class Play:
         answers = self.caller.send(requests)
         self.had_a_race |= len(answers) > 1 and any(answer.kind != "refused" for answer in answers)
         for call, request, answer in zip(step.calls, requests, answers, strict=True):
-            declared = [each.code for each in request.operation.errors if each.code != "unauthenticated"]
+            declared = rival_refusals(self._contract, request.operation)
             allowed = _FOR_A_FURTHER_FIELD if request.extra else declared
             is_refused = answer.kind == "refused"
             error = next((code for code in allowed if is_refused and code in (answer.refusals or allowed)), None)
@@ -231,10 +233,29 @@ class Play:
         if self._is_pooled and not step.arguments:
             account = self._stage.pool.take(step.role, must_be_clear_of(self._contract, self._case, step.save))
             self.has_old_users |= bool(account)
-        account = account or self._new_account(step)
+        account = account or (self._new_account(step) if self._contract.accounts else self._outsider())
         self.accounts[step.save], self._tokens[step.save] = account, account.token
         self._belongings.note_user(account.profile)
         self.outcomes.save(step.save, Outcome(account.profile, account.profile, None))
+
+    def _grant(self, login: str, role: str) -> str:
+        assert self._stage.grant, "the stage has checked that"
+        place = None if self._is_shared and not self._stage.started else self._place
+        printed, problem = self._stage.grant.give(login, role, place)
+        if problem:
+            raise CannotRun(problem)
+        return printed
+
+    def _outsider(self) -> Account:
+        name = f"user-{secrets.randbelow(_MOST_USERS)}"
+        if not (token := self._grant(name, USER)):
+            raise CannotRun("--grant printed no token")
+        self._stage.secrets.add(token)
+        return Account("", {"id": name}, token, "")
+
+    def _sign(self, operation: Endpoint, given: dict[str, Any]) -> tuple[Any, Exchange]:
+        real, arguments = real_call(self._contract, operation, given)
+        return self._exchange(Step(), Request(real, self.caller.on_the_wire(real, arguments)))
 
     def _new_account(self, step: Step) -> Account:
         contract, stage = self._contract, self._stage
@@ -245,19 +266,19 @@ class Play:
         if is_granted and password and is_valid(contract, secret := strong_password(str(given[PASSWORD])), password):
             given[PASSWORD] = secret
             stage.secrets.add(secret)
-        profile = self._exchange(Step(), Request(register, self.caller.on_the_wire(register, given)))[0]
-        if is_granted and stage.grant:
-            place = None if self._is_shared and not stage.started else self._place
-            if problem := stage.grant.give(
-                str(profile.get(contract.accounts.login, given[contract.accounts.login])), step.role, place
-            ):
-                raise CannotRun(problem)
+        profile = self._sign(register, given)[0]
+        if contract.stand_ins:
+            shown = {name: part_at(profile, path) for name, path in profile_paths(contract).items()}
+            profile = Record({name: value for name, value in given.items() if name != PASSWORD} | shown)
+        if is_granted:
+            self._grant(str(profile.get(contract.accounts.login, given[contract.accounts.login])), step.role)
             profile[ROLE] = step.role
-        session, exchange = self._exchange(
-            Step(), Request(login, self.caller.on_the_wire(login, credentials(login, given)))
-        )
+        session, exchange = self._sign(login, credentials(login, given))
+        if not isinstance(token := part_at(session, token_path(contract)), str):
+            raise Failure(exchange, "a token", exchange.answer.shown)
+        stage.secrets.add(token)
         can_be_repeated = self._is_shared and not is_granted and not stage.started
-        account = Account(step.role, profile, session["token"], exchange.answer.repeat if can_be_repeated else "")
+        account = Account(step.role, profile, token, exchange.answer.repeat if can_be_repeated else "")
         account.traces |= {"profile"} if step.arguments else set()
         return account
 
@@ -292,7 +313,7 @@ class Play:
         for name, account in self.accounts.items():
             for made in left:
                 keys = [column.name for column in made.table.columns if users and column.references == users.id]
-                account.traces |= {made.table.id for key in keys if made.record.get(key) == account.profile["id"]}
+                account.traces |= {made.table.id for key in keys if made.record.get(key) == account.profile.get("id")}
             called = (
                 self._contract.operation(step.call) for step in steps if name in names_used(step) and not step.error
             )

@@ -4,15 +4,16 @@ from pydantic import JsonValue
 
 from planroom.spec.contract import ACCOUNT_EFFECTS, Case, Contract, Endpoint, Parameter, Step
 from planroom.spec.references import parts_of, referred
+from planroom.spec.signing import is_signing
 from planroom.spec.standard_cases.samples import UNKNOWN_KEYS
 from planroom.spec.standard_cases.sources import adds_a_record
 
 
-def _may_change(operation: Endpoint) -> bool:
+def _may_change(contract: Contract, operation: Endpoint) -> bool:
     """A spec with no tables may still stand for a product that keeps records, or that acts on the world."""
-    if operation.effect in ACCOUNT_EFFECTS:
+    if operation.effect in ACCOUNT_EFFECTS or is_signing(contract, operation):
         return False
-    return operation.method != "GET" or operation.effect in ("create", "update", "delete")
+    return not operation.is_safe or operation.effect in ("create", "update", "delete")
 
 
 class _Names:
@@ -59,7 +60,7 @@ def first_risk(contract: Contract, case: Case) -> tuple[Step, str] | None:
     names = _Names(contract)
     for step in case.flat_steps():
         operation = contract.operation(step.call)
-        if operation and _may_change(operation) and (reason := names.risk(operation, step)):
+        if operation and _may_change(contract, operation) and (reason := names.risk(operation, step)):
             return step, reason
         names.note(step)
     return None

@@ -8,6 +8,7 @@ from typing import Literal
 
 from planroom.spec.contract import Case
 from planroom.spec.printing import steps_text
+from planroom.spec.signing import is_signing
 from planroom.text import shorten
 from planroom.verify.apart import gives_groups, set_apart
 from planroom.verify.calling import Failure
@@ -91,7 +92,8 @@ class _Trial:
         """Accounts outlive a run, and so does the count of their failed logins. So made-up ones are always new."""
         contract, case = self._stage.contract, self._case
         called = filter(None, (contract.operation(step.call) for step in case.flat_steps()))
-        if case.origin and self._is_shared and any(each.effect in ("register", "login") for each in called):
+        signs = any(each.effect in ("register", "login") or is_signing(contract, each) for each in called)
+        if case.origin and self._is_shared and signs:
             return case.model_copy(update={"steps": set_apart(contract, case.steps)})
         return case
 

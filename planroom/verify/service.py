@@ -13,15 +13,19 @@ from pydantic import JsonValue
 
 from planroom.addresses import is_loopback
 from planroom.errors import UsageError
+from planroom.spec.api import is_json
 from planroom.spec.contract import Contract, Endpoint
+from planroom.spec.given import body_of
 from planroom.spec.types import FILE, NOTHING, REDIRECT, type_of
 from planroom.text import parse_json
 from planroom.verify import target
 from planroom.verify.processes import ANSWER_BYTES, Place
 from planroom.verify.requests import HttpCall
 from planroom.verify.target import MOST_EVENTS, Answer, Request, at_once
+from planroom.verify.wire import Mismatch, from_wire
 
-_NO_SUCH_ROUTE = (404, 405, 501)
+_NOT_BUILT = 501
+_NO_SUCH_ROUTE = (404, 405, _NOT_BUILT)
 _SETTLING_SECONDS = 0.05  # a server may send a stream's headers just before it begins to listen
 _LONGEST_SHOWN = 4000
 
@@ -59,7 +63,24 @@ def _parsed(text: str) -> tuple[JsonValue, bool]:
         return text, False
 
 
+def _shaped_refusal(contract: Contract, operation: Endpoint, status: int, value: JsonValue, shown: str) -> Answer:
+    """Its body has the API's own shape, so its status stands for each refusal that has it."""
+    codes = tuple(kind.code for kind in contract.refusals if kind.status == status)
+    if status == _NOT_BUILT or (status in _NO_SUCH_ROUTE and all(each.code not in codes for each in operation.errors)):
+        return Answer("missing", shown)
+    if not codes:
+        return Answer("broken", shown)
+    body, media_type = body_of(contract, operation, status)
+    try:
+        from_wire(contract, value, type_of(body if is_json(media_type) and operation.method != "HEAD" else NOTHING))
+    except Mismatch as mismatch:
+        return Answer("broken", f"{shown}, which lacks {mismatch}")
+    return Answer("refused", shown, value, codes)
+
+
 def _refusal(contract: Contract, operation: Endpoint, status: int, value: JsonValue, shown: str) -> Answer:
+    if status >= 400 and (body_of(contract, operation, status)[0] or operation.method == "HEAD"):
+        return _shaped_refusal(contract, operation, status, value, shown)
     body = value if isinstance(value, dict) else {}
     code = next(
         (kind.code for kind in contract.refusals if (kind.status, kind.code) == (status, body.get("error"))), ""
@@ -75,17 +96,19 @@ def _refusal(contract: Contract, operation: Endpoint, status: int, value: JsonVa
 
 
 def _answer(contract: Contract, operation: Endpoint, response: httpx2.Response, body: str) -> Answer:
-    status, (value, is_json) = response.status_code, _parsed(body)
+    status, (value, is_parsed) = response.status_code, _parsed(body)
     shown = f"{status} {body[:_LONGEST_SHOWN]}".strip()
-    if status != operation.status:
+    is_listed = status < 400 and any(each.status in (str(status), f"{status // 100}XX") for each in operation.listed)
+    if status != operation.status and not is_listed:
         return _refusal(contract, operation, status, value, shown)
-    if operation.returns == REDIRECT:
+    returns, media_type = body_of(contract, operation, status)
+    if returns == REDIRECT:
         location = response.headers.get("location")
-        return Answer("ok" if location else "broken", f"{status} to {location or 'nowhere'}", location)
-    if operation.returns == FILE:
-        return Answer("ok", shown, body)
-    if is_json or operation.returns == NOTHING:
-        return Answer("ok", shown, value)
+        return Answer("ok" if location else "broken", f"{status} to {location or 'nowhere'}", location, returns=returns)
+    if returns == FILE or not is_json(media_type):
+        return Answer("ok", shown, body, returns=FILE)
+    if is_parsed or returns == NOTHING:
+        return Answer("ok", shown, value, returns=returns)
     return Answer("broken", f"{shown}, which is not JSON")
 
 
@@ -182,6 +205,8 @@ class Service:
 
 def running_service(contract: Contract, url: str, stack: ExitStack, *, allow_remote: bool) -> Service:
     address = checked_url(url, allow_remote=allow_remote)
+    if contract.api and contract.api.base:  # each route has it already
+        address = address.copy_with(path=address.path.rstrip("/").removesuffix(contract.api.base) or "/")
     service = Service(contract, stack, is_local=is_loopback(address.host))
     if not service.is_at(address):
         where = address.copy_with(userinfo=b"")

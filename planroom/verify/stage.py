@@ -88,6 +88,10 @@ class Stage:
         return targets
 
     def _check_user(self, step: Step) -> None:
+        if self.contract.has_outside_tokens:
+            if not self.grant:
+                raise CannotRun("it needs a user's token, which no route gives; give --grant")
+            return
         register = self.contract.with_effect("register")
         assert register, "accounts() brings it"
         if step.role not in ("", *roles_of(self.contract)[:1]) and not self.grant:

@@ -37,6 +37,7 @@ class Answer:
     refusals: tuple[str, ...] = ()  # the codes that it stands for; none if it does not say
     request: str = ""  # as it was sent
     repeat: str = ""  # a line for a shell
+    returns: str = ""  # its type, where a route's status decides that
 
 
 class Session(Protocol):

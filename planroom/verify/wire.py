@@ -9,7 +9,7 @@ from typing import Any
 from planroom.spec.contract import Contract, Entity
 from planroom.spec.names import snake
 from planroom.spec.references import BYTES, marked
-from planroom.spec.types import ANY, FILE, MORE, NOTHING, OPTIONAL, REDIRECT, SELF, Type, type_of, type_text
+from planroom.spec.types import ANY, FILE, MORE, NOTHING, OPTIONAL, REDIRECT, SELF, UNION, Type, type_of, type_text
 from planroom.spec.values import field_type, has_type
 from planroom.verify.matching import Email, Record
 from planroom.verify.saved import Instance
@@ -31,6 +31,8 @@ class Leak(Mismatch):
 def to_wire(contract: Contract, value: Any, kind: Type) -> Any:
     """A value of the wrong type is sent as it is, since a test may want it refused."""
     kind = kind.bare
+    if kind.name == UNION:
+        kind = next((each for each in kind.arguments if has_type(contract, value, each, whole=True)), ANY)
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if isinstance(value, Decimal) or (is_number and kind.name == "decimal"):
         return float(value) if kind.name in ("int", "float") else f"{Decimal(str(value)):f}"
@@ -67,14 +69,30 @@ class _Reader:
     def read(self, value: Any, kind: Type, place: str) -> Any:
         if kind.name == NOTHING or (kind.name == OPTIONAL and value is None):
             return None
-        kind = kind.bare
+        return self._one_of(value, kind.bare, place) if kind.bare.name == UNION else self._read(value, kind.bare, place)
+
+    def _one_of(self, value: Any, kind: Type, place: str) -> Any:
+        """Of several records that fit, the one that knows the most of its fields."""
+        readings = []
+        for each in kind.arguments:
+            try:
+                readings.append(self.read(value, each, place))
+            except Leak:
+                raise
+            except Mismatch:
+                continue
+        if not readings:
+            raise Mismatch(f"{place} of type {type_text(kind)}")
+        return max(readings, key=lambda each: sum(entry is not None for _, entry in fields_in(each)))
+
+    def _read(self, value: Any, kind: Type, place: str) -> Any:
         record = self.contract.record(kind.name)
         if isinstance(value, Instance):
             if kind.name in ("any", "callable", SELF, *value.classes):
                 return value
         elif marked(value, BYTES) and kind.name in ("any", "bytes", FILE):
             return bytes.fromhex(value[BYTES])
-        elif kind == ANY or kind.name in (REDIRECT, FILE):
+        elif kind.name == ANY.name or kind.name in (REDIRECT, FILE):
             return value
         elif record and record.kind != "class" and isinstance(value, dict):
             return self._record(value, record)
@@ -110,9 +128,13 @@ class _Reader:
             refuse_leak(extra, HASHES | hidden | {"password"}, self.secrets)
         record = Record()
         for name, column in declared.items():
-            if name not in value:
+            may_lack = column.nullable is not None and (not column.required or column.only == "write")
+            if name in value:
+                record[column.name] = self.read(value[name], field_type(column), f"{entity.name}.{name}")
+            elif may_lack:
+                record[column.name] = column.default
+            else:
                 raise Mismatch(f"a field called {name} in each {entity.name}")
-            record[column.name] = self.read(value[name], field_type(column), f"{entity.name}.{name}")
         return record
 
 

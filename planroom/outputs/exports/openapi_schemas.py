@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import JsonValue
 
 from planroom.spec.contract import SESSIONS, Contract, Entity, Value
-from planroom.spec.types import NOTHING, OPTIONAL, Type, type_of
-from planroom.spec.values import field_type
+from planroom.spec.types import NOTHING, OPTIONAL, UNION, Type, type_of
+from planroom.spec.values import as_field, field_type
 
 Schema = dict[str, Any]
 _FORMATS = {
@@ -36,7 +36,7 @@ _COUNTED = {"list": "Items", "dict": "Properties"}
 
 
 def _or_null(schema: Schema) -> Schema:
-    return {"anyOf": [schema, {"type": "null"}]}
+    return {"anyOf": [*(schema["anyOf"] if list(schema) == ["anyOf"] else [schema]), {"type": "null"}]}
 
 
 def _limits(field: Value) -> Schema:
@@ -44,18 +44,23 @@ def _limits(field: Value) -> Schema:
     prefix, counted = "x-" * (field.type == "decimal"), _COUNTED.get(type_of(field.type).name, "Length")
     found = {prefix + keyword: getattr(field, name) for name, keyword in _BOUNDS.items()}
     found |= {f"min{counted}": field.min_length, f"max{counted}": field.max_length, "pattern": field.pattern or None}
+    found |= {f"{prefix}multipleOf": field.multiple_of, "uniqueItems": field.unique_items or None}
+    found["format"] = field.format or None
     return {keyword: limit for keyword, limit in found.items() if limit is not None}
 
 
 class Schemas:
-    """Every table is a named schema. A value becomes one unless it is only a flat result, which is written in place."""
+    """Every table is a named schema. A value becomes one unless it is only a flat result, which is written in place.
+
+    In a fixed API the tables are no part of it, and each value has its name.
+    """
 
     def __init__(self, contract: Contract, inputs: Iterable[Value]) -> None:
         self._contract = contract
         self._given = self._held_by(inputs)
         self._names: dict[str, str] = {}  # by the entity's ID
         self._records: dict[str, Entity] = {}  # by the schema's name
-        for table in contract.tables():
+        for table in () if contract.is_fixed else contract.tables():
             if table.origin != SESSIONS:  # they never leave the server
                 self._reference(table)
 
@@ -77,9 +82,18 @@ class Schemas:
 
     def _is_flat_result(self, record: Entity) -> bool:
         holds_records = any(part.is_record for column in record.columns for part in type_of(column.type).walk())
-        return record.kind != "table" and not holds_records and record.id not in self._given
+        return (
+            not self._contract.is_fixed
+            and record.kind != "table"
+            and not holds_records
+            and record.id not in self._given
+        )
 
     def of_type(self, kind: Type, *, is_result: bool = False) -> Schema:
+        if kind.limits:
+            return self.of_type(kind.unlimited, is_result=is_result) | _limits(as_field(kind))
+        if kind.name == UNION:
+            return {"anyOf": [self.of_type(each) for each in kind.arguments]}
         if record := self._contract.record(kind.name):
             return self._record(record) if is_result and self._is_flat_result(record) else self._reference(record)
         if kind.name == "literal":
@@ -111,13 +125,21 @@ class Schemas:
             schema["default"] = self._on_the_wire(field.default, type_of(field.type))
         return schema | ({"description": field.description} if field.description else {})
 
+    def of_input(self, field: Value) -> Schema:
+        """An optional input is left out, rather than null, unless a fixed API says both."""
+        is_null = self._contract.is_fixed and getattr(field, "nullable", False)
+        schema = _or_null(self.of_field(field)) if is_null else self.of_field(field)
+        return schema | ({f"{only}Only": True} if (only := getattr(field, "only", "")) else {})
+
     def of_body(self, fields: Sequence[Value]) -> Schema:
-        """An optional input is left out, rather than null."""
-        properties = {field.wire_name: self.of_field(field) for field in fields}
+        properties = {field.wire_name: self.of_input(field) for field in fields}
         return _object(properties, [field.wire_name for field in fields if field.required])
 
     def _record(self, record: Entity) -> Schema:
         """An answer has every field, so no default. Where a caller gives the record too, some may be left out."""
+        if self._contract.is_fixed and record.kind == "value":
+            about = {"description": record.summary} if record.summary else {}
+            return self.of_body(record.columns) | about | ({"additionalProperties": False} if record.is_closed else {})
         properties, required = {}, []
         for column in record.public_columns():
             schema = self.of_field(column)
@@ -131,7 +153,7 @@ class Schemas:
     def named(self) -> dict[str, Schema]:
         """All that were referred to, so ask last."""
         found: dict[str, Schema] = {}
-        while pending := [name for name in self._records if name not in found]:
+        while pending := list(self._records)[len(found) :]:
             found |= {name: self._record(self._records[name]) for name in pending}
         return found
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import sqlalchemy as sa
 from argon2 import PasswordHasher
@@ -20,6 +20,7 @@ from .errors import Forbidden, Invalid, NotFound, TooManyLogins, Unauthenticated
 from .records import Record
 
 User = TypeVar("User", bound=Record)
+_TOKENS = "tokens"  # where a transaction keeps those that it has seen or made, by the user's ID
 hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)  # Argon2id, as OWASP advises
 _hashing = threading.Semaphore(4)  # each takes 19 MB
 
@@ -56,7 +57,10 @@ class Accounts(Generic[User]):
         sessions, key = self.sessions, self.users.__table__.c.id
         is_good = sessions.token_hash == _digest(token), sessions.expires_at > now()
         query = sa.select(self.users).join(sessions, sessions.user_id == key).where(*is_good)
-        return db.scalar(query) if token else None
+        user = db.scalar(query) if token else None
+        if user:
+            db.info[_TOKENS] = {user.id: token}  # type: ignore[attr-defined]
+        return user
 
     def user(self, db: Database, token: str) -> User:
         user = self.anyone(db, token)
@@ -97,8 +101,15 @@ class Accounts(Generic[User]):
     def _forget_attempts(self, db: Database, name: object) -> None:
         db.execute(sa.delete(self.failures).where(self.failures.name_hash == _digest(str(name).lower())))
 
-    def log_in(self, db: Database, name: object, password: str) -> tuple[str, datetime]:
-        """A new token, and when it expires."""
+    def register(self, db: Database, password: str, **fields: Any) -> User:
+        """Saves a new user. Raises Conflict if a unique value is taken."""
+        user = self.users(password_hash=hash_password(password), **fields)
+        db.add(user)
+        db.flush()
+        return user
+
+    def authenticate(self, db: Database, name: object, password: str) -> User:
+        """The user, if the password is theirs. Else it raises Unauthenticated. It commits what was done before it."""
         self._count_attempt(db, name)
         user = self.named(db, name)
         stored = user and user.password_hash
@@ -110,11 +121,23 @@ class Accounts(Generic[User]):
         if not is_right or not user or user.password_hash != stored:
             raise Unauthenticated("The account is unknown or the password is wrong.")
         self._forget_attempts(db, name)
+        return cast(User, user)
+
+    def _new_token(self, db: Database, user: Any) -> tuple[str, datetime]:
         sessions = self.sessions
         db.execute(sa.delete(sessions).where(sessions.user_id == user.id, sessions.expires_at <= now()))
         token, expiry = secrets.token_urlsafe(32), now() + timedelta(hours=settings.service().token_hours)
         db.add(sessions(user_id=user.id, token_hash=_digest(token), expires_at=expiry))
+        db.info.setdefault(_TOKENS, {})[user.id] = token
         return token, expiry
+
+    def log_in(self, db: Database, name: object, password: str) -> tuple[str, datetime]:
+        """A new token, and when it expires."""
+        return self._new_token(db, self.authenticate(db, name, password))
+
+    def token_of(self, db: Database, user: Any) -> str:
+        """The one that this call came with, if it is theirs. Else a new one."""
+        return str(db.info.get(_TOKENS, {}).get(user.id) or self._new_token(db, user)[0])
 
     def log_out(self, db: Database, token: str) -> None:
         db.execute(sa.delete(self.sessions).where(self.sessions.token_hash == _digest(token)))
@@ -126,9 +149,10 @@ class Accounts(Generic[User]):
         return user
 
     def set_password(self, db: Database, user: Any, password: str) -> None:
-        """Also ends every token of theirs, and lifts the limit on their failed logins."""
-        user.password_hash = hash_password(password)
-        db.execute(sa.delete(self.sessions).where(self.sessions.user_id == user.id))
+        """Also ends their tokens, but for one that this call came with, and lifts the limit on their failed logins."""
+        user.password_hash, sessions = hash_password(password), self.sessions
+        own = _digest(db.info.get(_TOKENS, {}).get(user.id, ""))
+        db.execute(sa.delete(sessions).where(sessions.user_id == user.id, sessions.token_hash != own))
         self._forget_attempts(db, getattr(user, self.login))
 
     def grant(self, db: Database, name: str, role: str) -> None:

@@ -20,7 +20,7 @@ from . import kinds
 from .errors import Exit, Invalid, refusing
 from .limits import TRUSTED, hints_of
 
-OMITTED: Any = ...  # an input that was left out, where None would mean "empty it"
+OMITTED: Any = kinds.OMITTED
 TOKEN_VARIABLE = "AUTH_TOKEN"
 Finish = Callable[[Any], Any]
 Wait = Callable[[Coroutine[Any, Any, Any]], Any]
@@ -101,7 +101,7 @@ class Input:
 
 
 class Operation:
-    """`work` takes its context before the slash, and then its inputs."""
+    """`work` takes its context before the slash, and then its inputs. `caller` makes that context of the token."""
 
     def __init__(
         self,
@@ -109,8 +109,9 @@ class Operation:
         *,
         refusing: Sequence[tuple[type[Exception], str, int]] = (),
         around: Callable[[], AbstractContextManager[object]] = nullcontext,
+        caller: Callable[..., Any] | None = None,
     ) -> None:
-        self.work, self.refusing, self.around = work, refusing, around
+        self.work, self.refusing, self.around, self.caller = work, refusing, around, caller
 
     @cached_property
     def inputs(self) -> list[Input]:
@@ -151,6 +152,8 @@ class Operation:
 
     def admit(self, token: str) -> None:
         """Refuses a caller who would be refused whatever their inputs are."""
+        if self.caller:
+            self.caller(token)
 
     @contextmanager
     def refusals(self) -> Iterator[None]:
@@ -176,7 +179,7 @@ class Operation:
 
     def perform(self, arguments: dict[str, Any], token: str, finish: Finish, wait: Wait = asyncio.run) -> Any:
         """`finish` makes the answer before anything is saved, so a result that does not fit saves nothing."""
-        return self._finished((), arguments, finish, wait)
+        return self._finished([self.caller(token)] if self.caller else [], arguments, finish, wait)
 
     def stream(self, arguments: dict[str, Any], token: str, finish: Finish) -> Iterator[Any]:
         entries = self.perform(arguments, token, lambda result: result)

@@ -139,16 +139,9 @@ def transaction(lock: Lock = "alone") -> Iterator[Database]:
 class Transaction(Operation):
     """An operation whose context is the database, and then whatever `caller` makes of the token."""
 
-    def __init__(
-        self,
-        work: Callable[..., Any],
-        *,
-        lock: Lock,
-        caller: Callable[[Database, str], Any] | None = None,
-        **options: Any,
-    ) -> None:
+    def __init__(self, work: Callable[..., Any], *, lock: Lock, **options: Any) -> None:
         super().__init__(work, **options)
-        self.lock, self.caller = lock, caller
+        self.lock = lock
 
     def _context(self, db: Database, token: str) -> list[Any]:
         return [db, self.caller(db, token)] if self.caller else [db]

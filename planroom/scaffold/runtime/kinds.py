@@ -6,23 +6,28 @@ import uuid
 from base64 import b64decode, b64encode
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Annotated, Any
+from enum import Enum
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
     AllowInfNan,
     BeforeValidator,
     ConfigDict,
+    Field,
     PlainSerializer,
     PlainValidator,
     SerializationInfo,
     Strict,
     ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
 )
 
 from . import files, limits
 
+T = TypeVar("T")
 CONFIG = ConfigDict(
     extra="forbid",
     arbitrary_types_allowed=True,
@@ -31,6 +36,16 @@ CONFIG = ConfigDict(
     hide_input_in_errors=True,
 )
 _DIGITS_OF_A_FLOAT, _LARGEST_DECIMAL, _MOST_PLACES, _MOST_PROBLEMS = 15, Decimal(10) ** 20, 40, 10
+
+
+class _Omitted(Enum):
+    OMITTED = "omitted"
+
+    def __bool__(self) -> bool:
+        return False
+
+
+OMITTED: Any = _Omitted.OMITTED  # an input that was left out, where None would mean "empty it"
 
 
 def _text(text: str) -> str:
@@ -91,6 +106,27 @@ def _path(path: pathlib.Path) -> pathlib.Path:
     _text(str(path))
     return path
 
+
+def _never_null(value: Any, info: ValidationInfo) -> Any:
+    if value is None and info.context is None:
+        raise ValueError("must have a value")
+    return value
+
+
+def _unless_omitted(value: Any, read: ValidatorFunctionWrapHandler) -> Any:
+    return value if value is OMITTED else read(value)
+
+
+def closed(value: type[T]) -> type[T]:
+    """For a value that takes no key but its fields, though the others do."""
+    value.__pydantic_config__ = CONFIG | {"extra": "forbid"}  # type: ignore[attr-defined]
+    return value
+
+
+# For a fixed API, which tells a field that is left out from one that is null.
+NEVER_NULL, NEEDED = BeforeValidator(_never_null), Field(validate_default=True)
+UNLESS_NONE, NEVER_SHOWN = Field(exclude_if=lambda value: value is None), Field(exclude=True)
+MAY_BE_OMITTED, UNLESS_OMITTED = WrapValidator(_unless_omitted), Field(exclude_if=lambda value: value is OMITTED)
 
 Text = Annotated[str, AfterValidator(_text)]
 Email = Annotated[limits.Email, AfterValidator(_text), AfterValidator(str.lower)]

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable
 from decimal import Decimal
+from fractions import Fraction
 from functools import cache, wraps
 from pathlib import PurePath
 from types import UnionType
@@ -34,6 +35,8 @@ class Limits:
     min_length: int | None = None
     max_length: int | None = None
     pattern: str = ""
+    multiple_of: float | None = None
+    unique_items: bool = False
     otherwise: str = ""  # what to say when the pattern does not match
 
     def problem(self, value: Any) -> str:
@@ -43,6 +46,10 @@ class Limits:
             bound = getattr(self, limit)
             if bound is not None and (value != value or not holds(Decimal(str(value)), Decimal(str(bound)))):
                 return f"must be {words} {bound}"
+        if self.multiple_of and Fraction(str(value)) % Fraction(str(self.multiple_of)):
+            return f"must be a multiple of {self.multiple_of}"
+        if self.unique_items and len(set(map(repr, value))) < len(value):
+            return "must not hold an entry twice"
         sized = str(value) if isinstance(value, PurePath) else value
         if self.min_length is not None and len(sized) < self.min_length:
             return f"must have a length of at least {self.min_length}"

@@ -12,7 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from . import PACKAGE, settings
 from .errors import BodyTooLarge
-from .requests import BODY_LIMIT, refused
+from .refusals import SHAPES, Shapes, refused
+from .requests import BODY_LIMIT
 
 log = logging.getLogger(f"{PACKAGE}.requests")
 
@@ -37,14 +38,15 @@ def _limited(scope: Scope, receive: Receive) -> Receive:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, shapes: Shapes) -> None:
+        self._app, self._shapes = app, shapes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
         started, request_id, status = time.perf_counter(), secrets.token_hex(6), 0
+        scope[SHAPES] = self._shapes
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
@@ -61,7 +63,7 @@ class Guard:
             log.exception("Request %s failed.", request_id)
             if not status:
                 message = f"The service failed. Its log has the cause, under {request_id}."
-                await refused(500, "internal", message)(scope, receive, send_with_id)
+                await refused(scope, 500, "internal", message)(scope, receive, send_with_id)
         finally:
             # Not the query, which may hold personal data.
             milliseconds = (time.perf_counter() - started) * 1000

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
@@ -21,11 +21,13 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from . import PACKAGE, settings, streams
-from .calls import Operation
+from .calls import Operation, adapter, as_json
 from .errors import BodyTooLarge, Invalid, NotFound, Refusal, SetupError, TooManyLogins
 from .files import Download
 from .middleware import Guard
-from .requests import bearer_token, given_inputs, refused
+from .refusals import SCHEME, SHAPES, Shapes, refused
+from .requests import Sent, Token, given_inputs, is_json
+from .responses import Wishes, wishes
 
 Feed = Callable[[Callable[[], Any]], AsyncGenerator[str, None]]
 _PARAMETER = re.compile(r"\{([^/{}]*)\}")
@@ -40,18 +42,45 @@ class Route:
     status: int = 200
     answers: Literal["json", "nothing", "redirect", "file", "stream"] = "json"
     feed: Feed | None = None  # for the changes of records, where the operation says who may see which
+    token: Token = field(default_factory=Token)
+    takes: str = ""  # media types, unless they are the usual ones
+    gives: str = ""
+    places: Mapping[str, Sent] = field(default_factory=dict)  # of the inputs that are not in the usual one
+    refusals: Shapes = field(default_factory=dict)
+
+    @cached_property
+    def all_places(self) -> dict[str, Sent]:
+        in_path, found = _PARAMETER.findall(self.path), {}
+        for name in (each.wire_name for each in self.operation.inputs):
+            usual = Sent("body" if self.method in ("POST", "PUT", "PATCH") else "query", name)
+            found[name] = self.places.get(name) or (Sent("path", name) if name in in_path else usual)
+        return found
+
+    def _written(self, result: Any, status: int) -> Response:
+        if status != self.status and result is None:
+            return Response(status_code=status)
+        if status != self.status and hasattr(result, "__dataclass_fields__") and not isinstance(result, Download):
+            return JSONResponse(as_json(result, adapter(type(result))), status)
+        if self.answers == "nothing":
+            return Response(status_code=status)
+        if self.answers == "redirect":
+            return RedirectResponse(result, status)
+        media_type = None if "*" in self.gives else self.gives or None
+        if self.answers == "file":
+            return _file(result, status, media_type)
+        body = self.operation.as_json(result)
+        if media_type and not is_json(media_type) and not isinstance(body, dict | list):
+            return Response(body if isinstance(body, str) else json.dumps(body), status, media_type=media_type)
+        return JSONResponse(body, status, media_type=media_type if is_json(self.gives) else None)
 
     def _response(self, result: Any) -> Response:
-        if self.answers == "nothing":
-            return Response(status_code=self.status)
-        if self.answers == "redirect":
-            return RedirectResponse(result, self.status)
-        if self.answers == "file":
-            return _file(result, self.status)
-        return JSONResponse(self.operation.as_json(result), self.status)
+        response = self._written(result, wishes.get().status or self.status)
+        response.headers.update(wishes.get().headers)
+        return response
 
     def _answer(self, given: dict[str, Any], token: str) -> Response:
         arguments = self.operation.read(given, from_wire=True)
+        wishes.set(Wishes())
         with self.operation.refusals():
             response: Response = self.operation.perform(arguments, token, self._response)
         return response
@@ -62,14 +91,15 @@ class Route:
             yield from self.operation.stream(self.operation.read(given, from_wire=True), token, self.operation.as_json)
 
     async def handle(self, request: Request) -> Response:
-        token, names = bearer_token(request), _PARAMETER.findall(self.path)
+        token, names = self.token.read(request), _PARAMETER.findall(self.path)
+        request.scope.update({SHAPES: {**request.scope[SHAPES], **self.refusals}, SCHEME: self.token.scheme})
         if self.feed:
             lines = self.feed(lambda: self.operation.perform({}, token, lambda audience: audience))
             return await streams.response(lines, self.status)
         if request.method != "GET":  # before a stranger's body is read, or the lock is taken for them
             await run_in_threadpool(self.operation.admit, token)
         in_path = {name: request.path_params[f"p{place}"] for place, name in enumerate(names)}
-        given = await given_inputs(request, self.operation.inputs, in_path)
+        given = await given_inputs(request, self.operation.inputs, self.all_places, in_path, self.takes)
         if self.answers == "stream":
             return await streams.response(streams.lines_of(self._entries(given, token)), self.status)
         try:
@@ -84,44 +114,55 @@ class Route:
         return _PARAMETER.sub(lambda _: f"{{p{next(places)}}}", self.path)
 
 
-def _file(result: Path | Download, status: int) -> Response:
+def _file(result: Path | Download, status: int, media_type: str | None) -> Response:
     """As an attachment, so that a browser never runs what a user uploaded."""
     if isinstance(result, Download):
         disposition = f"attachment; filename*=utf-8''{quote(result.filename, safe='')}"
         is_plain = re.fullmatch(r"[\w.+-]+/[\w.+-]+(; ?[\w-]+=[\w-]+)?", result.content_type, re.ASCII)
-        media_type = result.content_type if is_plain else "application/octet-stream"
+        media_type = media_type or (result.content_type if is_plain else "application/octet-stream")
         return Response(result.content, status, {"Content-Disposition": disposition}, media_type)
     if not Path(result).is_file():
         raise NotFound("There is no such file.")
-    return FileResponse(result, status, filename=Path(result).name)
+    return FileResponse(result, status, media_type=media_type, filename=Path(result).name)
 
 
 def _refuse(request: Request, error: Exception) -> Response:
+    answer = partial(refused, request.scope)
     if isinstance(error, Refusal):
         wait = {"Retry-After": str(round(settings.service().failed_login_minutes * 60))}
-        return refused(error.status, error.code, error.message, wait if isinstance(error, TooManyLogins) else None)
+        return answer(error.status, error.code, error.message, wait if isinstance(error, TooManyLogins) else None)
     if isinstance(error, NotImplementedError):
-        return refused(501, "not_built", f"{error} is not written yet.")
+        return answer(501, "not_built", f"{error} is not written yet.")
     if isinstance(error, RequestValidationError):
         problems = (f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
-        return refused(Invalid.status, Invalid.code, "; ".join(problems))
+        return answer(Invalid.status, Invalid.code, "; ".join(problems))
     assert isinstance(error, HTTPException)
     headers = dict(error.headers or {})
     if error.status_code == 405:
         routes = (each for each in request.app.routes if each.matches(request.scope)[0] != Match.NONE)
         headers["Allow"] = ", ".join(sorted({method for each in routes for method in getattr(each, "methods", ())}))
-    return refused(error.status_code, _CODES.get(error.status_code, "refused"), str(error.detail), headers)
+    return answer(error.status_code, _CODES.get(error.status_code, "refused"), str(error.detail), headers)
 
 
 def _described(app: FastAPI) -> dict[str, Any]:
     """The spec's own description, with any routes that were added to the app."""
     document: dict[str, Any] = json.loads((Path(__file__).parents[1] / "openapi.json").read_text("utf-8"))
     added = get_openapi(title=app.title, version=app.version, routes=app.routes)
+    base = "".join(each["url"] for each in document.get("servers", ()))
     for path, methods in added["paths"].items():
+        if path.startswith(f"{base}/"):
+            path = path.removeprefix(base)
+        else:
+            methods["servers"] = [{"url": "/"}]
         document["paths"][path] = methods | document["paths"].get(path, {})
     for section, entries in added.get("components", {}).items():
         document["components"][section] = entries | document["components"].get(section, {})
     return document
+
+
+def _generality(route: Route) -> list[tuple[bool, int]]:
+    """Of two segments with a parameter, such as {id} and {id}.pdf, the one with more fixed text is tried first."""
+    return [("{" in part, -len(_PARAMETER.sub("", part)) * ("{" in part)) for part in route.path.split("/")]
 
 
 def create_app(
@@ -129,6 +170,7 @@ def create_app(
     routes: Sequence[Route],
     *,
     own_pages: str = "",
+    refusals: Shapes | None = None,
     is_healthy: Callable[[], object] = lambda: None,
     beside: Sequence[Callable[[], AbstractContextManager[object]]] = (),
     extend: Callable[[FastAPI], None] = lambda _: None,
@@ -156,9 +198,9 @@ def create_app(
         app.add_exception_handler(kind, _refuse)
     extend(app)
     # A literal segment wins over a parameter, so /tasks/due must come before /tasks/{id}.
-    for route in sorted(routes, key=lambda each: ["{" in part for part in each.path.split("/")]):
+    for route in sorted(routes, key=_generality):
         app.add_api_route(route.pattern(), route.handle, methods=[route.method], include_in_schema=False)
-    app.add_middleware(Guard)
+    app.add_middleware(Guard, shapes=refusals or {})
     if origins := settings.service().cors_origins:
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"])
     app.openapi = cache(partial(_described, app))  # type: ignore[method-assign]

@@ -20,6 +20,8 @@ CHECKS: list[Callable[[Contract], Iterable[Finding]]] = [
     operations.a_nameless_command_is_alone,
     operations.routes_do_not_cross,
     operations.paths_name_inputs,
+    operations.inputs_have_a_place,
+    operations.statuses_are_listed_once,
     operations.results_have_a_body,
     operations.inputs_can_be_given,
     operations.owners_are_known,

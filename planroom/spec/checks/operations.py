@@ -1,19 +1,21 @@
 """Checks on how operations are reached, and on what they give away."""
 
-import re
 from collections.abc import Iterator
 from itertools import combinations
 
+from planroom.spec.api import FORMS, HEADER_NAME
 from planroom.spec.base import Finding, error, warning
 from planroom.spec.contract import Contract, Endpoint
 from planroom.spec.functions import path_inputs
 from planroom.spec.names import dashed
+from planroom.spec.routes import PATH_INPUT
 from planroom.spec.types import NOTHING, type_of
 
 
-def route_key(operation: Endpoint) -> str:
-    """The same for two routes that differ only in the names of their parameters."""
-    return f"{operation.method} {re.sub(r'[{][^/}]*[}]', '{}', operation.name).rstrip('/')}"
+def route_key(operation: Endpoint, *, is_exact: bool = False) -> str:
+    """The same for two routes that differ only in the names of their parameters, or unless `is_exact`, a last slash."""
+    path = PATH_INPUT.sub("{}", operation.name)
+    return f"{operation.method} {path if is_exact else path.rstrip('/')}"
 
 
 def ways_in_are_distinct(contract: Contract) -> Iterator[Finding]:
@@ -21,7 +23,7 @@ def ways_in_are_distinct(contract: Contract) -> Iterator[Finding]:
     for operation in contract.endpoints:
         keys = {f"name {operation.operation}": operation.operation}
         if operation.via in ("http", "command"):
-            keys[route_key(operation)] = operation.signature()
+            keys[route_key(operation, is_exact=contract.is_fixed)] = operation.signature()
         for key, shown in keys.items():
             if (twin := first.setdefault(key, operation)) is not operation:
                 both = " and ".join(dict.fromkeys([twin.declaration, operation.declaration]))
@@ -82,7 +84,7 @@ def _takes_words(operation: Endpoint, places: frozenset[int]) -> bool:
 
 def paths_name_inputs(contract: Contract) -> Iterator[Finding]:
     for operation in contract.endpoints:
-        inputs = {parameter.wire_name: parameter for parameter in operation.inputs}
+        inputs = {parameter.wire_name: parameter for parameter in operation.inputs if parameter.place == "path"}
         names = path_inputs(operation.name) if operation.method else []
         for name in dict.fromkeys(names):
             if name not in inputs:
@@ -145,3 +147,34 @@ def inputs_can_be_given(contract: Contract) -> Iterator[Finding]:
             message = f"A command line cannot show where {lists[0].name} ends and {lists[1].name} begins."
             fix = f"Put a * before {lists[1].name}, which makes it an option."
             yield error("wrong-type", operation.id, message, fix, contract.line_of(operation, lists[1]))
+
+
+def _misplacements(operation: Endpoint) -> Iterator[tuple[str, str]]:
+    bodies = [each for each in operation.inputs if each.place == "content"]
+    if bodies[1:]:
+        yield f"Both {bodies[0].name} and {bodies[1].name} are the whole body.", "Keep Body() on one of them."
+    if bodies and operation.takes in FORMS:
+        yield "A form has fields, and no one body.", "Take each field as an input, with no Body()."
+    sent = [(each.place, each.wire_name) for each in operation.inputs]
+    for place, name in dict.fromkeys(sent):
+        if sent.count((place, name)) > 1:
+            yield f"Two inputs are called {name} in the {place}.", "Remove one."
+        if place in ("header", "cookie") and not HEADER_NAME.fullmatch(name):
+            yield f'"{name}" cannot be the name of a {place}.', "Give it an alias of letters, digits and hyphens."
+
+
+def inputs_have_a_place(contract: Contract) -> Iterator[Finding]:
+    for operation in contract.endpoints:
+        for message, fix in _misplacements(operation) if operation.via == "http" and not operation.origin else ():
+            yield error("bad-route", operation.id, message, fix, operation.line)
+
+
+def statuses_are_listed_once(contract: Contract) -> Iterator[Finding]:
+    for operation in contract.endpoints:
+        statuses = [each.status for each in operation.listed]
+        if statuses and operation.via != "http":
+            message = f"{operation.operation} is no route, so it has no status."
+            yield error("bad-status", operation.id, message, "Name a refusal, as in Conflict: …", operation.line)
+        elif twice := [each for each in statuses if statuses.count(each) > 1]:
+            message = f"{operation.operation} lists {twice[0]} twice."
+            yield error("bad-status", operation.id, message, "Say both on one line.", operation.line)

@@ -92,7 +92,7 @@ def _unfit(contract: Contract, owner: Entity | Endpoint, field: Value | None, is
     if not _travels(owner) and not is_sent:
         return "", ""
     is_flat = not any(part.is_record or part.name in ("dict", "upload") for part in kind.walk())
-    if not is_flat and getattr(field, "place", "") in ("path", "query"):
+    if not is_flat and not contract.api and getattr(field, "place", "") in ("path", "query", "header", "cookie"):
         return "a path or a query holds only plain values", "Take each value as an input of its own, or use POST."
     return _unfit_to_travel(contract, kind, is_result=not field, may_hold_records=not field or not _travels(owner))
 
@@ -175,7 +175,7 @@ def records_can_be_created(contract: Contract) -> Iterator[Finding]:
                 writers.append((operation, returned))
             else:
                 beyond_doubt &= named
-    made |= _might_be_created(contract, writers)
+    made |= _might_be_created(contract, writers) | {each.entity for each in contract.stand_ins}
     for table in contract.tables():
         if table.id in used and table.id not in made and table.id in beyond_doubt:
             who = ', who="user"' if contract.accounts else ""
@@ -194,6 +194,8 @@ def no_secret_is_returned(contract: Contract) -> Iterator[Finding]:
             remedy = "write Field(hidden=True) on that field" if record.table else "remove that field"
             line = contract.line_of(record, column)
             is_password = column.name in _HASHES or (record.name, column.name) == (USERS, "password")
+            if column.only == "write" or (contract.is_fixed and not record.table):  # which is not ours to judge
+                continue
             if is_password and record is not contract.users():  # accounts() has refused that field already
                 fix = f"Leave passwords to accounts(), or {remedy}."
                 yield error("secret-in-response", record.id, message, fix, line)

@@ -107,6 +107,8 @@ def _in_words(contract: Contract) -> set[str]:
 def operations_are_tested(contract: Contract) -> Iterator[Finding]:
     """Standard operations have standard scenarios. What calls cannot show needs a scenario in words."""
     called, in_words = {step.call for case in contract.tests for step in case.flat_steps()}, _in_words(contract)
+    if any(step.do == "user" for case in contract.tests for step in case.steps):
+        called |= {each.operation for each in contract.stand_ins}
     for operation in contract.endpoints:
         name = operation.operation
         is_described = not in_words.isdisjoint(operation.requirements or [""])
