@@ -52,7 +52,7 @@ def _library(contract: Contract, ways_in: set[str], source: Path, args: argparse
     if ways_in.isdisjoint(IMPORTED) or (is_wrapped and not args.module):
         return None
     roots = project.source_roots(source)
-    module = args.module or project.library_in(roots, contract.title)
+    module = project.library_in(roots, contract.title) if args.module is None else args.module  # "" imports nothing
     if module and not args.module:
         say(f"Using the library: {module}")
     return Library(contract, module, project.python_of(roots), roots) if module else None

@@ -20,6 +20,7 @@ from planroom.spec.types import ANY, type_of
 from planroom.verify.belongings import Belongings, Made, counts_something, since
 from planroom.verify.calling import Caller, Exchange, Failure, is_about
 from planroom.verify.claims import Outcome, Outcomes, shown_step
+from planroom.verify.keeping import digest_of, watch_for
 from planroom.verify.matching import Record
 from planroom.verify.people import UNKNOWN, Account, is_spent, made_up_token, must_be_clear_of, strong_password
 from planroom.verify.processes import Place
@@ -55,8 +56,10 @@ class Play:
         self._has_written = False
         self.accounts: dict[str, Account] = {}
         self.has_old_users = self.had_a_race = self.met_a_conflict = False
+        is_watched = shared and stage.started
+        self.watch = watch_for(stage.contract, case, stage.watched) if is_watched else None
 
-    def run(self) -> Failure | None:
+    def run(self, first: int = 0) -> Failure | None:
         """Takes each step until one fails."""
         if self._stage.library and any(step.is_async for step in self._case.flat_steps()):
             self.caller.session(self._stage.library).is_async = True
@@ -64,9 +67,11 @@ class Play:
         actions |= {"file": self._file, "run": self._run, "enter": self._enter, "leave": self._enter}
         actions |= {"name": self.outcomes.name, "assert": self.outcomes.judge}
         risk = first_risk(self._contract, self._case) if self._is_shared else None
-        for place, step in enumerate(self._case.steps):
+        for place, step in enumerate(self._case.steps[first:], first):
             if risk and any(each is risk[0] for each in (step, *step.calls)) and self._stage.real_data():
                 raise HoldBack  # its own set-up has shown where the data is kept
+            if self.watch and place == self.watch.place:
+                self.watch.files = digest_of(self._place.folder)
             try:
                 self._take(actions[step.do], step)
             except Failure as failure:

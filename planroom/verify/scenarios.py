@@ -13,6 +13,7 @@ from planroom.text import shorten
 from planroom.verify.apart import gives_groups, set_apart
 from planroom.verify.calling import Failure
 from planroom.verify.claims import shown_step
+from planroom.verify.keeping import digest_of
 from planroom.verify.playing import Play
 from planroom.verify.reach import first_risk
 from planroom.verify.stage import CannotRun, Stage
@@ -149,7 +150,29 @@ class _Trial:
             except CannotRun:
                 break
             attempt = again if again.failure and again.is_certain else attempt
+        if not attempt.failure and attempt.play is self._last:
+            attempt.failure = self._after_a_restart(attempt.play)
         return attempt
+
+    def _after_a_restart(self, play: Play) -> Failure | None:
+        """If the service keeps its data in files, and the last write changed none of them, it is read back again."""
+        started, watch = self._stage.started, play.watch
+        if not started or not watch:
+            return None
+        if digest_of(started.place.folder) != watch.files or watch.files == started.first_files:
+            self._stage.watched.add(watch.operation)
+            return None
+        if not self._can_restart():
+            return None
+        started.resume()
+        is_untouched = digest_of(started.place.folder) == watch.files  # or it may empty its data as it starts
+        failure = play.run(watch.place + 1) if is_untouched else None
+        self._stage.watched.add(watch.operation)
+        self.close(tidily=False)
+        self._stage.restart()
+        if not failure or "unauthenticated" in failure.refusals:  # tokens need not outlast it
+            return None
+        return replace(failure, expected=f"{failure.expected}, also after the service was stopped and started again")
 
 
 def _describe(stage: Stage, result: Result, attempt: _Attempt, failure: Failure) -> None:

@@ -55,6 +55,7 @@ class Stage:
     passed_on: Mapping[str, str] = field(default_factory=dict)
     pool: Pool = field(default_factory=Pool)
     secrets: set[str] = field(default_factory=set)  # that no report may show
+    watched: set[str] = field(default_factory=set)  # the operations that have been watched for lost writes
 
     def target_of(self, operation: Endpoint) -> Target:
         found = {"http": self.service, "command": self.program}.get(operation.via, self.library)

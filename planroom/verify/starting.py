@@ -13,6 +13,7 @@ import psutil
 
 from planroom.errors import UsageError
 from planroom.spec.contract import Contract
+from planroom.verify.keeping import digest_of
 from planroom.verify.processes import Process, last_lines, scratch_place, words_of
 from planroom.verify.service import Service
 
@@ -41,6 +42,7 @@ def _data_files() -> Iterator[tuple[str, int]]:
 class Started:
     def __init__(self, contract: Contract, command: str, passed_on: Mapping[str, str], stack: ExitStack) -> None:
         self._words, self._passed_on = words_of(command, "--start"), passed_on
+        self._data = stack.enter_context(ExitStack())
         self.service, self._running = Service(contract, stack, is_local=True), stack.enter_context(ExitStack())
         self._files_before = dict(_data_files())
         self.restart()
@@ -48,8 +50,15 @@ class Started:
     def restart(self) -> None:
         """On new, empty data."""
         self._running.close()
-        port, self.is_fresh = str(_free_port()), True
-        self.place = self._running.enter_context(scratch_place(self._passed_on))
+        self._data.close()
+        self.place, self.is_fresh = self._data.enter_context(scratch_place(self._passed_on)), True
+        self.resume()
+        self.first_files = digest_of(self.place.folder)
+
+    def resume(self) -> None:
+        """On the data that it has."""
+        self._running.close()
+        port = str(_free_port())
         self.place.variables |= {"PORT": port, "HOST": "127.0.0.1"}
         self._process = self._running.enter_context(Process([_PORT.sub(port, w) for w in self._words], self.place))
         self._running.callback(self._ask_to_stop)
