@@ -74,7 +74,7 @@ def _in_wide_characters(field: Value, size: int) -> list[JsonValue]:
 
 def at_the_limits(contract: Contract, field: Value) -> list[JsonValue]:
     found = [inside for inside, _ in _sides(field)] if field.type in NUMBERS else []
-    if field.sample is None:  # an example hints at a rule that filler would break
+    if field.sample is None and not field.format:  # an example hints at a rule that filler would break
         found += [*_of_size(contract, field, field.min_length), *_of_size(contract, field, field.max_length)]
         found += _in_wide_characters(field, field.max_length or 0)
     return distinct(each for each in found if is_valid(contract, each, field))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -14,8 +15,8 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from planroom.spec.contract import Contract, Value
 from planroom.spec.references import BYTES, referred
 from planroom.spec.standard_cases.patterns import matching_text
-from planroom.spec.types import NUMBERS, TEXTS, Type, type_of
-from planroom.spec.values import has_type, is_allowed
+from planroom.spec.types import NUMBERS, TEXTS, UNION, Type, type_of
+from planroom.spec.values import as_field, has_type, is_allowed
 
 # What stands where a key must name no record.
 UNKNOWN_KEYS: tuple[JsonValue, ...] = (999_999_999, "no-such-key", "00000000-0000-4000-8000-000000000000")
@@ -61,6 +62,12 @@ def _candidates(contract: Contract, field: Value, number: int, depth: int) -> It
         yield field.values[number % len(field.values)]
     elif kind.name in NUMBERS:
         yield from (as_number(each, kind.name) for each in _numbers(field, number))
+    elif kind.name == UNION:
+        for each in kind.arguments if depth < _DEEPEST else ():
+            with suppress(CannotTell):
+                yield valid_value(contract, as_field(each, field.name), number, depth + 1)
+    elif field.format and kind.name == "str":
+        yield None  # nothing here knows what that format takes
     elif kind.name in (*TEXTS, "any"):
         yield from _texts(field, number)
         if field.pattern:
@@ -157,7 +164,7 @@ def _compound(contract: Contract, field: Value, number: int, depth: int) -> Json
         return None
     try:
         if record and record.kind == "value":
-            needed = [each for each in record.columns if each.required and each.default is None]
+            needed = [each for each in record.columns if each.is_needed]
             return {each.name: valid_value(contract, each, number, depth) for each in needed}
         if kind.name not in ("list", "dict"):
             return None
@@ -169,7 +176,7 @@ def _compound(contract: Contract, field: Value, number: int, depth: int) -> Json
 
 
 def entry_field(name: str, kind: Type) -> Value:
-    return Value(name=name, type=str(kind), values=list(kind.values))
+    return as_field(kind, name) if kind.limits else Value(name=name, type=str(kind), values=list(kind.values))
 
 
 def value_like(contract: Contract, field: Value, value: JsonValue, number: int) -> JsonValue:

@@ -170,4 +170,4 @@ class Sources:
 
 def _may_write(operation: Endpoint) -> bool:
     """A product with no tables may keep its state elsewhere."""
-    return operation.method != "GET" and operation.effect not in ("list", "read", "notify")
+    return not operation.is_safe and operation.effect not in ("list", "read", "notify")
