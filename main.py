@@ -124,6 +124,12 @@ def export(args: Namespace, settings: Settings) -> int:
     return exporting.export(args)
 
 
+def import_api(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import importing
+
+    return importing.import_api(args)
+
+
 def serve(args: Namespace, settings: Settings) -> int:
     from planroom.cli import viewing
 
@@ -196,6 +202,7 @@ COMMANDS: dict[str, Callable[[Namespace, Settings], int]] = {
     "revise": revise,
     "chat": chat,
     "export": export,
+    "import": import_api,
     "serve": serve,
     "scaffold": scaffold,
     "verify": verify,

@@ -156,6 +156,10 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     sub.add_argument("--out", metavar="DIR", type=Path, help="where to write (default: RUN/exports/FORMAT)")
     sub.add_argument("--force", action="store_true", help="also replace what you wrote or edited; progress is kept")
 
+    sub = command("import", "turn an OpenAPI file into a spec, with no model", json=True)
+    sub.add_argument("api", metavar="API", type=Path, help="OpenAPI 3.0, 3.1 or Swagger 2.0, as YAML or JSON")
+    sub.add_argument("--out", metavar="F", type=Path, default=Path("spec.py"), help="where to write (default: spec.py)")
+
     sub = command("serve", "watch the runs in a browser")
     sub.add_argument(
         "--port", metavar="N", type=int, default=8765, help="on 127.0.0.1; 0 takes a free one (default: 8765)"
