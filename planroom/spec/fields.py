@@ -128,7 +128,7 @@ def read_input(
             scope.unread_inputs.add(scope.item)
     if scope.broken and (kind.bare == ANY or camel(argument.arg.removesuffix("_id")) in scope.broken):
         scope.unread_inputs.add(scope.item)
-    return Parameter(**value | said.presence(value["default"], is_exact=is_exact))
+    return Parameter.model_validate(value | said.presence(value["default"], is_exact=is_exact))
 
 
 def named_by(node: ast.expr, kind: str, scope: Scope) -> dict[str, str]:
@@ -155,7 +155,7 @@ def read_column(node: ast.AnnAssign, entity: Entity, scope: Scope, keys: dict[st
         ways = [
             each.removesuffix("_only") for each in _ONE_WAY if each in options and of_type(options[each], bool, each)
         ]
-        return Column(**value | presence | {"only": next(iter(ways), "")})
+        return Column.model_validate(value | presence | {"only": next(iter(ways), "")})
     table = keys.get(name)
     if name.endswith("_id") and "filled" in options and constant(options["filled"]) == "caller":
         table = scope.table("User")

@@ -148,7 +148,8 @@ class Schemas:
         if not own or not set(sorts) <= {str, int} or not all(map(keywords.is_writable, own)) or types == ["number"]:
             node.leave("A Literal holds only texts or integers")
             return None
-        kinds = (Type("literal", values=tuple(dict.fromkeys(v for v in own if type(v) is sort))) for sort in sorts)
+        groups: list[list[Any]] = [[value for value in own if type(value) is sort] for sort in sorts]
+        kinds = (Type("literal", values=tuple(dict.fromkeys(group))) for group in groups)
         found = _any_of(limited(kind, parts, type(kind.values[0]).__name__) for kind in kinds)
         return _optional(found, None in values)
 
@@ -220,7 +221,9 @@ class Schemas:
                     wire_name, nodes, record.name + class_name(wire_name), is_required=wire_name in required
                 )
                 ways = [way for way in ("read", "write") if is_set(gather(nodes).parts, f"{way}Only")]
-                record.entity.columns.append(Column(**named(found, names) | {"only": next(iter(ways), "")}))
+                record.entity.columns.append(
+                    Column.model_validate(named(found, names) | {"only": next(iter(ways), "")})
+                )
 
 
 def named(field: dict[str, Any], names: Namer) -> dict[str, Any]:
