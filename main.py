@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def plan(args: Namespace, settings: Settings) -> int:
-    idea = read_idea(args.idea, args.file)
+    idea = "" if args.spec and args.idea is None and not args.file else read_idea(args.idea, args.file)
     from planroom.cli import invocation, plan_runs
 
     with invocation.Invocation(settings, args) as here:

@@ -1,4 +1,4 @@
-"""The import command, which turns an OpenAPI file into a spec."""
+"""Reads an OpenAPI file as a spec: for the import command, and for `plan --spec`."""
 
 import argparse
 import os
@@ -8,6 +8,10 @@ from planroom import limits
 from planroom.cli.process import print_json, say
 from planroom.errors import Exit, UsageError
 from planroom.files import read_text, write_new
+from planroom.plan import given
+from planroom.plan.checks import require_sound
+from planroom.plan.model import Plan
+from planroom.runs.plan_files import read_spec_file
 from planroom.scaffold.tidying import formatted
 from planroom.spec.compiler import compile_spec
 from planroom.spec.importing.writing import Imported, imported
@@ -70,3 +74,17 @@ def import_api(args: argparse.Namespace) -> int:
             left_out=[each.place for each in found.unheld if each.remark],
         )
     return Exit.FINDINGS if errors else Exit.DONE
+
+
+def plan_around(path: Path, idea: str) -> Plan:
+    """The start of a plan, from a spec or an OpenAPI file. With no idea, it is for all that the spec declares."""
+    is_spec = path.suffix.lower() == ".py"
+    found = Imported(read_spec_file(path), 0, []) if is_spec else read_description(path)
+    bare = Plan.of_spec(found.text)
+    require_sound(bare, str(path) if is_spec else f"{path} as a spec")
+    if not bare.contract.endpoints and not (idea and bare.contract.entities):
+        raise UsageError(f"{path} declares no operation. Add one, or plan from an idea with no --spec.")
+    say_what_is_unheld(found, "the design's details")
+    if not idea:
+        say(f"No idea was given, so the plan is for all that {path} declares.")
+    return given.around(idea or given.idea_of(bare.contract), found.text, found.unheld)

@@ -93,6 +93,7 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
         default=[],
         help="existing code or documents; repeatable",
     )
+    sub.add_argument("--spec", metavar="F", type=Path, help="a spec.py or an OpenAPI file, which stays as it is")
     sub.add_argument("--notes", metavar="DIR", type=Path, help="a folder of your team's own notes for the Architect")
     interactive(sub)
 

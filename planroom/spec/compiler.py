@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -56,10 +56,16 @@ class Compilation:
 
 
 def compile_spec(
-    text: str, numbering: Numbering | None = None, links: Mapping[str, list[str]] | None = None
+    text: str,
+    numbering: Numbering | None = None,
+    links: Mapping[str, list[str]] | None = None,
+    foreign: Collection[str] = (),
 ) -> Compilation:
-    """`links` has the requirements of the declarations that name none themselves. The numbering is added to."""
-    compiler = _Compiler(Scope(numbering or Numbering()), links or {})
+    """`links` has the requirements of the declarations that name none themselves. The numbering is added to.
+
+    The `foreign` declarations were written before this plan, so any requirements that they name are another's.
+    """
+    compiler = _Compiler(Scope(numbering or Numbering()), links or {}, set(foreign))
     pieces = split(text)
     contract = compiler.run(pieces)
     contract.derive_tests = derived_cases
@@ -78,8 +84,8 @@ def heading(docstring: str) -> tuple[str, str]:
 
 
 class _Compiler:
-    def __init__(self, scope: Scope, links: Mapping[str, list[str]]) -> None:
-        self.scope, self.links, self.contract = scope, links, Contract()
+    def __init__(self, scope: Scope, links: Mapping[str, list[str]], foreign: set[str]) -> None:
+        self.scope, self.links, self.contract, self._foreign = scope, links, Contract(), foreign
         self._shorthands: dict[int, Shorthand] = {}  # by the place of its piece
         self._faults: dict[int, Fault] = {}  # likewise
         self._keys: dict[str, Entity] = {}
@@ -89,6 +95,9 @@ class _Compiler:
         self.scope.item = self.scope.numbering.id_of(prefix_of(piece.kind), piece.name)
         with self.scope.going_on():
             yield
+
+    def _served(self, declaration: str, stated: list[str]) -> list[str]:
+        return ([] if declaration in self._foreign else stated) or list(self.links.get(declaration, []))
 
     def run(self, pieces: list[Piece]) -> Contract:
         pieces = self._sort_out(pieces)
@@ -233,12 +242,12 @@ class _Compiler:
     def _read_rules(self, pieces: list[Piece]) -> None:
         by_name = {each.operation: each for each in self.contract.endpoints}
         for operation in self.contract.endpoints:
-            operation.requirements = operation.requirements or list(self.links.get(operation.declaration, []))
+            operation.requirements = self._served(operation.declaration, operation.requirements)
             given.listed_refusals(operation, self.scope)  # so that a rule can name them
         for piece in pieces:
             if call := _call_of(piece, "rule"):
                 with self._reading(piece):
-                    given.apply_rule(call, by_name, self.scope)
+                    given.apply_rule(call, by_name, self.scope, is_foreign=piece.name in self._foreign)
 
     def _complete(self) -> None:
         scope, contract = self.scope, self.contract
@@ -305,7 +314,7 @@ class _Compiler:
                 with self._reading(piece):
                     case = read_test(piece.node, contract, self.scope, commands)
                     case.declaration, case.line = piece.name, piece.line
-                    stated = case.requirements or self.links.get(piece.name)
+                    stated = self._served(piece.name, case.requirements)
                     called = filter(None, map(contract.operation, case.tested()))
                     case.requirements = list(stated or dict.fromkeys(k for each in called for k in each.requirements))
                     contract.tests.append(case)

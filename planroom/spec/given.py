@@ -96,7 +96,7 @@ def usual_token(api: Api, scheme: str) -> str:
     return f"{place.name}: {scheme} {SLOT}" if scheme and place and place.place == "header" else api.token
 
 
-def apply_rule(call: ast.Call, operations: dict[str, Endpoint], scope: Scope) -> None:
+def apply_rule(call: ast.Call, operations: dict[str, Endpoint], scope: Scope, *, is_foreign: bool) -> None:
     """It adds to what the operation says, and takes nothing away."""
     options = keywords(call, ("who", "names", "needs"), scope.report)
     if not 1 <= len(call.args) <= 2 or not isinstance(call.args[0], ast.Name):
@@ -116,7 +116,7 @@ def apply_rule(call: ast.Call, operations: dict[str, Endpoint], scope: Scope) ->
         operation.assumed += said.assumed
         operation.exits += said.exits
         operation.listed += [each for each in said.listed if all(each.status != own.status for own in operation.listed)]
-    if "needs" in options:
+    if "needs" in options and not is_foreign:
         operation.requirements = list(dict.fromkeys([*operation.requirements, *texts(options["needs"], "needs")]))
     if "names" in options:
         _name_records(operation, options["names"], scope)

@@ -44,6 +44,10 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
 
 
+def _random_text(user: Any, expiry: datetime) -> str:
+    return secrets.token_urlsafe(32)
+
+
 @dataclass
 class Accounts(Generic[User]):
     users: type[User]
@@ -51,6 +55,7 @@ class Accounts(Generic[User]):
     failures: Any
     login: str = "email"  # the attribute by which a user logs in
     roles: Sequence[str] = ()
+    token_text: Callable[[Any, datetime], str] = _random_text  # replace it where an API fixes a token's form
 
     def anyone(self, db: Database, token: str) -> User | None:
         """The user whose token this is, if it is good."""
@@ -126,7 +131,8 @@ class Accounts(Generic[User]):
     def _new_token(self, db: Database, user: Any) -> tuple[str, datetime]:
         sessions = self.sessions
         db.execute(sa.delete(sessions).where(sessions.user_id == user.id, sessions.expires_at <= now()))
-        token, expiry = secrets.token_urlsafe(32), now() + timedelta(hours=settings.service().token_hours)
+        expiry = now() + timedelta(hours=settings.service().token_hours)
+        token = self.token_text(user, expiry)
         db.add(sessions(user_id=user.id, token_hash=_digest(token), expires_at=expiry))
         db.info.setdefault(_TOKENS, {})[user.id] = token
         return token, expiry

@@ -9,7 +9,7 @@ from planroom.spec.functions import path_inputs
 from planroom.spec.importing.bodies import Content, body_type, content_of, swagger_media_type
 from planroom.spec.importing.document import Node
 from planroom.spec.importing.keywords import gather, types_of
-from planroom.spec.importing.naming import Namer, class_name, snake_name
+from planroom.spec.importing.naming import Namer, class_name, prose, snake_name
 from planroom.spec.importing.schemas import Schemas, named, properties_of
 from planroom.spec.names import dashed
 from planroom.spec.types import UNION, type_of
@@ -134,6 +134,9 @@ class Inputs:
             self._fields += self._fields_of(content)
         else:
             self._whole(body, content, hint, is_required)
+        is_whole = bool(self._fields) and self._fields[-1]["place"] == "content"
+        if not is_whole and (said := prose(body.text("description"))):  # no one input could have it
+            self._operation.summary = f"{self._operation.summary}\n\nIts body: {said}".strip()
         usual = BYTES if self._fields and self._fields[-1]["type"] == "upload" else JSON
         self._operation.takes = content.media_type if content.media_type != usual else ""
 

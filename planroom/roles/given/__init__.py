@@ -1,0 +1,1 @@
+"""Planning around a spec that the user gave, whose declarations stay as they are."""
