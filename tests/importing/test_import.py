@@ -89,6 +89,12 @@ def test_it_reads_as_a_person_would_write_it():
     assert 'ids: list[Annotated[int, Field(lt=9)]] = Field(default=None, style="csv")' in of_file("shop.json").text
 
 
+def test_what_is_said_of_a_body_stays_when_its_fields_become_inputs():
+    body = {"description": "Give one.", "content": {"application/json": {"schema": {"properties": {"a": {}}}}}}
+    text = json.dumps({"openapi": "3.1.0", "paths": {"/a": {"put": {"summary": "Sets.", "requestBody": body}}}})
+    assert compiled(imported(text, "a.json", no_file).text).endpoints[0].summary == "Sets.\n\nIts body: Give one."
+
+
 def test_prose_declares_nothing():
     operation = compiled(of_file("depot.yaml").text).operation("list_parcels")
     assert ([each.status for each in operation.listed], operation.assumed) == (["200", "304", "429"], [])
@@ -103,6 +109,7 @@ def test_prose_declares_nothing():
     [
         ({"type": "string", "pattern": r"\p{L}"}, "….pattern", "Python cannot read the pattern"),
         ({"type": "number", "maximum": 1e308}, "….maximum", "cannot hold that value"),
+        ({"type": "integer", "maximum": "9"}, "….maximum", "another type"),
         ({"type": "integer", "minimum": 2, "maximum": 1}, "….maximum", "No value could keep"),
         ({"type": "boolean", "enum": [True]}, "….enum", "only texts or integers"),
         ({"type": "string", "not": {"const": "a"}}, "….not", "cannot say it"),
@@ -190,10 +197,13 @@ BOMB = "openapi: 3.0.0\nl0: &l0 [x]\n" + "".join(f"l{n + 1}: &l{n + 1} [{f'*l{n}
         ("a: &a [*a]", "before the end of its anchor"),
         ("a: " + "[" * 100_000, "nest"),
         ("[" * 100_000, "nested more than"),
-        ('{"openapi": "3.0.0" "paths": {}}', "not valid JSON: Expecting ',' delimiter: line 1"),
-        ("openapi: 3.0.0\npaths:\n\t/a: {}", "not valid YAML: .* on line 3"),
+        ('{"openapi": "3.0.0" "paths": {}}', "not valid JSON: Expecting ',' delimiter on line 1, which reads"),
+        ("openapi: 3.0.0\npaths:\n\t/a: {}", "not valid YAML: .* on line 3, which is indented with a tab"),
+        ("openapi:\xa03.0.0\npaths: {}", "no-break space"),
+        ("```yaml\nopenapi: 3.0.0\n```", "line 1, which reads '```yaml'"),
         ("openapi: 3.0.0\n---\nopenapi: 3.0.0", "2 YAML documents"),
-        ("", "no OpenAPI file"),
+        ("", "is empty"),
+        ("a: 1", "no OpenAPI file"),
         ("swagger: 1.2", "version 1.2"),
     ],
     ids=lambda value: value[:20],

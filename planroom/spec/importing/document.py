@@ -71,6 +71,8 @@ class Node:
     def get(self, key: str, *kinds: type) -> "Node":
         found = self.peek(key)
         if type(found.value) not in kinds and not (dict in kinds and isinstance(found.value, dict)):
+            if found:
+                self.document.mistyped.add((id(self.value), key))
             found.value = None
             return found
         self.document.read.add((id(self.value), key))
@@ -128,6 +130,7 @@ class Document:
         self.root, self._name, self._read_file = Node(self, parsed(text, name)), posixpath.basename(name), read_file
         self.read: set[tuple[int, str]] = set()  # each a mapping's identity, and a key
         self.whole: set[tuple[int, str]] = set()
+        self.mistyped: set[tuple[int, str]] = set()
         self.unheld: dict[tuple[str, str], Unheld] = {}
         self._files: dict[str, Node | str] = {}  # or why it cannot be read
         self._targets: dict[tuple[str, str], Node | str] = {}
@@ -217,5 +220,7 @@ def _unread(node: Node) -> Iterator[Node]:
         node.leave("Nothing that the spec holds uses it", "unused components")
     elif node.parent.key != "properties" and (node.key in _REMARKS or is_extension):
         node.leave("It changes no request or answer", "x- extensions" if is_extension else node.key)
+    elif (id(node.parent.value), node.key) in node.document.mistyped:
+        node.leave("OpenAPI wants a value of another type there")
     else:
         node.leave(_CAUSES.get(node.key, "The notation cannot say it here"))

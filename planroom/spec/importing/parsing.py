@@ -118,20 +118,29 @@ def _yaml(text: str, name: str) -> Any:
     return next(iter(documents), None)
 
 
+def _where(text: str, number: int) -> str:
+    """A parser may stop a line after the slip, and an editor shows neither a tab nor a no-break space."""
+    lines = text.split("\n")[max(number - 2, 0) : number] or [""]
+    if any("\xa0" in each for each in lines):
+        return f"on line {number}, at or after a no-break space"
+    is_tabbed = lines[-1].lstrip(" ").startswith("\t")
+    return f"on line {number}, which {'is indented with a tab' if is_tabbed else f'reads {shorten(lines[-1], 60)!r}'}"
+
+
 def parsed(text: str, name: str) -> Any:
-    looks_like_json, problem = text.lstrip().startswith(("{", "[")), ""
+    is_json, problem = text.lstrip().startswith(("{", "[")) or name.lower().endswith(".json"), ""
     try:
         try:
-            return json.loads(text, strict=False, object_pairs_hook=_mapping) if looks_like_json else _yaml(text, name)
+            return json.loads(text, strict=False, object_pairs_hook=_mapping) if is_json else _yaml(text, name)
         except json.JSONDecodeError as error:
-            problem = f"JSON: {error}"
+            problem = f"JSON: {error.msg} {_where(text, error.lineno)}"
             return _yaml(text, name)  # which may begin with a bracket too
     except RecursionError:
         raise UsageError(
             f"{name} is nested more than {_MOST_DEPTH} levels deep. Use $ref for its inner parts."
         ) from None
     except yaml.MarkedYAMLError as error:
-        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        line = f" {_where(text, error.problem_mark.line + 1)}" if error.problem_mark else ""
         problem = problem or f"YAML: {error.problem}{line}"
     except (yaml.YAMLError, ValueError, TypeError) as error:
         problem = problem or f"YAML: {error}"

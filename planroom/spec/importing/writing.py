@@ -36,6 +36,8 @@ def is_description(data: object) -> bool:
 
 
 def _require_a_known_version(root: Node, name: str) -> None:
+    if not root:
+        raise UsageError(f"{name} is empty. Name the API's main file.")
     if not is_description(root.value):
         raise UsageError(f"{name} is no OpenAPI file: it has no `openapi` or `swagger` key. Name the API's main file.")
     version = root.text("openapi") or root.text("swagger")
