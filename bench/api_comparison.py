@@ -12,6 +12,7 @@ from planroom.files import read_text
 from planroom.spec.importing.parsing import parsed
 
 KINDS = ("routes", "statuses", "parameters", "fields", "types", "limits")
+_DEEPEST_LOOK = 4
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "format", "enum")
 _LIMITS = {
@@ -117,7 +118,10 @@ class Description:
             if id(options.value) not in chosen and not is_one_of_them and not only_requires and len(chosen) < 6:
                 inner = chosen | {id(options.value)}
                 return [own for each in options.all() for own in self.shapes([each, *nodes], inner)] + null
-        return [Shape(name, parts) for name in _types(Shape("", parts))] + null
+        whole = Shape("", parts)
+        lists = [*(each.value for each in whole.said("enum") if each.value), *([e.value] for e in whole.said("const"))]
+        is_ruled_out = bool(lists) and not any(all(value in own for own in lists) for value in lists[0])
+        return [Shape(name, parts) for name in _types(whole) if not is_ruled_out] + null
 
     def operations(self) -> dict[tuple[str, str], tuple[At, At]]:
         items = {path: self.followed(self.root("paths")(path)) for path in self.root("paths").names()}
@@ -169,18 +173,23 @@ class Comparison:
         return is_kept
 
     def _nearest(self, shape: Shape, others: list[Shape]) -> Shape | None:
-        def marks(one: Shape, home: Description) -> set[Any]:
+        def marks(one: Shape, home: Description, depth: int) -> set[Any]:
             inner = {**one.fields(), "[]": one.said("items"), "{}": one.said("additionalProperties")}
-            found: set[Any] = {*inner, *(("!", name) for name in one.required())}
-            for name, own in ((name, own) for name, nodes in inner.items() for own in home.shapes(nodes)):
-                found |= {(name, own.type, each) for each in ("", *own.fields(), *own.limits().get("enum", [()])[0])}
+            found: set[Any] = {one.type, *one.fields(), *(("!", name) for name in one.required())}
+            for name, nodes in inner.items() if depth else ():
+                shapes = home.shapes(nodes) if nodes else []
+                found |= {(name, mark) for own in shapes for mark in marks(own, home, depth - 1)}
             found |= {(key, value) for key, (value, _) in one.limits().items() if key != "enum"}
             return found | {*one.limits().get("enum", [()])[0], *["enum"] * ("enum" in one.limits())}
 
         alike = [each for each in others if each.type == shape.type]
-        own = marks(shape, self._given) if alike[1:] else set()
-        scored = ((marks(each, self._exported) if alike[1:] else own, each) for each in alike)
-        return max(scored, key=lambda pair: (len(pair[0] & own), -len(pair[0])), default=(None, None))[1]
+        for depth in range(_DEEPEST_LOOK):  # only as deep as it takes to tell them apart
+            if not alike[1:]:
+                break
+            own = marks(shape, self._given, depth)
+            scores = [(len(own & theirs), -len(theirs)) for theirs in (marks(e, self._exported, depth) for e in alike)]
+            alike = [each for each, score in zip(alike, scores, strict=True) if score == max(scores)]
+        return next(iter(alike), None)
 
     def _schemas(self, given: list[At], exported: list[At]) -> None:
         others = self._exported.shapes(exported)

@@ -141,6 +141,29 @@ def test_a_base_that_lists_its_own_kinds_is_no_endless_circle():
     assert contract.endpoints[0].returns == "one_of[Cat, Dog]"
 
 
+def test_a_choice_that_is_narrowed_keeps_only_what_both_allow():
+    kind = {"$ref": "#/components/schemas/Kind"}
+    kinds = {"type": "integer", "format": "int32", "oneOf": [{"const": each} for each in (1, 2, 3)]}
+    found = imported(
+        answering({"properties": {"a": {"enum": [2], "allOf": [kind]}, "b": kind}}, Kind=kinds), "a", no_file
+    )
+    assert ([each.values for each in compiled(found.text).entities[0].columns], unheld(found)) == ([[2], [1, 2, 3]], {})
+    assert "Kind = Literal[1, 2, 3]" in found.text
+
+
+def test_an_operation_or_a_whole_section_may_be_in_another_file():
+    files = {
+        "paths.yaml": "/a: {get: {$ref: v1.0/read.yaml}}",
+        "v1.0/read.yaml": "parameters: {$ref: '../shared.yaml#/paging'}\nresponses: {'204': {headers: {A: 1}}}",
+        "shared.yaml": "paging: [{name: page, in: query}]",
+    }
+    found = imported("openapi: 3.0.0\npaths: {$ref: paths.yaml}", "a.yaml", files.__getitem__)
+    (route,) = compiled(found.text).endpoints
+    assert (route.signature(), route.status, route.inputs[0].name) == ("GET /a", 204, "page")
+    assert list(unheld(found)) == ["v1.0/read.yaml#responses.204.headers"]
+    assert found.text.index("# Not held") < found.text.index("@route")
+
+
 def test_references_that_multiply_make_a_small_spec():
     def level(below):
         inner = {"$ref": f"#/components/schemas/L{below}"}

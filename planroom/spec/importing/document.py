@@ -22,10 +22,14 @@ _CAUSES = {
     "webhooks": "A spec has no calls that the service makes",
     "headers": "A spec has no headers in an answer",
     **dict.fromkeys(("flow", "flows", "tokenUrl", "authorizationUrl"), "A spec does not say who gives out tokens"),
+    "servers": "A spec has one base path for all its routes",
     "scopes": "A spec has no scopes",
     "discriminator": "A spec tells alternatives apart only by their fields",
     "additionalProperties": "A class has only the fields that it names",
 }
+# OpenAPI allows no $ref in place of these, but the tools that bundle a description from many files do.
+_SECTIONS = """components content definitions description info parameters paths responses security securityDefinitions
+securitySchemes servers""".split()
 _MOST_FILES, _LONGEST_QUOTED = 10_000, 80
 
 
@@ -70,11 +74,16 @@ class Node:
 
     def get(self, key: str, *kinds: type) -> "Node":
         found = self.peek(key)
+        if key in _SECTIONS and "$ref" in found and isinstance(found.value["$ref"], str):
+            self.document.read.add((id(self.value), key))
+            found = found.resolved()
+        return self._read(key, found, kinds)
+
+    def _read(self, key: str, found: "Node", kinds: tuple[type, ...]) -> "Node":
         if type(found.value) not in kinds and not (dict in kinds and isinstance(found.value, dict)):
             if found:
                 self.document.mistyped.add((id(self.value), key))
-            found.value = None
-            return found
+            return Node(self.document, None, self.file, self, key)
         self.document.read.add((id(self.value), key))
         return found
 
@@ -91,7 +100,7 @@ class Node:
 
     def members(self, *kinds: type) -> Iterator["Node"]:
         keys = self.value if isinstance(self.value, dict) else ()
-        return filter(None, (self.get(key, *kinds) for key in keys))
+        return filter(None, (self._read(key, self.peek(key), kinds) for key in keys))
 
     def take(self) -> Any:
         """Its value, of which all then counts as read."""

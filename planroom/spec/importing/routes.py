@@ -25,6 +25,7 @@ _WORDS_OF_A_NAME = 3  # as in "OK" or "The new user", which says no more than th
 
 @dataclass
 class Route:
+    written: Node  # in its path item, where it may be a reference
     node: Node
     path_item: Node
     operation: Endpoint = field(init=False)
@@ -37,11 +38,14 @@ def operations_in(root: Node) -> Iterator[tuple[str, Route]]:
         written = paths.get(path, dict)
         for item in [written, written.resolved()] if "$ref" in written else [written]:
             methods = [key for key in item.value if key.upper() in METHODS] if isinstance(item.value, dict) else []
-            yield from ((path, Route(node, item)) for key in methods if (node := item.get(key, dict)))
+            routes = (Route(own := item.get(key, dict), own.resolved(), item) for key in methods)
+            yield from ((path, route) for route in routes if isinstance(route.node.value, dict))
 
 
 def _why_not(operation: Endpoint, path: str, taken: set[str]) -> str:
     names = path_inputs(path)
+    if "#" in path or "?" in path:
+        return "No route is told from another by what follows a # or a ?"
     if not is_path(path) or len(set(names)) < len(names) or "" in names or " " in path:
         return "A route cannot have that path"
     return "An earlier route has the same method and path" if route_key(operation, is_exact=True) in taken else ""
@@ -100,12 +104,12 @@ def _responses(route: Route, schemas: Schemas) -> None:
 def read_routes(found: list[tuple[str, Route]], schemas: Schemas, security: Security) -> list[Route]:
     names, taken, routes = Namer(OWN_FUNCTIONS), set[str](), []
     for path, route in found:
-        node, method = route.node, route.node.key.upper()
+        node, method = route.node, route.written.key.upper()
         operation = Endpoint.model_validate(
             {"id": "API", "operation": "", "via": "http", "method": method, "name": path}
         )
         if problem := _why_not(operation, path, taken):
-            node.leave(f"{problem}, so the whole operation is left out")
+            route.written.leave(f"{problem}, so the whole operation is left out")
             continue
         taken.add(route_key(operation, is_exact=True))
         own_id = node.peek("operationId").value

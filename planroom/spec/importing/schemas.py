@@ -15,6 +15,7 @@ from planroom.spec.values import as_field, has_type
 from planroom.text import one_line
 
 BINARY = ("format", "binary")
+_NEVER = Type("never")  # of an alternative that what stands beside it rules out
 _SCALARS = {"integer": "int", "number": "float", "boolean": "bool", "string": "str"}
 _TEXTS = {"uri": "url", "email": "email", "password": "secret"}
 _PARSED = {"date": "date", "date-time": "datetime", "uuid": "uuid"}  # which take no limits
@@ -34,6 +35,8 @@ class Record:
 
 
 def _optional(kind: Type, is_nullable: bool) -> Type:
+    if kind in (_NEVER, Type(NOTHING)):
+        return Type(NOTHING) if is_nullable else kind
     return Type(OPTIONAL, (kind.bare,)) if is_nullable and kind.bare != ANY else kind
 
 
@@ -42,13 +45,15 @@ def _depth(kind: Type) -> int:
 
 
 def _any_of(kinds: Iterable[Type]) -> Type:
-    kinds = list(kinds)
+    kinds = [kind for kind in kinds if kind != _NEVER]
+    if not kinds:
+        return _NEVER
     bare = [kind.bare for kind in kinds if kind.name != NOTHING]
     sides = list(dict.fromkeys(own for kind in bare for own in (kind.arguments if kind.name == UNION else [kind])))
-    for sort in (str, int):
-        plain = [kind for kind in sides if kind.values and type(kind.values[0]) is sort and not kind.limits]
-        merged = Type("literal", values=tuple(dict.fromkeys(value for kind in plain for value in kind.values)))
-        sides = list(dict.fromkeys(merged if kind in plain else kind for kind in sides))
+    for sort, limits in dict.fromkeys((type(kind.values[0]), kind.limits) for kind in sides if kind.values):
+        alike = [kind for kind in sides if kind.values and type(kind.values[0]) is sort and kind.limits == limits]
+        merged = Type("literal", (), tuple(dict.fromkeys(value for kind in alike for value in kind.values)), limits)
+        sides = list(dict.fromkeys(merged if kind in alike else kind for kind in sides))
     if not sides or ANY in sides:
         return ANY if sides else Type(NOTHING)
     found = Type(UNION, tuple(sides)) if sides[1:] else sides[0]
@@ -82,7 +87,9 @@ class Schemas:
         kind = self._type(gather(nodes), hint)
         if kind.name == NOTHING:
             nodes[0].leave("A spec has no type for null alone, so any value is taken")
-        return ANY if kind.name == NOTHING else kind
+        elif kind == _NEVER:
+            nodes[0].leave("No value could keep to it, so any value is taken")
+        return ANY if kind.name == NOTHING or kind == _NEVER else kind
 
     def _type(self, gathered: Gathered, hint: str, settled: frozenset[int] = frozenset()) -> Type:
         parts, types = gathered.parts, keywords.types_of(gathered.parts)
@@ -106,11 +113,13 @@ class Schemas:
     def _new_type(self, gathered: Gathered, name: str, types: list[str], settled: frozenset[int]) -> Type:
         parts = gathered.parts
         if options := _alternatives(parts, settled):
-            return self._union(options, parts, name, settled)
-        if (found := keywords.choices(parts)) and (kind := self._literal(*found, parts, types)):
-            is_long = len(repr(kind.bare.values)) > _LONGEST_CHOICES
-            return self._named(kind, name) if kind.bare.values and (gathered.name or is_long) else kind
-        return _any_of(self._plain(own, parts, name) for own in types) if types else ANY
+            kind: Type | None = self._union(options, parts, name, settled)
+        else:
+            kind = self._literal(*found, parts, types) if (found := keywords.choices(parts)) else None
+        if not kind:
+            return _any_of(self._plain(own, parts, name) for own in types) if types else ANY
+        is_long = len(repr(kind.bare.values)) > _LONGEST_CHOICES
+        return self._named(kind, name) if kind.bare.values and (gathered.name or is_long) else kind
 
     def _union(self, options: Node, parts: Parts, name: str, settled: frozenset[int]) -> Type:
         """What stands beside the alternatives holds for each."""
@@ -143,9 +152,9 @@ class Schemas:
             node.leave("Its values are taken as texts, as its type says")
             own = [value if isinstance(value, str) else json.dumps(value) for value in own]
         sorts = list(dict.fromkeys(map(type, own)))
-        if values and not own:
-            return Type(NOTHING)
-        if not own or not set(sorts) <= {str, int} or not all(map(keywords.is_writable, own)) or types == ["number"]:
+        if not own:
+            return Type(NOTHING) if values else _NEVER
+        if not set(sorts) <= {str, int} or not all(map(keywords.is_writable, own)) or types == ["number"]:
             node.leave("A Literal holds only texts or integers")
             return None
         groups: list[list[Any]] = [[value for value in own if type(value) is sort] for sort in sorts]

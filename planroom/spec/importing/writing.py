@@ -99,7 +99,8 @@ def _by_owner(unheld: list[Unheld], owners: set[str]) -> dict[str, str]:
     for each in (each for each in unheld if not each.remark):
         place = each.place
         while place and place not in owners:
-            place = place.rpartition(".")[0]
+            file, sign, inner = place.rpartition("#")
+            place = file + sign + inner.rpartition(".")[0] if inner else ""
         found[place].append(f"Not held: {each}")
     remarks = Counter(each.remark for each in unheld if each.remark)
     counted = ", ".join(f"{name} ({times:,})" for name, times in remarks.most_common())
