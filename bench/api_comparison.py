@@ -69,7 +69,7 @@ class Shape:
     def fields(self) -> dict[str, list[At]]:
         found: dict[str, list[At]] = {}
         for properties in self.said("properties"):
-            for name in properties.names():
+            for name in (each for each in properties.names() if not isinstance(properties(each).value, str)):
                 found.setdefault(name, []).append(properties(name))
         return found
 
@@ -106,6 +106,9 @@ class Description:
                 found[id(node.value)] = node
                 pending += [self.target(node)] if isinstance(node("$ref").value, str) else []
                 pending += node("allOf").all()
+                if isinstance(node("properties")("$ref").value, str):
+                    fields = self.target(node("properties"))
+                    pending.append(At({"properties": fields.value}, fields.place, fields.file))
         return list(found.values())
 
     def shapes(self, nodes: list[At], chosen: frozenset[int] = frozenset()) -> list[Shape]:

@@ -164,6 +164,12 @@ def test_an_operation_or_a_whole_section_may_be_in_another_file():
     assert found.text.index("# Not held") < found.text.index("@route")
 
 
+def test_a_long_pattern_is_kept():
+    pattern = "[0-9a-f]{4}-" * 12
+    text = imported(answering({"properties": {"a": {"type": "string", "pattern": pattern}}}), "a", no_file).text
+    assert compiled(text).entities[0].columns[0].pattern == pattern
+
+
 def test_references_that_multiply_make_a_small_spec():
     def level(below):
         inner = {"$ref": f"#/components/schemas/L{below}"}

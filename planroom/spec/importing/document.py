@@ -28,8 +28,8 @@ _CAUSES = {
     "additionalProperties": "A class has only the fields that it names",
 }
 # OpenAPI allows no $ref in place of these, but the tools that bundle a description from many files do.
-_SECTIONS = """components content definitions description info parameters paths responses security securityDefinitions
-securitySchemes servers""".split()
+_SECTIONS = """components content definitions description info parameters paths properties responses security
+securityDefinitions securitySchemes servers""".split()
 _MOST_FILES, _LONGEST_QUOTED = 10_000, 80
 
 

@@ -65,9 +65,14 @@ def is_set(parts: Parts, *keys: str) -> bool:
     return any([found.value for key in keys for found in each(parts, key, bool)])  # noqa: C419 - each counts as read
 
 
+def _is_shallow(value: Any, levels: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels > 0 and all(_is_shallow(entry, levels - 1) for entry in inner)
+
+
 def is_writable(value: Any) -> bool:
     """Whether a spec can hold it as a constant."""
-    text = value_text(value) if repr(value).count("[") + repr(value).count("{") < MOST_DEPTH // 4 else "..."
+    text = value_text(value) if _is_shallow(value, MOST_DEPTH // 4) else "..."
     with suppress(SyntaxError, ValueError, Fault):
         return bool(constant(ast.parse(text, mode="eval").body) == value)
     return False
