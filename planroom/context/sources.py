@@ -9,12 +9,12 @@ from itertools import accumulate, groupby
 
 from planroom.context.hiding.spans import Span, without
 from planroom.context.notebooks import cells, is_notebook
-from planroom.context.outlines import Definition, Outline, outline_of
+from planroom.context.outlines import Definition, Outline, outline_of, python_imports
 from planroom.context.terms import names_in, terms_in
 from planroom.plan.symbols import is_called
 from planroom.text import clean
 
-_PASSAGE_LINES, _LONGEST_LINE = 30, 200
+_PASSAGE_LINES, _LONGEST_LINE = 20, 200
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,10 @@ class Source:
     def _secrets(self) -> list[Span]:
         return self._find_secrets()
 
+    @cached_property
+    def _visible(self) -> str:
+        return without(self._text, self._secrets)
+
     def _raw(self, start: int, end: int) -> str:
         return self._text[self._starts[start] : self._starts[min(end, len(self))] - 1]
 
@@ -77,7 +81,10 @@ class Source:
         return f"{line + 1} (cell {self._cells[max(place, 1) - 1][1]})"
 
     def defined(self, symbol: str) -> list[Definition]:
-        return [each for each in self.outline.definitions if is_called(each.parts, symbol, self.path)]
+        """In another case, if there is none in its own."""
+        everything, lower = self.outline.definitions, (symbol.lower(), self.path.lower())
+        exact = [each for each in everything if is_called(each.parts, symbol, self.path)]
+        return exact or [each for each in everything if is_called([*map(str.lower, each.parts)], *lower)]
 
     def symbols(self) -> list[str]:
         """The whole name of each definition, unless that is itself hidden."""
@@ -85,12 +92,17 @@ class Source:
         own = (each for each in self.outline.definitions if hidden.isdisjoint(each.parts))
         return list(dict.fromkeys(".".join(each.parts) for each in own if each.kind != "scope"))
 
+    def imports(self) -> list[str]:
+        """The names that Python code which is written for this file may use as well."""
+        names = python_imports(self._text) if self.path.endswith(".py") else []
+        return [name for name in dict.fromkeys(names) if self.mentions(name)]
+
     def _shows(self, definition: Definition) -> bool:
         start = self._starts[definition.head]
         return definition.name in without(self._raw(definition.head, definition.head + 1), self._secrets, start)
 
     def mentions(self, word: str) -> bool:
-        return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", without(self._text, self._secrets)))
+        return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", self._visible))
 
     def _passages(self) -> Iterator[Passage]:
         owners: list[Definition | None] = [None] * len(self)

@@ -1,9 +1,9 @@
-"""Which of the spec's declarations someone needs in order to do a task."""
+"""Which of the spec's declarations, and which changes to existing code, someone needs in order to do a task."""
 
 import re
 from collections.abc import Iterator
 
-from planroom.plan.items import Task
+from planroom.plan.items import CodeChange, Task
 from planroom.plan.model import Plan
 from planroom.spec.contract import ANYONE, Contract, Endpoint, Entity
 from planroom.spec.types import type_of
@@ -43,11 +43,28 @@ def _names_for(contract: Contract, task: Task) -> set[str]:
     return names | {record.declaration for record in records}
 
 
+def _texts(plan: Plan, names: set[str]) -> list[str]:
+    return [piece.text for piece in plan.compilation.pieces if piece.name in names]
+
+
+def own_declarations(plan: Plan, task: Task) -> list[str]:
+    """As they were written, in the spec's order."""
+    return _texts(plan, _names_for(plan.contract, task))
+
+
 def declarations_of(plan: Plan, task: Task) -> list[str]:
-    """As they were written, in the spec's order. The first task also gets what no other does, such as the settings."""
+    """Its own. The first task also gets what no other does, such as the settings.
+
+    If it builds no operation, it is the one that sets up, and gets every table.
+    """
     contract = plan.contract
     names = _names_for(contract, task)
     if task.id == plan.tasks[0].id:
         given = {name for each in plan.tasks for name in _names_for(contract, each)}
-        names |= {each.declaration for each in contract.entities} - given
-    return [piece.text for piece in plan.compilation.pieces if piece.name in names]
+        names |= {*(each.declaration for each in contract.entities), *(kind.name for kind in contract.refusals)} - given
+        names |= {table.declaration for table in contract.tables() if not task.operations}
+    return _texts(plan, names)
+
+
+def changes_of(plan: Plan, task: Task) -> list[CodeChange]:
+    return [each for each in plan.code_changes if each.path in task.files]

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from planroom.outputs.assignment import Assignment
+from planroom.plan.items import Carryover, CodeChange, Task
 from planroom.plan.task_needs import declarations_of
-from planroom.runs.progress import NO_PROGRESS
+from planroom.runs.events import Marked
+from planroom.runs.progress import NO_PROGRESS, marking
 from planroom.runs.run import Run
 from tests.runs.saved import FINISHED, INTERRUPTED, copied
 from tests.support.command import record
@@ -51,12 +53,36 @@ def test_a_task_has_what_it_needs_and_nothing_of_another(plan):
     assert ("class Note" in second.markdown(), second.data()["waits_for"]) == (True, ["T001"])
 
 
+def test_a_task_has_its_own_changes_to_existing_code_and_is_revised_with_them(plan):
+    before = [marking(plan, task, "done").digest for task in plan.tasks]
+    plan.add(CodeChange, path="app/finder.py", symbol="rank", how="It weighs the title.")
+    plan.add(Carryover, topic="stays", text="Old links work.")
+    for shown in (Assignment.markdown, lambda each: json.dumps(each.data())):
+        texts = [shown(Assignment.of(plan, NO_PROGRESS, task)) for task in plan.tasks]
+        assert [("weighs the title" in text, "Old links" in text) for text in texts] == [(False, True), (True, True)]
+    assert [marking(plan, task, "done").digest in before for task in plan.tasks] == [True, False]
+
+
 @pytest.mark.parametrize("name", ["gym", "feeds", "envdiff"])
 def test_every_declaration_reaches_some_task(name):
     plan = plan_around(case_spec(name))
     given = {text for task in plan.tasks for text in declarations_of(plan, task)}
     wanted = {each.declaration for each in (*plan.contract.entities, *plan.contract.endpoints)}
     assert [piece.name for piece in plan.compilation.pieces if piece.name in wanted and piece.text not in given] == []
+
+
+def test_setting_up_gets_the_tables_and_the_accounts_task_is_told_of_the_grant_command():
+    plan = plan_around(case_spec("gym") + "\n\nclass Unused(Refusal):\n    status = 429\n")
+    plan.tasks.insert(0, Task(id="T100", title="Set up", requirements=["FR-001"]))
+    texts = [Assignment.of(plan, NO_PROGRESS, task).markdown() for task in plan.tasks]
+    assert all(words in texts[0] for words in ("class GymClass", "class Booking", "class Unused", "There are none"))
+    assert ["EMAIL ROLE" in text for text in texts] == ["register" in task.operations for task in plan.tasks]
+
+
+def test_a_task_names_the_tests_of_its_work_that_come_with_a_later_one(plan):
+    plan.spec = plan.spec.replace("def test_a_note", '@needs("FR-001")\ndef test_a_note')
+    (later,) = Assignment.of(plan, NO_PROGRESS, plan.tasks[0]).data()["tested_later"]
+    assert (later["id"], later["task"]) == ("TC-001", "T002")
 
 
 def test_a_task_that_was_begun_comes_first(mark, planroom):
@@ -86,6 +112,16 @@ def test_it_outlasts_revisions_and_a_task_that_changed_is_pointed_out(mark, plan
     assert planroom("revise", "run", "--undo").code == 0
     assert [planroom("next", "--json").json[name] for name in ("done", "revised_since_done")] == [2, ["T002"]]
     assert "done revised since" in Path("run/plan.md").read_text()
+
+
+def test_a_task_that_another_release_marked_is_not_taken_for_revised(plan, planroom):
+    saved(plan, Path("run"))
+    with Run.open(Path("run")) as run:
+        run.append(Marked(task="T002", status="done", digest="made otherwise"))
+    assert planroom("next", "run", "--json").json["revised_since_done"] == []
+    spec = Path("run/spec.py")
+    spec.write_text(spec.read_text().replace("best match first", "newest first"))
+    assert planroom("next", "run", "--json").json["revised_since_done"] == ["T002"]
 
 
 @pytest.mark.parametrize("name", [FINISHED[0], FINISHED[4]])
