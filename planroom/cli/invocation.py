@@ -41,7 +41,9 @@ def _next_steps(run: Run) -> Iterator[str]:
     if len(to_confirm) > _FINDINGS_SHOWN:
         yield "  - and more, under To Confirm in the plan"
     yield f'\nTo change something: {command_line("revise", run.folder)} "what to change"'
-    if plan.status == "approved":
+    if plan.status == "approved" and plan.changes_code:
+        yield f"To see the first task: {command_line('next', run.folder)}"
+    elif plan.status == "approved":
         yield f"To start the project: {command_line('scaffold', run.folder, '--out', slug(plan.title, 'project'))}"
 
 
