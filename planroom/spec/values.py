@@ -2,50 +2,47 @@
 
 import math
 import operator
-from collections.abc import Callable
+import re
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import JsonValue
+from pydantic import AllowInfNan, JsonValue, StrictBool, StrictFloat, StrictInt, TypeAdapter
 
 from planroom.spec.contract import Contract, Entity, Value
 from planroom.spec.limits import BOUNDS, LIMITS
 from planroom.spec.references import BYTES, LENGTH, marked, referred
 from planroom.spec.types import MORE, NOTHING, NUMBERS, OPTIONAL, Type, type_of
 
-_PARSERS: dict[str, Callable[[str], object]] = {
-    "date": date.fromisoformat,
-    "datetime": datetime.fromisoformat,
+_SCALARS: dict[str, Any] = {
+    "bool": StrictBool,
+    "int": StrictInt,
+    "float": Annotated[StrictFloat, AllowInfNan(False)],
+    "decimal": Decimal,
     "uuid": UUID,
-    "decimal": lambda text: Decimal(text).compare_signal(0),
+    "date": date,
+    "datetime": datetime,
 }
+# Pydantic would take a number for a time, and a midnight for a date. Its addresses are stricter than the spec's.
+_SHAPES = {"date": r"\d{4}-\d\d-\d\d", "datetime": r"\d{4}-[^z]+", "email": r"[^@]+@.+", "url": r"[^:]+://.+"}
 _BOUNDS = {"above": operator.gt, "minimum": operator.ge, "below": operator.lt, "maximum": operator.le}
 
 
-def _is_text_of(value: str, name: str) -> bool:
-    if name == "email":
-        return all(value.partition("@"))
-    if name == "url":
-        return all(value.partition("://"))
-    try:
-        _PARSERS.get(name, str)(value)
-    except (ValueError, ArithmeticError):
-        return False
-    return name not in ("int", "float", "bool")
+@cache
+def _validator(name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_SCALARS[name])
 
 
 def _is_scalar(value: JsonValue, name: str) -> bool:
-    if isinstance(value, str):
-        return _is_text_of(value, name)
-    if isinstance(value, bool):
-        return name == "bool"
-    if isinstance(value, int | float):
-        return name in NUMBERS if isinstance(value, int) else name in NUMBERS[1:] and math.isfinite(value)
-    return name in ("bytes", "upload", "file") and marked(value, BYTES)
+    if isinstance(value, dict | list):
+        return name in ("bytes", "upload", "file") and marked(value, BYTES)
+    if name in _SHAPES and not (isinstance(value, str) and re.fullmatch(_SHAPES[name], value, re.DOTALL)):
+        return False
+    return _validator(name).validator.isinstance_python(value) if name in _SCALARS else isinstance(value, str)
 
 
 def has_type(contract: Contract, value: JsonValue, kind: Type, *, whole: bool = False) -> bool:
