@@ -20,7 +20,7 @@ from planroom.scaffold.python import (
 from planroom.scaffold.signatures import FROM_OUTSIDE, context_of, is_direct, is_stream
 from planroom.scaffold.standard import Body
 from planroom.scaffold.stubs import LOGIC, Stub, declared_refusals
-from planroom.spec.access import by_record, is_open
+from planroom.spec.access import by_record, checks_any_token, is_open
 from planroom.spec.contract import Contract, Endpoint, Parameter
 from planroom.spec.conventions import PAGING
 from planroom.spec.names import snake
@@ -68,7 +68,8 @@ def _caller(contract: Contract, operation: Endpoint) -> str:
         return "accounts.token" if "token" in context else ""
     if not is_open(operation.who) and not by_record(contract, operation.who):
         return call("accounts.having", *map(repr, operation.who))
-    return f"{'accounts' if contract.accounts else 'callers'}.{'anyone' if operation.access == 'public' else 'user'}"
+    how = "user" if operation.access != "public" else "optional" if checks_any_token(contract, operation) else "anyone"
+    return f"{'accounts' if contract.accounts else 'callers'}.{how}"
 
 
 def _with_safe_limits(contract: Contract, operation: Endpoint, parameter: Parameter) -> Parameter:

@@ -22,6 +22,11 @@ def is_open(who: list[str]) -> bool:
     return ANYONE in who or USER in who
 
 
+def checks_any_token(contract: Contract, operation: Endpoint) -> bool:
+    """It needs no token, and refuses a bad one."""
+    return bool(contract.api) and ANYONE in operation.who and USER in operation.who
+
+
 def _holds_user(contract: Contract, table: Entity, who: str) -> bool:
     column, users = table.column_for(who), contract.users()
     return bool(column and users and (who == OWNER or column.references == users.id))

@@ -145,7 +145,7 @@ def _narrow(operation: Endpoint, node: ast.expr) -> None:
         needs = "needs no token" if ANYONE in operation.who else "needs a token"
         message = f"{operation.operation} {needs}, and a rule cannot change that."
         raise Fault(node, "not-in-notation", message, "Remove who from the rule.")
-    operation.who = operation.who if ANYONE in operation.who else who
+    operation.who = list(dict.fromkeys([*operation.who, *who])) if ANYONE in operation.who else who
 
 
 def body_of(contract: Contract, operation: Endpoint, status: int | str) -> tuple[str, str]:

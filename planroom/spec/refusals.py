@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from planroom.spec.access import by_record, is_open
+from planroom.spec.access import by_record, checks_any_token, is_open
 from planroom.spec.contract import Accounts, Contract, Endpoint, Entity, Refusal
 from planroom.spec.linking import named_tables
 from planroom.spec.types import type_of
@@ -32,7 +32,8 @@ def _follows_the_conventions(contract: Contract, operation: Endpoint) -> bool:
 
 def _of_access(contract: Contract, operation: Endpoint) -> Iterator[tuple[str, str]]:
     accounts = contract.accounts or Accounts()
-    if operation.access != "public" and _follows_the_conventions(contract, operation):
+    needs_a_good_token = operation.access != "public" or checks_any_token(contract, operation)
+    if needs_a_good_token and _follows_the_conventions(contract, operation):
         yield "unauthenticated", "The token is missing, unknown or expired."
     if operation.effect == "login" or operation.operation == accounts.sign_in:
         yield "unauthenticated", "The account is unknown or the password is wrong."

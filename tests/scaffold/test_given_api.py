@@ -85,6 +85,12 @@ def test_the_token_has_the_apis_scheme_and_a_refusal_its_shape(client, key):
     assert lacking.json() == {"status": 422, "details": ["member.secret: must have a value."]}
 
 
+def test_an_optional_token_must_be_good_and_a_route_for_anyone_ignores_a_bad_one(client, key):
+    sent = [{}, {"Authorization": f"Key {key}"}, {"Authorization": "Key stale"}]
+    assert [client.head("/v2/poster", headers=each).status_code for each in sent] == [204, 204, 401]
+    assert client.put("/v2/basket", json=[{"sku": 1}], headers=sent[2]).status_code == 200
+
+
 def test_a_field_that_may_be_left_out_is_never_null_and_a_body_cannot_set_a_header(client, key):
     body, headers = {"title": "A", "X-Source": "forged"}, {"Authorization": f"Key {key}"}
     card = client.post("/v2/notices?slug=a", json=body, headers=headers).json()

@@ -101,7 +101,8 @@ def _write_rules(turn: TurnContext, operations: Sequence[Endpoint], new: set[str
 
     def write(batch: Sequence[Endpoint]) -> None:
         ids = [each.id for each in batch]
-        _declare(turn, "rules", f"rules for {span(ids)}", _RULE_TOKENS * len(batch), ids, operations=batch)
+        values = {"operations": batch, "has_accounts": bool(plan.contract.accounts)}
+        _declare(turn, "rules", f"rules for {span(ids)}", _RULE_TOKENS * len(batch), ids, **values)
 
     waiting = [each for each in operations if _rule(each) not in ruled]
     if turn.profile.reads_the_notation:

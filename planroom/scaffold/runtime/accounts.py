@@ -73,6 +73,10 @@ class Accounts(Generic[User]):
             raise Unauthenticated("The token is missing, unknown or expired.")
         return user
 
+    def optional(self, db: Database, token: str) -> User | None:
+        """No token is needed, but one that is sent must be good."""
+        return self.user(db, token) if token else None
+
     def having(self, *roles: str) -> Callable[[Database, str], User]:
         def user_with_a_role(db: Database, token: str) -> User:
             user = self.user(db, token)

@@ -21,3 +21,7 @@ class Callers:
         if caller is None:
             raise Unauthenticated("The token is missing, unknown or expired.")
         return caller
+
+    def optional(self, *given: Any) -> str | None:
+        """No token is needed, but one that is sent must be good."""
+        return self.user(*given) if given[-1] else None

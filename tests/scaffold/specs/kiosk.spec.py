@@ -124,7 +124,11 @@ def put_poster(picture: Upload = Body()) -> int:
 
 
 @route("HEAD /poster", who="anyone")
-def has_poster() -> None: ...
+def has_poster() -> None:
+    """401: Who?"""
+
+
+rule(has_poster, who=["anyone", "user"])
 
 
 def test_a_member_is_known_by_their_token():
