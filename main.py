@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def plan(args: Namespace, settings: Settings) -> int:
-    idea = read_idea(args.idea, args.file)
+    idea = "" if args.spec and args.idea is None and not args.file else read_idea(args.idea, args.file)
     from planroom.cli import invocation, plan_runs
 
     with invocation.Invocation(settings, args) as here:
@@ -124,6 +124,12 @@ def export(args: Namespace, settings: Settings) -> int:
     return exporting.export(args)
 
 
+def import_api(args: Namespace, settings: Settings) -> int:
+    from planroom.cli import importing
+
+    return importing.import_api(args)
+
+
 def serve(args: Namespace, settings: Settings) -> int:
     from planroom.cli import viewing
 
@@ -196,6 +202,7 @@ COMMANDS: dict[str, Callable[[Namespace, Settings], int]] = {
     "revise": revise,
     "chat": chat,
     "export": export,
+    "import": import_api,
     "serve": serve,
     "scaffold": scaffold,
     "verify": verify,

@@ -22,6 +22,11 @@ def is_open(who: list[str]) -> bool:
     return ANYONE in who or USER in who
 
 
+def checks_any_token(contract: Contract, operation: Endpoint) -> bool:
+    """It needs no token, and refuses a bad one."""
+    return bool(contract.api) and ANYONE in operation.who and USER in operation.who
+
+
 def _holds_user(contract: Contract, table: Entity, who: str) -> bool:
     column, users = table.column_for(who), contract.users()
     return bool(column and users and (who == OWNER or column.references == users.id))
@@ -33,7 +38,11 @@ def settle_who(contract: Contract, operation: Endpoint) -> None:
     operation.who = operation.who or [USER if operation.effect == "logout" else ANYONE]
     operation.watches = {key: who or [ANYONE] for key, who in operation.watches.items()}
     operation.access = "public" if ANYONE in operation.who else "owner" if operation.who == [OWNER] else "user"
-    if not contract.accounts:
+    if contract.has_outside_tokens and operation.via == "http":
+        if others := [each for each in operation.who if each not in (ANYONE, USER)]:
+            message = f'There are no accounts, so nothing says who is "{others[0]}".'
+            raise Fault(operation.line, "unknown-role", message, 'Write who="user", and say the rest in its rule.')
+    elif not contract.accounts:
         if operation.who != [ANYONE]:
             message = f"{operation.declaration} is only for some users, and there is no way to log in."
             raise Fault(operation.line, "no-login", message, "Add accounts(), or remove who.")
