@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from planroom.cli.consent import allow_folders
+from planroom.cli.importing import plan_around
 from planroom.cli.invocation import Invocation
 from planroom.context.index import CodeIndex
 from planroom.context.walk import project_root
@@ -13,6 +14,7 @@ from planroom.notes.library import notes_in
 from planroom.outputs.publish import publish
 from planroom.plan.checks import errors
 from planroom.plan.model import FORMAT, Plan
+from planroom.plan.patch import diff
 from planroom.roles import user
 from planroom.runs.edits import edited_files, edited_plan
 from planroom.runs.events import Ended, Learned, Started, Turn, Wrote
@@ -80,7 +82,8 @@ def code_of(invocation: Invocation, run: Run) -> CodeIndex | None:
 def new(invocation: Invocation, idea: str) -> tuple[Run, CodeIndex | None]:
     args = invocation.args
     refuse_used_folder(args.out)
-    options = {"interactive": args.interactive}
+    start = plan_around(args.spec, idea) if args.spec else Plan(idea=idea)
+    idea, options = start.idea, {"interactive": args.interactive}
     if args.notes:  # the journal keeps their words, so the run goes on with the same notes wherever it is resumed
         options["notes"] = [note.model_dump() for note in notes_in(args.notes)]
     code = None
@@ -89,7 +92,7 @@ def new(invocation: Invocation, idea: str) -> tuple[Run, CodeIndex | None]:
         code = _index(invocation, args.context, root)
         options |= {"context": [str(path.resolve()) for path in args.context], "root": str(root)}
     _ = invocation.models  # a bad set-up should leave no empty run behind
-    opening = Turn(number=1, agent="user", kind="idea", message=idea)
+    opening = Turn(number=1, agent="user", kind="idea", message=idea, patch=diff(Plan(idea=idea), start))
     run = invocation.hold(Run.create([Started(idea=idea, options=options), opening], slug(idea), args.out))
     invocation.terminal.on_event(opening)
     return run, code

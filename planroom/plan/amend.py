@@ -6,6 +6,7 @@ from typing import Any
 
 from planroom.errors import UsageError
 from planroom.plan.items import (
+    GIVEN,
     Ask,
     CodeChange,
     Component,
@@ -65,6 +66,8 @@ def _written_ids(plan: Plan, ids: Collection[str]) -> set[str]:
     for key in ids:
         operations, source = plan.contract.endpoints, plan.source_of(key)
         operation = next((each for each in operations if each.id == key), None)
+        if isinstance(source, Declaration) and source.name in plan.given:
+            raise UsageError(f"{key} was given with --spec. To take it out, edit line {source.line} of spec.py.")
         if operation and sum(each.declaration == operation.declaration for each in operations) > 1:
             _drop_operation(plan, operation)
         elif source and (source.id == key or operation):
@@ -171,7 +174,7 @@ def _drop_what_used_operations(before: Plan, plan: Plan) -> None:
         unneeded -= {word.strip(".,;:`") for each in plan.contract.endpoints for word in each.summary.split()}
         unneeded -= {plan.contract.refusal(each.code).name for op in plan.contract.endpoints for each in op.errors}
         supporting = [each for each in declarations if each.kind in _SUPPORTING and not each.requirements]
-        stale = {each.id for each in supporting if each.name in unneeded}
+        stale = {each.id for each in supporting if each.name in unneeded and each.name not in plan.given}
         if not stale:
             return
         plan.drop(stale)
@@ -233,7 +236,8 @@ def note_amended_asks(before: Plan, plan: Plan) -> None:
 
 def clear_design(plan: Plan, *, with_operations: bool) -> None:
     """For a change that every part follows from, such as the language. The data and the user's answers stay."""
-    design = [*plan.stack, *plan.components, *plan.flows, *plan.deployment, *plan.details]
+    design = [*plan.stack, *plan.components, *plan.flows, *plan.deployment]
+    design += [each for each in plan.details if each.origin != GIVEN]
     design += [*plan.code_changes, *plan.carryovers]
     work = [*plan.files, *plan.tasks, *plan.snippets, *(each for each in plan.decisions if each.by == "architect")]
     ids = {item.id for item in (*design, *work)}

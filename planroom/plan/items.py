@@ -129,6 +129,9 @@ class Deployment(Written):
     prose = ("text",)
 
 
+GIVEN = "given"  # the origin of a detail that holds a part of a given API
+
+
 class Detail(Written):
     """A part of the design that the spec cannot hold, word for word: a screen, a message's format, a given route."""
 

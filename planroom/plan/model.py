@@ -69,6 +69,7 @@ class Plan(Part):
     carryovers: list[Carryover] = []
     spec: Multiline = Field(default="", description="The text of spec.py.")
     links: dict[str, list[Line]] = Field(default={}, description="By name, what a declaration with no needs= serves.")
+    given: list[Line] = Field(default=[], description="The declarations from --spec, which only the user changes.")
     files: list[File] = []
     tasks: list[Task] = []
     snippets: list[Snippet] = []
@@ -115,7 +116,7 @@ class Plan(Part):
     def compilation(self) -> Compilation:
         links = tuple((name, tuple(served)) for name, served in self.links.items())
         counts = tuple((prefix, self.last_ids.get(prefix, 0)) for prefix in Numbering.PREFIXES)
-        return _compiled(self.spec, links, tuple(self.ids.items()), counts)
+        return _compiled(self.spec, links, tuple(self.ids.items()), counts, tuple(self.given))
 
     @property
     def contract(self) -> Contract:
@@ -147,10 +148,11 @@ class Plan(Part):
     def declare(self, text: str, serving: Sequence[str] = (), instead_of: str = "") -> list[str]:
         """Puts declarations in the spec, each in place of any with its name, and returns their names.
 
-        With `instead_of`, they take that declaration's place, and serve what it served.
+        With `instead_of`, they take that declaration's place, and serve what it served. A given one always stays.
         """
         serving = [*serving, *self.links.get(instead_of, ())]
-        self.spec, names = editing.put(self.spec, text, instead_of)
+        instead_of = "" if instead_of in self.given else instead_of
+        self.spec, names = editing.put(self.spec, editing.without(text, self.given), instead_of)
         for name in names if serving else ():
             self.links[name] = list(dict.fromkeys([*self.links.get(name, ()), *serving]))
         self.count_ids()
@@ -196,6 +198,7 @@ class Plan(Part):
         self.last_ids |= {prefix: number for prefix, number in compilation.numbering.last_ids.items() if number}
         names = {piece.name for piece in compilation.pieces}
         self.links = {name: served for name, served in self.links.items() if name in names and served}
+        self.given = [name for name in self.given if name in names]
         written = [item for section in SECTIONS.values() for item in getattr(self, section)]
         for prefix, number in self.last_ids.items():
             self.last_ids[prefix] = max(number, _highest_number(written, prefix))
@@ -204,8 +207,8 @@ class Plan(Part):
         """Removes items, and the links to them."""
         if not ids:
             return
-        self.spec = editing.without(self.spec, {each.name for each in self.declarations() if each.id in ids})
-        self.spec = without_needs(self.spec, ids)
+        names = {each.name for each in self.declarations() if each.id in ids}.difference(self.given)
+        self.spec = without_needs(editing.without(self.spec, names), ids, self.given)
         self.links = {name: [key for key in served if key not in ids] for name, served in self.links.items()}
         for section in SECTIONS.values():
             setattr(self, section, [item for item in getattr(self, section) if item.id not in ids])
@@ -223,8 +226,10 @@ def _compiled(
     links: tuple[tuple[str, tuple[str, ...]], ...],
     ids: tuple[tuple[str, str], ...],
     last_ids: tuple[tuple[str, int], ...],
+    given: tuple[str, ...],
 ) -> Compilation:
-    return compile_spec(text, Numbering(dict(ids), dict(last_ids)), {name: list(served) for name, served in links})
+    numbering = Numbering(dict(ids), dict(last_ids))
+    return compile_spec(text, numbering, {name: list(served) for name, served in links}, given)
 
 
 def _highest_number(items: Iterable[Item], prefix: str) -> int:

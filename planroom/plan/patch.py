@@ -50,7 +50,7 @@ class Change:
     after: str = ""
 
 
-_BOOKKEEPING = set("status reviews findings ids last_ids links requests codebase existing_files concerns".split())
+_BOOKKEEPING = set("status reviews findings ids last_ids links given requests codebase existing_files concerns".split())
 _SHOWN_BY_ITEM = {"spec", *SECTIONS.values()}
 
 

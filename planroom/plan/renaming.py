@@ -60,6 +60,9 @@ def _rename_in_spec(plan: Plan, old: str, pattern: re.Pattern[str], pairs: dict[
     if len(_faults(after)) > len(_faults(before)) or len(new_ids) != len(old_ids):
         reason = next((each for each in _faults(after) if each not in _faults(before)), "Two names would clash.")
         raise UsageError(f"{old} cannot be given that name. {reason} Choose another, or edit spec.py.")
+    for was, now in zip(before.pieces, after.pieces, strict=True):
+        if was.name in plan.given and was.text != now.text:
+            raise UsageError(f"That would change {was.name}, which was given with --spec. Edit spec.py instead.")
     kept = dict(zip(new_ids, old_ids, strict=True))
     names = {was.name: now.name for was, now in zip(before.pieces, after.pieces, strict=True)}
     pairs_of_operations = zip(before.contract.endpoints, after.contract.endpoints, strict=True)

@@ -44,12 +44,12 @@ def _named(node: ast.AST) -> list[str]:
     return " ".join(texts).replace(",", " ").split()
 
 
-def without_needs(spec: str, ids: Collection[str]) -> str:
-    """Takes IDs out of each `needs=[…]` and `@needs(…)`."""
+def without_needs(spec: str, ids: Collection[str], but: Collection[str] = ()) -> str:
+    """Takes IDs out of each `needs=[…]` and `@needs(…)`, `but` in the declarations of those names."""
     if not any(key in spec for key in ids):
         return spec
     source, changes = _Text(spec), list[tuple[range, str]]()
-    for node in (node for piece in split(spec) for node in _nodes(piece)):
+    for node in (node for piece in split(spec) if piece.name not in but for node in _nodes(piece)):
         match node:
             case ast.keyword(arg="needs"):
                 shape = "needs=[{}]"

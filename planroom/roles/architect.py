@@ -17,6 +17,7 @@ from planroom.plan.technologies import LANGUAGES, named_in, names
 from planroom.roles import deciding, repair, specifying
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.existing import declaring, designing
+from planroom.roles.given import serving
 from planroom.roles.parts import add_part, add_technology, is_known, part_form, technology_form
 from planroom.roles.supplying import supply
 from planroom.roles.views import Upto
@@ -46,8 +47,9 @@ def reply(turn: TurnContext) -> None:
         turn.tried(lambda: deciding.hard_questions(turn, new, most=min(len(new), turn.profile.own_decisions)))
     _add_chosen_technologies(plan)
     waiting = {*(each.id for each in new), *unwritten(plan)}
-    write_spec = declaring.write if plan.changes_code else specifying.write
-    write_spec(turn, [each for each in plan.functional() if each.id in waiting or not plan.spec])
+    unserved = [each for each in plan.functional() if each.id in waiting or not plan.spec]
+    write_spec = declaring.write if plan.changes_code and not plan.given else specifying.write
+    write_spec(turn, serving.serve(turn, unserved) if plan.given else unserved)
     _place_requirements(turn)
 
 

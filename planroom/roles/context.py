@@ -18,6 +18,7 @@ from planroom.llm.speaker import OPTIONAL, Speaker
 from planroom.notes.library import Note, with_own
 from planroom.plan.language import language_of
 from planroom.plan.model import Plan
+from planroom.roles.given import showing
 from planroom.roles.views import Upto, blocks
 from planroom.spec.base import Finding
 
@@ -85,6 +86,8 @@ class TurnContext(Speaker):
         """For a step that needs only its own blocks. existing.md may have a line to add for a change to code."""
         values |= {"language": self.foreign_language, "existing": bool(self.plan.codebase), "profile": self.profile}
         prompt, addition = super().prompt(step, *blocks, **values), f"existing/with {step.replace('/', ' ')}"
+        if added := showing.addition(self.plan, step, values):
+            prompt = replace(prompt, instruction=f"{prompt.instruction}\n{added}")
         if self.plan.changes_code and has_template(self.package, addition):
             added = render(self.package, addition, surface=self.plan.surface(), **values)
             return replace(prompt, instruction=f"{prompt.instruction}\n{added}".strip())
@@ -126,6 +129,8 @@ class TurnContext(Speaker):
         parts = [briefing.idea(self.plan, self.profile.idea_tokens)]
         if briefing.gist(self.plan, self.profile.idea_tokens) != self.plan.idea:
             parts.append(briefing.samples(self.plan))
+        if self.plan.given:
+            parts.append(showing.forms(self.plan, focus, self.window, in_full=self.profile.reads_the_notation))
         if self.code:
             parts.insert(0, [self.code.overview(most) for most in (self.profile.mapped_files, 5)])
             size = sum(estimate(forms[0]) for forms in (*parts, *so_far, *more))

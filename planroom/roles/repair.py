@@ -30,6 +30,7 @@ from planroom.plan.technologies import names
 from planroom.roles import notation
 from planroom.roles.context import TurnContext
 from planroom.roles.existing import changing
+from planroom.roles.given.showing import require_it_kept
 from planroom.roles.views import APPROACH, Upto
 from planroom.spec.base import Finding
 
@@ -96,7 +97,7 @@ def _mend_declaration(turn: TurnContext, _: TurnContext, item: Declaration, note
 
     def changed(reply: str) -> Plan:
         trial = plan.model_copy(deep=True)
-        if new := notation.declarations_in(reply):
+        if new := require_it_kept(plan, notation.declarations_in(reply)):
             trial.declare(new, instead_of=item.name)
             amend.forget_lost_operations(trial)
         elif _REMOVE in reply.lower():

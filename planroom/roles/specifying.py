@@ -16,6 +16,7 @@ from planroom.roles import notation, repair
 from planroom.roles.context import Subject, TurnContext, batches, span
 from planroom.roles.dictation import data, operations, shorthands
 from planroom.roles.dictation.common import tables
+from planroom.roles.given import serving
 from planroom.roles.views import Upto
 from planroom.spec.linking import named_tables
 
@@ -29,11 +30,14 @@ def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "
     plan = turn.plan
     if not requirements or not plan.components:
         return
+    if plan.given and plan.contract.is_fixed:
+        serving.add_to_a_fixed_api(turn, requirements, fault)
+        return
     kind = _kind(turn)
     # A library's spec is plain Python, which every model can write.
     dictates = not turn.profile.reads_the_notation and kind != "library"
     features, ready = _features(turn, requirements), {}
-    if dictates and not fault:
+    if dictates and not fault and not plan.given:
         ready = _dictate_data(turn, kind, features)
     elif not plan.spec and not dictates:
         turn.tried(lambda: _data(turn))

@@ -67,17 +67,18 @@ def blocks(plan: Plan, upto: Upto, focus: Collection[str] = (), *, in_full: bool
     stack = "" if plan.changes_code and not plan.language else stack  # it follows from the changes
     usual = (
         render("planroom.roles", "team/conventions", interface=plan.interface)
-        if in_full and not plan.changes_code
+        if in_full and not plan.changes_code and not plan.contract.api
         else ""
     )
     change = [forms("CHANGES", plan.code_changes), forms("CARRIED OVER", plan.carryovers)] if plan.code_changes else []
+    given = set(plan.given)  # which has a block of its own
     found = {
         Upto.REQUIREMENTS: [forms("REQUIREMENTS", plan.requirements), [scope(plan), ""]],
         Upto.DECISIONS: [forms("DECISIONS", plan.decisions)],
         Upto.STACK: [[stack, stack, ""], [usual, ""]],
         Upto.PARTS: [[approach, ""], *change, forms("PARTS", plan.components)],
         Upto.DESIGN: [forms("FLOWS", plan.flows), forms("DETAILS", plan.details), forms("DEPLOYMENT", plan.deployment)],
-        Upto.SPEC: [forms("SPEC", [each for each in declarations if each.kind != "test"])],
+        Upto.SPEC: [forms("SPEC", [each for each in declarations if each.kind != "test" and each.name not in given])],
         Upto.TASKS: [[block("TASKS", _shown(plan, plan.tasks, in_full=in_full)), *forms("TASKS", plan.tasks)]],
         Upto.TESTS: [
             forms("TESTS", [each for each in declarations if each.kind == "test"]),

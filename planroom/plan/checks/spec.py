@@ -28,11 +28,15 @@ def _writers(plan: Plan) -> dict[str, list[Endpoint]]:
 def gaps_in_tests(plan: Plan) -> Iterator[Finding]:
     """A person may leave tests out of a spec. The team may not, though it may show a table's rule in words."""
     in_words = {key for case in plan.contract.tests if case.given and not case.steps for key in case.requirements}
-    writers = _writers(plan)
+    writers, given = _writers(plan), set(plan.given)
+    # It cannot mend a given test, and need not test a given operation that the idea does not ask for.
+    excused = {each.id for each in plan.contract.endpoints if each.declaration in given and not each.requirements}
+    excused |= {each.id for each in plan.contract.tests if each.declaration in given}
     for finding in plan.compilation.findings:
         if finding.rule in _GAPS:
             is_described = any(in_words.intersection(each.requirements) for each in writers.get(finding.item, ()))
-            yield finding if is_described else finding.model_copy(update={"severity": "error"})
+            is_excused = is_described or finding.item in excused
+            yield finding if is_excused else finding.model_copy(update={"severity": "error"})
 
 
 def operations_to_describe(plan: Plan) -> list[Endpoint]:
