@@ -55,6 +55,7 @@ class Stage:
     passed_on: Mapping[str, str] = field(default_factory=dict)
     pool: Pool = field(default_factory=Pool)
     secrets: set[str] = field(default_factory=set)  # that no report may show
+    watched: set[str] = field(default_factory=set)  # the operations that have been watched for lost writes
 
     def target_of(self, operation: Endpoint) -> Target:
         found = {"http": self.service, "command": self.program}.get(operation.via, self.library)
@@ -88,6 +89,10 @@ class Stage:
         return targets
 
     def _check_user(self, step: Step) -> None:
+        if self.contract.has_outside_tokens:
+            if not self.grant:
+                raise CannotRun("it needs a user's token, which no route gives; give --grant")
+            return
         register = self.contract.with_effect("register")
         assert register, "accounts() brings it"
         if step.role not in ("", *roles_of(self.contract)[:1]) and not self.grant:
