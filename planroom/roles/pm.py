@@ -17,7 +17,7 @@ from planroom.roles.views import Upto
 _NOTE_TOKENS, _SUMMARY_TOKENS, _READING_TOKENS = 55, 80, 100
 _OPENING_QUESTIONS, _FEATURES_SUMMED_UP, _MOST_FOR_AN_ASK = 3, 12, 8
 _KINDS = {"feature": "functional", "rule": "functional", "quality": "non_functional"}
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"(?<!\(#)(?<!\d)\d+")  # "(#123)" only refers to a ticket
 _Wish = either(
     form("Wish", **{"is": choice(["title", "feature", "rule", "constraint"]), "text": Text}),
     form("Quality", **{"is": choice(["quality"]), "text": Text, "verify": Text}),

@@ -52,7 +52,7 @@ def test_each_kind_of_requirement_keeps_the_pms_words(any_size, plan_for):
     ],
 )
 def test_where_a_number_is_lost_the_users_own_words_stand_too(server, plan_for, written, is_whole):
-    idea = "Members borrow up to 3 tools for 14 days"
+    idea = "Members borrow up to 3 tools for 14 days (#512)"
     server.on(REQUIREMENTS, readings([wish(written)]))
     assert texts(plan_for(idea)) == ([written] if is_whole else [written, idea])
 
