@@ -72,7 +72,7 @@ _KINDS = {
 LIMITED = PLAIN | {"url": "Url", "email": "Email"}  # with the standard library alone
 STRICT = PLAIN | {name: f"kinds.{kind}" for name, kind in _KINDS.items()}  # as Pydantic reads what comes from outside
 _MAKERS = {"date": ".fromisoformat", "datetime": ".fromisoformat", "decimal": "", "uuid": "", "path": ""}
-_DOCSTRING_WIDTH = 104
+_DOCSTRING_WIDTH = 112  # as `import` wraps, so that its lines are not broken again
 
 Spellings = dict[str, str]
 
