@@ -82,6 +82,15 @@ def _other_texts(text: str) -> Iterator[str]:
     yield _redrawn(text, _ALPHABETS)
 
 
+def _in_its_case(text: str, twin: str, other: str) -> str:
+    """`other` stands for `twin`, from which `text` differs only in case. What stands for `text` differs likewise."""
+    chars = list(other)
+    for place in (at for at, pair in enumerate(zip(text, twin, strict=False)) if pair[0] != pair[1]):
+        own = place if other.startswith(twin[: place + 1]) else place + len(other) - len(twin)
+        chars[own] = chars[own].swapcase()
+    return "".join(chars)
+
+
 class _Renaming:
     def __init__(self, contract: Contract, steps: list[Step]) -> None:
         self._contract, self._groups = contract, group_names(contract, steps)
@@ -113,7 +122,8 @@ class _Renaming:
             others = [each for each in others if each != value and is_valid(self._contract, each, column)]
             other = next(iter(others), value)
             if isinstance(value, str) and column.type in (*TEXTS, "uuid"):
-                self._texts.setdefault(value, other)
+                twin = next((each for each in self._texts if each.lower() == value.lower()), None)
+                self._texts.setdefault(value, _in_its_case(value, twin, str(self._texts[twin])) if twin else other)
             elif isinstance(value, int) and column.type == "int":
                 self._numbers.setdefault((column.name, value), other)
 
