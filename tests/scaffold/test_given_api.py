@@ -85,6 +85,11 @@ def test_the_token_has_the_apis_scheme_and_a_refusal_its_shape(client, key):
     assert lacking.json() == {"status": 422, "details": ["member.secret: must have a value."]}
 
 
+def test_a_login_that_comes_with_a_token_gets_a_new_one(client, key):
+    form, headers = {"email": "a@example.com", "secret": "s"}, {"Authorization": f"Key {key}"}
+    assert client.post("/v2/sessions", data=form, headers=headers).json()["accessKey"] != key
+
+
 def test_an_optional_token_must_be_good_and_a_route_for_anyone_ignores_a_bad_one(client, key):
     sent = [{}, {"Authorization": f"Key {key}"}, {"Authorization": "Key stale"}]
     assert [client.head("/v2/poster", headers=each).status_code for each in sent] == [204, 204, 401]

@@ -130,6 +130,7 @@ class Accounts(Generic[User]):
         if not is_right or not user or user.password_hash != stored:
             raise Unauthenticated("The account is unknown or the password is wrong.")
         self._forget_attempts(db, name)
+        db.info.pop(_TOKENS, None)  # a login gets a new token, even if it came with one
         return cast(User, user)
 
     def _new_token(self, db: Database, user: Any) -> tuple[str, datetime]:
