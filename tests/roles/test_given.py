@@ -126,6 +126,18 @@ def test_a_small_model_dictates_what_is_behind_the_api(server, plan_for):
     assert [bool(each.summary) for each in contract.endpoints] == [True, False, True]
 
 
+def test_a_small_model_says_whose_record_a_path_names(server, plan_for):
+    Path("pins.py").write_text(
+        "api(fixed=True)\naccounts()\nclass Pin(Table):\n    owner: User = Field(filled='caller')\n"
+        "standard(Pin, 'create', who='user')\n"
+        "@route('DELETE /pins/{number}', who='user')\ndef unpin(number: int) -> None: ..."
+    )
+    server.on(LINKS, about_each(lambda _: ["unpin"]))
+    server.on(Step("named records for *"), about_each(lambda _: {"field": "Pin.id", "only_its_maker": True}))
+    unpin = plan_for(IDEA, "--spec", "pins.py").contract.operation("unpin")
+    assert (unpin.who, [each.code for each in unpin.errors]) == (["owner"], ["forbidden", "not_found"])
+
+
 def test_a_spec_needs_no_idea_and_its_own_needs_are_another_plans(any_size, plan_for):
     any_size.always(LINKS, about_each(lambda _: ["count"]))
     plan = plan_for("--spec", "words.py")

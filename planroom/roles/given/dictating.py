@@ -1,6 +1,6 @@
 """A smaller model dictates what is behind a fixed API: its accounts, its tables, and a rule for each route."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from planroom.llm.briefing import block
@@ -14,7 +14,7 @@ from planroom.roles.dictation.data import write_table
 from planroom.roles.given.showing import given_operations, outline_of
 from planroom.roles.views import Upto
 from planroom.spec.api import HEADER_NAME, token_place
-from planroom.spec.contract import USERS, Contract, Endpoint
+from planroom.spec.contract import SESSIONS, USERS, Contract, Endpoint, Entity, Parameter
 from planroom.spec.importing.naming import unlabelled
 from planroom.spec.names import plural, snake
 from planroom.spec.printing import docstring_text
@@ -23,6 +23,7 @@ from planroom.spec.types import TEXTS
 
 _NONE = "none"
 _MOST_OFFERED, _MOST_TABLES, _RULE_TOKENS = 30, 6, 80
+Ask = Callable[[Mapping[str, Subject]], Prompt]
 
 
 def write_data(turn: TurnContext) -> None:
@@ -101,17 +102,46 @@ def _taken(contract: Contract, sign_up: Endpoint) -> list[str]:
     return [f"class Conflict(Refusal):\n    status = {invalid}"] * ("409" not in statuses and str(invalid) in statuses)
 
 
+def _keys_for(contract: Contract, parameter: Parameter) -> dict[str, Entity]:
+    """The fields by which it could name a record, each with its table."""
+    return {
+        f"{table.name}.{column.name}": table
+        for table in contract.tables()
+        for column in table.public_columns()
+        if table.origin != SESSIONS and column.type == parameter.type and (column.unique or column.filled_by == "id")
+    }
+
+
+def _guards(turn: TurnContext, operations: Sequence[Endpoint], prompt: Ask) -> dict[str, str]:
+    """By operation, the options that have generated code find the record at the end of its path, and its owner."""
+    contract, subjects, keys = turn.plan.contract, list[Subject](), dict[str, Parameter]()
+    for each in operations:
+        in_path = [own for own in each.inputs if own.place == "path"]
+        if in_path and (fields := _keys_for(contract, in_path[-1])):
+            keys[each.operation] = in_path[-1]
+            answer = form("Named", field=choice([*fields, _NONE]), only_its_maker=bool)
+            subjects.append(Subject(each.operation, answer, f"{{{in_path[-1].wire_name}}} in {outline_of(each)}"))
+    needs_a_token, found = {each.operation for each in operations if each.access != "public"}, {}
+    for name, said in turn.each("named records", subjects, prompt, CHOICE_TOKENS).items():
+        if table := _keys_for(contract, keys[name]).get(said.field):
+            is_owned = said.only_its_maker and name in needs_a_token and table.owner_column()
+            found[name] = f", names={{{quoted(keys[name].name)}: {said.field}}}" + ', who="owner"' * bool(is_owned)
+    return found
+
+
 def write_rules(turn: TurnContext, operations: Sequence[Endpoint]) -> None:
     plan, wishes = turn.plan, {each.id: each.text for each in turn.plan.requirements}
     homes = {table.declaration for table in plan.contract.tables()}
     tables = block("TABLES", (each.text for each in plan.declarations() if each.name in homes))
 
-    def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("given/plain rules", [*turn.idea, ""], [tables, ""], subjects=batch)
+    def about(step: str) -> Ask:
+        return lambda batch: turn.prompt(f"given/{step}", [*turn.idea, ""], [tables, ""], subjects=batch)
 
     subjects = [
         Subject(each.operation, Text, " ".join([outline_of(each), *(wishes.get(key, "") for key in each.requirements)]))
         for each in operations
     ]
-    said = turn.each("rules", subjects, prompt, _RULE_TOKENS, turn.profile.questions_a_call)
-    plan.declare("\n\n".join(f"rule({name}, {docstring_text(unlabelled(text))})" for name, text in said.items()))
+    said = turn.each("rules", subjects, about("plain rules"), _RULE_TOKENS, turn.profile.questions_a_call)
+    guards = _guards(turn, [each for each in operations if each.operation in said], about("named records"))
+    texts = (f"rule({name}, {docstring_text(unlabelled(text))}{guards.get(name, '')})" for name, text in said.items())
+    plan.declare("\n\n".join(texts))
