@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: plan test lint test-browser test-task-master test-mcp test-projects test-real bench schema
+.PHONY: plan test lint test-browser test-task-master test-mcp test-projects test-realworld test-real bench schema
 
 # Agrees to the downloads and waits for no pipe, so that it also works with no terminal. `python main.py` asks first.
 # Exit 3 is a plan that was written, with its findings shown.
@@ -37,6 +37,13 @@ test-mcp: .venv/.dev
 # Needs PostgreSQL's programs. The tests start a server of their own, and install a project's packages.
 test-projects: .venv/.dev
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -n auto --dist loadscope -m projects
+
+# Needs a package index. It works on a copy, as on a fresh clone.
+test-realworld: .venv/.run
+	rm -rf .tools/realworld && mkdir -p .tools && cp -r examples/realworld .tools/
+	cd .tools/realworld && ../../$(BIN)/python ../../main.py scaffold spec.py --out . --update --yes
+	cd .tools/realworld && .venv/bin/python -m pytest -q --require-built
+	cd .tools/realworld && ../../$(BIN)/python ../../main.py verify spec.py --start ".venv/bin/python -m conduit_api"
 
 # Needs llama-server. Downloads Ollama and a 270 MB model into .tools/.
 test-real: .venv/.dev
