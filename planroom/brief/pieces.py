@@ -184,8 +184,7 @@ def split_brief(text: str) -> list[Piece]:
     for piece in _read(blocks, _Place(), title):
         if any(char.isalnum() for char in piece.text):
             # The same words may mean something else under another heading.
-            section = piece.section if len(piece.text.split()) < _STORY_WORDS else ""
-            unique.setdefault((piece.text.casefold(), piece.fate, section), piece)
+            unique.setdefault((piece.text.casefold(), piece.fate, piece.section), piece)
     pieces = list(unique.values())
     if pieces and not any(piece.fate == "wanted" for piece in pieces):
         asides = [place for place, piece in enumerate(pieces) if piece.fate == "context"]

@@ -25,7 +25,7 @@ from planroom.spec.base import Finding
 T = TypeVar("T")
 R = TypeVar("R")
 _USUAL_BATCH, _LARGEST_BATCH, _CALLS_FOR_A_STEP = 8, 40, 6
-_LEAST_WINDOW_FOR_LARGE = 4096
+_LEAST_WINDOW_FOR_LARGE, _IDEA_OF_THE_WINDOW = 4096, 0.15
 _CODE_OF_THE_WINDOW, _PLAN_AND_CODE_OF_THE_WINDOW = 1 / 6, 0.6
 # Every example in the prompts is about a post room. These words show that a reply copied one.
 _EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage")
@@ -63,9 +63,12 @@ class TurnContext(Speaker):
 
     @property
     def profile(self) -> Profile:
-        """The whole notation leaves a small window no room for a plan."""
-        is_cramped = self.window < _LEAST_WINDOW_FOR_LARGE
-        return MEDIUM if super().profile is LARGE and is_cramped else super().profile
+        """The whole notation leaves a small window no room for a plan, and a large one has room for a long brief."""
+        if super().profile is not LARGE:
+            return super().profile
+        if self.window < _LEAST_WINDOW_FOR_LARGE:
+            return MEDIUM
+        return replace(LARGE, idea_tokens=max(LARGE.idea_tokens, int(self.window * _IDEA_OF_THE_WINDOW)))
 
     @property
     def foreign_language(self) -> str:

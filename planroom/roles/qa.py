@@ -61,7 +61,7 @@ def _untested(plan: Plan) -> dict[str, str]:
 
 
 def _test_name(item: Written) -> str:
-    said = item.texts()[0].replace("'", "").replace("’", "").split()[:_WORDS_IN_A_NAME]
+    said = item.texts()[0].lower().replace("'", "").replace("’", "").split()[:_WORDS_IN_A_NAME]
     words = [word for each in said if (word := identifier(f"x {each}", "")[2:])]
     return "_".join(["test", *(words or [identifier(item.id, "it")])])
 

@@ -19,6 +19,11 @@ def wanted(text):
     return [text for fate, text in fates(text) if fate == "wanted"]
 
 
+def test_a_sentence_counts_once_under_each_heading():
+    rule = "Only a signed-in user may do this"
+    assert wanted(f"## Edit\n\n{rule}. {rule}.\n\n## Delete\n\n{rule}.") == [rule, rule]
+
+
 def test_a_sentence_stays_whole_however_it_starts():
     text = "Like a diary for Dr. Example in St. Louis. If it is late, say so. Not urgent. 可以导出报表。不需要登录"
     assert wanted(text) == [

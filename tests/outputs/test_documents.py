@@ -121,6 +121,12 @@ def test_a_game_has_its_one_function_and_no_conventions():
     assert "Data Models" not in text
 
 
+@pytest.mark.parametrize(("exits", "opening"), [("", "- A"), ("Exit 1: it is refused as unsafe.", "their own, a")])
+def test_the_usual_exit_code_of_a_refusal_gives_way_to_a_commands_own(exits, opening):
+    spec = f'@command("fix")\ndef fix(path: Path) -> str:\n    """NotFound: there is no such file.\n    {exits}"""'
+    assert f"{opening} command that refuses exits 2" in plan_markdown(Plan.of_spec(spec))
+
+
 def test_errors_come_first_and_warnings_alone_last(plan):
     plan.findings = [warning("doubt", "T001", "It is vague.", "Say more.")]
     assert "It is vague." in part(plan_markdown(plan), "Review")

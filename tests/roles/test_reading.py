@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.support.command import record
 from tests.support.replies import DATA, DESIGN, OPERATIONS, REQUIREMENTS, TASKS
 from tests.support.script import Step
@@ -132,6 +134,14 @@ def test_the_plan_shows_every_fate_and_keeps_questions_and_samples(server, planr
 def test_the_pm_sees_the_heading_over_a_sentence(server, planroom):
     assert planroom("plan", "A list.\n## Counter\nShows what is left.\n## Sound\nIt rings.").code == 0
     assert re.search(r"Counter.*Shows what is left.*\n.*Sound.*It rings", server.asked(REQUIREMENTS)[0].prompt)
+
+
+@pytest.mark.parametrize(("window", "is_whole"), [(16384, False), (65536, True)])
+def test_a_large_window_shows_a_large_model_a_long_brief_whole(server, env, planroom, window, is_whole):
+    server.billions, server.window = 30, window
+    env(LLM_NUM_CTX=str(window))
+    assert planroom("plan", f"Keep notes.\n\n> {'Some quoted words. ' * 700}The end.").code == 0
+    assert ("The end." in server.asked(DATA)[0].text) == is_whole
 
 
 def test_a_summarised_briefs_samples_still_reach_the_architect(server, planroom):
