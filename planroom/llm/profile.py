@@ -10,7 +10,6 @@ class Profile:
     # Planning: how many things one call takes. A batch is halved when its reply fails.
     concerns_a_call: int
     questions_a_call: int
-    questions_a_note: int  # the first matter most
     features_a_call: int  # for their operations, or their tests
     requirements_a_call: int  # for their tasks
     # Planning: the most that a call may return.
@@ -20,6 +19,7 @@ class Profile:
     parts: int
     flows: int
     field_decisions: int  # on how the user's work is really done
+    note_decisions: int  # from all the notes together
     own_decisions: int  # beyond those that the notes call for
     details: int
     snippets: int
@@ -57,7 +57,6 @@ class Profile:
 SMALL = Profile(
     concerns_a_call=1,
     questions_a_call=1,
-    questions_a_note=3,
     features_a_call=1,
     requirements_a_call=8,
     questions=0,
@@ -66,6 +65,7 @@ SMALL = Profile(
     parts=3,
     flows=1,
     field_decisions=0,
+    note_decisions=15,
     own_decisions=0,
     details=0,
     snippets=0,
@@ -95,7 +95,6 @@ SMALL = Profile(
 LARGE = Profile(
     concerns_a_call=60,
     questions_a_call=30,
-    questions_a_note=100,
     features_a_call=15,
     requirements_a_call=25,
     questions=3,
@@ -104,6 +103,7 @@ LARGE = Profile(
     parts=10,
     flows=4,
     field_decisions=12,
+    note_decisions=60,
     own_decisions=10,
     details=5,
     snippets=3,
@@ -134,7 +134,6 @@ MEDIUM = replace(
     LARGE,
     concerns_a_call=1,
     questions_a_call=3,
-    questions_a_note=3,
     features_a_call=1,
     requirements_a_call=10,
     questions=0,
@@ -142,7 +141,8 @@ MEDIUM = replace(
     technologies=6,
     parts=4,
     flows=1,
-    field_decisions=3,
+    field_decisions=0,
+    note_decisions=21,
     own_decisions=3,
     details=0,
     snippets=0,

@@ -30,7 +30,7 @@ KINDS: dict[str, Interface] = {
     "bot or background job": "job",
     "hardware device": "device",
 }
-_MOST_HOPS, _WEAKNESS_TOKENS = 8, 150
+_MOST_HOPS, _MOST_RECALLED, _WEAKNESS_TOKENS = 8, 8, 150
 _LINE_TOKENS, _PART_TOKENS, _DEPLOYMENT_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 40, 90, 110, 300, 250
 
 
@@ -63,18 +63,18 @@ def _design(turn: TurnContext) -> None:
     if not settled:
         turn.tried(lambda: deciding.from_practice(turn))
 
-    def decide(*, has_own: bool) -> None:
-        if not has_own:
-            turn.tried(lambda: deciding.hard_questions(turn, [], turn.profile.own_decisions))
-        deciding.settle(turn, [note for note in notes if note.name not in settled])
-
+    unsettled = [note for note in notes if note.name not in settled]
     if not is_large:  # or it designs from habit, and the decisions then contradict that
-        decide(has_own=bool(settled))
+        deciding.settle(turn, unsettled)
+        if "" not in settled:
+            turn.tried(lambda: deciding.own_questions(turn))
     turn.tried(lambda: _outline(turn, notes))
     if not plan.components:
         return
     if is_large:
-        decide(has_own=any(settled))
+        if not any(settled):
+            turn.tried(lambda: deciding.hard_questions(turn, [], turn.profile.own_decisions))
+        deciding.settle(turn, unsettled)
         turn.tried(lambda: _challenge(turn))
     turn.tried(lambda: _workings(turn))
     turn.show_early(plan)
@@ -99,7 +99,7 @@ def _concerns(turn: TurnContext) -> list[Note]:
     def alone(note: Note) -> str | None:
         asked = turn.prompt("architect/concern", idea, when=note.when)
         return turn.tried(
-            lambda: turn.ask(f"concerns for {note.name}", asked, 2, read_yes_or_no, is_a_word=True, **OPTIONAL)
+            lambda: turn.ask(f"concerns for {note.name}", asked, 1, read_yes_or_no, is_a_word=True, **OPTIONAL)
         )
 
     doubtful, most = [note for note in turn.notes if note.when], turn.profile.concerns_a_call
@@ -113,21 +113,26 @@ def _concerns(turn: TurnContext) -> list[Note]:
     return [note for note in turn.notes if not note.when or said.get(note.name) == "yes"]
 
 
+def _chosen_languages(plan: Plan) -> list[str]:
+    """Those that the user or the project names, outright or through a framework."""
+    named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
+    return list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
+
+
 def _packages(plan: Plan, notes: Sequence[Note]) -> dict[str, list[str]]:
     """By the concern that calls for them. Given only names, a small model invents jobs for them."""
-    named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
-    languages = [known.language for text in named for known in named_in(text) if known.language]
-    language = next(iter(languages), "Python").lower().replace("typescript", "javascript")
+    language = next(iter(_chosen_languages(plan)), "Python").lower().replace("typescript", "javascript")
     return {note.when or "it is ours": own for note in notes if (own := note.packages.get(language))}
 
 
 def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
     plan, most = turn.plan, turn.profile.technologies
     is_redesign = bool(turn.baseline and turn.baseline.components)  # the kind is then the user's word
+    languages = [] if turn.profile.reads_the_notation else _chosen_languages(plan)  # a small model overlooks them
     reply = form(
         "Stack",
         kind=choice(name for name, interface in KINDS.items() if not is_redesign or interface == plan.interface),
-        language=Text,
+        language=choice(languages) if languages else Text,
         stack=some(technology_form(), 0, most),
     )
     sent_back: list[str] = []
@@ -140,7 +145,7 @@ def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
             raise Unusable(f"{unknown[0]} is not the exact name of a well-known package")
         return said
 
-    prompt = turn.about_plan("architect/stack", Upto.DECISIONS, packages=_packages(plan, notes))
+    prompt = turn.about_plan("architect/stack", Upto.DECISIONS, packages=_packages(plan, notes), languages=languages)
     tokens = _LINE_TOKENS * (most + 1)
     said = turn.form_for(known, "stack", prompt, reply, tokens, needs_thought=True, optional=True)
     plan.interface = KINDS[said.kind]
@@ -154,7 +159,9 @@ def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
     _stack(turn, notes)
     most = turn.profile.parts
     reply = form("Design", approach=Text, parts=some(part_form(turn), 1, most))
-    prompt = turn.about_plan("architect/design", Upto.STACK, concerns=[note.when for note in notes if note.when])
+    features = [each.text for each in turn.plan.functional() if not each.is_rule][:_MOST_RECALLED]
+    concerns = [note.when for note in notes if note.when]
+    prompt = turn.about_plan("architect/design", Upto.STACK, concerns=concerns, features=features)
     said = turn.form("design", prompt, reply, _PART_TOKENS * (most + 2), needs_thought=True, optional=True)
     turn.plan.approach = said.approach
     for part in said.parts:

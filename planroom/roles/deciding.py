@@ -6,7 +6,7 @@ from typing import Any
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.llm.speaker import OPTIONAL
-from planroom.notes.library import Note
+from planroom.notes.library import Note, Question
 from planroom.plan.items import Decision, Requirement
 from planroom.plan.model import Plan
 from planroom.roles.context import Subject, TurnContext
@@ -79,12 +79,38 @@ def _ask(turn: TurnContext, step: str, only: Sequence[Requirement], least: int, 
         added.requirements = added.requirements or [each.id for each in only]
 
 
+def _first_questions(notes: Sequence[Note], most: int) -> dict[str, tuple[Note, Question]]:
+    """Each note's first question comes before any note's second. A team's standing notes are never cut short."""
+    asked = [(at, note, each) for note in notes for at, each in enumerate(note.questions, 1)]
+    doubtful = sorted((entry for entry in asked if entry[1].when), key=lambda entry: entry[0])
+    return {f"{note.name} {at}": (note, each) for at, note, each in asked if (at, note, each) not in doubtful[most:]}
+
+
+def own_questions(turn: TurnContext) -> None:
+    """For a model under 12B. It asks well from the idea alone, and answers best by itself, after the notes' decisions."""
+    most = turn.profile.own_decisions
+    if not most:
+        return
+    asking = turn.prompt("architect/problems", turn.idea, most=most)
+    said = turn.form("problems", asking, form("Problems", questions=some(Text, 1, most)), 30 * most, **OPTIONAL)
+    questions = {f"problem {number}": text for number, text in enumerate(dict.fromkeys(said.questions), 1)}
+    answer = either(Text, choice([_SKIP]))
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.about_plan("architect/solve", _upto(turn), subjects=batch)
+
+    subjects = [Subject(key, answer, text) for key, text in questions.items()]
+    for key, text in turn.each("solutions", subjects, prompt, _DECISION_TOKENS, 1, needs_thought=True).items():
+        if not _is_skipped(text):
+            add_decision(turn, text, questions[key])
+
+
+def _is_skipped(said: Any) -> bool:
+    return str(said).strip(" .").lower() == _SKIP
+
+
 def settle(turn: TurnContext, notes: Sequence[Note]) -> None:
-    questions = {
-        f"{note.name} {at}": (note, each)
-        for note in notes
-        for at, each in enumerate(note.questions[: turn.profile.questions_a_note], 1)
-    }
+    questions = _first_questions(notes, turn.profile.note_decisions)
     answer = either(decision_form(turn, with_question=bool(turn.foreign_language)), choice([_SKIP]))
     subjects = [
         Subject(key, answer, f"{each.ask} Advice: {each.usually}" if each.usually else each.ask)
@@ -96,5 +122,5 @@ def settle(turn: TurnContext, notes: Sequence[Note]) -> None:
 
     answers = turn.each("decisions", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call)
     for key, said in answers.items():
-        if str(said).strip(" .").lower() != _SKIP:
+        if not _is_skipped(said):
             add_decision(turn, said, questions[key][1].ask, questions[key][0].name)

@@ -14,10 +14,8 @@ from tests.support.replies import (
     CONCERNS,
     DESIGN,
     FAULTS,
-    HARD_QUESTIONS,
     OPERATIONS,
     OUTLINE,
-    PRACTICE,
     REQUIREMENTS,
     STACK,
     TASKS,
@@ -70,7 +68,7 @@ def test_by_default_a_thinking_model_thinks_only_where_that_helps(serve, planroo
     not_thinking = [call for call in server.calls if call.body.get("think") is False]
     not_thinking += [call for call in server.calls if call.body.get("reasoning_effort") == "none"]
     thinking = {call.label for call in server.calls if call not in not_thinking}
-    assert thinking == {PRACTICE, STACK, DESIGN, HARD_QUESTIONS, FAULTS}
+    assert thinking == {"solutions for problem 1", STACK, DESIGN, FAULTS}
 
 
 def test_planning_is_cool_unless_a_temperature_is_set(server, env, planroom):

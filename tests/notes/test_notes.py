@@ -1,10 +1,10 @@
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from planroom.llm.profile import profile_for
 from planroom.notes.library import is_known_package, notes_in, with_own
 from tests.support.command import record
 from tests.support.replies import CONCERNS, DECISIONS, STACK, about_each
@@ -52,7 +52,7 @@ def test_the_model_is_asked_about_every_note_and_no_word_of_the_idea_picks_one(a
 @pytest.mark.parametrize("billions", [3, 8, 30])
 def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queue, planroom, billions):
     other, picked = with_own()
-    queue.billions, questions = billions, picked.questions[: profile_for(billions).questions_a_note]
+    queue.billions, questions = billions, picked.questions
     queue.always(CONCERNS, picking(picked.when))
     queue.always(DECISIONS, about_each(lambda asked: "skip" if questions[1].ask in asked else {"answer": "At nine."}))
     assert planroom("--out", "run").code == 0
@@ -63,6 +63,16 @@ def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queu
     assert [each.question for each in settled] == [each.ask for at, each in enumerate(questions) if at != 1]
     assert (plan.concerns, settled[0].answer) == ([picked.name], "At nine.")
     assert not any(each.usually in Path("run/plan.json").read_text() for each in picked.questions)
+
+
+def test_with_many_notes_each_gives_its_first_questions_and_a_standing_one_all(all_notes, queue, planroom):
+    all_notes()
+    queue.billions, picked = 3, [note for note in with_own() if len(note.questions) > 2][:10]
+    queue.always(CONCERNS, picking(*(note.when for note in picked)))
+    standing = "".join(f'[[questions]]\nask = "Where does log {number} go?"\n' for number in range(4))
+    planroom("plan", "A till", "--notes", folder_of(logs=standing), "--out", "run")
+    settled = Counter(each.concern for each in record().plan.decisions)
+    assert (settled["logs"], [settled[note.name] for note in picked]) == (4, [2] * 5 + [1] * 5)
 
 
 def test_a_question_that_the_model_cannot_settle_does_not_get_the_usual_answer(queue, planroom):

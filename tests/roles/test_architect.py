@@ -15,8 +15,10 @@ from tests.support.replies import (
     MENDS,
     OPERATIONS,
     PRACTICE,
+    PROBLEMS,
     REPAIR,
     REQUIREMENTS,
+    SOLUTIONS,
     STACK,
     WEAKNESSES,
     declared,
@@ -123,14 +125,28 @@ def test_a_large_model_says_which_of_its_decisions_are_to_be_confirmed(large, pl
 
 
 def test_a_smaller_models_decisions_are_all_to_be_confirmed(server, plan_for):
-    server.on(HARD_QUESTIONS, said(decisions=[{"question": "What is new?", "answer": "An unseen GUID."}]))
+    server.on(PROBLEMS, said(questions=["What is new?"]))
+    server.on(SOLUTIONS, in_order("An unseen GUID."))
     plan = plan_for()
     assert ["What is new?", "An unseen GUID."] in [each.texts() for each in plan.decisions]
     assert all(each.question in " ".join(to_confirm_lines(plan)) for each in plan.decisions)
 
 
-def test_a_technology_that_the_user_named_is_in_the_stack_once(server, plan_for):
-    tell(server, language="go", stack=[{"name": "PostgreSQL 16"}])
+def test_a_smaller_model_settles_its_own_questions_with_the_notes_decisions_in_view(server, plan_for):
+    server.on(PROBLEMS, said(questions=["How is a token kept?", "How is it weighed?"]))
+    server.on(SOLUTIONS, in_order("skip"), in_order("In grams."))
+    *from_notes, own = plan_for().decisions
+    assert (own.texts(), {each.concern for each in from_notes}) == (["How is it weighed?", "In grams."], {"accounts"})
+    assert [from_notes[0].answer in server.asked(step)[0].prompt for step in (PROBLEMS, SOLUTIONS)] == [False, True]
+
+
+def test_a_smaller_model_may_only_choose_a_language_that_the_user_named(server, plan_for):
+    plan_for("A cli in PHP that weighs things")
+    assert server.asked(STACK)[0].form["properties"]["language"]["enum"] == ["PHP"]
+
+
+def test_a_technology_that_the_user_named_is_in_the_stack_once(large, plan_for):
+    tell(large, language="go", stack=[{"name": "PostgreSQL 16"}])
     plan = plan_for("A cli in Go with PostgreSQL and Redis that weighs things")
     assert (plan.language, [each.name for each in plan.stack]) == ("Go", ["PostgreSQL 16", "Redis"])
 
@@ -194,7 +210,7 @@ def test_a_fault_that_is_never_mended_ends_in_a_finding_and_the_rest_stands(any_
     assert len(record().turns) == 8
 
 
-@pytest.mark.parametrize(("billions", "step"), [(8, HARD_QUESTIONS), (8, DECISIONS), (8, FLOWS), (30, DATA)])
+@pytest.mark.parametrize(("billions", "step"), [(8, PROBLEMS), (8, DECISIONS), (8, FLOWS), (30, DATA)])
 def test_a_part_that_the_model_cannot_write_leaves_the_rest_standing(server, planroom, billions, step):
     server.billions = billions
     server.always(step, "I would rather not.")
@@ -222,6 +238,7 @@ def test_a_design_that_failed_is_tried_again_after_the_review(server, plan_for):
 
 def test_a_requirement_that_nothing_serves_is_a_finding(server, plan_for):
     tell(server, kind="library")
+    server.always(PROBLEMS, "No.")
     server.always(HARD_QUESTIONS, "No.")
     server.always(OPERATIONS, fenced())
     server.always(Step("parts for *"), in_order("none"))
