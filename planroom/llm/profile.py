@@ -10,6 +10,7 @@ class Profile:
     # Planning: how many things one call takes. A batch is halved when its reply fails.
     concerns_a_call: int
     questions_a_call: int
+    questions_a_note: int  # the first matter most
     features_a_call: int  # for their operations, or their tests
     requirements_a_call: int  # for their tasks
     # Planning: the most that a call may return.
@@ -57,6 +58,7 @@ class Profile:
 SMALL = Profile(
     concerns_a_call=1,
     questions_a_call=1,
+    questions_a_note=3,
     features_a_call=1,
     requirements_a_call=8,
     questions=0,
@@ -95,6 +97,7 @@ SMALL = Profile(
 LARGE = Profile(
     concerns_a_call=60,
     questions_a_call=30,
+    questions_a_note=100,
     features_a_call=15,
     requirements_a_call=25,
     questions=3,
@@ -133,7 +136,8 @@ LARGE = Profile(
 MEDIUM = replace(
     LARGE,
     concerns_a_call=1,
-    questions_a_call=3,
+    questions_a_call=1,  # in a batch, its first answer runs on into the others
+    questions_a_note=3,
     features_a_call=1,
     requirements_a_call=10,
     questions=0,
@@ -155,7 +159,7 @@ MEDIUM = replace(
     reading_tokens=1500,
     looks=1,
     requests_a_look=4,
-    code_changes=6,
+    code_changes=8,
 )
 
 

@@ -86,4 +86,7 @@ def sketch(schema: Schema) -> str:
         return _BLANKS.get(node.get("type", ""))
 
     lines = [json.dumps(shape(schema, ""), ensure_ascii=False, separators=(",", ":"))]
-    return "\n".join(lines + [f"{name} is one of {options}" for name, options in choices.items()])
+    for options in dict.fromkeys(choices.values()):
+        names = [name for name, own in choices.items() if own == options]
+        lines.append(f"{', '.join(names)} {'is' if len(names) == 1 else 'are each'} one of {options}")
+    return "\n".join(lines)

@@ -5,6 +5,7 @@ from typing import Any
 
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
+from planroom.llm.profile import Profile
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note, Question
 from planroom.plan.items import Decision, Requirement
@@ -79,15 +80,16 @@ def _ask(turn: TurnContext, step: str, only: Sequence[Requirement], least: int, 
         added.requirements = added.requirements or [each.id for each in only]
 
 
-def _first_questions(notes: Sequence[Note], most: int) -> dict[str, tuple[Note, Question]]:
-    """Each note's first question comes before any note's second. A team's standing notes are never cut short."""
+def _first_questions(notes: Sequence[Note], profile: Profile) -> dict[str, tuple[Note, Question]]:
+    """Each note's first question comes before any note's second. A note that always applies is never cut short."""
     asked = [(at, note, each) for note in notes for at, each in enumerate(note.questions, 1)]
-    doubtful = sorted((entry for entry in asked if entry[1].when), key=lambda entry: entry[0])
-    return {f"{note.name} {at}": (note, each) for at, note, each in asked if (at, note, each) not in doubtful[most:]}
+    early = sorted((at, note.name) for at, note, _ in asked if note.when and at <= profile.questions_a_note)
+    kept = early[: profile.note_decisions]
+    return {f"{note.name} {at}": (note, each) for at, note, each in asked if not note.when or (at, note.name) in kept}
 
 
 def own_questions(turn: TurnContext) -> None:
-    """For a model under 12B. It asks well from the idea alone, and answers best by itself, after the notes' decisions."""
+    """For a model under 12B. It asks best from the idea alone, and answers best after the notes' decisions."""
     most = turn.profile.own_decisions
     if not most:
         return
@@ -110,7 +112,7 @@ def _is_skipped(said: Any) -> bool:
 
 
 def settle(turn: TurnContext, notes: Sequence[Note]) -> None:
-    questions = _first_questions(notes, turn.profile.note_decisions)
+    questions = _first_questions(notes, turn.profile)
     answer = either(decision_form(turn, with_question=bool(turn.foreign_language)), choice([_SKIP]))
     subjects = [
         Subject(key, answer, f"{each.ask} Advice: {each.usually}" if each.usually else each.ask)

@@ -145,8 +145,8 @@ def test_a_smaller_model_may_only_choose_a_language_that_the_user_named(server, 
     assert server.asked(STACK)[0].form["properties"]["language"]["enum"] == ["PHP"]
 
 
-def test_a_technology_that_the_user_named_is_in_the_stack_once(large, plan_for):
-    tell(large, language="go", stack=[{"name": "PostgreSQL 16"}])
+def test_a_technology_that_the_user_named_is_in_the_stack_once(server, plan_for):
+    tell(server, language="Go", stack=[{"name": "PostgreSQL 16"}])
     plan = plan_for("A cli in Go with PostgreSQL and Redis that weighs things")
     assert (plan.language, [each.name for each in plan.stack]) == ("Go", ["PostgreSQL 16", "Redis"])
 
