@@ -49,7 +49,7 @@ def choose(source: Source, wanted: set[int], weights: dict[str, float], measure:
     if len(wanted) <= tokens and measure(printed(source, wanted)) <= tokens:
         return wanted
     passages = [each for each in source.passages if not wanted.isdisjoint(range(each.start, each.end))]
-    passages.sort(key=lambda each: -score_of(each, weights))
+    passages.sort(key=lambda each: (bool(each.definition and each.definition.is_inner_test), -score_of(each, weights)))
     heads = [each.definition.head for each in passages if each.definition and each.definition.kind != "value"]
     outline = ({head} & wanted for head in (*sorted(wanted.intersection(heads))[:1], *heads))
     chosen = _that_fit(source, outline, set(), measure, int(tokens * _SHARE_OF_THE_OUTLINE))

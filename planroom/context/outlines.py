@@ -64,6 +64,11 @@ class Definition:
     def name(self) -> str:
         return self.parts[-1]
 
+    @property
+    def is_inner_test(self) -> bool:
+        """Rust keeps its tests in the file that they test."""
+        return self.parts[0] == "tests"
+
 
 @dataclass
 class Outline:

@@ -83,8 +83,7 @@ def _note_hit(ranking: Ranking, source: Source, passage: Passage) -> None:
 
 
 def _standing_of(project: Project, place: Place) -> float:
-    """Rust keeps its tests in the file that they test."""
-    is_inner_test = place.definition and place.definition.parts[0] == "tests" and not is_test(place.source.path)
+    is_inner_test = place.definition and place.definition.is_inner_test and not is_test(place.source.path)
     return _standing(project, place.source.path) * (_FOR_A_TEST if is_inner_test else 1)
 
 

@@ -133,6 +133,9 @@ class Survey:
         if not self._project.is_read(source.path):
             return _note(source.path, "it is too large to read.")
         if numbers := _LINES.fullmatch(part):
+            named = [each for each in source.outline.definitions if each.head + 1 == int(numbers[1])]
+            if named and not numbers[2]:  # the map gives a definition by this number
+                return self._definitions([Place(source, named[0].head, named[0])], tokens)
             first = min(int(numbers[1]), len(source))
             start, end = (first, int(numbers[2])) if numbers[2] else (first - _LINES_AROUND, first + _LINES_AROUND)
             return self._excerpt(source, range(max(start - 1, 0), min(max(end, first), len(source))), tokens)

@@ -81,6 +81,7 @@ def test_an_idea_with_no_word_of_the_codes_still_gets_a_map(indexed):
         ("`settle()`", "return sum(amounts)\nIt is used by:\n shop/billing.py:5: def total"),
         ("shop/billing.py::Invoice::total", "[lines 5-6]\ndef total"),
         ("shop/money.py:Settle", "--- shop/money.py\n[lines 5-6]\ndef settle"),
+        ("shop/money.py:5", "--- shop/money.py\n[lines 5-6]\ndef settle"),
         ("shop/money.py:1-2", "[lines 1-2]\ndef unrelated():\n    pass"),
         ("shop/", "--- shop/\nbilling.py, money.py, reports.py"),
         ("monthly rows", "--- search for monthly rows\nshop/reports.py\n 4: def monthly(rows):"),
@@ -117,6 +118,12 @@ def test_a_long_file_comes_as_what_bears_on_the_change_and_nothing_comes_twice(i
     assert first.startswith("--- a.py, in part\n")
     assert "return invoice.discount" in first
     assert again == "--- a.py:601-602: it is shown above."
+
+
+def test_a_long_file_gives_its_code_before_its_inner_tests(indexed):
+    tests = "".join(f"    fn invoice_discount_{n}() {{\n        check();\n    }}\n" for n in range(40))
+    index = indexed({"a.rs": f"fn apply() {{\n    invoice();\n}}\nmod tests {{\n{tests}}}\n"})
+    assert "fn apply() {\n    invoice();" in answer(index, "a.rs", tokens=90)
 
 
 def test_no_answer_is_over_its_budget(indexed):
