@@ -44,6 +44,14 @@ def test_an_answer_under_another_key_is_not_matched_by_its_place():
         read({"Greet": GOOD, "Leave": GOOD})
 
 
+def test_a_sketch_lists_the_choices_that_answers_share_once():
+    answers = keyed("Answers", {"1": choice(["yes", "no"]), "2": choice(["a", "b"]), "3": choice(["yes", "no"])})
+    assert sketch(schema_of(answers)).split("\n")[1:] == [
+        '1, 3 are each one of ["yes", "no"]',
+        '2 is one of ["a", "b"]',
+    ]
+
+
 def test_a_sketch_is_valid_json_and_a_copy_of_it_is_refused():
     shape, choices = sketch(schema_of(ROW)).split("\n")
     assert (json.loads(shape), choices) == ({"kind": "...", "names": ["..."]}, 'kind is one of ["HTTP API", "yes"]')

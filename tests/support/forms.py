@@ -64,7 +64,8 @@ def schema_in(prompt):
     if SHAPE_MARK not in prompt:
         return None
     sketch = prompt.rpartition(SHAPE_MARK)[2]
-    choices = {name: json.loads(options) for name, options in re.findall(r"(?m)^(.+) is one of (\[.*\])$", sketch)}
+    listed = re.findall(r"(?m)^(.+) (?:is|are each) one of (\[.*\])$", sketch)
+    choices = {name: json.loads(options) for names, options in listed for name in names.split(", ")}
 
     def node(value, name):
         if isinstance(value, dict):
