@@ -113,22 +113,33 @@ def _concerns(turn: TurnContext) -> list[Note]:
     return [note for note in turn.notes if not note.when or said.get(note.name) == "yes"]
 
 
-def _chosen_languages(plan: Plan) -> list[str]:
-    """Those that the user or the project names, outright or through a framework."""
+def _languages(turn: TurnContext) -> list[str]:
+    """Those that the user or the project names, outright or through a framework, or else the platform's.
+
+    Asked with the stack, a smaller model takes Python even for a microcontroller.
+    """
+    plan = turn.plan
     named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
-    return list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
+    chosen = list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
+    if chosen or turn.profile.reads_the_notation:
+        return chosen
+    prompt, reply = turn.prompt("architect/platform", turn.idea), form("Platform", runs_on=Text, language=Text)
+    said = turn.tried(lambda: turn.form("platform", prompt, reply, _LINE_TOKENS, **OPTIONAL))
+    return [said.language] if said else []
 
 
-def _packages(plan: Plan, notes: Sequence[Note]) -> dict[str, list[str]]:
+def _packages(languages: Sequence[str], notes: Sequence[Note]) -> dict[str, list[str]]:
     """By the concern that calls for them. Given only names, a small model invents jobs for them."""
-    language = next(iter(_chosen_languages(plan)), "Python").lower().replace("typescript", "javascript")
+    language = next(iter(languages), "Python").lower().replace("typescript", "javascript")
     return {note.when or "it is ours": own for note in notes if (own := note.packages.get(language))}
 
 
 def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
     plan, most = turn.plan, turn.profile.technologies
     is_redesign = bool(turn.baseline and turn.baseline.components)  # the kind is then the user's word
-    languages = [] if turn.profile.reads_the_notation else _chosen_languages(plan)  # a small model overlooks them
+    languages = _languages(turn)
+    packages = _packages(languages, notes)
+    languages = [] if turn.profile.reads_the_notation else languages  # a smaller model overlooks them, unless bound
     reply = form(
         "Stack",
         kind=choice(name for name, interface in KINDS.items() if not is_redesign or interface == plan.interface),
@@ -145,7 +156,7 @@ def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
             raise Unusable(f"{unknown[0]} is not the exact name of a well-known package")
         return said
 
-    prompt = turn.about_plan("architect/stack", Upto.DECISIONS, packages=_packages(plan, notes), languages=languages)
+    prompt = turn.about_plan("architect/stack", Upto.DECISIONS, packages=packages, languages=languages)
     tokens = _LINE_TOKENS * (most + 1)
     said = turn.form_for(known, "stack", prompt, reply, tokens, needs_thought=True, optional=True)
     plan.interface = KINDS[said.kind]

@@ -89,26 +89,30 @@ def _first_questions(notes: Sequence[Note], profile: Profile) -> dict[str, tuple
 
 
 def own_questions(turn: TurnContext) -> None:
-    """For a model under 12B. It asks best from the idea alone, and answers best after the notes' decisions."""
+    """For a model under 12B. Shown the notes' decisions, it only repeats them, so it asks and answers without them."""
     most = turn.profile.own_decisions
     if not most:
         return
     asking = turn.prompt("architect/problems", turn.idea, most=most)
     said = turn.form("problems", asking, form("Problems", questions=some(Text, 1, most)), 30 * most, **OPTIONAL)
-    questions = {f"problem {number}": text for number, text in enumerate(dict.fromkeys(said.questions), 1)}
-    answer = either(Text, choice([_SKIP]))
+    questions = _still_open(turn, {f"problem {at}": text for at, text in enumerate(dict.fromkeys(said.questions), 1)})
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.about_plan("architect/solve", _upto(turn), subjects=batch)
+        return turn.prompt("architect/solve", turn.idea, subjects=batch)
 
-    subjects = [Subject(key, answer, text) for key, text in questions.items()]
+    subjects = [Subject(key, Text, text) for key, text in questions.items()]
     for key, text in turn.each("solutions", subjects, prompt, _DECISION_TOKENS, 1, needs_thought=True).items():
-        if not _is_skipped(text):
-            add_decision(turn, text, questions[key])
+        add_decision(turn, text, questions[key])
 
 
-def _is_skipped(said: Any) -> bool:
-    return str(said).strip(" .").lower() == _SKIP
+def _still_open(turn: TurnContext, questions: dict[str, str]) -> dict[str, str]:
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.about_plan("architect/settled", Upto.DECISIONS, subjects=batch)
+
+    ids = [each.id for each in turn.plan.decisions]
+    subjects = [Subject(key, choice(["none", *ids]), text) for key, text in questions.items() if ids]
+    said = turn.each("overlaps", subjects, prompt, 12)
+    return {key: text for key, text in questions.items() if said.get(key) not in ids}
 
 
 def settle(turn: TurnContext, notes: Sequence[Note]) -> None:
@@ -120,9 +124,12 @@ def settle(turn: TurnContext, notes: Sequence[Note]) -> None:
     ]
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        has_advice = all(questions[each.id][1].usually for each in batch.values())
+        if has_advice and not (turn.profile.reads_the_notation or turn.foreign_language or turn.code):
+            return turn.prompt("architect/adapt", turn.idea, subjects=batch)  # or it loses the advice's substance
         return turn.about_plan("architect/settle", _upto(turn), subjects=batch)
 
     answers = turn.each("decisions", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call)
     for key, said in answers.items():
-        if not _is_skipped(said):
+        if str(said).strip(" .").lower() != _SKIP:
             add_decision(turn, said, questions[key][1].ask, questions[key][0].name)

@@ -14,6 +14,8 @@ from tests.support.replies import (
     HARD_QUESTIONS,
     MENDS,
     OPERATIONS,
+    OVERLAPS,
+    PLATFORM,
     PRACTICE,
     PROBLEMS,
     REPAIR,
@@ -132,17 +134,26 @@ def test_a_smaller_models_decisions_are_all_to_be_confirmed(server, plan_for):
     assert all(each.question in " ".join(to_confirm_lines(plan)) for each in plan.decisions)
 
 
-def test_a_smaller_model_settles_its_own_questions_with_the_notes_decisions_in_view(server, plan_for):
+def test_a_smaller_model_answers_only_those_of_its_own_questions_that_no_note_has_settled(server, plan_for):
     server.on(PROBLEMS, said(questions=["How is a token kept?", "How is it weighed?"]))
-    server.on(SOLUTIONS, in_order("skip"), in_order("In grams."))
+    server.on(OVERLAPS, in_order("DC-002", "none"))
+    server.on(SOLUTIONS, in_order("In grams."))
     *from_notes, own = plan_for().decisions
     assert (own.texts(), {each.concern for each in from_notes}) == (["How is it weighed?", "In grams."], {"accounts"})
-    assert [from_notes[0].answer in server.asked(step)[0].prompt for step in (PROBLEMS, SOLUTIONS)] == [False, True]
+    is_shown = [from_notes[0].answer in server.asked(step)[0].prompt for step in (PROBLEMS, OVERLAPS, SOLUTIONS)]
+    assert is_shown == [False, True, False]
 
 
 def test_a_smaller_model_may_only_choose_a_language_that_the_user_named(server, plan_for):
     plan_for("A cli in PHP that weighs things")
     assert server.asked(STACK)[0].form["properties"]["language"]["enum"] == ["PHP"]
+    assert server.asked(PLATFORM) == []
+
+
+def test_a_smaller_model_is_offered_the_packages_of_the_language_that_it_chose_for_the_platform(server, plan_for):
+    server.on(PLATFORM, said(language="Go"))
+    assert plan_for().language == "Go"
+    assert ["golang.org/x/crypto" in (prompt := server.asked(STACK)[0].prompt), "hashlib" in prompt] == [True, False]
 
 
 def test_a_technology_that_the_user_named_is_in_the_stack_once(server, plan_for):

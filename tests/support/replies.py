@@ -18,7 +18,8 @@ ASKS, EXCLUSIONS = Step("asks for *"), Step("exclusions for *")
 FAULTS, SECOND_LOOK = Step("faults"), Step("second look at *")
 REPAIR, MENDS = Step("repair of *"), Step("mends for *")
 PRACTICE, EDGE_CASES, GAPS = Step("practice"), Step("edge cases"), Step("stronger tests for *")
-PROBLEMS, SOLUTIONS = Step("problems"), Step("solutions for *")
+PROBLEMS, OVERLAPS, SOLUTIONS = Step("problems"), Step("overlaps for *"), Step("solutions for *")
+PLATFORM = Step("platform")
 SCENARIOS, ACCEPTANCE, WEAKNESSES = Step("scenarios for *"), Step("acceptance"), Step("weaknesses")
 
 
