@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import Text, Type, choice, form, some
+from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.llm.replies import Unusable, read_yes_or_no
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note
@@ -30,7 +30,8 @@ KINDS: dict[str, Interface] = {
     "bot or background job": "job",
     "hardware device": "device",
 }
-_MOST_HOPS, _MOST_RECALLED, _WEAKNESS_TOKENS = 8, 8, 150
+_WITH_PYTHON, _OTHERS = ["a server", "a computer"], ["a browser", "a phone", "a watch", "a microcontroller"]
+_MOST_HOPS, _WEAKNESS_TOKENS = 8, 150
 _LINE_TOKENS, _PART_TOKENS, _DEPLOYMENT_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 40, 90, 110, 300, 250
 
 
@@ -123,9 +124,10 @@ def _languages(turn: TurnContext) -> list[str]:
     chosen = list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
     if chosen or turn.profile.reads_the_notation:
         return chosen
-    prompt, reply = turn.prompt("architect/platform", turn.idea), form("Platform", runs_on=Text, language=Text)
+    usual, other = form("Usual", runs_on=choice(_WITH_PYTHON)), form("Other", runs_on=choice(_OTHERS), language=Text)
+    prompt, reply = turn.prompt("architect/platform", turn.idea), form("Platform", platform=either(usual, other))
     said = turn.tried(lambda: turn.form("platform", prompt, reply, _LINE_TOKENS, **OPTIONAL))
-    return [said.language] if said else []
+    return [said.platform.language] if said and hasattr(said.platform, "language") else []
 
 
 def _packages(languages: Sequence[str], notes: Sequence[Note]) -> dict[str, list[str]]:
@@ -170,9 +172,7 @@ def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
     _stack(turn, notes)
     most = turn.profile.parts
     reply = form("Design", approach=Text, parts=some(part_form(turn), 1, most))
-    features = [each.text for each in turn.plan.functional() if not each.is_rule][:_MOST_RECALLED]
-    concerns = [note.when for note in notes if note.when]
-    prompt = turn.about_plan("architect/design", Upto.STACK, concerns=concerns, features=features)
+    prompt = turn.about_plan("architect/design", Upto.STACK, concerns=[note.when for note in notes if note.when])
     said = turn.form("design", prompt, reply, _PART_TOKENS * (most + 2), needs_thought=True, optional=True)
     turn.plan.approach = said.approach
     for part in said.parts:

@@ -151,9 +151,9 @@ def test_a_smaller_model_may_only_choose_a_language_that_the_user_named(server, 
 
 
 def test_a_smaller_model_is_offered_the_packages_of_the_language_that_it_chose_for_the_platform(server, plan_for):
-    server.on(PLATFORM, said(language="Go"))
-    assert plan_for().language == "Go"
-    assert ["golang.org/x/crypto" in (prompt := server.asked(STACK)[0].prompt), "hashlib" in prompt] == [True, False]
+    server.on(PLATFORM, {"platform": {"runs_on": "a browser", "language": "TypeScript"}})
+    assert plan_for().language == "TypeScript"
+    assert ["node:crypto" in (prompt := server.asked(STACK)[0].prompt), "hashlib" in prompt] == [True, False]
 
 
 def test_a_technology_that_the_user_named_is_in_the_stack_once(server, plan_for):

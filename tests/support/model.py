@@ -103,7 +103,7 @@ STEPS = {
     "built_with": lambda request, fields: {"built_with": fields["built_with"]["items"].get("enum", [])},
     "edits": _edits,
     "questions": _questions,
-    "runs_on": _design,
+    "platform": lambda request, fields: {"platform": {"runs_on": "a server"}},
     "stack": _design,
     "approach": _design,
     "parts": _design,
