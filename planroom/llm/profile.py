@@ -14,6 +14,7 @@ class Profile:
     features_a_call: int  # for their operations, or their tests
     requirements_a_call: int  # for their tasks
     # Planning: the most that a call may return.
+    concerns: int  # 0 for no second look at them: a small model chooses badly, and a large one has no need
     questions: int
     suggestions: int
     technologies: int
@@ -28,6 +29,7 @@ class Profile:
     faults: int
     # Planning, in what a model is asked to do.
     reads_the_notation: bool  # it is given the whole notation, and not only an example
+    works_from_the_design: bool  # its steps are shown the decisions so far; a small model would retell them
     writes_tests: bool  # in calls; QA writes the rest in words
     is_asked_twice: bool  # a fault counts only if a second question upholds it
     # Planning, in what a call is shown.
@@ -61,19 +63,21 @@ SMALL = Profile(
     questions_a_note=3,
     features_a_call=1,
     requirements_a_call=8,
+    concerns=0,
     questions=0,
     suggestions=0,
     technologies=4,
-    parts=3,
+    parts=4,
     flows=1,
     field_decisions=0,
-    note_decisions=15,
+    note_decisions=10,
     own_decisions=0,
     details=0,
     snippets=0,
     edge_cases=0,
     faults=1,
     reads_the_notation=False,
+    works_from_the_design=False,
     writes_tests=False,
     is_asked_twice=True,
     idea_tokens=400,
@@ -100,6 +104,7 @@ LARGE = Profile(
     questions_a_note=100,
     features_a_call=15,
     requirements_a_call=25,
+    concerns=0,
     questions=3,
     suggestions=3,
     technologies=12,
@@ -113,6 +118,7 @@ LARGE = Profile(
     edge_cases=5,
     faults=6,
     reads_the_notation=True,
+    works_from_the_design=True,
     writes_tests=True,
     is_asked_twice=False,
     idea_tokens=2000,
@@ -140,14 +146,15 @@ MEDIUM = replace(
     questions_a_note=3,
     features_a_call=1,
     requirements_a_call=10,
+    concerns=5,
     questions=0,
     suggestions=0,
-    technologies=6,
-    parts=4,
+    technologies=4,
+    parts=5,
     flows=1,
     field_decisions=0,
-    note_decisions=21,
-    own_decisions=3,
+    note_decisions=12,
+    own_decisions=5,
     details=0,
     snippets=0,
     edge_cases=0,

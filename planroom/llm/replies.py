@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -81,11 +82,15 @@ def read_form(form: type[FormT], text: str) -> FormT:
     raise Unusable(problem) if problem else NoJson("it held no whole JSON object")
 
 
-def read_yes_or_no(text: str) -> str:
-    word = re.match(r"\W*(yes|no)\b", text, re.IGNORECASE)
+def read_word(words: Sequence[str], text: str) -> str:
+    """The one of these with which a reply begins."""
+    word = re.match(rf"\W*(?:an? |the )?({'|'.join(words)})\b", text, re.IGNORECASE)
     if not word:
-        raise Unusable("it did not begin with yes or no")
+        raise Unusable(f"it did not begin with {' or '.join(words)}")
     return word[1].lower()
+
+
+read_yes_or_no = partial(read_word, ("yes", "no"))
 
 
 def only_json(thinking: str) -> str:

@@ -1,5 +1,7 @@
 """The spec's operations: how each is reached, who may call it, what it takes and gives, and its rule."""
 
+from collections.abc import Sequence
+
 from planroom.outputs.data_sections import headline, limits, refusal, typed
 from planroom.outputs.document import (
     Block,
@@ -19,7 +21,7 @@ from planroom.outputs.document import (
 from planroom.outputs.usage import option_name, takes_uploads, way_in
 from planroom.plan.model import Plan
 from planroom.spec.access import roles_of
-from planroom.spec.contract import ANYONE, OWNER, USER, Contract, Endpoint, Parameter
+from planroom.spec.contract import ANYONE, OWNER, USER, Contract, Endpoint, Parameter, RefusalKind
 from planroom.spec.conventions import PAGING
 from planroom.spec.printing import signature_text
 from planroom.spec.refusals import IMPLIED
@@ -173,8 +175,8 @@ def _implied_refusals(contract: Contract, operations: list[Endpoint]) -> Text:
     return ["A call is refused with ", *joined(found, "; "), "."] if found else ""
 
 
-def _conventions(contract: Contract, operations: list[Endpoint]) -> list[Text]:
-    """What holds for many operations, said once."""
+def _conventions(contract: Contract, operations: list[Endpoint], kinds: Sequence[RefusalKind] = ()) -> list[Text]:
+    """What holds for many operations, and what each of these kinds of refusal means, said once."""
     found: list[Text] = []
     if roles := roles_of(contract):
         found.append(f"Roles: {', '.join(roles)}. A new user has the first.")
@@ -187,7 +189,6 @@ def _conventions(contract: Contract, operations: list[Endpoint]) -> list[Text]:
         found.append(["A list with no rule of its own is filtered by the inputs given, and paged by ", *paging, "."])
     if "update" in standard:
         found.append("An update with no rule of its own changes only the fields given.")
-    kinds = contract.refusals if operations is contract.endpoints else []  # else their declarations are at hand
     found += [[code(kind.name), ": ", kind.summary] for kind in kinds if kind.summary]
     found.append(_implied_refusals(contract, operations))
     if any(each.via == "command" and each.errors for each in operations):
@@ -222,5 +223,7 @@ def api_design(plan: Plan) -> list[Block]:
         groups["Classes"] = classes
     blocks = next(iter(groups.values())) if len(groups) == 1 else subsections(groups)
     is_api = plan.interface == "library" or bool(groups.keys() & {"Routes", "Commands"})
-    conventions = section("Conventions", bullets(_conventions(contract, contract.endpoints)), level=3)
+    conventions = section(
+        "Conventions", bullets(_conventions(contract, contract.endpoints, contract.refusals)), level=3
+    )
     return section("API Design" if is_api else "Operations", *blocks, *conventions)

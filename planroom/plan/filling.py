@@ -55,7 +55,7 @@ def _add_standard_tasks(plan: Plan) -> None:
     requirements = {requirement.id for requirement in plan.requirements}
     for operations in groups.values():
         names = [operation.operation for operation in operations]
-        plan.add(
+        task = plan.add(
             Task,
             origin=FROM_SPEC,
             title=_BUILD.get(language_of(plan.idea), "Build {}").format(", ".join(names)),
@@ -64,6 +64,17 @@ def _add_standard_tasks(plan: Plan) -> None:
             requirements=sorted({key for operation in operations for key in operation.requirements} & requirements),
             depends_on=[task.id for task in plan.tasks[:1]],
         )
+        if any(operation.effect == "login" for operation in operations):
+            _put_before_what_needs_a_user(plan, task)
+
+
+def _put_before_what_needs_a_user(plan: Plan, accounts: Task) -> None:
+    """Or logging in would be left for after the MVP, where no requirement names it."""
+    guarded = {operation.operation for operation in plan.contract.endpoints if operation.access != "public"}
+    needy = [task for task in plan.tasks if task is not accounts and guarded.intersection(task.operations)]
+    accounts.depends_on = [task.id for task in plan.tasks[:1] if not (task.depends_on or task in (accounts, *needy))]
+    for task in needy:
+        task.depends_on.append(accounts.id)
 
 
 def _give_decisions_to_tasks(plan: Plan) -> None:

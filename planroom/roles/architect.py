@@ -67,8 +67,10 @@ def _design(turn: TurnContext) -> None:
     unsettled = [note for note in notes if note.name not in settled]
     if not is_large:  # or it designs from habit, and the decisions then contradict that
         deciding.settle(turn, unsettled)
-        if "" not in settled:
-            turn.tried(lambda: deciding.own_questions(turn))
+    if not turn.tried(lambda: _stack(turn, notes)):
+        return
+    if not is_large and "" not in settled:
+        turn.tried(lambda: deciding.own_questions(turn))
     turn.tried(lambda: _outline(turn, notes))
     if not plan.components:
         return
@@ -111,7 +113,30 @@ def _concerns(turn: TurnContext) -> list[Note]:
     else:  # in plain text, this takes a third of the time
         answers = turn.side_by_side([partial(alone, note) for note in doubtful])
         said = {note.name: answer for note, answer in zip(doubtful, answers, strict=True)}
-    return [note for note in turn.notes if not note.when or said.get(note.name) == "yes"]
+    kept = _likeliest(turn, [note for note in doubtful if said.get(note.name) == "yes"])
+    return [note for note in turn.notes if not note.when or note in kept]
+
+
+def _likeliest(turn: TurnContext, notes: list[Note]) -> list[Note]:
+    """Asked about each alone, a model of middle size says yes to twice too many. Side by side, it can tell."""
+    most = turn.profile.concerns
+    if not most or len(notes) <= most:
+        return notes
+    prompt = turn.prompt("architect/likeliest", turn.idea, notes=notes, most=most)
+    reply = form("Likeliest", true=some(choice(note.when for note in notes), 1, most))
+    said = turn.tried(lambda: turn.form("likeliest concerns", prompt, reply, _LINE_TOKENS * most, **OPTIONAL))
+    return [note for note in notes if not said or note.when in said.true]
+
+
+def _kinds(turn: TurnContext) -> list[str]:
+    """Those that the stack may be for. With packages in view, a smaller model takes even a phone app for a library."""
+    if turn.baseline and turn.baseline.components:  # the kind is then the user's word
+        return [name for name, interface in KINDS.items() if interface == turn.plan.interface]
+    if turn.profile.reads_the_notation:
+        return list(KINDS)
+    prompt, reply = turn.prompt("architect/kind", turn.idea, kinds=KINDS), form("Kind", kind=choice(KINDS))
+    said = turn.tried(lambda: turn.form("kind", prompt, reply, _LINE_TOKENS, **OPTIONAL))
+    return [said.kind] if said else list(KINDS)
 
 
 def _languages(turn: TurnContext) -> list[str]:
@@ -136,15 +161,15 @@ def _packages(languages: Sequence[str], notes: Sequence[Note]) -> dict[str, list
     return {note.when or "it is ours": own for note in notes if (own := note.packages.get(language))}
 
 
-def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
+def _stack(turn: TurnContext, notes: Sequence[Note]) -> str:
+    """Returns the language."""
     plan, most = turn.plan, turn.profile.technologies
-    is_redesign = bool(turn.baseline and turn.baseline.components)  # the kind is then the user's word
-    languages = _languages(turn)
+    kinds, languages = _kinds(turn), _languages(turn)
     packages = _packages(languages, notes)
     languages = [] if turn.profile.reads_the_notation else languages  # a smaller model overlooks them, unless bound
     reply = form(
         "Stack",
-        kind=choice(name for name, interface in KINDS.items() if not is_redesign or interface == plan.interface),
+        kind=choice(kinds),
         language=choice(languages) if languages else Text,
         stack=some(technology_form(), 0, most),
     )
@@ -158,7 +183,8 @@ def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
             raise Unusable(f"{unknown[0]} is not the exact name of a well-known package")
         return said
 
-    prompt = turn.about_plan("architect/stack", Upto.DECISIONS, packages=packages, languages=languages)
+    upto = Upto.DECISIONS if turn.profile.works_from_the_design else Upto.REQUIREMENTS
+    prompt = turn.about_plan("architect/stack", upto, packages=packages, languages=languages)
     tokens = _LINE_TOKENS * (most + 1)
     said = turn.form_for(known, "stack", prompt, reply, tokens, needs_thought=True, optional=True)
     plan.interface = KINDS[said.kind]
@@ -166,13 +192,17 @@ def _stack(turn: TurnContext, notes: Sequence[Note]) -> None:
     for technology in said.stack:
         if not any(technology.name == other.name for other in plan.stack):
             add_technology(turn, technology)
+    return plan.language
 
 
 def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
-    _stack(turn, notes)
     most = turn.profile.parts
-    reply = form("Design", approach=Text, parts=some(part_form(turn), 1, most))
-    prompt = turn.about_plan("architect/design", Upto.STACK, concerns=[note.when for note in notes if note.when])
+    fields = [("approach", Text), ("parts", some(part_form(turn), 1, most))]
+    # After an approach, a small model's parts are only "Frontend" and "Database".
+    reply = form("Design", **dict(fields if turn.profile.reads_the_notation else reversed(fields)))
+    upto = Upto.STACK if turn.profile.works_from_the_design else Upto.REQUIREMENTS  # or its parts are its libraries
+    concerns = [note.when for note in notes if note.when]
+    prompt = turn.about_plan("architect/design", upto, concerns=concerns, written_in=turn.plan.language)
     said = turn.form("design", prompt, reply, _PART_TOKENS * (most + 2), needs_thought=True, optional=True)
     turn.plan.approach = said.approach
     for part in said.parts:

@@ -85,6 +85,12 @@ class TurnContext(Speaker):
             forms.insert(0, briefing.block(forms[0], filter(None, lines)))
         return forms
 
+    @property
+    def background(self) -> list[list[str]]:
+        """For a step with examples. A small model is shown no decision, since it retells them in each answer."""
+        decisions = [f"- {each.answer}" for each in self.plan.decisions if self.profile.works_from_the_design]
+        return [[*self.idea, ""], [briefing.block("DECISIONS", decisions), ""]]
+
     def prompt(self, step: str, *blocks: Sequence[str], **values: Any) -> Prompt:
         """For a step that needs only its own blocks. existing.md may have a line to add for a change to code."""
         values |= {"language": self.foreign_language, "existing": bool(self.plan.codebase), "profile": self.profile}
@@ -146,10 +152,10 @@ class TurnContext(Speaker):
 
     def ask(self, label: str, prompt: Prompt, reply_tokens: int, read: Callable[[str], T], **options: Any) -> T:
         own_text = " ".join([self.plan.idea, self.plan.spec, *self.plan.requests, *(b[0] for b in prompt.blocks)])
-        strange = [word for word in _EXAMPLE_WORDS if word not in own_text.lower()]
+        strange = [word for word in _EXAMPLE_WORDS if word not in own_text.lower().replace("_", " ")]
 
         def read_unless_copied(text: str) -> T:
-            if any(word in text.lower() for word in strange):
+            if any(word in text.lower().replace("_", " ") for word in strange):
                 strange.clear()  # with no example in view, such a word is the model's own
                 raise Copied("it was not about the user's idea")
             return read(text)

@@ -89,30 +89,20 @@ def _first_questions(notes: Sequence[Note], profile: Profile) -> dict[str, tuple
 
 
 def own_questions(turn: TurnContext) -> None:
-    """For a model under 12B. Shown the notes' decisions, it only repeats them, so it asks and answers without them."""
+    """For a model under 12B. Shown the decisions, it asks theirs again. Without them, its answers fit no design."""
     most = turn.profile.own_decisions
     if not most:
         return
     asking = turn.prompt("architect/problems", turn.idea, most=most)
     said = turn.form("problems", asking, form("Problems", questions=some(Text, 1, most)), 30 * most, **OPTIONAL)
-    questions = _still_open(turn, {f"problem {at}": text for at, text in enumerate(dict.fromkeys(said.questions), 1)})
+    questions = {f"problem {at}": text for at, text in enumerate(dict.fromkeys(said.questions), 1)}
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("architect/solve", turn.idea, subjects=batch)
+        return turn.about_plan("architect/solve", Upto.STACK, subjects=batch)
 
     subjects = [Subject(key, Text, text) for key, text in questions.items()]
     for key, text in turn.each("solutions", subjects, prompt, _DECISION_TOKENS, 1, needs_thought=True).items():
         add_decision(turn, text, questions[key])
-
-
-def _still_open(turn: TurnContext, questions: dict[str, str]) -> dict[str, str]:
-    def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.about_plan("architect/settled", Upto.DECISIONS, subjects=batch)
-
-    ids = [each.id for each in turn.plan.decisions]
-    subjects = [Subject(key, choice(["none", *ids]), text) for key, text in questions.items() if ids]
-    said = turn.each("overlaps", subjects, prompt, 12)
-    return {key: text for key, text in questions.items() if said.get(key) not in ids}
 
 
 def settle(turn: TurnContext, notes: Sequence[Note]) -> None:

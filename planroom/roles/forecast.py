@@ -4,7 +4,6 @@ from planroom.brief.pieces import split_brief
 from planroom.plan.model import Plan
 
 _USUAL_REQUIREMENTS, _USUAL_DECISIONS = 4, 12
-_ORDER = ("pm", "architect", "developer", "reviewer", "qa")
 _REVISION_TOKENS, _FAULT_TOKENS = 200, 150
 
 
@@ -23,4 +22,5 @@ def tokens_left(plan: Plan, agent: str, faults: int = 0) -> int:
         "qa": 50 if plan.acceptance else 120 + 40 * (requirements + decisions),
     }
     revision = 0 if agent == "qa" else _REVISION_TOKENS + tokens["reviewer"]
-    return revision + sum(tokens[name] for name in _ORDER[_ORDER.index(agent) :])
+    order = list(tokens)
+    return revision + sum(tokens[name] for name in order[order.index(agent) :])

@@ -1,30 +1,23 @@
 """The PM turns asks into requirements, and names what is still open."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from planroom.llm import briefing
-from planroom.llm.budget import Prompt, estimate
-from planroom.llm.forms import Text, choice, either, form, some
+from planroom.llm.forms import Text, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks.coverage import wanted_asks
 from planroom.plan.items import Ask, Requirement
 from planroom.plan.model import Plan
-from planroom.roles.context import Subject, TurnContext
+from planroom.roles import wishes
+from planroom.roles.context import TurnContext
 from planroom.roles.views import Upto
 
-_NOTE_TOKENS, _SUMMARY_TOKENS, _READING_TOKENS = 55, 80, 100
-_OPENING_QUESTIONS, _FEATURES_SUMMED_UP, _MOST_FOR_AN_ASK = 3, 12, 8
+_NOTE_TOKENS, _SUMMARY_TOKENS = 55, 80
+_OPENING_QUESTIONS, _FEATURES_SUMMED_UP = 3, 12
 _KINDS = {"feature": "functional", "rule": "functional", "quality": "non_functional"}
 _NUMBER = re.compile(r"(?<!\(#)(?<!\d)\d+")  # "(#123)" only refers to a ticket
-_Wish = either(
-    form("Wish", **{"is": choice(["title", "feature", "rule", "constraint"]), "text": Text}),
-    form("Quality", **{"is": choice(["quality"]), "text": Text, "verify": Text}),
-    form("Background", **{"is": choice(["background"])}),
-)
-# Unless it first lists what a sentence says, a small model copies the whole sentence as one requirement.
-_Reading = form("Reading", says=(some(Text, 1, _MOST_FOR_AN_ASK), []), so=some(_Wish, 1, _MOST_FOR_AN_ASK))
 
 
 class OpeningQuestion(NamedTuple):
@@ -54,16 +47,10 @@ def cover_asks(turn: TurnContext) -> None:
     reached = {ask for requirement in plan.requirements for ask in requirement.asks}
     waiting = [a for a in wanted_asks(plan) if a.id not in reached and a.kind not in ("goal", "technology")]
     unread = [ask for ask in waiting if ask.kind != "constraint" and not ask.is_sample]
-    idea = briefing.gist(plan, turn.profile.idea_tokens) if plan.requirements else ""
-
-    def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("pm/requirements", subjects=batch, idea=idea)
-
-    tokens = _READING_TOKENS + 2 * sum(estimate(ask.text) for ask in unread) // max(len(unread), 1)
-    readings = turn.each("requirements", [Subject(ask.id, _Reading, _as_read(ask)) for ask in unread], prompt, tokens)
+    readings = wishes.read(turn, unread)
     for ask in waiting:
         if ask in unread:
-            _add_reading(plan, ask, readings[ask.id].so if ask.id in readings else None)
+            _add_reading(plan, ask, readings.get(ask.id))
         else:
             _require(plan, ask, ask.text, kind="constraint")
     if waiting and not plan.functional():  # nobody asks for a plan of nothing, so the opening has been misread
@@ -71,30 +58,19 @@ def cover_asks(turn: TurnContext) -> None:
         plan.add(Requirement, text=waiting[0].text, asks=[waiting[0].id])
 
 
-def _as_read(ask: Ask) -> str:
-    text = f"(Under {ask.section}) {ask.text}" if ask.section else ask.text
-    return f"{text} (ruled out: {', '.join(ask.rules_out)})" if ask.rules_out else text
-
-
-def _add_reading(plan: Plan, ask: Ask, reading: Sequence[Any] | None) -> None:
+def _add_reading(plan: Plan, ask: Ask, reading: Sequence[wishes.Wish] | None) -> None:
     """Where the reading has lost the ask, or one of its numbers, the user's own words stand as well."""
-    wishes = [each for each in reading or () if getattr(each, "is") != "background"]
-    if reading and not wishes and ask.kind == "unsorted":
+    if reading == [] and ask.kind == "unsorted":
         ask.kind, ask.fate = "background", "context"
         return
-    for wish in wishes:
-        label = getattr(wish, "is")
-        _require(
-            plan,
-            ask,
-            wish.text,
-            kind=_KINDS.get(label, "constraint"),
-            is_rule=label == "rule",
-            verify=getattr(wish, "verify", ""),
-        )
-    kept = {number for wish in wishes for number in _NUMBER.findall(wish.text)}
-    if not wishes or not kept.issuperset(_NUMBER.findall(ask.text)):
-        _require(plan, ask, ask.text, is_rule=bool(wishes))
+    for text, label, verify in reading or ():
+        _require(plan, ask, text, kind=_KINDS.get(label, "constraint"), is_rule=label == "rule", verify=verify)
+    kept = {number for wish in reading or () for number in _NUMBER.findall(wish.text)}
+    if not reading:
+        _require(plan, ask, ask.text)
+    elif not kept.issuperset(_NUMBER.findall(ask.text)):
+        is_built = any(wish.label in ("feature", "rule") for wish in reading)
+        _require(plan, ask, ask.text, is_rule=is_built, kind="functional" if is_built else "constraint")
     ask.kind = "feature" if ask.kind == "unsorted" else ask.kind
 
 

@@ -114,7 +114,7 @@ def _acceptance(turn: TurnContext) -> None:
     plan, most = turn.plan, turn.profile.suggestions
     tools = some(Text, 1, _MOST_TOOLS if turn.profile.reads_the_notation else 1)  # a smaller model fills any list
     extras: dict[str, Type] = {"suggestions": (some(Text, 0, most), [])} if most else {}
-    reply_type = form("Done", strategy=Text, tools=tools, done=some(Text, 1, _MOST_CRITERIA), **extras)
+    reply_type = form("Done", tools=tools, strategy=Text, done=some(Text, 1, _MOST_CRITERIA), **extras)
     prompt = turn.about_plan("qa/acceptance", Upto.TASKS)
     said = turn.form("acceptance", prompt, reply_type, _LINE_TOKENS * (_MOST_CRITERIA + 3 + most), **OPTIONAL)
     plan.test_strategy, plan.test_tools, plan.acceptance = said.strategy, said.tools, said.done

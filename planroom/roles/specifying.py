@@ -39,6 +39,7 @@ def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "
     features, ready = _features(turn, requirements), {}
     if dictates and not fault and not plan.given:
         ready = _dictate_data(turn, kind, features)
+        features.sort(key=lambda own: ready.get(own[0].id) == shorthands.EVENTS)  # they watch what the others write
     elif not plan.spec and not dictates:
         turn.tried(lambda: _data(turn))
         repair.mend_spec(turn, whole=False)
@@ -68,7 +69,8 @@ def _dictate_data(turn: TurnContext, kind: str, features: Sequence[Feature]) -> 
         repair.mend_spec(turn, whole=False)
     ready = shorthands.kinds(turn, features) if kind == "http" else {}
     may_save = (own for own in features if ready.get(own[0].id) not in (shorthands.ACCOUNTS, shorthands.EVENTS))
-    turn.tried(lambda: data.write_tables(turn, [" ".join(each.text for each in own) for own in may_save]))
+    wishes = [" ".join(each.text for each in own) for own in may_save]
+    turn.tried(lambda: data.write_tables(turn, wishes, are_plain=len(ready) == len(features)))
     repair.mend_spec(turn, whole=False)
     return {key: each for key, each in ready.items() if each == shorthands.ACCOUNTS or tables(turn.plan)}
 
@@ -105,7 +107,7 @@ def _kind(turn: TurnContext) -> str:
     kind = notation.example_for(turn.plan)
     if kind != "ui" or turn.profile.reads_the_notation or turn.plan.contract.endpoints:
         return kind
-    prompt, reply = turn.about_plan("architect/server", Upto.PARTS), form("Server", answer=choice(["yes", "no"]))
+    prompt, reply = turn.prompt("architect/server", turn.idea), form("Server", answer=choice(["yes", "no"]))
     said = turn.tried(lambda: turn.form("server", prompt, reply, 10, **OPTIONAL))
     return "http" if said and said.answer == "yes" else kind
 

@@ -8,12 +8,14 @@ from planroom.llm.forms import Text, Type, choice, form, some
 from planroom.plan.items import File, Requirement, Task
 from planroom.plan.model import Plan
 from planroom.plan.order import traces
+from planroom.plan.technologies import LANGUAGES
 from planroom.roles.context import Subject, TurnContext, limits, span
 from planroom.roles.views import Upto
-from planroom.scaffold.layout import files_for
+from planroom.scaffold.layout import files_for, files_that_serve
 
-_TASK_TOKENS, _LARGE_TASK_TOKENS = 150, 260
+_TITLE_TOKENS, _TASK_TOKENS, _LARGE_TASK_TOKENS = 20, 150, 260
 _MOST_FILES, _MOST_FILES_OF_A_FEATURE, _SPARE_TASKS, _MOST_PLACED = 5, 2, 3, 30
+_START, _START_NOTE = "the start", "The project is set up, with its libraries, settings and any tables, and starts."
 
 
 def write(turn: TurnContext) -> None:
@@ -29,7 +31,8 @@ def write(turn: TurnContext) -> None:
 
 
 def _task_form(most_files: int, path: Type = Text, **more: Type) -> Type:
-    return form("Task", title=Text, detail=Text, files=some(path, 1, most_files), done_when=Text, **more)
+    files = {"files": some(path, 1, most_files)} if most_files else {}
+    return form("Task", title=Text, detail=Text, **files, done_when=Text, **more)
 
 
 def _lay_out(turn: TurnContext, batch: Sequence[Requirement]) -> None:
@@ -63,23 +66,32 @@ def _one_for_each_feature(turn: TurnContext, waiting: Sequence[Requirement]) -> 
         operations = tuple(own.operation for own in plan.contract.endpoints if each.id in own.requirements)
         features.setdefault(operations or each.id, []).append(each)
     served = {own[0].id: [each.id for each in own] for own in features.values()}
-    changed = [each.path for each in plan.code_changes]
-    answer, subjects = _task_form(_MOST_FILES_OF_A_FEATURE, choice(changed) if changed else Text), []
+    changed, most_files = [each.path for each in plan.code_changes], 0 if scaffolded else _MOST_FILES_OF_A_FEATURE
+    answer, subjects = _task_form(most_files, choice(changed) if changed else Text), []
     for shared, own in features.items():
         names = f" ({', '.join(shared)})" if isinstance(shared, tuple) else ""
         subjects.append(Subject(own[0].id, answer, " ".join(each.text for each in own) + names))
+    if subjects and not (plan.tasks or scaffolded or plan.codebase):
+        served[_START] = []
+        subjects.insert(0, Subject(_START, answer, _START_NOTE))
+    language = LANGUAGES.get(plan.language)
+    ending = f".{language.extensions[0]}" if language else ""  # a small model copies that of the example's files
     stack = f"It is written in {', with '.join([plan.language, *(each.name for each in plan.stack)])}."
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         values = {"subjects": batch, "scaffolded": scaffolded, "files": [file.path for file in plan.files]}
+        values["ending"] = ending
         if not turn.code:
-            return turn.prompt("developer/feature tasks", turn.idea, [stack], **values)
+            return turn.prompt("developer/feature tasks", *turn.background, [stack], **values)
         focus = [key for each in batch.values() for key in served[each.id]]
         return turn.about_plan("developer/feature tasks", Upto.TASKS, focus=focus, **values)
 
     for key, said in turn.each("tasks", subjects, prompt, _TASK_TOKENS, turn.profile.requirements_a_call).items():
-        for path in (path for path in _add(plan, said, served[key]).files if path in scaffolded):
-            _list_file(plan, path, scaffolded[path])
+        task = _add(plan, said, served[key])
+        if scaffolded:
+            task.files = files_that_serve(plan, key)
+            for path in task.files:
+                _list_file(plan, path, scaffolded[path])
 
 
 def _list_file(plan: Plan, path: str, purpose: str) -> None:
@@ -96,7 +108,7 @@ def _add(plan: Plan, said: Any, serves: Sequence[str], after: Sequence[str] = ()
         title=said.title,
         detail=said.detail,
         done_when=said.done_when,
-        files=list(dict.fromkeys(said.files)),
+        files=list(dict.fromkeys(getattr(said, "files", ()))),
         requirements=[key for key in dict.fromkeys(serves) if key not in decisions],
         decisions=[key for key in dict.fromkeys(serves) if key in decisions],
         operations=list(dict.fromkeys(getattr(said, "operations", ()))),
@@ -105,14 +117,15 @@ def _add(plan: Plan, said: Any, serves: Sequence[str], after: Sequence[str] = ()
 
 
 def place_decisions(turn: TurnContext) -> None:
-    plan, links = turn.plan, traces(turn.plan)
-    tasks = {task.id: task for task in plan.tasks}
+    """Given IDs, a smaller model pairs the first with the first. Asked one at a time, it always picks the first."""
+    plan, links, is_large = turn.plan, traces(turn.plan), turn.profile.reads_the_notation
+    tasks = {task.id if is_large else task.title: task for task in plan.tasks}
     waiting = {each.id: each for each in plan.decisions if each.by == "architect" and not links[each.id].tasks}
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.about_plan("developer/placing", Upto.TASKS, subjects=batch)
 
     subjects = [Subject(key, choice(tasks), f"{key} {each.question}") for key, each in waiting.items()]
-    for key, task in turn.each("tasks", subjects, prompt, 12, _MOST_PLACED).items():
+    for key, task in turn.each("tasks", subjects, prompt, _TITLE_TOKENS, _MOST_PLACED).items():
         tasks[task].decisions.append(key)
         waiting[key].requirements = waiting[key].requirements or list(tasks[task].requirements)

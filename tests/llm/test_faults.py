@@ -10,7 +10,7 @@ import pytest
 from planroom.llm import client
 from planroom.runs.events import Called, Learned
 from tests.support.command import record
-from tests.support.replies import DESIGN, FAULTS, OUTLINE, REQUIREMENTS
+from tests.support.replies import DESIGN, FATES, FAULTS, OUTLINE
 from tests.support.script import Act
 
 PASSING_FAULTS = {
@@ -134,9 +134,9 @@ def test_an_invalid_reply_is_asked_for_again_with_the_reason_a_bounded_number_of
 
 @pytest.mark.parametrize("fault", [Act('{"items": ["', endless=True), Act('{"items": [{', finish="length")])
 def test_a_reply_that_loops_or_runs_over_is_stopped_and_the_batch_is_halved(either, planroom, fault):
-    either.on(REQUIREMENTS, fault)
+    either.on(FATES, fault)
     assert planroom("plan", "Add one. Add two. Add three.", "--out", "run").code == 0
-    assert [len(call.schema["properties"]) for call in either.asked(REQUIREMENTS)] == [3, 1, 2]
+    assert [len(call.schema["properties"]) for call in either.asked(FATES)] == [3, 1, 2]
     assert max(len(call.reply) for call in record().all(Called)) < 3000
 
 

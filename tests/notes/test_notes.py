@@ -67,12 +67,12 @@ def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queu
 
 def test_with_many_notes_each_gives_its_first_questions_and_a_standing_one_all(all_notes, queue, planroom):
     all_notes()
-    queue.billions, picked = 3, [note for note in with_own() if len(note.questions) > 2][:10]
+    queue.billions, picked = 3, [note for note in with_own() if len(note.questions) > 2][:7]
     queue.always(CONCERNS, picking(*(note.when for note in picked)))
     standing = "".join(f'[[questions]]\nask = "Where does log {number} go?"\n' for number in range(4))
     planroom("plan", "A till", "--notes", folder_of(logs=standing), "--out", "run")
     settled = Counter(each.concern for each in record().plan.decisions)
-    assert (settled["logs"], [settled[note.name] for note in picked]) == (4, [2] * 5 + [1] * 5)
+    assert (settled["logs"], [settled[note.name] for note in picked]) == (4, [2] * 3 + [1] * 4)
 
 
 def test_a_question_that_the_model_cannot_settle_does_not_get_the_usual_answer(queue, planroom):

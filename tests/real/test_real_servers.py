@@ -9,6 +9,7 @@ import shutil
 import socket
 import subprocess
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 from pathlib import Path
 
 import httpx
@@ -17,7 +18,7 @@ import pytest
 from planroom.plan.checks import errors
 from planroom.runs.events import Called
 from tests.support.command import ROOT, record, speakers, wait_until
-from tests.support.replies import DATA
+from tests.support.replies import OPERATIONS
 
 pytestmark = pytest.mark.real_model
 TOOLS = ROOT / ".tools"
@@ -41,7 +42,7 @@ def assert_an_honest_plan(result):
     assert plan.tasks or "no-task" in rules
     assert plan.tests() or "no-test" in rules
     assert Path("run/spec.py").read_text("utf-8") == plan.spec
-    assert not plan.components or DATA in {call.label for call in record().all(Called)}
+    assert not plan.components or any(fnmatch(call.label, OPERATIONS) for call in record().all(Called))
     assert (result.code == 0) == (plan.reviews[-1].approved and not errors(plan))
     assert not {"schema", "overflow"} & {call.outcome for call in record().all(Called)}
 

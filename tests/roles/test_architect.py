@@ -6,26 +6,27 @@ import pytest
 from planroom.outputs.sections import to_confirm_lines
 from tests.support.command import record
 from tests.support.replies import (
+    CONCERNS,
     DATA,
     DECISIONS,
     DESIGN,
     FEATURES,
     FLOWS,
     HARD_QUESTIONS,
+    LIKELIEST,
     MENDS,
     OPERATIONS,
-    OVERLAPS,
+    PEOPLE,
     PLATFORM,
     PRACTICE,
     PROBLEMS,
     REPAIR,
-    REQUIREMENTS,
     SOLUTIONS,
     STACK,
     WEAKNESSES,
     declared,
     in_order,
-    readings,
+    read_as,
     said,
     tell,
     wish,
@@ -61,11 +62,12 @@ def test_the_default_idea_gets_its_whole_api_and_nothing_else(any_size, plan_for
 def test_what_the_architect_says_is_what_the_plan_holds(any_size, plan_for):
     stack = [{"name": "python-telegram-bot", "job": "Posts."}, {"name": "quickthing", "job": "Helps."}]
     part = {"name": "Poller", "runs_on": "the server", "job": "Polls.", "talks_to": ["Telegram"]}
+    any_size.always(Step("kind"), said(kind="bot or background job"))
     any_size.always(STACK, said(kind="bot or background job", stack=stack))
     tell(any_size, approach="A timer polls.", parts=[part])
     hops = [{"from": "User", "to": "Poller", "what": "A feed"}, {"from": "Poller", "to": "Telegram", "what": "A post"}]
     tell(any_size, flows=[{"name": "Polling", "steps": hops}], deployment="systemd keeps it running.")
-    poll = {"name": "poll_feeds", "does": POSTS, "runs": {"every": "15 minutes"}, "inputs": [], "returns": "int"}
+    poll = {"name": "poll_feeds", "does": POSTS, "runs": {"every": "15 minutes"}, "returns": "int"}
     any_size.on(OPERATIONS, declared(f"{POLL}  # kept", **poll))
     plan = plan_for("Post new feed entries to a chat")
     assert (plan.interface, plan.approach, plan.deployment[0].text) == (
@@ -88,9 +90,9 @@ def test_a_smaller_model_is_asked_once_more_for_a_package_that_is_not_known(any_
     assert (technology.name, again) == (("sqlight", []) if any_size.billions == 30 else ("SQLite", [True]))
 
 
-def test_a_smaller_model_designs_with_its_decisions_in_view(any_size, plan_for):
-    answer = plan_for().decisions[-1].answer
-    assert [answer in any_size.asked(step)[0].prompt for step in (STACK, DESIGN)] == [any_size.billions < 30] * 2
+def test_a_model_of_middle_size_designs_with_its_decisions_in_view(any_size, plan_for):
+    answer = next(each.answer for each in plan_for().decisions if each.concern)
+    assert [answer in any_size.asked(step)[0].prompt for step in (STACK, DESIGN)] == [any_size.billions == 8] * 2
 
 
 def test_what_the_users_field_demands_is_settled_before_the_stack_and_the_parts(large, plan_for):
@@ -134,14 +136,31 @@ def test_a_smaller_models_decisions_are_all_to_be_confirmed(server, plan_for):
     assert all(each.question in " ".join(to_confirm_lines(plan)) for each in plan.decisions)
 
 
-def test_a_smaller_model_answers_only_those_of_its_own_questions_that_no_note_has_settled(server, plan_for):
-    server.on(PROBLEMS, said(questions=["How is a token kept?", "How is it weighed?"]))
-    server.on(OVERLAPS, in_order("DC-002", "none"))
+def test_a_smaller_model_asks_its_own_questions_from_the_idea_and_answers_them_from_the_design(server, plan_for):
+    server.on(PROBLEMS, said(questions=["How is it weighed?"]))
     server.on(SOLUTIONS, in_order("In grams."))
     *from_notes, own = plan_for().decisions
     assert (own.texts(), {each.concern for each in from_notes}) == (["How is it weighed?", "In grams."], {"accounts"})
-    is_shown = [from_notes[0].answer in server.asked(step)[0].prompt for step in (PROBLEMS, OVERLAPS, SOLUTIONS)]
-    assert is_shown == [False, True, False]
+    assert [from_notes[0].answer in server.asked(step)[0].prompt for step in (PROBLEMS, SOLUTIONS)] == [False, True]
+    assert "Keeps the records." in server.asked(SOLUTIONS)[0].prompt
+
+
+@pytest.mark.parametrize(("billions", "kept"), [(3, 7), (8, 1)])
+def test_a_model_of_middle_size_chooses_among_too_many_concerns(all_notes, server, plan_for, billions, kept):
+    all_notes()
+    server.billions = billions
+    server.on(CONCERNS, *["yes"] * 7)
+    server.always(LIKELIEST, lambda call: {"true": call.form["properties"]["true"]["items"]["enum"][2:3]})
+    plan = plan_for("Weigh things")
+    assert (len(plan.concerns), {each.concern for each in plan.decisions} - {""}) == (kept, set(plan.concerns))
+
+
+@pytest.mark.parametrize(("reply", "offered"), [({"kind": "hardware device"}, 1), ("Hm.", 6)])
+def test_a_smaller_model_names_the_kind_of_product_before_it_sees_a_package(server, plan_for, reply, offered):
+    server.always(Step("kind"), reply)
+    plan_for("Weigh things")
+    kinds = server.asked(STACK)[0].form["properties"]["kind"]["enum"]
+    assert (len(kinds), kinds[-1]) == (offered, "hardware device")
 
 
 def test_a_smaller_model_may_only_choose_a_language_that_the_user_named(server, plan_for):
@@ -165,7 +184,8 @@ def test_a_technology_that_the_user_named_is_in_the_stack_once(server, plan_for)
 def test_the_page_is_written_as_soon_as_there_is_a_design(any_size, plan_for):
     pages = []
     any_size.on(DESIGN, said(approach="A ledger of eggs."))
-    any_size.on(DATA, lambda call: pages.extend(Path("run", name).read_text() for name in ("plan.md", "plan.html")))
+    first_of_the_spec = DATA if any_size.billions == 30 else PEOPLE
+    any_size.on(first_of_the_spec, lambda _: pages.extend(Path("run", f"plan.{x}").read_text() for x in ("md", "html")))
     plan_for()
     assert ["A ledger of eggs." in page and "Saving a record" in page for page in pages] == [True, True]
     assert list(Path("run").glob("*edited*")) == []
@@ -196,7 +216,7 @@ def test_each_feature_of_a_library_is_written_against_the_spec_so_far(server, pl
 
 
 def test_a_rule_is_given_with_its_feature_and_gets_no_call_of_its_own(server, plan_for):
-    server.on(REQUIREMENTS, readings([wish("A user can log a fare."), wish("Zero is refused.", "rule")]))
+    read_as(server, [wish("A user can log a fare."), wish("Zero is refused.", "rule")])
     server.on(FEATURES, in_order("log_fare", "log_fare"))
     plan_for("Log fares above zero")
     (call,) = server.asked(OPERATIONS)

@@ -1,18 +1,21 @@
+import pytest
+
+from planroom.plan.milestones import milestones
 from planroom.plan.order import traces
-from tests.support.dictated import field
+from tests.support.dictated import caller, field
 from tests.support.replies import (
     FEATURES,
     OPERATIONS,
     REPAIR,
-    REQUIREMENTS,
     SCENARIOS,
     SNIPPETS,
     TASKS,
     TESTS,
     declared,
     in_order,
-    readings,
+    read_as,
     said,
+    tell,
     wish,
 )
 from tests.support.script import Step
@@ -40,9 +43,9 @@ def test_tasks_keep_their_words_and_what_they_leave_out_is_asked_for_again(large
 
 def test_a_smaller_model_writes_one_task_for_a_feature_and_its_rules(server, plan_for):
     wishes = [wish("A user can add a hen."), wish("A user can weigh a hen."), wish("A full coop is refused.", "rule")]
-    server.on(REQUIREMENTS, readings(wishes))
+    read_as(server, wishes)
     server.on(FEATURES, in_order("add_hen", "weigh_hen", "add_hen"))
-    server.on(TASKS, in_order(TASK, {"files": ["pyproject.toml"]}))
+    server.on(TASKS, in_order({key: TASK[key] for key in TASK if key != "files"}, {}))
     plan = plan_for("Keep hens")
     assert [(each.requirements, len(each.operations)) for each in plan.tasks] == [
         (["FR-001", "FR-003"], 1),
@@ -52,10 +55,22 @@ def test_a_smaller_model_writes_one_task_for_a_feature_and_its_rules(server, pla
         ["Serve it", "Write app().", "curl answers."],
         ["T001"],
     )
-    assert {each.path: each.purpose for each in plan.files} == {
-        "src/app.py": "Serve it",
-        "pyproject.toml": "The project and its packages.",
-    }
+    stubs = {each.purpose: [each.path] for each in plan.files}
+    assert [task.files for task in plan.tasks] == [stubs[f"Implements {task.operations[0]}."] for task in plan.tasks]
+
+
+def test_a_project_that_gets_no_scaffold_starts_with_a_task_that_sets_it_up(server, plan_for):
+    server.on(TASKS, in_order(TASK | {"files": ["go.mod"]}, {"files": ["hens.go"]}))
+    start, feature = plan_for("A Golang service that weighs hens").tasks
+    assert (start.files, start.requirements, feature.depends_on) == (["go.mod"], [], [start.id])
+
+
+@pytest.mark.parametrize(("idea", "place"), [("Weigh things", 0), ("Weigh things in Golang", 1)])
+def test_logins_that_no_requirement_names_are_built_before_what_needs_them(server, plan_for, idea, place):
+    tell(server, people=["user"])
+    server.on(OPERATIONS, lambda call: said(who=caller(call.form["properties"], "signed"))(call))
+    ((title, work),) = milestones(plan_for(idea))
+    assert (title, "log_in" in work[place].operations, len(work)) == ("MVP", True, place + 2)
 
 
 def test_every_decision_reaches_a_task_and_a_test(any_size, plan_for):
@@ -80,7 +95,8 @@ def test_with_no_task_at_all_the_plan_says_so_and_the_design_stands(any_size, pl
 
 
 def test_a_path_outside_the_project_goes_back(server, plan_for):
-    server.on(TASKS, in_order({"title": "Start", "files": ["/../manage.py"]}))
+    tell(server, kind="hardware device")
+    server.on(TASKS, in_order({"title": "Start", "files": ["/../manage.py"]}, {"files": ["manage.py"]}))
     server.on(Step("repair of T001"), said(item={"title": "Start", "files": ["manage.py"]}))
     plan = plan_for("Weigh things")
     assert ([each.path for each in plan.files], len(plan.reviews)) == (["manage.py"], 1)

@@ -2,10 +2,11 @@
 
 import pytest
 
-from planroom.roles.dictation.shorthands import ACCOUNTS, EVENTS, STANDARD
+from planroom.roles.dictation.shorthands import ACCOUNTS, EVENTS, OTHER, STANDARD
 from tests.support.command import record
 from tests.support.dictated import caller, field
 from tests.support.replies import (
+    CONCERNS,
     DATA,
     FEATURES,
     KINDS,
@@ -13,14 +14,15 @@ from tests.support.replies import (
     PEOPLE,
     RECORD,
     REPAIR,
-    REQUIREMENTS,
     SERVER,
+    SKETCH,
     TABLES,
     WHICH_TABLE,
     in_order,
     kinds,
-    readings,
+    read_as,
     said,
+    sketch,
     tell,
     wish,
 )
@@ -100,7 +102,8 @@ def test_an_app_with_screens_has_routes_only_if_it_is_said_to_have_a_server(serv
     ],
 )
 def test_accounts_come_before_the_tables_which_may_then_point_at_a_user(server, dictated, roles, declared):
-    tell(server, people=roles, tables=["Egg"])
+    tell(server, people=roles)
+    server.on(SKETCH, sketch("Egg"))
     plan = dictated()
     (call,) = server.asked(TABLES)
     assert [each.text for each in plan.declarations() if each.name == "accounts()"] == declared
@@ -109,25 +112,33 @@ def test_accounts_come_before_the_tables_which_may_then_point_at_a_user(server, 
 
 @pytest.mark.parametrize(("roles", "asked"), [(["member", "vet"], ["EggBox"]), ([], ["User", "EggBox", "Vets"])])
 def test_each_table_is_asked_for_once_and_accounts_bring_their_own(server, dictated, roles, asked):
-    tell(server, people=roles, tables=["user", "egg box", "EggBoxes", "Vets"])
+    tell(server, people=roles)
+    server.on(SKETCH, sketch("user", "egg box", "EggBoxes", "Vets"))
     dictated()
     assert [call.label for call in server.asked(TABLES)] == [f"table {name}" for name in asked]
 
 
-def test_the_tables_are_those_that_a_feature_fills_in_the_order_of_the_draft(server, dictated):
-    tell(server, tables=["Coop", "Alert", "Hen"])
-    server.on(RECORD, *(said(record=name) for name in ("hens", "Sale", "none", "Coop")))
-    plan = dictated("Keep hens. Sell eggs. See sales. Keep coops.")
-    assert [each.name for each in plan.contract.tables()] == ["Coop", "Hen", "Sale"]
+def test_each_sketched_table_is_written_after_those_that_it_points_at(server, dictated):
+    server.on(SKETCH, sketch("Sale", Hen=["name", "coopId"], Coop=["farm_id", "hens"], Farm=["name"]))
+    assert [each.name for each in dictated().contract.tables()] == ["Sale", "Farm", "Coop", "Hen"]
+    assert "name, coopId" in server.asked(TABLES)[3].prompt
+
+
+@pytest.mark.parametrize(("billions", "is_shown"), [(3, False), (8, True)])
+def test_only_a_small_model_sketches_and_dictates_without_the_design(server, dictated, billions, is_shown):
+    server.billions = billions
+    server.on(CONCERNS, "yes")
+    answer = dictated().decisions[0].answer
+    assert [answer in server.asked(step)[0].text for step in (SKETCH, OPERATIONS)] == [is_shown] * 2
 
 
 def test_a_product_that_needs_no_database_gets_no_table(server, dictated):
-    server.on(DATA, said(needs_a_database=False, tables=["Weight"]))
-    assert (dictated().contract.tables(), server.asked(RECORD)) == ([], [])
+    server.on(DATA, said(needs_a_database=False))
+    assert (dictated().contract.tables(), server.asked(SKETCH)) == ([], [])
 
 
 def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(server, dictated):
-    server.on(DATA, said(tables=["Hen", "Egg"]))
+    server.on(SKETCH, sketch("Hen", "Egg"))
     egg = [field("id", "int"), field("hen_id", "Hen"), field("Laid On", "date"), field("note")]
     egg += [field("cracked", "bool"), field("logged", "time of creation"), {"name": "state", "one_of": ["new", "sold"]}]
     server.on(TABLES, table(field("name")), table(*egg, optional=["note"], never_twice=["hen_id", "Laid On"]))
@@ -156,7 +167,8 @@ def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(ser
     ],
 )
 def test_what_an_ordinary_user_makes_has_one_owner_which_the_caller_fills(server, dictated, fields, maker, lines):
-    tell(server, people=["member", "staff"], tables=["Hen"])
+    tell(server, people=["member", "staff"])
+    server.on(SKETCH, sketch("Hen"))
     server.on(TABLES, table(field("name"), *fields, made_by=maker))
     plan = dictated()
     assert (texts(plan, "class")[0].split("\n    ")[1:], faults(plan)) == (lines, [])
@@ -164,19 +176,21 @@ def test_what_an_ordinary_user_makes_has_one_owner_which_the_caller_fills(server
 
 @pytest.mark.parametrize(("maker", "unique"), [("member", 'unique("owner", "name")'), ("staff", 'unique("name")')])
 def test_a_private_record_is_unique_only_among_those_of_its_owner(server, dictated, maker, unique):
-    tell(server, people=["member", "staff"], tables=["Hen"])
+    tell(server, people=["member", "staff"])
+    server.on(SKETCH, sketch("Hen"))
     server.on(TABLES, table(field("name"), made_by=maker, never_twice=["name", "no such field"]))
     assert texts(dictated(), "class")[0].split("\n    ")[-1] == unique
 
 
 def test_a_key_to_another_table_is_never_taken_for_the_owner(server, dictated):
-    tell(server, people=["user"], tables=["UserGroup", "Post"])
+    tell(server, people=["user"])
+    server.on(SKETCH, sketch("UserGroup", "Post"))
     server.on(TABLES, table(field("name")), table(field("group", "UserGroup")))
     assert "group: UserGroup" in texts(dictated(), "class")[1]
 
 
 def test_names_in_another_script_stay_apart(server, dictated):
-    server.on(DATA, said(tables=["Книга", "Автор"]))
+    server.on(SKETCH, sketch("Книга", "Автор"))
     server.always(TABLES, table(field("название"), field("год", "int")))
     assert [len(each.columns) for each in dictated().contract.tables()] == [3, 3]
 
@@ -190,7 +204,8 @@ def test_a_role_that_the_notation_cannot_take_is_mended_before_any_operation(ser
 
 
 def test_ready_made_features_become_shorthands_and_the_login_needs_no_call(server, plan_for):
-    tell(server, people=["member", "staff"], tables=["Hen", "Egg"])
+    tell(server, people=["member", "staff"])
+    server.on(RECORD, said(record="Hen"), said(record="Egg"))
     server.on(KINDS, *kinds(ACCOUNTS, STANDARD, STANDARD, EVENTS))
     server.on(WHICH_TABLE, said(table="Hen"), said(table="Egg"), said(table="Hen"))
     server.on(
@@ -210,8 +225,15 @@ def test_ready_made_features_become_shorthands_and_the_login_needs_no_call(serve
     assert len(server.asked(OPERATIONS)) == 3
 
 
+def test_events_watch_a_table_that_some_operation_touches(server, plan_for):
+    server.on(SKETCH, sketch("Alert", "Hen"))
+    server.on(KINDS, *kinds(EVENTS, OTHER))
+    server.on(OPERATIONS, said(inputs=[field("hen", "Hen")]), said(actions=["create"]))
+    assert "events(Hen)" in plan_for("Hear of hens. Weigh hens.").spec
+
+
 def test_an_action_that_two_features_give_is_declared_once_and_serves_both(server, plan_for):
-    tell(server, tables=["Hen"])
+    server.on(RECORD, said(record="Hen"), said(record="hens"))
     server.on(KINDS, *kinds(STANDARD, STANDARD))
     server.on(OPERATIONS, said(actions=["create", "list"]), said(actions=["list", "read"]))
     served = {each.operation: each.requirements for each in plan_for("Keep hens. See hens.").contract.endpoints}
@@ -233,8 +255,8 @@ def test_a_shorthand_with_no_table_to_stand_on_becomes_an_operation(server, dict
 
 
 def test_a_feature_with_a_rule_is_never_ready_made(server, dictated):
-    tell(server, tables=["Hen"])
-    server.on(REQUIREMENTS, readings([wish("A user can add a hen."), wish("A full coop is refused.", "rule")]))
+    server.on(SKETCH, sketch("Hen"))
+    read_as(server, [wish("A user can add a hen."), wish("A full coop is refused.", "rule")])
     server.on(FEATURES, in_order("add_hen", "add_hen"))
     (operation,) = dictated().contract.endpoints
     assert (operation.effect, operation.requirements, server.asked(KINDS)) == ("custom", ["FR-001", "FR-002"], [])
@@ -242,7 +264,8 @@ def test_a_feature_with_a_rule_is_never_ready_made(server, dictated):
 
 @pytest.mark.parametrize(("kind", "via"), [("HTTP API", "http"), ("command-line tool", "command")])
 def test_a_table_that_is_used_and_never_filled_gets_a_way_in(server, plan_for, kind, via):
-    tell(server, kind=kind, tables=["Hen"])
+    tell(server, kind=kind)
+    server.on(SKETCH, sketch("Hen"))
     server.on(OPERATIONS, said(name="weigh", inputs=[field("hen", "Hen")]), said(actions=["create"]))
     made = plan_for("Weigh hens").contract.operation("create_hen")
     assert (made.via, made.requirements, server.asked(REPAIR)) == (via, ["FR-001"], [])
@@ -261,7 +284,8 @@ def test_a_new_feature_gets_the_table_that_it_needs_and_the_others_stay(server, 
 
 
 def test_a_route_has_its_caller_its_inputs_its_rule_and_its_refusals(server, dictated):
-    tell(server, people=["user"], tables=["Hen"])
+    tell(server, people=["user"])
+    server.on(SKETCH, sketch("Hen"))
     route = {"name": "Feed Hen", "does": "Adds the grams.", "method": "PUT", "path": "/hens/{hen_id}/meals/{meal}"}
     route |= {"inputs": [field("note"), field("grams", "int")], "optional": ["note"]}
     route["refuses"] = [{"when": "it has had 3 meals", "error": "Conflict"}]
@@ -278,7 +302,7 @@ def test_a_route_has_its_caller_its_inputs_its_rule_and_its_refusals(server, dic
 
 
 def test_a_key_in_the_path_is_one_input(server, dictated):
-    server.on(DATA, said(tables=["Hen"]))
+    server.on(SKETCH, sketch("Hen"))
     server.on(OPERATIONS, said(name="feed", path="/hens/{hen_id}", inputs=[field("hen_id", "Hen")], returns="nothing"))
     plan = dictated()
     assert ("def feed(hen: Hen) -> None:" in plan.spec, faults(plan)) == (True, [])
@@ -288,8 +312,12 @@ def test_a_key_in_the_path_is_one_input(server, dictated):
     ("kind", "fields", "opening"),
     [
         ("command-line tool", {"inputs": [field("log", "Path")]}, '@command("weigh-all")\ndef weigh_all(log: Path)'),
-        ("bot or background job", {"runs": {"every": "2 hours"}, "inputs": []}, '@every("2 hours")\ndef weigh_all()'),
-        ("hardware device", {"runs": {"when": "a pan tips"}}, '@on("a pan tips")\ndef weigh_all(weight: int)'),
+        ("bot or background job", {"runs": {"every": "2 hours"}}, '@every("2 hours")\ndef weigh_all()'),
+        (
+            "hardware device",
+            {"runs": {"when": "a pan tips", "inputs": [field("weight", "int")]}},
+            '@on("a pan tips")\ndef weigh_all(weight: int)',
+        ),
     ],
 )
 def test_each_kind_of_product_has_its_own_way_in_and_no_accounts(server, plan_for, kind, fields, opening):
@@ -299,15 +327,18 @@ def test_each_kind_of_product_has_its_own_way_in_and_no_accounts(server, plan_fo
     assert server.asked(PEOPLE) == []
 
 
-def test_a_name_that_is_taken_does_not_replace_the_first_operation(server, plan_for):
-    server.on(OPERATIONS, said(name="weigh"), said(name="weigh"))
-    first, second = plan_for("Weigh hens. Weigh eggs.").contract.endpoints
-    assert (first.operation, first.requirements, second.requirements) == ("weigh", ["FR-001"], ["FR-002"])
+@pytest.mark.parametrize("again", [{"name": "Weigh"}, {"path": "/weigh"}])
+def test_a_wish_that_gets_an_earlier_operations_name_or_route_joins_its_rule(server, plan_for, again):
+    server.on(OPERATIONS, said(name="weigh", path="/weigh"), said(**again))
+    server.on(REPAIR, fenced('@route("POST /weigh")\ndef weigh() -> int:\n    """Weighs hens, and eggs too."""'))
+    (only,) = plan_for("Weigh hens. Weigh eggs.").contract.endpoints
+    assert (only.summary, only.requirements) == ("Weighs hens, and eggs too.", ["FR-001", "FR-002"])
+    assert "Weigh eggs" in server.asked(REPAIR)[0].prompt
 
 
 def test_what_is_dictated_never_becomes_code(server, dictated):
     tell(server, kind="hardware device")
-    server.on(DATA, said(tables=[f"Hen{CODE}"]))
+    server.on(SKETCH, sketch(f"Hen{CODE}"))
     server.on(TABLES, table(field(f"class{CODE}"), field("class"), {"name": "2nd", "one_of": [CODE, "b"]}))
     server.on(OPERATIONS, said(name="import", does=CODE, runs={"when": CODE}))
     plan = dictated()
@@ -316,33 +347,27 @@ def test_what_is_dictated_never_becomes_code(server, dictated):
 
 
 def test_an_answer_with_a_fault_is_asked_for_once_more_with_the_cause(server, plan_for):
-    server.on(OPERATIONS, said(path="/weigh"), said(path="/weigh"), said(path="/count"))
-    plan = plan_for("Weigh things. Count things.")
-    assert [each.signature() for each in plan.contract.endpoints] == ["POST /weigh", "POST /count"]
-    assert (["/weigh" in call.prompt for call in server.asked(OPERATIONS)[1:]], server.asked(REPAIR)) == (
-        [False, True],
-        [],
-    )
+    server.on(OPERATIONS, said(path="/weigh me"), said(path="/weigh"))
+    assert [each.signature() for each in plan_for("Weigh things").contract.endpoints] == ["POST /weigh"]
+    assert ["/weigh me" in call.prompt for call in server.asked(OPERATIONS)] == [False, True]
+    assert server.asked(REPAIR) == []
 
 
 def test_a_fault_that_is_said_again_goes_to_the_repair_step(server, plan_for):
-    server.on(OPERATIONS, said(path="/weigh"), *[said(name="count", path="/weigh")] * 2)
+    server.on(OPERATIONS, *[said(name="count", path="/count them")] * 2)
     server.on(REPAIR, fenced('@route("POST /count")\ndef count() -> int:\n    """How many."""'))
-    plan = plan_for("Weigh things. Count things.")
+    count = plan_for("Count things").contract.operation("count")
     assert "def count(weight: int)" in server.asked(REPAIR)[0].prompt
-    assert (plan.contract.operation("count").signature(), plan.contract.operation("count").requirements) == (
-        "POST /count",
-        ["FR-002"],
-    )
+    assert (count.signature(), count.requirements) == ("POST /count", ["FR-001"])
 
 
 def test_a_table_that_the_model_cannot_give_leaves_the_others(server, dictated):
-    server.on(DATA, said(tables=["Hen", "Egg"]))
+    server.on(SKETCH, sketch("Hen", "Egg"))
     server.always(Step("table Hen"), REFUSAL)
     assert [each.name for each in dictated().contract.tables()] == ["Egg"]
 
 
-@pytest.mark.parametrize(("step", "custom"), [(PEOPLE, 1), (DATA, 2), (FEATURES, 0), (KINDS, 3)])
+@pytest.mark.parametrize(("step", "custom"), [(PEOPLE, 1), (RECORD, 2), (FEATURES, 0), (KINDS, 3)])
 def test_a_question_with_no_usable_answer_costs_no_feature_its_operation(server, planroom, step, custom):
     server.always(step, {"neither": "here nor there"})
     assert "gave no usable reply" in planroom("--out", "run").err

@@ -13,12 +13,13 @@ from tests.support.replies import (
     MENDS,
     OUTLINE,
     QUESTIONS,
-    REQUIREMENTS,
+    SPLIT,
     TASKS,
-    readings,
+    read_as,
     said,
     wish,
 )
+from tests.support.script import Step
 
 BACKGROUND = [{"is": "background"}]
 
@@ -29,18 +30,21 @@ def texts(plan):
 
 def test_each_kind_of_requirement_keeps_the_pms_words(any_size, plan_for):
     fare, zero = wish("A user can log a fare."), wish("A fare of zero is refused.", "rule")
-    quick = wish("Logging takes under 2 s.", "quality", verify="Time 100 calls.")
-    any_size.on(REQUIREMENTS, readings([fare], [zero], [wish("It is on disk.", "constraint"), quick], BACKGROUND))
-    plan = plan_for("Log a fare. If it is zero, refuse it. Within 2 s, and on disk. Buses are slow. No export.")
+    read_as(any_size, [fare], [zero], [wish("It is on disk.", "constraint")])
+    plan = plan_for("Log a fare. If it is zero, refuse it. Keep it on disk. No export.")
     assert [(each.id, each.text, each.asks, each.is_rule) for each in plan.requirements] == [
         ("FR-001", fare["text"], ["A-001"], False),
         ("FR-002", zero["text"], ["A-002"], True),
         ("CN-001", "It is on disk.", ["A-003"], False),
-        ("NFR-001", quick["text"], ["A-003"], False),
     ]
-    assert [ask.fate for ask in plan.asks] == ["wanted", "wanted", "wanted", "context", "excluded"]
-    assert plan.requirements[3].verify == "Time 100 calls."
+    assert [ask.fate for ask in plan.asks] == ["wanted", "wanted", "wanted", "excluded"]
     assert {key for each in plan.contract.endpoints for key in each.requirements} == {"FR-001", "FR-002"}
+
+
+def test_a_large_model_says_how_to_measure_a_quality(large, plan_for):
+    read_as(large, [wish("A user can log a fare."), wish("It takes under 2 s.", "quality", verify="Time 100 calls.")])
+    quality = plan_for("Log a fare within 2 s").requirements[1]
+    assert (quality.id, quality.verify) == ("NFR-001", "Time 100 calls.")
 
 
 @pytest.mark.parametrize(
@@ -53,22 +57,40 @@ def test_each_kind_of_requirement_keeps_the_pms_words(any_size, plan_for):
 )
 def test_where_a_number_is_lost_the_users_own_words_stand_too(server, plan_for, written, is_whole):
     idea = "Members borrow up to 3 tools for 14 days (#512)"
-    server.on(REQUIREMENTS, readings([wish(written)]))
+    read_as(server, [wish(written)])
     assert texts(plan_for(idea)) == ([written] if is_whole else [written, idea])
 
 
 def test_a_sentence_that_the_pm_cannot_read_stands_as_it_was_typed(server, plan_for):
-    server.always(REQUIREMENTS, "I would rather not.")
+    server.always(SPLIT, "I would rather not.")
     assert texts(plan_for("Time an egg. Ring a bell.")) == ["Time an egg", "Ring a bell"]
 
 
-def test_an_idea_is_never_read_as_only_background(server, plan_for):
-    server.on(REQUIREMENTS, readings(BACKGROUND))
+def test_a_large_model_sets_background_aside(large, plan_for):
+    read_as(large, BACKGROUND, [wish("A user can log a fare.")])
+    plan = plan_for("Buses are slow. Log a fare.")
+    assert ([ask.fate for ask in plan.asks], texts(plan)) == (["context", "wanted"], ["A user can log a fare."])
+
+
+def test_an_idea_is_never_read_as_only_background(large, plan_for):
+    read_as(large, BACKGROUND)
     assert texts(plan_for("Build a timer")) == ["Build a timer"]
 
 
+@pytest.mark.parametrize(("reply", "key"), [("**Platform**", "CN-001"), ("A situation", "CN-001"), ("Hm.", "FR-001")])
+def test_a_label_is_read_as_a_word_and_a_wish_with_none_is_built(server, plan_for, reply, key):
+    server.always(Step("label in A-001"), reply)
+    assert plan_for("Ring a bell. Time an egg.").requirements[0].id == key
+
+
+def test_a_fact_that_has_lost_a_number_stands_as_a_constraint(server, plan_for):
+    read_as(server, [wish("There are hens.", "constraint")], [wish("A user can count eggs.")])
+    plan = plan_for("We keep 40 hens. Count eggs.")
+    assert [(each.id, each.text) for each in plan.requirements][1] == ("CN-002", "We keep 40 hens")
+
+
 def test_a_requirement_that_two_sentences_give_is_listed_once(server, plan_for):
-    server.on(REQUIREMENTS, readings(*[[wish("A user can time an egg.")]] * 2))
+    read_as(server, *[[wish("A user can time an egg.")]] * 2)
     assert [each.asks for each in plan_for("Time an egg. Eggs get timed.").requirements] == [["A-001", "A-002"]]
 
 
@@ -78,14 +100,15 @@ def test_a_list_of_fields_stays_one_requirement(plan_for):
 
 def test_each_role_is_told_the_ideas_language(server, plan_for):
     plan_for("Una aplicación de recetas para la casa")
-    assert all("Spanish" in server.asked(step)[0].prompt for step in (REQUIREMENTS, OUTLINE, DESIGN, TASKS))
+    assert all("Spanish" in server.asked(step)[0].prompt for step in (SPLIT, OUTLINE, DESIGN, TASKS))
 
 
-def test_a_copy_of_the_example_is_refused(server, plan_for):
-    server.on(REQUIREMENTS, readings([wish("A user can log a parcel.")]))
+@pytest.mark.parametrize("copied", ["parcel", "post_room"])
+def test_a_copy_of_the_example_is_refused(server, plan_for, copied):
+    server.on(SPLIT, {"says": [f"A user can see the {copied}."]})
     plan_for("Weigh things")
-    assert ["parcel" in call.text for call in server.asked(REQUIREMENTS)] == [True, False]
-    assert "parcel" not in Path("run/plan.md").read_text()
+    assert ["parcel" in call.text for call in server.asked(SPLIT)] == [True, False]
+    assert copied not in Path("run/plan.md").read_text()
 
 
 def test_a_suggestion_gets_no_task_and_a_question_an_answer_to_confirm(large, plan_for):

@@ -41,13 +41,15 @@ def test_dropping_a_library_changes_the_stack_the_parts_and_the_tasks_that_named
     any_size.always(STACK, said(stack=stack))
     tell(any_size, approach="A timer posts with discord.py.", parts=parts)
     work = [{"title": "Keep entries"}, {"title": "Post", "detail": "Log in with discord.py."}]
-    any_size.on(TASKS, tasks(*(task | {"files": ["bot.py"]} for task in work)))
+    any_size.on(TASKS, tasks(*work))
     before = plan_for("Keep feed entries. Post new ones to a channel.")
     any_size.on(EDITS, edits({"do": "switch stack", "to": "a webhook"}))
     any_size.on(MENDS, said(mends=[{"change": "S-001", "how": "Call the webhook with httpx."}]))
     any_size.on(repair_of("S-001"), said(item={"name": "httpx"}))
     any_size.on(repair_of("C-001"), said(item={"name": "Poster", "responsibility": "Posts to the webhook."}))
-    any_size.on(repair_of("T002"), said(item={"title": "Post", "detail": "POST to it.", "files": ["bot.py"]}))
+    any_size.on(
+        repair_of("T002"), said(item={"title": "Post", "detail": "POST to it.", "files": before.tasks[1].files})
+    )
     any_size.on(repair_of("the approach"), said(text="A timer posts to a webhook."))
     after = revised("Drop discord.py, use a webhook")
     assert changed(before, after) == {"S-001", "C-001", "T002", "approach"}

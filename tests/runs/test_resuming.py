@@ -13,7 +13,7 @@ from planroom.runs.events import Called, Turn
 from planroom.runs.journal import parse_journal
 from planroom.runs.record import Record
 from tests.support.command import record, speakers, start, wait_until
-from tests.support.replies import DATA, DESIGN, FAULTS, OUTLINE, rejection
+from tests.support.replies import DESIGN, FAULTS, OUTLINE, TABLES, rejection
 from tests.support.script import Act
 
 
@@ -45,9 +45,9 @@ def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(queu
 )
 def test_a_signal_during_a_silent_call_loses_nothing(serve, planroom, dialect, sent, code):
     server = serve(dialect)
-    server.on(DATA, Act(delay=600))
+    server.on(TABLES, Act(delay=600))
     process = start("--out", "run")
-    wait_until(lambda: server.asked(DATA))
+    wait_until(lambda: server.asked(TABLES))
     assert "Another Planroom is writing run" in planroom("resume", "run").err
     process.send_signal(sent)
     said = process.communicate(timeout=30)[1]

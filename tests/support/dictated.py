@@ -25,8 +25,10 @@ def kind(request, fields):
     return {"kind": next(ready, shorthands.OTHER)}
 
 
-def data(request, fields):
-    return {"needs_a_database": True, "tables": ["Task"] * ("notifications" in request.text)}
+def tables(request, fields):
+    names = ["Task"] * ("CRUD" in request.text)
+    is_sketch = "properties" in fields["tables"]["items"]
+    return {"tables": [{"name": name, "fields": ["title"]} for name in names] if is_sketch else names}
 
 
 def record(request, fields):
@@ -45,6 +47,6 @@ def shorthand(request, fields):
 def operation(request, fields):
     text = next(iter(request.features.values()), tag(request.instruction))
     way_in = {"method": "POST", "path": f"/{tag(text)}", "who": caller(fields, "anyone")}
-    rest = {"runs": {"when": "a weight arrives"}, "inputs": [field("weight", "int")], "returns": "int", "refuses": []}
-    rest["optional"] = []
+    given = {"inputs": [field("weight", "int")], "optional": []}
+    rest = {"runs": {"when": "a weight arrives", **given}, **given, "returns": "int", "refuses": []}
     return {"name": f"do_{tag(text)}", "does": stubs.rule_for(text), **way_in, **rest}

@@ -35,6 +35,11 @@ def _wishes(sentence):
     return [{"is": "feature", "text": text} for text in texts or [f"A user can have {words}."]]
 
 
+def _split(request, fields):
+    sentence = re.search(r'(?s)"(.*)"\n', request.last)[1]
+    return {"says": [each["text"] for each in _wishes(sentence)]}
+
+
 def _concern(request, question):
     (accounts,) = [note for note in with_own() if note.name == "accounts"]
     return "yes" if accounts.when in question and "auth" in request.text else "no"
@@ -104,6 +109,7 @@ STEPS = {
     "edits": _edits,
     "questions": _questions,
     "platform": lambda request, fields: {"platform": {"runs_on": "a server"}},
+    "says": _split,
     "stack": _design,
     "approach": _design,
     "parts": _design,
@@ -111,7 +117,8 @@ STEPS = {
     "people": dictated.people,
     "function": dictated.kind,
     "record": dictated.record,
-    "tables": dictated.data,
+    "needs_a_database": lambda request, fields: {"needs_a_database": True},
+    "tables": dictated.tables,
     "fields": dictated.table,
     "table": dictated.shorthand,
     "actions": dictated.shorthand,
@@ -134,6 +141,8 @@ def _wanted(request, fields):
 
 
 def _plain(request, label):
+    if label.startswith("label in "):
+        return "feature"
     if label.startswith("concerns for ") or "yes or no" in request.instruction:
         return _concern(request, request.instruction)
     if request.wants_declarations:

@@ -2,6 +2,7 @@
 
 import json
 
+from planroom.llm.profile import MEDIUM_BELOW_BILLIONS
 from tests.support.forms import fill
 from tests.support.reading import Reading
 from tests.support.script import Fields, Step
@@ -13,13 +14,13 @@ CONCERNS, STACK, DESIGN, HARD_QUESTIONS = Step("concerns for *"), Step("stack"),
 SERVER, PEOPLE, TABLES, RECORD = Step("server"), Step("people"), Step("table [A-Z]*"), Step("record")
 FEATURES, KINDS, WHICH_TABLE = Step("features for *"), Step("kind of *"), Step("table of *")
 DECISIONS, FLOWS, DATA, OPERATIONS = Step("decisions for *"), Step("flows"), Step("data"), Step("operations for *")
-TASKS, TESTS, SNIPPETS = Step("tasks for FR-*"), Step("tests for *"), Step("hard parts")
+TASKS, TESTS, SNIPPETS = Step("tasks for [Ft]*"), Step("tests for *"), Step("hard parts")
 ASKS, EXCLUSIONS = Step("asks for *"), Step("exclusions for *")
 FAULTS, SECOND_LOOK = Step("faults"), Step("second look at *")
 REPAIR, MENDS = Step("repair of *"), Step("mends for *")
 PRACTICE, EDGE_CASES, GAPS = Step("practice"), Step("edge cases"), Step("stronger tests for *")
-PROBLEMS, OVERLAPS, SOLUTIONS = Step("problems"), Step("overlaps for *"), Step("solutions for *")
-PLATFORM = Step("platform")
+PROBLEMS, SOLUTIONS, PLATFORM, SKETCH = Step("problems"), Step("solutions for *"), Step("platform"), Step("sketch")
+SPLIT, LABELS, LIKELIEST = Step("parts of *"), Step("label in *"), Step("likeliest concerns")
 SCENARIOS, ACCEPTANCE, WEAKNESSES = Step("scenarios for *"), Step("acceptance"), Step("weaknesses")
 
 
@@ -80,9 +81,19 @@ def tasks(*made):
     return reply
 
 
-def readings(*wishes):
-    """A reply for REQUIREMENTS: a list of wishes for each sentence."""
-    return in_order(*({"so": each} for each in wishes))
+def read_as(script, *wishes):
+    """Has a model of any size read a list of wishes from each sentence of a short idea."""
+    if script.billions >= MEDIUM_BELOW_BILLIONS:
+        script.on(REQUIREMENTS, in_order(*({"so": each} for each in wishes)))
+        return
+    script.on(SPLIT, *({"says": [each["text"] for each in own]} for own in wishes))
+    script.on(LABELS, *(each["is"].replace("constraint", "situation") for own in wishes for each in own))
+
+
+def sketch(*names, **fields):
+    """A reply for SKETCH: tables by their names alone, and then those with the names of their fields."""
+    tables = dict.fromkeys(names, ("name",)) | fields
+    return {"tables": [{"name": name, "fields": list(own)} for name, own in tables.items()]}
 
 
 def about_each(value_for):

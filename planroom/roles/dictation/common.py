@@ -33,9 +33,8 @@ def tables(plan: Plan) -> list[str]:
 
 
 def about_tables(turn: TurnContext, step: str, **values: Any) -> Prompt:
-    """Only the idea and its tables are shown. Given the whole plan, a small model retells it in each answer."""
     shown = briefing.block("TABLES", (each.text for each in turn.plan.declarations() if each.kind == "class"))
-    return turn.prompt(f"dictation/{step}", [*turn.idea, ""], [shown, ""], **values)
+    return turn.prompt(f"dictation/{step}", *turn.background, [shown, ""], **values)
 
 
 def declare(

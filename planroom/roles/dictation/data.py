@@ -1,6 +1,6 @@
 """Accounts and tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,12 +8,21 @@ from planroom.llm.forms import Text, choice, either, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.names import class_name, identifier
 from planroom.roles.context import TurnContext
-from planroom.roles.dictation.common import CHOICE_TOKENS, CREATED, PLAIN_TYPES, annotated, name_of, quoted, tables
+from planroom.roles.dictation.common import (
+    CHOICE_TOKENS,
+    CREATED,
+    PLAIN_TYPES,
+    annotated,
+    name_of,
+    quoted,
+    tables,
+)
+from planroom.roles.views import Upto
 from planroom.spec.contract import USERS
 from planroom.spec.names import plural
 
-_MOST_ROLES, _MOST_TABLES, _MOST_FIELDS, _MOST_UNIQUE = 3, 5, 7, 2
-_TABLE_TOKENS = 180
+_MOST_ROLES, _MOST_TABLES, _MOST_FIELDS, _MOST_UNIQUE = 3, 6, 9, 2
+_TABLE_TOKENS, _SKETCH_TOKENS = 200, 250
 _PROGRAM, _NONE = "the program", "none"
 
 
@@ -25,27 +34,56 @@ def write_accounts(turn: TurnContext) -> None:
         turn.plan.declare(f"accounts(roles={quoted(roles)})" if len(roles) > 1 else "accounts()")
 
 
-def write_tables(turn: TurnContext, wishes: Sequence[str]) -> None:
-    """Adds what the spec lacks, so it also serves a plan that has gained a feature.
+def write_tables(turn: TurnContext, wishes: Sequence[str], *, are_plain: bool) -> None:
+    """A model designs best when it sketches every table at once, with no example.
 
-    Asked for every table at once, a small model forgets some and invents others. So that list is only a draft, which
-    gives the names and their order, and each feature is then asked for the table that it fills.
+    It also invents some. So a plain feature, or one that comes later, is only asked for the table that it fills.
     """
-    kept, draft, filled = tables(turn.plan), list[str](), list[str]()
-    if not kept:
-        reply = form("Data", needs_a_database=bool, tables=some(Text, 0, _MOST_TABLES))
-        said = turn.form("data", turn.prompt("dictation/data", turn.idea), reply, CHOICE_TOKENS, **OPTIONAL)
-        if not said.needs_a_database:
-            return
-        draft = _new_names(turn, said.tables)
-    for wish in wishes:
-        prompt = turn.prompt("dictation/saves", wish=wish, kept=[*kept, *draft])
-        said = turn.tried(partial(turn.form, "record", prompt, form("Saved", record=Text), CHOICE_TOKENS, **OPTIONAL))
-        if said and said.record.lower() != _NONE:
-            draft = _new_names(turn, [*draft, said.record])
-            filled += [name for name in draft if plural(name) == plural(name_of(said.record, 0, "record"))]
-    for name in [name for name in draft if name in filled] or draft:
-        turn.tried(partial(write_table, turn, name))
+    if are_plain or tables(turn.plan):
+        for wish in wishes:
+            turn.tried(partial(_add_table, turn, wish))
+        return
+    prompt, reply = turn.prompt("dictation/data", turn.idea), form("Data", needs_a_database=bool)
+    if turn.form("data", prompt, reply, CHOICE_TOKENS, **OPTIONAL).needs_a_database:
+        draft = _sketch(turn)
+        for name in _with_targets(list(draft), draft, []):
+            turn.tried(partial(write_table, turn, name, draft[name]))
+
+
+def _add_table(turn: TurnContext, wish: str) -> None:
+    prompt = turn.prompt("dictation/saves", wish=wish, kept=tables(turn.plan))
+    said = turn.form("record", prompt, form("Saved", record=Text), CHOICE_TOKENS, **OPTIONAL).record
+    for name in _new_names(turn, [said]) if said.lower() != _NONE else ():
+        write_table(turn, name)
+
+
+def _sketch(turn: TurnContext) -> dict[str, list[str]]:
+    """The names of each table's fields."""
+    table = form("Sketch", name=Text, fields=some(Text, 1, _MOST_FIELDS))
+    prompt = (
+        turn.about_plan("dictation/sketch", Upto.DESIGN)
+        if turn.profile.works_from_the_design
+        else turn.prompt("dictation/sketch", turn.idea)
+    )
+    said = turn.form("sketch", prompt, form("Tables", tables=some(table, 0, _MOST_TABLES)), _SKETCH_TOKENS, **OPTIONAL)
+    draft: dict[str, list[str]] = {}
+    for each in said.tables:
+        draft |= dict.fromkeys(_new_names(turn, [*draft, each.name])[len(draft) :], each.fields)
+    return draft
+
+
+def _called(said: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if plural(identifier(name, "")) == plural(identifier(said, "record"))]
+
+
+def _with_targets(names: Sequence[str], draft: Mapping[str, list[str]], seen: list[str]) -> Iterator[str]:
+    """Each table after those that its fields name."""
+    for name in names:
+        if name not in seen:
+            seen.append(name)
+            keys = (identifier(field, "value").removesuffix("_id") for field in draft[name])
+            yield from _with_targets([target for key in keys for target in _called(key, draft)], draft, seen)
+            yield name
 
 
 def _new_names(turn: TurnContext, said: Sequence[str]) -> list[str]:
@@ -61,7 +99,7 @@ def _new_names(turn: TurnContext, said: Sequence[str]) -> list[str]:
     return found
 
 
-def write_table(turn: TurnContext, name: str) -> None:
+def write_table(turn: TurnContext, name: str, sketched: Sequence[str] = ()) -> None:
     """A key can point only at an earlier table, so there is always a first record."""
     accounts = turn.plan.contract.accounts
     keys = [*tables(turn.plan), *[USERS] * bool(accounts)]
@@ -77,7 +115,9 @@ def write_table(turn: TurnContext, name: str) -> None:
         optional=(some(Text, 0, _MOST_FIELDS), []),
         never_twice=(some(Text, 0, _MOST_UNIQUE), []),
     )
-    prompt = turn.prompt("dictation/table", turn.idea, name=name, keys=tables(turn.plan), makers=makers)
+    prompt = turn.prompt(
+        "dictation/table", turn.idea, name=name, keys=tables(turn.plan), makers=makers, sketched=sketched
+    )
     said = turn.form(f"table {name}", prompt, reply, _TABLE_TOKENS, **OPTIONAL)
     fields = _without_its_id(name, annotated(said.fields, said.optional))
     owner = _owner(fields, makers[0]) if makers and said.made_by == makers[0] else ""

@@ -1,13 +1,15 @@
 """An operation with a rule of its own."""
 
 import re
-from functools import partial
 from typing import Any
 
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.plan.model import Plan
+from planroom.plan.names import identifier
+from planroom.roles import repair
 from planroom.roles.context import TurnContext
 from planroom.roles.dictation.common import PLAIN_TYPES, about_tables, annotated, declare, name_of, quoted, tables
+from planroom.spec.contract import Endpoint
 from planroom.spec.printing import docstring_text
 
 _NOTHING = "nothing"
@@ -17,9 +19,24 @@ _IN_BRACES = re.compile(r"\{(\w+)\}")
 
 
 def write(turn: TurnContext, kind: str, label: str, wish: str) -> list[str]:
-    plan = turn.plan
+    """An answer with the name or the route of an earlier operation says that the wish belongs in that one."""
+    plan, same = turn.plan, list[Endpoint]()
+
+    def text(said: Any) -> str:
+        same[:] = [each for each in plan.contract.endpoints if each.effect == "custom" and _is_meant(each, said)]
+        return "" if same else _text(plan, kind, said)
+
     prompt = about_tables(turn, "operation", wish=wish, callers=list(_callers(plan)), kind=kind)
-    return declare(turn, label, prompt, _form(plan, kind), _OPERATION_TOKENS, partial(_text, plan, kind))
+    names = declare(turn, label, prompt, _form(plan, kind), _OPERATION_TOKENS, text)
+    if same and (source := plan.source_of(same[0].id)):
+        repair.mend(turn, {source.id: f"Its docstring must also say: {wish}"})
+        return [same[0].declaration]
+    return names
+
+
+def _is_meant(operation: Endpoint, said: Any) -> bool:
+    is_on_its_route = hasattr(said, "path") and (said.method, said.path) == (operation.method, operation.name)
+    return is_on_its_route or operation.operation == identifier(said.name, "")
 
 
 def _callers(plan: Plan) -> dict[str, str]:
@@ -35,26 +52,28 @@ def _form(plan: Plan, kind: str) -> Type:
     types = [*PLAIN_TYPES, "Upload" if kind == "http" else "Path", *own]
     results = [*own, *(f"list[{name}]" for name in own), "str", "int", "float", "bool", "list[str]"]
     results += ["dict[str, Any]", _NOTHING, *(["Redirect", "File"] if kind == "http" else [])]
-    start: dict[str, Type] = {}
+    given: dict[str, Type] = {
+        "inputs": (some(form("Input", name=Text, type=choice(types)), 0, _MOST_INPUTS), []),
+        "optional": (some(Text, 0, _MOST_INPUTS), []),
+    }
     if kind == "http":
-        start = {"method": choice(["GET", "POST", "PUT", "PATCH", "DELETE"]), "path": Text}
-        start |= {"who": choice(callers)} if (callers := _callers(plan)) else {}
-    elif kind != "cli":
-        start = {"runs": either(form("Timer", every=Text), form("Event", when=Text))}
+        who = {"who": choice(callers)} if (callers := _callers(plan)) else {}
+        given = {"method": choice(["GET", "POST", "PUT", "PATCH", "DELETE"]), "path": Text, **who, **given}
+    elif kind != "cli":  # nothing gives a timer's job any input
+        given = {"runs": either(form("Event", when=Text, **given), form("Timer", every=Text))}
     return form(
         "Operation",
         name=Text,
         does=Text,
-        **start,
-        inputs=(some(form("Input", name=Text, type=choice(types)), 0, _MOST_INPUTS), []),
-        optional=(some(Text, 0, _MOST_INPUTS), []),
+        **given,
         returns=choice(results),
         refuses=(some(form("Refusal", when=Text, error=choice(_REFUSALS)), 0, _MOST_REFUSALS), []),
     )
 
 
 def _text(plan: Plan, kind: str, said: Any) -> str:
-    name, inputs = name_of(said.name, len(plan.contract.endpoints) + 1, "do"), annotated(said.inputs, said.optional)
+    name, given = name_of(said.name, len(plan.contract.endpoints) + 1, "do"), getattr(said, "runs", said)
+    inputs = annotated(given.inputs, given.optional) if hasattr(given, "inputs") else {}
     while any(each.operation == name for each in plan.contract.endpoints):
         name += "_too"
     if kind == "http":

@@ -34,7 +34,7 @@ def write(turn: TurnContext, kind: str, label: str, wish: str, table: str = "", 
     plan = turn.plan
     if kind == ACCOUNTS:
         return ["accounts()"]
-    table = table or _table_for(turn, label, wish)
+    table = table or _table_for(turn, kind, label, wish)
     writers, readers = _callers(plan, table)
     fields: dict[str, Type] = {"actions": some(choice(_ACTIONS), 1, len(_ACTIONS))} if kind == STANDARD else {}
     fields |= {"who": choice(writers)} if writers else {}
@@ -60,8 +60,12 @@ def write(turn: TurnContext, kind: str, label: str, wish: str, table: str = "", 
     return declare(turn, label, prompt, form("Ready", **fields), CHOICE_TOKENS, text) + earlier
 
 
-def _table_for(turn: TurnContext, label: str, wish: str) -> str:
-    names = tables(turn.plan)
+def _table_for(turn: TurnContext, kind: str, label: str, wish: str) -> str:
+    """Events of a table that no operation touches would never come."""
+    names, contract = tables(turn.plan), turn.plan.contract
+    if kind == EVENTS:
+        used = {table.name for each in contract.endpoints if (table := contract.entity(each.entity))}
+        names = [name for name in names if name in used] or names
     if len(names) == 1:
         return names[0]
     reply, prompt = form("Which", table=choice(names)), turn.prompt("dictation/which table", wish=wish, names=names)
@@ -75,7 +79,7 @@ def _callers(plan: Plan, table: str) -> tuple[dict[str, str], dict[str, str]]:
         return {}, {}
     ordinary = {"its owner": "owner"} if entity.owner_column() else {"any user": "user"}
     roles = {f"only {role}": role for role in accounts.roles[1:]}
-    return ordinary | roles, {"not said": "", "all users": "user", "the public": "anyone"}
+    return ordinary | roles, {"not said": "", "other users too": "user", "the public": "anyone"}
 
 
 def _declared_actions(plan: Plan, table: str) -> dict[str, str]:

@@ -1,0 +1,75 @@
+"""What each of the user's sentences wishes for, as the PM reads it."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from planroom.llm import briefing
+from planroom.llm.budget import Prompt, estimate
+from planroom.llm.forms import Text, choice, either, form, some
+from planroom.llm.replies import read_word
+from planroom.llm.speaker import OPTIONAL
+from planroom.plan.items import Ask
+from planroom.roles.context import Subject, TurnContext
+from planroom.roles.fates import MOST_IN_A_SHORT_BRIEF
+
+_READING_TOKENS, _MOST_FOR_AN_ASK = 100, 8
+_Wish = either(
+    form("Wish", **{"is": choice(["title", "feature", "rule", "constraint"]), "text": Text}),
+    form("Quality", **{"is": choice(["quality"]), "text": Text, "verify": Text}),
+    form("Background", **{"is": choice(["background"])}),
+)
+# Unless it first lists what a sentence says, a small model copies the whole sentence as one requirement.
+_Reading = form("Reading", says=(some(Text, 1, _MOST_FOR_AN_ASK), []), so=some(_Wish, 1, _MOST_FOR_AN_ASK))
+_LABELS = ("feature", "rule", "platform", "situation")
+
+
+class Wish(NamedTuple):
+    text: str
+    label: str  # any but "feature", "rule" and "quality" is a constraint
+    verify: str = ""
+
+
+def read(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Wish]]:
+    """By the ID of each ask that the model could read. One that is only background has no wish."""
+    if turn.profile.reads_the_notation or len(asks) > MOST_IN_A_SHORT_BRIEF:
+        return _at_once(turn, asks)
+    parts = turn.side_by_side([partial(turn.tried, partial(_split, turn, ask)) for ask in asks])
+    return {ask.id: [_labelled(turn, ask, text) for text in own] for ask, own in zip(asks, parts, strict=True) if own}
+
+
+def _as_read(ask: Ask) -> str:
+    text = f"(Under {ask.section}) {ask.text}" if ask.section else ask.text
+    return f"{text} (ruled out: {', '.join(ask.rules_out)})" if ask.rules_out else text
+
+
+def _idea(turn: TurnContext) -> str:
+    """Only for a change. With a first reading, a small model takes wishes from it for every sentence."""
+    return briefing.gist(turn.plan, turn.profile.idea_tokens) if turn.plan.requirements else ""
+
+
+def _at_once(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Wish]]:
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.prompt("pm/requirements", subjects=batch, idea=_idea(turn))
+
+    tokens = _READING_TOKENS + 2 * sum(estimate(ask.text) for ask in asks) // max(len(asks), 1)
+    readings = turn.each("requirements", [Subject(ask.id, _Reading, _as_read(ask)) for ask in asks], prompt, tokens)
+    return {key: [_wish(each) for each in said.so if hasattr(each, "text")] for key, said in readings.items()}
+
+
+def _wish(said: Any) -> Wish:
+    return Wish(said.text, getattr(said, "is"), getattr(said, "verify", ""))
+
+
+def _split(turn: TurnContext, ask: Ask) -> list[str]:
+    """Asked to split and to label at once, a smaller model loses clauses, and takes every fact for a feature."""
+    prompt = turn.prompt("pm/split", sentence=_as_read(ask), idea=_idea(turn))
+    reply, tokens = form("Parts", says=some(Text, 1, _MOST_FOR_AN_ASK)), _READING_TOKENS + estimate(ask.text)
+    return list(dict.fromkeys(turn.form(f"parts of {ask.id}", prompt, reply, tokens, **OPTIONAL).says))
+
+
+def _labelled(turn: TurnContext, ask: Ask, text: str) -> Wish:
+    """In one plain word, since a small model sorts a list by copying it. With no answer, the wish is built."""
+    prompt, read = turn.prompt("pm/label", sentence=_as_read(ask), text=text), partial(read_word, _LABELS)
+    said = turn.tried(lambda: turn.ask(f"label in {ask.id}", prompt, 2, read, is_a_word=True, **OPTIONAL))
+    return Wish(text, said or "feature")
