@@ -44,7 +44,7 @@ def _as_read(ask: Ask) -> str:
 
 
 def _idea(turn: TurnContext) -> str:
-    """Only for a change. With a first reading, a small model takes wishes from it for every sentence."""
+    """Only for a change, whose words may lean on it."""
     return briefing.gist(turn.plan, turn.profile.idea_tokens) if turn.plan.requirements else ""
 
 
