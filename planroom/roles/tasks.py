@@ -11,7 +11,7 @@ from planroom.plan.order import traces
 from planroom.plan.technologies import LANGUAGES
 from planroom.roles.context import Subject, TurnContext, limits, span
 from planroom.roles.views import Upto
-from planroom.scaffold.layout import files_for, files_that_serve
+from planroom.scaffold.layout import files_by_operation, files_for
 
 _TITLE_TOKENS, _TASK_TOKENS, _LARGE_TASK_TOKENS = 20, 150, 260
 _MOST_FILES, _MOST_FILES_OF_A_FEATURE, _SPARE_TASKS, _MOST_PLACED = 5, 2, 3, 30
@@ -79,17 +79,19 @@ def _one_for_each_feature(turn: TurnContext, waiting: Sequence[Requirement]) -> 
     stack = f"It is written in {', with '.join([plan.language, *(each.name for each in plan.stack)])}."
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        values = {"subjects": batch, "scaffolded": scaffolded, "files": [file.path for file in plan.files]}
-        values["ending"] = ending
+        files = [file.path for file in plan.files]
+        values = {"subjects": batch, "scaffolded": scaffolded, "files": files, "ending": ending}
         if not turn.code:
             return turn.prompt("developer/feature tasks", *turn.background, [stack], **values)
         focus = [key for each in batch.values() for key in served[each.id]]
         return turn.about_plan("developer/feature tasks", Upto.TASKS, focus=focus, **values)
 
+    homes = files_by_operation(plan) if scaffolded else {}
     for key, said in turn.each("tasks", subjects, prompt, _TASK_TOKENS, turn.profile.requirements_a_call).items():
         task = _add(plan, said, served[key])
         if scaffolded:
-            task.files = files_that_serve(plan, key)
+            paths = (homes[each.operation] for each in plan.contract.endpoints if key in each.requirements)
+            task.files = list(dict.fromkeys(paths))
             for path in task.files:
                 _list_file(plan, path, scaffolded[path])
 

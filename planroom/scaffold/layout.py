@@ -47,9 +47,9 @@ def files_for(plan: Plan) -> dict[str, str]:
     return found | {stub.path: _PURPOSES[stub.kind].format(stub.subject) for stub in stubs_of(names)}
 
 
-def files_that_serve(plan: Plan, requirement: str) -> list[str]:
-    """Where `scaffold` puts the operations for a requirement: each in its stub, or else with the generated ones."""
+def files_by_operation(plan: Plan) -> dict[str, str]:
+    """Where `scaffold` puts each: in its stub, or else with the generated ones."""
     names = Names(plan)
     stubs = {stub.subject: stub.path for stub in stubs_of(names) if stub.kind in ("operation", "class")}
-    own = (each.operation.partition(".")[0] for each in plan.contract.endpoints if requirement in each.requirements)
-    return list(dict.fromkeys(stubs.get(name, f"{names.package}/generated/operations.py") for name in own))
+    generated = f"{names.package}/generated/operations.py"
+    return {each.operation: stubs.get(each.operation.partition(".")[0], generated) for each in plan.contract.endpoints}
