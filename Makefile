@@ -2,16 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: plan test lint test-browser test-task-master test-mcp test-projects test-realworld test-real bench schema
+.PHONY: plan test test-processes lint test-browser test-task-master test-mcp test-projects test-realworld test-real bench schema
 
 # Agrees to the downloads and waits for no pipe, so that it also works with no terminal. `python main.py` asks first.
 # Exit 3 is a plan that was written, with its findings shown.
 plan: .venv/.run
 	@PLANROOM_NO_WAIT=1 $(BIN)/python main.py --yes || [ $$? -eq 3 ]
 
-# The tests start Planroom many times, so its bytecode is kept even where the environment says not to.
+# The tests import much, so bytecode is kept even where the environment says not to.
 test: .venv/.dev
-	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -n auto
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -n auto --dist worksteal
+
+test-processes: .venv/.dev
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -n auto -m "processes and not projects and not mcp_client"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

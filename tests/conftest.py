@@ -28,6 +28,14 @@ gc.set_threshold(100_000)  # as main.run does
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, and so would its children
 
 
+@pytest.fixture(autouse=True, scope="session")
+def ag2_inspects_once():
+    """For each key of each agent's settings, AG2 reads two of the SDK's signatures again."""
+    from autogen import OpenAIWrapper
+
+    OpenAIWrapper.openai_kwargs = OpenAIWrapper.openai_kwargs.fget(None)
+
+
 @pytest.fixture
 def dead_url():
     """An address that the test holds, and on which nothing listens."""

@@ -163,6 +163,7 @@ def test_a_script_can_use_the_configs_and_agents(server, env):
     assert team.pm.generate_reply([{"role": "user", "content": "Name it"}]) == "Tasker"
 
 
+@pytest.mark.processes
 def test_importing_the_configs_contacts_no_server(server, env):
     env(PYTHONPATH=ROOT, CODE_MODEL="coder")
     script = "from config import reasoning_config, code_config; print(code_config.config_list[0]['model'])"

@@ -8,6 +8,8 @@ import pytest
 from planroom.supervisor import supervised
 from tests.support.command import wait_until
 
+pytestmark = pytest.mark.processes
+
 PROGRAM = """
 import os, time
 if not os.fork():

@@ -20,23 +20,21 @@ def _error_words(body: object) -> str:
     return str(body)
 
 
-def _options(model: Model, request: Request) -> dict[str, Any]:
-    options: dict[str, Any] = {}
+def _body(model: Model, request: Request) -> dict[str, Any]:
+    body: dict[str, Any] = {"model": model.name, "messages": request.messages}
+    body |= {"stream": True, "stream_options": {"include_usage": True}}
     if request.schema:
-        options["response_format"] = {
-            "type": "json_schema",
-            "json_schema": {"name": "hand_off", "schema": request.schema},
-        }
+        body["response_format"] = {"type": "json_schema", "json_schema": {"name": "hand_off", "schema": request.schema}}
     if request.seed is not None:
-        options["seed"] = request.seed
+        body["seed"] = request.seed
     if request.stop:
-        options["stop"] = [request.stop]
+        body["stop"] = [request.stop]
     if request.think:
         least = "low" if model.is_gpt_oss else "none"
         level = {"on": "medium", "off": least}.get(request.think, request.think)
         fields = {"reasoning_effort": level, "chat_template_kwargs": {"enable_thinking": request.think != "off"}}
-        options["extra_body"] = {name: value for name, value in fields.items() if name not in request.without}
-    return options | {"temperature": model.temperature_for(request), "max_tokens": request.max_tokens}
+        body |= {name: value for name, value in fields.items() if name not in request.without}
+    return body | {"temperature": model.temperature_for(request), "max_tokens": request.max_tokens}
 
 
 def _chunk(part: ChatCompletionChunk) -> Chunk:
@@ -57,14 +55,14 @@ def stream(model: Model, request: Request) -> Generator[Chunk, None, None]:
     client = openai.OpenAI(
         base_url=server.url, api_key="unused", http_client=http, timeout=timeout(server), max_retries=0
     )
-    messages: Any = request.messages
     try:
-        parts = client.chat.completions.create(
-            model=model.name,
-            messages=messages,
+        # Not chat.completions.create, which takes longer to walk each message's types than all else in a call.
+        parts = client.post(
+            "/chat/completions",
+            body=_body(model, request),
+            cast_to=ChatCompletionChunk,
             stream=True,
-            stream_options={"include_usage": True},
-            **_options(model, request),
+            stream_cls=openai.Stream[ChatCompletionChunk],
         )
         if "event-stream" not in parts.response.headers.get("content-type", ""):
             parts.response.read()

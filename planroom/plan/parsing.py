@@ -6,6 +6,7 @@ from collections import Counter
 from typing import Any
 
 from pydantic import Field, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from planroom import __version__
 from planroom.errors import UsageError
@@ -71,7 +72,7 @@ def plan_data(plan: Plan) -> dict[str, Any]:
 
 
 def plan_json(plan: Plan) -> str:
-    return json.dumps(plan_data(plan), indent=2, ensure_ascii=False) + "\n"
+    return to_json(plan_data(plan), indent=2).decode() + "\n"
 
 
 def file_schema() -> dict[str, Any]:

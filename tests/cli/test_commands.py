@@ -23,6 +23,7 @@ def test_an_idea_file_in_any_encoding(queue, planroom, encoding):
 
 
 @pytest.mark.parametrize(("typed", "idea"), [(IDEA, IDEA), ("\n", DEFAULT_IDEA)])
+@pytest.mark.processes
 def test_piped_input_is_taken_whole_and_the_output_is_plain(server, typed, idea):
     result = in_process_of_its_own("--out", "run", "--interactive", typed=typed.encode())
     assert (result.code, result.out, record().plan.idea) == (0, "", idea)
@@ -45,6 +46,7 @@ def test_any_idea_gets_a_safe_folder(queue, planroom, idea, folder):
     assert os.listdir("plans") == [folder]
 
 
+@pytest.mark.processes
 def test_a_console_that_is_not_utf8_does_not_crash(server, env):
     env(PYTHONIOENCODING="ascii")
     assert in_process_of_its_own("plan", "家計簿 🚀 app").code == 0

@@ -14,6 +14,8 @@ from tests.support.command import record, speakers
 from tests.support.plans import saved
 from tests.support.script import Act
 
+pytestmark = pytest.mark.processes
+
 CODE = "def add(a, b):\n    return a + b\n"
 WRONG = "def add(a, b):\n    return a - b\n"
 TESTS = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"

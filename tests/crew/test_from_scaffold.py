@@ -14,6 +14,8 @@ from tests.support.contracts import booking_plan, converter_plan
 from tests.support.plans import case_spec, saved
 from tests.support.projects import own_spec, write_plan
 
+pytestmark = pytest.mark.processes
+
 STUB = "Write this one "
 OVERLAP = """
 from errors import Conflict

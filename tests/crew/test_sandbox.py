@@ -9,6 +9,8 @@ import pytest
 from planroom.crew import sandbox
 from tests.support.command import wait_until
 
+pytestmark = pytest.mark.processes
+
 
 @pytest.fixture(params=["bubblewrap", "landlock"])
 def kind(request):

@@ -16,6 +16,8 @@ from tests.support.command import MAIN, ROOT, record, wait_until
 from tests.support.plans import saved
 from tests.support.script import Act
 
+pytestmark = pytest.mark.processes
+
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 
 

@@ -143,6 +143,7 @@ def test_verify_imports_no_library_that_the_user_did_not_name(connect):
     assert (result["status"], result["passed"], Path("imported").exists()) == ("failing", 0, False)
 
 
+@pytest.mark.processes
 def test_verify_tells_why_a_task_fails_and_can_outlast_a_call(connect, monkeypatch):
     saved(plan_around(SPEC), Path("plans/miles"))
     write_tool(1.7)

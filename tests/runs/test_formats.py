@@ -205,6 +205,7 @@ def test_the_plan_inside_a_build_is_migrated():
         assert record(SAVED / f"{name}-build").start.options["plan"] == record(SAVED / name).plan.model_dump()
 
 
+@pytest.mark.processes
 def test_a_format_2_plan_is_built_and_an_interrupted_build_of_it_says_what_to_do(queue, planroom):
     queue.always("Write this one", fenced(TO_INCHES))
     result = planroom("build", copied("format-2/library"), "--out", "work", "--json", *FLAGS)
@@ -217,6 +218,7 @@ def test_a_format_2_plan_is_built_and_an_interrupted_build_of_it_says_what_to_do
     assert (result.code, "Run `build` anew" in result.err, planroom("show", "half").code) == (2, True, 0)
 
 
+@pytest.mark.processes
 def test_a_format_1_plan_is_built(queue, planroom):
     queue.always("You are the Refactorer", "No.")
     queue.always("Write tests/", fenced("from app.ledger import save\n\n\ndef test_save():\n    assert save(1) == [1]"))

@@ -43,6 +43,7 @@ def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(queu
     ("dialect", "sent", "code"),
     [("ollama", signal.SIGINT, 130), ("lmstudio", signal.SIGTERM, 130), ("ollama", signal.SIGKILL, -9)],
 )
+@pytest.mark.processes
 def test_a_signal_during_a_silent_call_loses_nothing(serve, planroom, dialect, sent, code):
     server = serve(dialect)
     server.on(TABLES, Act(delay=600))
@@ -106,6 +107,7 @@ def test_resuming_a_finished_run_writes_its_files_again_with_no_model(planned, p
     assert ({path: path.read_text() for path in files}, planned.requests) == (files, [])
 
 
+@pytest.mark.processes
 def test_runs_of_one_idea_go_side_by_side(server):
     processes = [start("plan", "A timer") for _ in range(2)]
     assert [process.communicate(timeout=120) and process.returncode for process in processes] == [0, 0]

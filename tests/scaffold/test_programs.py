@@ -12,6 +12,8 @@ from planroom.scaffold.schedules import schedule_of
 from tests.support.command import wait_until
 from tests.support.projects import App
 
+pytestmark = pytest.mark.processes
+
 SHELF = '''"""Room Desk"""
 
 class Config(Settings):

@@ -42,6 +42,7 @@ def test_with_no_settings_a_running_server_and_its_chat_model_are_used(running, 
     assert f"Using mid:8b on {name} at {server.url}" in result.err
 
 
+@pytest.mark.processes
 def test_editing_the_env_file_switches_providers(serve, monkeypatch, planroom):
     servers = {"ollama": serve("ollama"), "LM Studio": serve("lmstudio"), "openai": serve("openai")}
     monkeypatch.delenv("LLM_BASE_URL")
@@ -116,6 +117,7 @@ def test_the_key_is_sent_and_never_shown_or_saved(serve, env, planroom, dialect)
     assert KEY not in repr(results) + "".join(path.read_text() for path in Path("run").iterdir())
 
 
+@pytest.mark.processes
 def test_proxies_and_other_tools_keys_are_left_alone(either, env):
     with ScriptedServer() as proxy:
         env(HTTP_PROXY=proxy.root, http_proxy=proxy.root, NO_PROXY="", no_proxy="")
@@ -167,6 +169,7 @@ def test_with_an_nvidia_card_the_cpu_build_is_named(monkeypatch):
     assert "will not use your NVIDIA card" in said[0]
 
 
+@pytest.mark.processes
 def test_with_no_server_a_private_ollama_starts_and_stops_with_the_program(env, planroom):
     program = Path("bin/ollama").resolve()
     program.parent.mkdir()

@@ -17,6 +17,8 @@ from tests.support.plans import HOSTILE
 from tests.support.replies import DESIGN, EDITS, FATES, FAULTS, SPLIT, edits, said
 from tests.support.script import Act
 
+pytestmark = pytest.mark.processes
+
 ACCEPT = "Press Enter to accept"
 
 

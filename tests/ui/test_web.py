@@ -17,6 +17,7 @@ def http(site):
         yield client
 
 
+@pytest.mark.processes
 def test_it_follows_a_run_of_another_process(server, http):
     server.on(FAULTS, Act(delay=600))
     process = start("plan", "A timer")

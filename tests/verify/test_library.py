@@ -7,6 +7,8 @@ import pytest
 
 from tests.verify.services import WRITTEN, write_spec
 
+pytestmark = pytest.mark.processes
+
 SPEC = '''"""Slot Box"""
 class Full(Refusal): ...
 class Stamp(Value):

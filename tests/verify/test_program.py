@@ -9,6 +9,8 @@ from planroom.verify import target
 from tests.support.plans import case_spec
 from tests.verify.services import WRITTEN, serving, write_spec
 
+pytestmark = pytest.mark.processes
+
 CONVERTER = """
 @command("to-km")
 def to_km(*, miles: float) -> float: ...

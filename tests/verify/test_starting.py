@@ -13,6 +13,8 @@ from tests.support.command import start, wait_until
 from tests.support.projects import PRIVATE_NOTES
 from tests.verify.services import WRITTEN, write_spec
 
+pytestmark = pytest.mark.processes
+
 SPEC = """
 accounts(roles=["member", "staff"], logout=False)
 @route("POST /count", who="staff")
