@@ -88,6 +88,11 @@ class Survey:
         found = [path for path in self._project.files if path.endswith(f"/{said}")]
         return found[0] if len(found) == 1 else ""
 
+    def files_in(self, requests: Sequence[str]) -> list[str]:
+        """The files that these ask for, whole or in part, apart from tests."""
+        paths = (self._path(each) or self._path(each.partition(":")[0]) for each in requests)
+        return list(dict.fromkeys(path for path in paths if path and not is_test(path)))
+
     def _answer(self, request: str, tokens: int) -> str:
         found = _REQUEST.fullmatch(request)
         said, part = (found["path"], found["part"] or "") if found and not self._path(request) else (request, "")

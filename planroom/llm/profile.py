@@ -14,7 +14,6 @@ class Profile:
     features_a_call: int  # for their operations, or their tests
     requirements_a_call: int  # for their tasks
     # Planning: the most that a call may return.
-    concerns: int  # 0 for no second look at them: a small model chooses badly, and a large one has no need
     questions: int
     suggestions: int
     technologies: int
@@ -60,17 +59,16 @@ class Profile:
 SMALL = Profile(
     concerns_a_call=1,
     questions_a_call=1,
-    questions_a_note=3,
+    questions_a_note=2,
     features_a_call=1,
     requirements_a_call=8,
-    concerns=0,
     questions=0,
     suggestions=0,
     technologies=4,
     parts=4,
     flows=1,
     field_decisions=0,
-    note_decisions=10,
+    note_decisions=6,
     own_decisions=0,
     details=0,
     snippets=0,
@@ -104,7 +102,6 @@ LARGE = Profile(
     questions_a_note=100,
     features_a_call=15,
     requirements_a_call=25,
-    concerns=0,
     questions=3,
     suggestions=3,
     technologies=12,
@@ -146,7 +143,6 @@ MEDIUM = replace(
     questions_a_note=3,
     features_a_call=1,
     requirements_a_call=10,
-    concerns=5,
     questions=0,
     suggestions=0,
     technologies=4,

@@ -5,32 +5,24 @@ from functools import partial
 from typing import Any
 
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import Text, Type, choice, either, form, some
-from planroom.llm.replies import Unusable, read_yes_or_no
+from planroom.llm.forms import Text, Type, choice, form, some
+from planroom.llm.replies import Unusable
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note
 from planroom.plan.checks.coverage import chosen_technologies, unwritten
 from planroom.plan.items import Deployment, Detail, Flow, Hop, Requirement, Technology
-from planroom.plan.model import Interface, Plan
+from planroom.plan.model import Plan
 from planroom.plan.order import traces
 from planroom.plan.technologies import LANGUAGES, named_in, names
-from planroom.roles import deciding, repair, specifying
+from planroom.roles import concerns, deciding, kinds, repair, specifying
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.existing import declaring, designing
 from planroom.roles.given import serving
+from planroom.roles.kinds import KINDS, Kind
 from planroom.roles.parts import add_part, add_technology, is_known, part_form, technology_form
 from planroom.roles.supplying import supply
 from planroom.roles.views import Upto
 
-KINDS: dict[str, Interface] = {
-    "HTTP API": "http",
-    "command-line tool": "cli",
-    "library": "library",
-    "app with screens": "ui",
-    "bot or background job": "job",
-    "hardware device": "device",
-}
-_WITH_PYTHON, _OTHERS = ["a server", "a computer"], ["a browser", "a phone", "a watch", "a microcontroller"]
 _MOST_HOPS, _WEAKNESS_TOKENS = 8, 150
 _LINE_TOKENS, _PART_TOKENS, _DEPLOYMENT_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 40, 90, 110, 300, 250
 
@@ -40,24 +32,26 @@ def reply(turn: TurnContext) -> None:
     plan = turn.plan
     links = traces(plan)
     new = [each for each in plan.functional() if not (links[each.id].design or links[each.id].endpoints)]
+    kind = None
     if plan.changes_code:
         _design_change(turn, new)
     elif not plan.components:
-        _design(turn)
+        kind = None if turn.profile.reads_the_notation else kinds.ask(turn)
+        _design(turn, kind)
     elif new:
         turn.tried(lambda: deciding.hard_questions(turn, new, most=min(len(new), turn.profile.own_decisions)))
     _add_chosen_technologies(plan)
     waiting = {*(each.id for each in new), *unwritten(plan)}
     unserved = [each for each in plan.functional() if each.id in waiting or not plan.spec]
-    write_spec = declaring.write if plan.changes_code and not plan.given else specifying.write
+    write_spec = declaring.write if plan.changes_code and not plan.given else partial(specifying.write, product=kind)
     write_spec(turn, serving.serve(turn, unserved) if plan.given else unserved)
     _place_requirements(turn)
 
 
-def _design(turn: TurnContext) -> None:
+def _design(turn: TurnContext, kind: Kind | None) -> None:
     """What the user's field demands comes first, since it shapes the parts and the data."""
     plan, is_large = turn.plan, turn.profile.reads_the_notation
-    notes = _concerns(turn)
+    notes = concerns.find(turn)
     plan.concerns = [note.name for note in notes]
     settled = {each.concern for each in plan.decisions if each.by == "architect"}  # by an earlier try
     deciding.assume_answers(turn)
@@ -67,7 +61,7 @@ def _design(turn: TurnContext) -> None:
     unsettled = [note for note in notes if note.name not in settled]
     if not is_large:  # or it designs from habit, and the decisions then contradict that
         deciding.settle(turn, unsettled)
-    if not turn.tried(lambda: _stack(turn, notes)):
+    if not turn.tried(lambda: _stack(turn, notes, kind)):
         return
     if not is_large and "" not in settled:
         turn.tried(lambda: deciding.own_questions(turn))
@@ -85,74 +79,17 @@ def _design(turn: TurnContext) -> None:
 
 def _design_change(turn: TurnContext, new: Sequence[Requirement]) -> None:
     plan, is_first = turn.plan, not turn.plan.components
-    designing.design(turn, new, lambda: _concerns(turn) if is_first else [], KINDS)
+    designing.design(turn, new, lambda: concerns.find(turn) if is_first else [], KINDS)
     if is_first and plan.components:
         if turn.profile.reads_the_notation:
             turn.tried(lambda: _workings(turn))
         turn.show_early(plan)
 
 
-def _concerns(turn: TurnContext) -> list[Note]:
-    """One yes or no for each note. Told to pick from a list, a small model picks as many as it may."""
-    idea = turn.idea
-
-    def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("architect/concerns", idea, subjects=batch)
-
-    def alone(note: Note) -> str | None:
-        asked = turn.prompt("architect/concern", idea, when=note.when)
-        return turn.tried(
-            lambda: turn.ask(f"concerns for {note.name}", asked, 1, read_yes_or_no, is_a_word=True, **OPTIONAL)
-        )
-
-    doubtful, most = [note for note in turn.notes if note.when], turn.profile.concerns_a_call
-    if most > 1:
-        said = turn.each(
-            "concerns", [Subject(n.name, choice(["yes", "no"]), n.when) for n in doubtful], prompt, 8, most
-        )
-    else:  # in plain text, this takes a third of the time
-        answers = turn.side_by_side([partial(alone, note) for note in doubtful])
-        said = {note.name: answer for note, answer in zip(doubtful, answers, strict=True)}
-    kept = _likeliest(turn, [note for note in doubtful if said.get(note.name) == "yes"])
-    return [note for note in turn.notes if not note.when or note in kept]
-
-
-def _likeliest(turn: TurnContext, notes: list[Note]) -> list[Note]:
-    """Asked about each alone, a model of middle size says yes to twice too many. Side by side, it can tell."""
-    most = turn.profile.concerns
-    if not most or len(notes) <= most:
-        return notes
-    prompt = turn.prompt("architect/likeliest", turn.idea, notes=notes, most=most)
-    reply = form("Likeliest", true=some(choice(note.when for note in notes), 1, most))
-    said = turn.tried(lambda: turn.form("likeliest concerns", prompt, reply, _LINE_TOKENS * most, **OPTIONAL))
-    return [note for note in notes if not said or note.when in said.true]
-
-
-def _kinds(turn: TurnContext) -> list[str]:
-    """Those that the stack may be for. With packages in view, a smaller model takes even a phone app for a library."""
-    if turn.baseline and turn.baseline.components:  # the kind is then the user's word
-        return [name for name, interface in KINDS.items() if interface == turn.plan.interface]
-    if turn.profile.reads_the_notation:
-        return list(KINDS)
-    prompt, reply = turn.prompt("architect/kind", turn.idea, kinds=KINDS), form("Kind", kind=choice(KINDS))
-    said = turn.tried(lambda: turn.form("kind", prompt, reply, _LINE_TOKENS, **OPTIONAL))
-    return [said.kind] if said else list(KINDS)
-
-
-def _languages(turn: TurnContext) -> list[str]:
-    """Those that the user or the project names, outright or through a framework, or else the platform's.
-
-    Asked with the stack, a smaller model takes Python even for a microcontroller.
-    """
-    plan = turn.plan
+def _named_languages(plan: Plan) -> list[str]:
+    """Those that the user or the project names, outright or through a framework."""
     named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
-    chosen = list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
-    if chosen or turn.profile.reads_the_notation:
-        return chosen
-    usual, other = form("Usual", runs_on=choice(_WITH_PYTHON)), form("Other", runs_on=choice(_OTHERS), language=Text)
-    prompt, reply = turn.prompt("architect/platform", turn.idea), form("Platform", platform=either(usual, other))
-    said = turn.tried(lambda: turn.form("platform", prompt, reply, _LINE_TOKENS, **OPTIONAL))
-    return [said.platform.language] if said and hasattr(said.platform, "language") else []
+    return list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
 
 
 def _packages(languages: Sequence[str], notes: Sequence[Note]) -> dict[str, list[str]]:
@@ -161,15 +98,16 @@ def _packages(languages: Sequence[str], notes: Sequence[Note]) -> dict[str, list
     return {note.when or "it is ours": own for note in notes if (own := note.packages.get(language))}
 
 
-def _stack(turn: TurnContext, notes: Sequence[Note]) -> str:
-    """Returns the language."""
+def _stack(turn: TurnContext, notes: Sequence[Note], kind: Kind | None) -> bool:
     plan, most = turn.plan, turn.profile.technologies
-    kinds, languages = _kinds(turn), _languages(turn)
+    is_the_users_word = turn.baseline and turn.baseline.components
+    interface = plan.interface if is_the_users_word else kind and kind.interface
+    languages = _named_languages(plan) or ([kind.language] if kind and kind.language else [])
     packages = _packages(languages, notes)
     languages = [] if turn.profile.reads_the_notation else languages  # a smaller model overlooks them, unless bound
     reply = form(
         "Stack",
-        kind=choice(kinds),
+        kind=choice(name for name, own in KINDS.items() if interface in (None, own)),
         language=choice(languages) if languages else Text,
         stack=some(technology_form(), 0, most),
     )
@@ -180,11 +118,13 @@ def _stack(turn: TurnContext, notes: Sequence[Note]) -> str:
         unknown = [each.name for each in said.stack if not is_known(turn, each.name)]
         if unknown and not sent_back and not turn.profile.reads_the_notation:
             sent_back.extend(unknown)
-            raise Unusable(f"{unknown[0]} is not the exact name of a well-known package")
+            raise Unusable(f"{unknown[0]} is not the exact name of a well-known package, though the others may stay")
         return said
 
     upto = Upto.DECISIONS if turn.profile.works_from_the_design else Upto.REQUIREMENTS
-    prompt = turn.about_plan("architect/stack", upto, packages=packages, languages=languages)
+    prompt = turn.about_plan(
+        "architect/stack", upto, packages=packages, languages=languages, chosen=chosen_technologies(plan)
+    )
     tokens = _LINE_TOKENS * (most + 1)
     said = turn.form_for(known, "stack", prompt, reply, tokens, needs_thought=True, optional=True)
     plan.interface = KINDS[said.kind]
@@ -192,7 +132,7 @@ def _stack(turn: TurnContext, notes: Sequence[Note]) -> str:
     for technology in said.stack:
         if not any(technology.name == other.name for other in plan.stack):
             add_technology(turn, technology)
-    return plan.language
+    return True
 
 
 def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
@@ -201,8 +141,8 @@ def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
     # After an approach, a small model's parts are only "Frontend" and "Database".
     reply = form("Design", **dict(fields if turn.profile.reads_the_notation else reversed(fields)))
     upto = Upto.STACK if turn.profile.works_from_the_design else Upto.REQUIREMENTS  # or its parts are its libraries
-    concerns = [note.when for note in notes if note.when]
-    prompt = turn.about_plan("architect/design", upto, concerns=concerns, written_in=turn.plan.language)
+    whens = [note.when for note in notes if note.when]
+    prompt = turn.about_plan("architect/design", upto, concerns=whens, written_in=turn.plan.language)
     said = turn.form("design", prompt, reply, _PART_TOKENS * (most + 2), needs_thought=True, optional=True)
     turn.plan.approach = said.approach
     for part in said.parts:

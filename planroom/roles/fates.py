@@ -152,7 +152,7 @@ def read_brief(turn: TurnContext, text: str) -> None:
     asks = [_add_ask(plan, piece) for piece in _pieces(turn, text)]
     in_doubt = [ask for ask in asks if ask.fate == "wanted"]
     verdicts = _verdicts(turn, in_doubt)
-    if verdicts and all(verdict and verdict.fate in ("excluded", "later", "context") for verdict in verdicts):
+    if verdicts and all(verdict and verdict.fate not in ("wanted", "mixed") for verdict in verdicts):
         verdicts[0] = None  # nobody asks for a plan of nothing, so the opening has been misread
     for ask, verdict in zip(in_doubt, verdicts, strict=True):
         if verdict:

@@ -12,7 +12,7 @@ from planroom.plan.checks import coverage
 from planroom.plan.checks import spec as spec_checks
 from planroom.plan.items import Requirement
 from planroom.plan.model import Plan
-from planroom.roles import notation, repair
+from planroom.roles import kinds, notation, repair
 from planroom.roles.context import Subject, TurnContext, batches, span
 from planroom.roles.dictation import data, operations, shorthands
 from planroom.roles.dictation.common import tables
@@ -26,14 +26,16 @@ _EXAMPLE = "notation/library"
 Feature = Sequence[Requirement]  # what one operation serves
 
 
-def write(turn: TurnContext, requirements: Sequence[Requirement], fault: str = "") -> None:
+def write(
+    turn: TurnContext, requirements: Sequence[Requirement], fault: str = "", product: kinds.Kind | None = None
+) -> None:
     plan = turn.plan
     if not requirements or not plan.components:
         return
     if plan.given and plan.contract.is_fixed:
         serving.add_to_a_fixed_api(turn, requirements, fault)
         return
-    kind = _kind(turn)
+    kind = _kind(turn, product)
     # A library's spec is plain Python, which every model can write.
     dictates = not turn.profile.reads_the_notation and kind != "library"
     features, ready = _features(turn, requirements), {}
@@ -79,6 +81,8 @@ def _features(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Fe
     """Asked about a rule by itself, a small model makes it an operation."""
     if len(requirements) <= turn.profile.features_a_call:
         return [[each] for each in requirements]
+    if not turn.profile.reads_the_notation:
+        return _with_their_rules(turn, requirements)
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.prompt("architect/features", subjects=batch)
@@ -87,6 +91,21 @@ def _features(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Fe
     groups: dict[str, list[Requirement]] = {}
     for each in requirements:
         groups.setdefault(names.get(each.id, each.id), []).append(each)
+    return [part for own in groups.values() for part in batches(own, _MOST_IN_A_FEATURE)]
+
+
+def _with_their_rules(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:
+    """Asked to name functions, a smaller model gives each rule its own. So it picks among the features."""
+    groups = {each.text: [each] for each in requirements if not each.is_rule} or {requirements[0].text: []}
+    rules, reply = [each for each in requirements if each.is_rule], form("Home", feature=choice(groups))
+
+    def home(rule: Requirement) -> str:
+        prompt = turn.prompt("architect/home", turn.idea, features=list(groups), rule=rule.text)
+        return str(turn.form(f"feature of {rule.id}", prompt, reply, _FEATURE_TOKENS, **OPTIONAL).feature)
+
+    for rule in rules:
+        said = turn.tried(partial(home, rule)) if len(groups) > 1 else next(iter(groups))
+        groups.setdefault(said or rule.text, []).append(rule)
     return [part for own in groups.values() for part in batches(own, _MOST_IN_A_FEATURE)]
 
 
@@ -102,14 +121,13 @@ def _ways_to_create(turn: TurnContext, via: str) -> None:
             link(plan, names or [], [each for each in plan.functional() if each.id in needs] or plan.functional()[:1])
 
 
-def _kind(turn: TurnContext) -> str:
+def _kind(turn: TurnContext, product: kinds.Kind | None) -> str:
     """An app with screens may be a web app with routes, or a game with none."""
     kind = notation.example_for(turn.plan)
     if kind != "ui" or turn.profile.reads_the_notation or turn.plan.contract.endpoints:
         return kind
-    prompt, reply = turn.prompt("architect/server", turn.idea), form("Server", answer=choice(["yes", "no"]))
-    said = turn.tried(lambda: turn.form("server", prompt, reply, 10, **OPTIONAL))
-    return "http" if said and said.answer == "yes" else kind
+    product = product or kinds.ask(turn)
+    return "http" if product and product.has_routes else kind
 
 
 def _upto(turn: TurnContext) -> Upto:

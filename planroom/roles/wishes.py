@@ -22,6 +22,7 @@ _Wish = either(
 # Unless it first lists what a sentence says, a small model copies the whole sentence as one requirement.
 _Reading = form("Reading", says=(some(Text, 1, _MOST_FOR_AN_ASK), []), so=some(_Wish, 1, _MOST_FOR_AN_ASK))
 _LABELS = ("feature", "rule", "platform", "situation")
+_TIMES = ("today", "future")
 
 
 class Wish(NamedTuple):
@@ -35,7 +36,7 @@ def read(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Wish]]:
     if turn.profile.reads_the_notation or len(asks) > MOST_IN_A_SHORT_BRIEF:
         return _at_once(turn, asks)
     parts = turn.side_by_side([partial(turn.tried, partial(_split, turn, ask)) for ask in asks])
-    return {ask.id: [_labelled(turn, ask, text) for text in own] for ask, own in zip(asks, parts, strict=True) if own}
+    return {ask.id: _wishes(turn, ask, own) for ask, own in zip(asks, parts, strict=True) if own}
 
 
 def _as_read(ask: Ask) -> str:
@@ -68,8 +69,21 @@ def _split(turn: TurnContext, ask: Ask) -> list[str]:
     return list(dict.fromkeys(turn.form(f"parts of {ask.id}", prompt, reply, tokens, **OPTIONAL).says))
 
 
-def _labelled(turn: TurnContext, ask: Ask, text: str) -> Wish:
+def _wishes(turn: TurnContext, ask: Ask, parts: Sequence[str]) -> list[Wish]:
+    """A split can cut an exception off its rule. So the user's sentence stands, unless it has several features."""
+    wishes = [Wish(text, _label(turn, ask, text)) for text in parts]
+    labels = [wish.label for wish in wishes]
+    has_several = labels.count("feature") > 1 or {"feature", "platform"} <= set(labels) or ask.rules_out
+    return wishes if has_several or len(wishes) == 1 else [Wish(ask.text, min(labels, key=_LABELS.index))]
+
+
+def _label(turn: TurnContext, ask: Ask, text: str) -> str:
     """In one plain word, since a small model sorts a list by copying it. With no answer, the wish is built."""
-    prompt, read = turn.prompt("pm/label", sentence=_as_read(ask), text=text), partial(read_word, _LABELS)
-    said = turn.tried(lambda: turn.ask(f"label in {ask.id}", prompt, 2, read, is_a_word=True, **OPTIONAL))
-    return Wish(text, said or "feature")
+
+    def word(step: str, words: Sequence[str]) -> str | None:
+        prompt, read = turn.prompt(f"pm/{step}", sentence=_as_read(ask), text=text), partial(read_word, words)
+        return turn.tried(lambda: turn.ask(f"{step} in {ask.id}", prompt, 2, read, is_a_word=True, **OPTIONAL))
+
+    label = word("label", _LABELS) or "feature"
+    is_doubtful = label == "situation" and not ask.rules_out  # it takes what the product is to do for a fact
+    return "feature" if is_doubtful and word("time", _TIMES) == "future" else label

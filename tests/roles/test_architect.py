@@ -6,20 +6,19 @@ import pytest
 from planroom.outputs.sections import to_confirm_lines
 from tests.support.command import record
 from tests.support.replies import (
+    CLOSEST,
     CONCERNS,
     DATA,
     DECISIONS,
     DESIGN,
-    FEATURES,
     FLOWS,
     HARD_QUESTIONS,
-    LIKELIEST,
     MENDS,
     OPERATIONS,
     PEOPLE,
-    PLATFORM,
     PRACTICE,
     PROBLEMS,
+    PRODUCT,
     REPAIR,
     SOLUTIONS,
     STACK,
@@ -145,32 +144,40 @@ def test_a_smaller_model_asks_its_own_questions_from_the_idea_and_answers_them_f
     assert "Keeps the records." in server.asked(SOLUTIONS)[0].prompt
 
 
-@pytest.mark.parametrize(("billions", "kept"), [(3, 7), (8, 1)])
-def test_a_model_of_middle_size_chooses_among_too_many_concerns(all_notes, server, plan_for, billions, kept):
+@pytest.mark.parametrize(("picks", "kept"), [([2, 2], 1), ([2, 4], 2), ([2, -1], 1), ([-1, -1], 0)])
+def test_each_requirement_keeps_one_of_a_smaller_models_concerns(all_notes, server, plan_for, picks, kept):
     all_notes()
-    server.billions = billions
     server.on(CONCERNS, *["yes"] * 7)
-    server.always(LIKELIEST, lambda call: {"true": call.form["properties"]["true"]["items"]["enum"][2:3]})
-    plan = plan_for("Weigh things")
+    server.on(
+        CLOSEST, *(lambda call, at=at: {"closest": call.form["properties"]["closest"]["enum"][at]} for at in picks)
+    )
+    plan = plan_for("Weigh hens. Weigh eggs.")
     assert (len(plan.concerns), {each.concern for each in plan.decisions} - {""}) == (kept, set(plan.concerns))
 
 
-@pytest.mark.parametrize(("reply", "offered"), [({"kind": "hardware device"}, 1), ("Hm.", 6)])
+def test_the_concerns_stand_if_none_can_be_picked(all_notes, server, plan_for):
+    all_notes()
+    server.on(CONCERNS, *["yes"] * 3)
+    server.always(CLOSEST, "Hm.")
+    assert len(plan_for("Weigh hens").concerns) == 3
+
+
+@pytest.mark.parametrize(("reply", "offered"), [(said(kind="hardware device"), 1), ("Hm.", 6)])
 def test_a_smaller_model_names_the_kind_of_product_before_it_sees_a_package(server, plan_for, reply, offered):
-    server.always(Step("kind"), reply)
+    server.always(PRODUCT, reply)
     plan_for("Weigh things")
     kinds = server.asked(STACK)[0].form["properties"]["kind"]["enum"]
     assert (len(kinds), kinds[-1]) == (offered, "hardware device")
 
 
 def test_a_smaller_model_may_only_choose_a_language_that_the_user_named(server, plan_for):
-    plan_for("A cli in PHP that weighs things")
+    server.on(PRODUCT, said(kind="single-player game", usual_language="Lua"))
+    plan_for("A game in PHP that weighs things")
     assert server.asked(STACK)[0].form["properties"]["language"]["enum"] == ["PHP"]
-    assert server.asked(PLATFORM) == []
 
 
 def test_a_smaller_model_is_offered_the_packages_of_the_language_that_it_chose_for_the_platform(server, plan_for):
-    server.on(PLATFORM, {"platform": {"runs_on": "a browser", "language": "TypeScript"}})
+    server.on(PRODUCT, said(kind="browser extension", usual_language="TypeScript"))
     assert plan_for().language == "TypeScript"
     assert ["node:crypto" in (prompt := server.asked(STACK)[0].prompt), "hashlib" in prompt] == [True, False]
 
@@ -216,9 +223,8 @@ def test_each_feature_of_a_library_is_written_against_the_spec_so_far(server, pl
 
 
 def test_a_rule_is_given_with_its_feature_and_gets_no_call_of_its_own(server, plan_for):
-    read_as(server, [wish("A user can log a fare."), wish("Zero is refused.", "rule")])
-    server.on(FEATURES, in_order("log_fare", "log_fare"))
-    plan_for("Log fares above zero")
+    read_as(server, [wish("A user can log a fare.")], [wish("Zero is refused.", "rule")])
+    plan_for("Log fares. Refuse zero.")
     (call,) = server.asked(OPERATIONS)
     assert "A user can log a fare. Zero is refused." in call.prompt
 

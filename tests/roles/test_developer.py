@@ -4,7 +4,7 @@ from planroom.plan.milestones import milestones
 from planroom.plan.order import traces
 from tests.support.dictated import caller, field
 from tests.support.replies import (
-    FEATURES,
+    HOME,
     OPERATIONS,
     REPAIR,
     SCENARIOS,
@@ -44,7 +44,7 @@ def test_tasks_keep_their_words_and_what_they_leave_out_is_asked_for_again(large
 def test_a_smaller_model_writes_one_task_for_a_feature_and_its_rules(server, plan_for):
     wishes = [wish("A user can add a hen."), wish("A user can weigh a hen."), wish("A full coop is refused.", "rule")]
     read_as(server, wishes)
-    server.on(FEATURES, in_order("add_hen", "weigh_hen", "add_hen"))
+    server.on(HOME, {"feature": "A user can add a hen."})
     server.on(TASKS, in_order({key: TASK[key] for key in TASK if key != "files"}, {}))
     plan = plan_for("Keep hens")
     assert [(each.requirements, len(each.operations)) for each in plan.tasks] == [

@@ -8,17 +8,15 @@ from tests.support.dictated import caller, field
 from tests.support.replies import (
     CONCERNS,
     DATA,
-    FEATURES,
     KINDS,
     OPERATIONS,
     PEOPLE,
+    PRODUCT,
     RECORD,
     REPAIR,
-    SERVER,
     SKETCH,
     TABLES,
     WHICH_TABLE,
-    in_order,
     kinds,
     read_as,
     said,
@@ -86,11 +84,12 @@ def test_a_library_is_written_in_python(server, plan_for):
     assert [call.form for step in (DATA, OPERATIONS) for call in server.asked(step)] == [None, None]
 
 
-@pytest.mark.parametrize(("answer", "via"), [("yes", "http"), ("no", "event"), ("perhaps", "event")])
-def test_an_app_with_screens_has_routes_only_if_it_is_said_to_have_a_server(server, plan_for, answer, via):
-    tell(server, kind="app with screens")
-    server.always(SERVER, {"answer": answer})
-    assert [each.via for each in plan_for("Weigh things").contract.endpoints] == [via]
+@pytest.mark.parametrize(("kind", "via"), [("web app", "http"), ("desktop app", "event")])
+def test_an_app_with_screens_has_routes_only_if_it_has_a_server(server, plan_for, kind, via):
+    server.on(PRODUCT, said(kind=kind))
+    plan = plan_for("Weigh things")
+    assert (plan.interface, [each.via for each in plan.contract.endpoints]) == ("ui", [via])
+    assert len(server.asked(PRODUCT)) == 1
 
 
 @pytest.mark.parametrize(
@@ -256,9 +255,8 @@ def test_a_shorthand_with_no_table_to_stand_on_becomes_an_operation(server, dict
 
 def test_a_feature_with_a_rule_is_never_ready_made(server, dictated):
     server.on(SKETCH, sketch("Hen"))
-    read_as(server, [wish("A user can add a hen."), wish("A full coop is refused.", "rule")])
-    server.on(FEATURES, in_order("add_hen", "add_hen"))
-    (operation,) = dictated().contract.endpoints
+    read_as(server, [wish("A user can add a hen.")], [wish("A full coop is refused.", "rule")])
+    (operation,) = dictated("Add hens. Refuse a full coop.").contract.endpoints
     assert (operation.effect, operation.requirements, server.asked(KINDS)) == ("custom", ["FR-001", "FR-002"], [])
 
 
@@ -329,11 +327,19 @@ def test_each_kind_of_product_has_its_own_way_in_and_no_accounts(server, plan_fo
 
 @pytest.mark.parametrize("again", [{"name": "Weigh"}, {"path": "/weigh"}])
 def test_a_wish_that_gets_an_earlier_operations_name_or_route_joins_its_rule(server, plan_for, again):
-    server.on(OPERATIONS, said(name="weigh", path="/weigh"), said(**again))
-    server.on(REPAIR, fenced('@route("POST /weigh")\ndef weigh() -> int:\n    """Weighs hens, and eggs too."""'))
+    first = said(
+        name="weigh", path="/weigh", does="Weighs hens.", refuses=[{"when": "it is away", "error": "Conflict"}]
+    )
+    server.on(OPERATIONS, first, said(**again))
     (only,) = plan_for("Weigh hens. Weigh eggs.").contract.endpoints
-    assert (only.summary, only.requirements) == ("Weighs hens, and eggs too.", ["FR-001", "FR-002"])
-    assert "Weigh eggs" in server.asked(REPAIR)[0].prompt
+    assert (only.summary.split("\n\n"), only.requirements) == (
+        ["Weighs hens.", "A user can have Weigh eggs."],
+        ["FR-001", "FR-002"],
+    )
+    assert ([each.when for each in only.errors if each.code == "conflict"], server.asked(REPAIR)) == (
+        ["it is away"],
+        [],
+    )
 
 
 def test_what_is_dictated_never_becomes_code(server, dictated):
@@ -367,7 +373,7 @@ def test_a_table_that_the_model_cannot_give_leaves_the_others(server, dictated):
     assert [each.name for each in dictated().contract.tables()] == ["Egg"]
 
 
-@pytest.mark.parametrize(("step", "custom"), [(PEOPLE, 1), (RECORD, 2), (FEATURES, 0), (KINDS, 3)])
+@pytest.mark.parametrize(("step", "custom"), [(PEOPLE, 1), (RECORD, 2), (PRODUCT, 0), (KINDS, 3)])
 def test_a_question_with_no_usable_answer_costs_no_feature_its_operation(server, planroom, step, custom):
     server.always(step, {"neither": "here nor there"})
     assert "gave no usable reply" in planroom("--out", "run").err

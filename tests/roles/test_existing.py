@@ -86,6 +86,18 @@ def test_a_smaller_model_reads_the_code_once_and_then_works_from_the_changes(ser
     assert [call.label for call in server.calls if "return settle(" in call.text] == ["changes", "design"]
 
 
+def test_a_smaller_model_is_asked_about_each_file_that_it_read_and_did_not_change(server, plan_for):
+    server.on(LOOK, {"read": ["billing.py", "money.py:1", "web/page.tsx", "gone.py"]})
+    server.on(CHANGES, changes(TOTAL))
+    server.on(Step("change in api/shop/money.py"), changes(("change", "api/shop/money.py", "settle")))
+    plan = plan_for(IDEA, "--context", "project")
+    assert [call.label for call in server.asked(Step("change in *"))] == [
+        "change in api/shop/money.py",
+        "change in web/page.tsx",
+    ]
+    assert [each.path for each in plan.code_changes] == [BILLING, "api/shop/money.py"]
+
+
 def test_the_page_has_the_changes_before_a_smaller_model_comes_to_the_notes(server, plan_for, monkeypatch):
     shown = []
     monkeypatch.setattr(turns, "preview", lambda run, plan, say: shown.append(server.calls[-1].label))

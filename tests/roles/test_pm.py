@@ -83,6 +83,26 @@ def test_a_label_is_read_as_a_word_and_a_wish_with_none_is_built(server, plan_fo
     assert plan_for("Ring a bell. Time an egg.").requirements[0].id == key
 
 
+@pytest.mark.parametrize(
+    ("labels", "kept"),
+    [
+        (["rule", "rule"], [("FR-001", "Ring at noon, but not on Sunday", True)]),
+        (["constraint", "feature"], [("FR-001", "Ring at noon, but not on Sunday", False)]),
+        (["feature", "feature"], [("FR-001", "It rings.", False), ("FR-002", "Not on Sunday.", False)]),
+    ],
+)
+def test_a_smaller_models_split_stands_only_where_a_sentence_has_several_features(server, plan_for, labels, kept):
+    read_as(server, [*map(wish, ["It rings.", "Not on Sunday."], labels)])
+    plan = plan_for("Ring at noon, but not on Sunday")
+    assert [(each.id, each.text, each.is_rule) for each in plan.requirements] == kept
+
+
+def test_a_situation_that_the_product_is_to_bring_about_is_a_feature(server, plan_for):
+    server.always(Step("label in *"), "situation")
+    server.on(Step("time in *"), "today", "future")
+    assert [each.id for each in plan_for("We have hens. The door opens at dawn.").requirements] == ["CN-001", "FR-001"]
+
+
 def test_a_fact_that_has_lost_a_number_stands_as_a_constraint(server, plan_for):
     read_as(server, [wish("There are hens.", "constraint")], [wish("A user can count eggs.")])
     plan = plan_for("We keep 40 hens. Count eggs.")

@@ -84,6 +84,10 @@ def _edits(request, fields):
     return {"edits": [{"do": "switch stack", "to": words[4:]} if is_stack else {"do": "add", "text": words}]}
 
 
+def _changes(request, fields):
+    return {"changes": [] if "reason" in fields else [{"path": "added.txt", "symbol": "", "action": "add"}]}
+
+
 def _repair(request, fields):
     """The item as it was shown, with a word added to its last text."""
     item = next(json_objects(request.instruction))
@@ -108,7 +112,6 @@ STEPS = {
     "built_with": lambda request, fields: {"built_with": fields["built_with"]["items"].get("enum", [])},
     "edits": _edits,
     "questions": _questions,
-    "platform": lambda request, fields: {"platform": {"runs_on": "a server"}},
     "says": _split,
     "stack": _design,
     "approach": _design,
@@ -124,7 +127,7 @@ STEPS = {
     "actions": dictated.shorthand,
     "who": dictated.shorthand,
     "does": dictated.operation,
-    "changes": lambda request, fields: {"changes": [{"path": "added.txt", "symbol": "", "action": "add"}]},
+    "changes": _changes,
     "tasks": _tasks,
     "faults": lambda request, fields: {"faults": []},
     "weaknesses": lambda request, fields: {"weaknesses": []},
@@ -143,6 +146,8 @@ def _wanted(request, fields):
 def _plain(request, label):
     if label.startswith("label in "):
         return "feature"
+    if label.startswith("time in "):
+        return "today"
     if label.startswith("concerns for ") or "yes or no" in request.instruction:
         return _concern(request, request.instruction)
     if request.wants_declarations:

@@ -1,12 +1,13 @@
 """An operation with a rule of its own."""
 
+import ast
 import re
 from typing import Any
 
+from planroom.llm import briefing
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.plan.model import Plan
 from planroom.plan.names import identifier
-from planroom.roles import repair
 from planroom.roles.context import TurnContext
 from planroom.roles.dictation.common import PLAIN_TYPES, about_tables, annotated, declare, name_of, quoted, tables
 from planroom.spec.contract import Endpoint
@@ -29,9 +30,16 @@ def write(turn: TurnContext, kind: str, label: str, wish: str) -> list[str]:
     prompt = about_tables(turn, "operation", wish=wish, callers=list(_callers(plan)), kind=kind)
     names = declare(turn, label, prompt, _form(plan, kind), _OPERATION_TOKENS, text)
     if same and (source := plan.source_of(same[0].id)):
-        repair.mend(turn, {source.id: f"Its docstring must also say: {wish}"})
+        plan.declare(_with_paragraph(briefing.text_of(source), wish))
         return [same[0].declaration]
     return names
+
+
+def _with_paragraph(function: str, words: str) -> str:
+    """Added to its docstring as they are, so that nothing which it said is lost."""
+    node: Any = ast.parse(function).body[-1]
+    head, _, tail = function.rpartition(ast.get_source_segment(function, node.body[0]) or "")
+    return head + docstring_text(ast.get_docstring(node) or "", words).replace("\n", "\n    ") + tail
 
 
 def _is_meant(operation: Endpoint, said: Any) -> bool:

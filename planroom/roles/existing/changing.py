@@ -18,11 +18,11 @@ CHANGE_TOKENS = 110
 _MOST_IN_A_MEND, _ROUNDS, _MENDING_TOKENS = 3, 2, 400
 
 
-def change_form(turn: TurnContext) -> Type:
+def change_form(turn: TurnContext, path: Type = Text) -> Type:
     served, most = deciding.served(turn.plan), len(turn.plan.requirements)
     return form(
         "Change",
-        path=Text,
+        path=path,
         symbol=(Line, ""),
         action=choice(get_args(Action)),
         how=Text,

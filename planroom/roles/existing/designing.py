@@ -32,7 +32,7 @@ def design(
     is_first = not plan.code_changes
     notes = _unsettled(plan, concerns()) if is_large else []
     for batch in batches(plan.functional() if is_first else new, turn.profile.requirements_a_call):
-        study.read_for(turn, batch)
+        read = study.read_for(turn, batch)
         deciding.assume_answers(turn)
         if is_large:
             only = [] if len(batch) == len(plan.functional()) else batch
@@ -40,6 +40,9 @@ def design(
             deciding.settle(turn, notes)
             notes = []
         turn.tried(partial(_changes, turn, batch))
+        if not is_large:
+            for path in read:
+                turn.tried(partial(_change_in, turn, path))
         changing.mend_all(turn)
     if is_first and plan.code_changes:
         turn.show_early(plan)
@@ -68,6 +71,17 @@ def _changes(turn: TurnContext, features: Sequence[Requirement]) -> None:
     said = turn.form("changes", prompt, reply, min(tokens, turn.window // 5), needs_thought=True, **OPTIONAL)
     plan.approach = getattr(said, "approach", plan.approach)
     for change in said.changes:
+        changing.add(turn, change)
+
+
+def _change_in(turn: TurnContext, path: str) -> None:
+    """A smaller model asks to read the right files, and then stops at the first that it changes."""
+    plan = turn.plan
+    if not plan.code_changes or any(each.path == path for each in plan.code_changes):
+        return
+    reply = form("Further", reason=Text, changes=some(changing.change_form(turn, choice([path])), 0, 1))
+    prompt = turn.about_plan("existing/further", Upto.PARTS, path=path)
+    for change in turn.form(f"change in {path}", prompt, reply, 2 * changing.CHANGE_TOKENS, **OPTIONAL).changes:
         changing.add(turn, change)
 
 

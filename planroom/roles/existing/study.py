@@ -24,11 +24,11 @@ def _requests(turn: TurnContext, features: Sequence[Requirement], tokens: int, *
     return said.read if said else []
 
 
-def read_for(turn: TurnContext, features: Sequence[Requirement]) -> None:
-    """What it reads stays in `turn.studied`. Each round only adds to that, so a server reads nothing twice."""
+def read_for(turn: TurnContext, features: Sequence[Requirement]) -> list[str]:
+    """Returns the files that it asked for. Each round only adds to `turn.studied`, so a server reads nothing twice."""
     plan, profile = turn.plan, turn.profile
     if not turn.code:
-        return
+        return []
     is_everything = len(features) == len(plan.functional())
     topic = "\n".join([*[plan.idea, *plan.requests] * is_everything, *(each.text for each in features)])
     survey = turn.code.survey(topic, estimate)
@@ -36,9 +36,11 @@ def read_for(turn: TurnContext, features: Sequence[Requirement]) -> None:
     so_far = turn.about_plan("existing/outline", Upto.PARTS, is_first=False).blocks
     room = int(turn.window * _PROMPT_OF_THE_WINDOW) - sum(estimate(forms[0]) for forms in so_far)
     left = min(profile.reading_tokens, max(room, int(turn.window * _MAP_OF_THE_WINDOW)))
+    asked: list[str] = []
     for number in range(1, profile.looks + 1):
         tokens = left if number == profile.looks else int(left * _SHARE_OF_A_ROUND)
         requests = _requests(turn, features, tokens, again=number > 1)
+        asked += requests
         found = survey.answers([*requests, *survey.named_documents * (number == 1)], tokens) if requests else []
         if not requests and number == 1:
             found = survey.best_passages(left)
@@ -46,4 +48,5 @@ def read_for(turn: TurnContext, features: Sequence[Requirement]) -> None:
             turn.studied.append("\n".join(["YOU READ", *found]))
             left -= estimate(turn.studied[-1])
         if not requests or left < _LEAST_TO_ASK_FOR:
-            return
+            break
+    return survey.files_in(asked)

@@ -1,0 +1,53 @@
+"""What kind of product it is, and in which language."""
+
+from typing import NamedTuple
+
+from planroom.llm.forms import Text, choice, form
+from planroom.llm.speaker import OPTIONAL
+from planroom.plan.model import Interface
+from planroom.roles.context import TurnContext
+
+KINDS: dict[str, Interface] = {
+    "HTTP API": "http",
+    "command-line tool": "cli",
+    "library": "library",
+    "app with screens": "ui",
+    "bot or background job": "job",
+    "hardware device": "device",
+}
+_KIND_TOKENS = 40
+
+
+class Kind(NamedTuple):
+    interface: Interface
+    has_routes: bool = False
+    language: str = ""  # the model's own choice, on a platform where Python is not at home
+
+
+# A smaller model knows a product only by its everyday name.
+_IN_PYTHON = {
+    "HTTP API": Kind("http", has_routes=True),
+    "web app": Kind("ui", has_routes=True),
+    "desktop app": Kind("ui"),
+    "command-line tool": Kind("cli"),
+    "library": Kind("library"),
+    "bot or background job": Kind("job"),
+}
+_NOT_IN_PYTHON = {
+    "multiplayer web game": Kind("ui", has_routes=True),
+    "single-player game": Kind("ui"),
+    "phone or watch app": Kind("ui"),
+    "browser extension": Kind("ui"),
+    "hardware device": Kind("device"),
+}
+
+
+def ask(turn: TurnContext) -> Kind | None:
+    """For a model under 12B. Asked with the stack, it takes a phone app for a library, and Python for anything."""
+    known = _IN_PYTHON | _NOT_IN_PYTHON
+    prompt = turn.prompt("architect/kind", turn.idea, kinds=known)
+    reply = form("Kind", kind=choice(known), usual_language=Text)
+    said = turn.tried(lambda: turn.form("kind", prompt, reply, _KIND_TOKENS, **OPTIONAL))
+    if said and said.kind in _NOT_IN_PYTHON:
+        return known[said.kind]._replace(language=said.usual_language)
+    return known[said.kind] if said else None
