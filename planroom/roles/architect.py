@@ -118,7 +118,7 @@ def _stack(turn: TurnContext, notes: Sequence[Note], kind: Kind | None) -> bool:
         unknown = [each.name for each in said.stack if not is_known(turn, each.name)]
         if unknown and not sent_back and not turn.profile.reads_the_notation:
             sent_back.extend(unknown)
-            raise Unusable(f"{unknown[0]} is not the exact name of a well-known package, though the others may stay")
+            raise Unusable(f"{unknown[0]} is not the exact name of a well-known package. Keep only the others")
         return said
 
     upto = Upto.DECISIONS if turn.profile.works_from_the_design else Upto.REQUIREMENTS

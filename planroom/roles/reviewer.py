@@ -135,7 +135,9 @@ def _faults(
     turn: TurnContext, focus: Collection[str], earlier: Sequence[Finding], *, is_whole: bool = False
 ) -> list[Finding]:
     plan, most = turn.plan, turn.profile.faults
-    fault = form("Fault", item=choice(_places(plan)), quote=Text, problem=Text, fix=Text)
+    # A smaller model faults the user's own constraints for not being a design.
+    places = [key for key in _places(plan) if turn.profile.reads_the_notation or not key.startswith("CN-")]
+    fault = form("Fault", item=choice(places), quote=Text, problem=Text, fix=Text)
     changed = [] if is_whole else [key for key in focus if key != WHOLE_PLAN]
     prompt = turn.about_plan("reviewer/faults", _upto(turn), focus=focus, changed=changed, earlier=earlier)
     misquoted: list[str] = []

@@ -52,8 +52,10 @@ def write(
         wish = " ".join([*(each.text for each in served), fault]).strip()
         if served[0].id in ready:
             names = shorthands.write(turn, ready[served[0].id], label, wish)
+        elif dictates:
+            names = operations.write(turn, kind, label, wish, [each.text for each in served if each.is_rule])
         else:
-            names = operations.write(turn, kind, label, wish) if dictates else _operations(turn, label, batch, fault)
+            names = _operations(turn, label, batch, fault)
         link(plan, names, served)
         return served
 

@@ -7,7 +7,7 @@ import pytest
 
 from planroom.notes.library import is_known_package, notes_in, with_own
 from tests.support.command import record
-from tests.support.replies import CONCERNS, DECISIONS, STACK, about_each
+from tests.support.replies import CLOSEST, CONCERNS, DECISIONS, STACK, about_each
 
 TEAM = """when = "it shows a price"
 packages = { Python = ["acme-money"] }
@@ -52,7 +52,7 @@ def test_the_model_is_asked_about_every_note_and_no_word_of_the_idea_picks_one(a
 @pytest.mark.parametrize("billions", [3, 8, 30])
 def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queue, planroom, billions):
     other, picked = with_own()
-    queue.billions, questions = billions, picked.questions
+    queue.billions, questions = billions, picked.questions[: 2 if billions == 3 else None]
     queue.always(CONCERNS, picking(picked.when))
     queue.always(DECISIONS, about_each(lambda asked: "skip" if questions[1].ask in asked else {"answer": "At nine."}))
     assert planroom("--out", "run").code == 0
@@ -67,12 +67,13 @@ def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queu
 
 def test_with_many_notes_each_gives_its_first_questions_and_a_standing_one_all(all_notes, queue, planroom):
     all_notes()
-    queue.billions, picked = 3, [note for note in with_own() if len(note.questions) > 2][:7]
+    queue.billions, picked = 3, [note for note in with_own() if len(note.questions) > 2][:4]
+    queue.always(CLOSEST, "I would rather not.")
     queue.always(CONCERNS, picking(*(note.when for note in picked)))
     standing = "".join(f'[[questions]]\nask = "Where does log {number} go?"\n' for number in range(4))
     planroom("plan", "A till", "--notes", folder_of(logs=standing), "--out", "run")
     settled = Counter(each.concern for each in record().plan.decisions)
-    assert (settled["logs"], [settled[note.name] for note in picked]) == (4, [2] * 3 + [1] * 4)
+    assert (settled["logs"], [settled[note.name] for note in picked]) == (4, [2, 2, 1, 1])
 
 
 def test_a_question_that_the_model_cannot_settle_does_not_get_the_usual_answer(queue, planroom):

@@ -224,7 +224,9 @@ def test_each_feature_of_a_library_is_written_against_the_spec_so_far(server, pl
 
 def test_a_rule_is_given_with_its_feature_and_gets_no_call_of_its_own(server, plan_for):
     read_as(server, [wish("A user can log a fare.")], [wish("Zero is refused.", "rule")])
-    plan_for("Log fares. Refuse zero.")
+    server.on(OPERATIONS, said(does="Logs a fare."))
+    (operation,) = plan_for("Log fares. Refuse zero.").contract.endpoints
+    assert operation.summary == "Logs a fare.\n\nZero is refused."
     (call,) = server.asked(OPERATIONS)
     assert "A user can log a fare. Zero is refused." in call.prompt
 

@@ -51,7 +51,9 @@ def test_an_idea_is_never_read_as_wanting_nothing(server, planroom):
 
 def test_an_idea_is_never_read_as_only_a_bonus(server, planroom):
     server.on(FATES, said({"fate": "optional"}))
-    assert readings(planroom("brief", "Load it only when required", "--json")) == [("Load it only when required", "wanted", "must")]
+    assert readings(planroom("brief", "Load it only when required", "--json")) == [
+        ("Load it only when required", "wanted", "must")
+    ]
 
 
 def test_in_a_long_brief_only_two_readings_set_a_sentence_aside(server, planroom):

@@ -12,8 +12,10 @@ from tests.support.replies import (
     SECOND_LOOK,
     SNIPPETS,
     in_order,
+    read_as,
     rejection,
     said,
+    wish,
 )
 from tests.support.script import Step
 
@@ -116,3 +118,10 @@ def test_a_question_with_no_usable_answer_blocks_approval_and_the_plan_stands(se
     server.always(step, "I would rather not.")
     plan = plan_for("Weigh things. No ads.", code=3)
     assert ("no usable answer" in plan.errors()[0].message, bool(plan.acceptance)) == (True, True)
+
+
+def test_only_a_large_model_may_fault_a_constraint(any_size, plan_for):
+    read_as(any_size, [wish("A user can weigh a hen.")], [wish("It is on disk.", "constraint")])
+    plan_for("Weigh hens. Keep it on disk.")
+    places = any_size.asked(FAULTS)[0].form["properties"]["faults"]["items"]["properties"]["item"]["enum"]
+    assert ("FR-001" in places, "CN-001" in places) == (True, any_size.billions == 30)

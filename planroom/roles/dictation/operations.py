@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from planroom.llm import briefing
@@ -19,13 +20,13 @@ _MOST_INPUTS, _MOST_REFUSALS, _OPERATION_TOKENS = 5, 2, 220
 _IN_BRACES = re.compile(r"\{(\w+)\}")
 
 
-def write(turn: TurnContext, kind: str, label: str, wish: str) -> list[str]:
+def write(turn: TurnContext, kind: str, label: str, wish: str, rules: Sequence[str] = ()) -> list[str]:
     """An answer with the name or the route of an earlier operation says that the wish belongs in that one."""
     plan, same = turn.plan, list[Endpoint]()
 
     def text(said: Any) -> str:
         same[:] = [each for each in plan.contract.endpoints if each.effect == "custom" and _is_meant(each, said)]
-        return "" if same else _text(plan, kind, said)
+        return "" if same else _text(plan, kind, said, rules)
 
     prompt = about_tables(turn, "operation", wish=wish, callers=list(_callers(plan)), kind=kind)
     names = declare(turn, label, prompt, _form(plan, kind), _OPERATION_TOKENS, text)
@@ -79,7 +80,8 @@ def _form(plan: Plan, kind: str) -> Type:
     )
 
 
-def _text(plan: Plan, kind: str, said: Any) -> str:
+def _text(plan: Plan, kind: str, said: Any, rules: Sequence[str]) -> str:
+    """A smaller model leaves a feature's rules out of its sentence, so they follow as the requirements have them."""
     name, given = name_of(said.name, len(plan.contract.endpoints) + 1, "do"), getattr(said, "runs", said)
     inputs = annotated(given.inputs, given.optional) if hasattr(given, "inputs") else {}
     while any(each.operation == name for each in plan.contract.endpoints):
@@ -95,6 +97,6 @@ def _text(plan: Plan, kind: str, said: Any) -> str:
         start = f"every({quoted(said.runs.every)})" if hasattr(said.runs, "every") else f"on({quoted(said.runs.when)})"
     in_order = sorted(inputs.items(), key=lambda each: " = " in each[1])
     signature = ", ".join(f"{key}: {annotation}" for key, annotation in in_order)
-    rule = docstring_text("\n".join([said.does, *(f"{each.error}: {each.when}" for each in said.refuses)]))
+    rule = docstring_text("\n".join([said.does, *(f"{each.error}: {each.when}" for each in said.refuses)]), *rules)
     result = "None" if said.returns == _NOTHING else said.returns
     return f"@{start}\ndef {name}({signature}) -> {result}:\n    " + rule.replace("\n", "\n    ")
