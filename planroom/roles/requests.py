@@ -16,8 +16,8 @@ from planroom.plan.items import Ask, Requirement
 from planroom.plan.model import Interface, Plan
 from planroom.plan.technologies import named_in, names
 from planroom.roles import repair
-from planroom.roles.architect import KINDS
 from planroom.roles.context import Subject, TurnContext
+from planroom.roles.kinds import KINDS
 from planroom.roles.supplying import supply
 from planroom.spec.base import Line
 from planroom.text import did_you_mean
