@@ -1,4 +1,4 @@
-"""Which notes apply, and to which requirements."""
+"""Which notes apply to the product."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial

@@ -83,9 +83,11 @@ def _features(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Fe
     """Asked about a rule by itself, a small model makes it an operation."""
     if len(requirements) <= turn.profile.features_a_call:
         return [[each] for each in requirements]
-    if not turn.profile.reads_the_notation:
-        return _with_their_rules(turn, requirements)
+    grouped = _by_function if turn.profile.reads_the_notation else _with_their_rules
+    return [part for own in grouped(turn, requirements) for part in batches(own, _MOST_IN_A_FEATURE)]
 
+
+def _by_function(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.prompt("architect/features", subjects=batch)
 
@@ -93,7 +95,7 @@ def _features(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Fe
     groups: dict[str, list[Requirement]] = {}
     for each in requirements:
         groups.setdefault(names.get(each.id, each.id), []).append(each)
-    return [part for own in groups.values() for part in batches(own, _MOST_IN_A_FEATURE)]
+    return list(groups.values())
 
 
 def _with_their_rules(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:
@@ -108,7 +110,7 @@ def _with_their_rules(turn: TurnContext, requirements: Sequence[Requirement]) ->
     for rule in rules:
         said = turn.tried(partial(home, rule)) if len(groups) > 1 else next(iter(groups))
         groups.setdefault(said or rule.text, []).append(rule)
-    return [part for own in groups.values() for part in batches(own, _MOST_IN_A_FEATURE)]
+    return list(groups.values())
 
 
 def _ways_to_create(turn: TurnContext, via: str) -> None:
