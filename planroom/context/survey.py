@@ -18,6 +18,7 @@ from planroom.text import shorten
 
 _REQUEST = re.compile(r"(?P<path>.+?)(?:(?::+|#) *(?P<part>.*))?")
 _LINES = re.compile(r"(?:lines? *|L)?(\d{1,7})(?: *[-–] *L?(\d{1,7}))?")
+_QUOTES = "`'\" "
 _LEAST_TOKENS, _MOST_OF_A_SEARCH, _SHARE_OF_REFERENCES = 60, 450, 0.3
 _PATH_TOKENS, _CANDIDATES, _MOST_TESTS = 15, 200, 6
 _MOST_MEANINGS, _MOST_REFERENCES, _LINES_AROUND, _MOST_IN_A_FOLDER = 3, 10, 15, 40
@@ -70,7 +71,7 @@ class Survey:
         while waiting and tokens >= _LEAST_TOKENS:
             request = waiting.pop(0)
             share = max(_LEAST_TOKENS, 2 * tokens // (len(waiting) + 2))
-            text = self._answer(request.strip("`'\" "), share) or _note(request, "it is shown above.")
+            text = self._answer(request.strip(_QUOTES), share) or _note(request, "it is shown above.")
             found.append(self._within(text, share))
             tokens -= self._measure(found[-1])
         return found
@@ -90,12 +91,16 @@ class Survey:
 
     def files_in(self, requests: Sequence[str]) -> list[str]:
         """The files that these ask for, whole or in part, apart from tests."""
-        paths = (self._path(each) or self._path(each.partition(":")[0]) for each in requests)
+        paths = (self._path(self._split(each.strip(_QUOTES))[0]) for each in requests)
         return list(dict.fromkeys(path for path in paths if path and not is_test(path)))
 
-    def _answer(self, request: str, tokens: int) -> str:
+    def _split(self, request: str) -> tuple[str, str]:
+        """What may be a path, and the part of that file which is wanted."""
         found = _REQUEST.fullmatch(request)
-        said, part = (found["path"], found["part"] or "") if found and not self._path(request) else (request, "")
+        return (found["path"], found["part"] or "") if found and not self._path(request) else (request, "")
+
+    def _answer(self, request: str, tokens: int) -> str:
+        said, part = self._split(request)
         if path := self._path(said):
             return self._from_file(self._project.source(path), part, tokens)
         folder = request.removeprefix("./").rstrip("/")

@@ -87,7 +87,7 @@ def test_a_smaller_model_reads_the_code_once_and_then_works_from_the_changes(ser
 
 
 def test_a_smaller_model_is_asked_about_each_file_that_it_read_and_did_not_change(server, plan_for):
-    server.on(LOOK, {"read": ["billing.py", "money.py:1", "web/page.tsx", "gone.py"]})
+    server.on(LOOK, {"read": ["billing.py", "money.py#L1", "`web/page.tsx`", "gone.py"]})
     server.on(CHANGES, changes(TOTAL))
     server.on(Step("change in api/shop/money.py"), changes(("change", "api/shop/money.py", "settle")))
     plan = plan_for(IDEA, "--context", "project")
