@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -40,6 +41,7 @@ def _targets(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--pass-env", metavar="NAME", help="pass on this variable of yours; repeatable", **_REPEATABLE)
 
 
+@cache
 def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = _Parser(
         prog="planroom",

@@ -4,10 +4,11 @@ No server can be trusted to enforce a schema, so each type also forgives what do
 choice or a key, or more entries in a list than were asked for.
 """
 
+import json
 from collections.abc import Callable, Iterable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -24,6 +25,12 @@ from planroom.text import one_line
 
 PLACEHOLDER = "..."
 Type = Any  # whatever may annotate a field
+Builder = TypeVar("Builder", bound=Callable[..., Any])
+
+
+def remembered(build: Builder) -> Builder:
+    """A plan asks for the same forms many times, and Pydantic builds one slowly."""
+    return cast(Builder, lru_cache(maxsize=512)(build))
 
 
 def _written(text: str) -> str:
@@ -35,6 +42,7 @@ def _written(text: str) -> str:
 Text = Annotated[str, AfterValidator(_written)]
 
 
+@remembered
 def either(*kinds: Type) -> Type:
     """The first of the types that fits."""
     return Annotated[reduce(or_, kinds), Field(union_mode="left_to_right")]
@@ -58,8 +66,11 @@ def steered(pattern: str) -> Type:
 
 
 def choice(values: Iterable[str]) -> Type:
-    options = tuple(dict.fromkeys(values))
+    return _choice(*dict.fromkeys(values))
 
+
+@remembered
+def _choice(*options: str) -> Type:
     def plain(said: object) -> str:
         text = {True: "yes", False: "no"}[said] if isinstance(said, bool) else str(said)
         return text.strip(" .").lower().replace("_", " ")
@@ -72,6 +83,7 @@ def choice(values: Iterable[str]) -> Type:
     return Annotated[Literal[options], BeforeValidator(nearest)]
 
 
+@remembered
 def some(entry: Type, least: int, most: int) -> Type:
     """`most` only steers the server. Nothing that a model wrote beyond it is cut."""
 
@@ -84,10 +96,23 @@ def some(entry: Type, least: int, most: int) -> Type:
 
 def form(name: str, /, **fields: Type) -> type[Any]:
     """A field's type alone makes it required; (type, default) lets a reply leave it out."""
-    definitions: dict[str, Any] = {
-        key: kind if isinstance(kind, tuple) else (kind, ...) for key, kind in fields.items()
-    }
-    return create_model(name, **definitions)
+    return _model(name, BaseModel, *map(_hashable, fields.items()))
+
+
+def _hashable(field: tuple[str, Type]) -> tuple[str, Type, str]:
+    key, kind = field
+    return (key, kind[0], json.dumps(kind[1])) if isinstance(kind, tuple) else (key, kind, "")
+
+
+@remembered
+def _model(name: str, base: type[BaseModel], *fields: tuple[str, Type, str]) -> type[Any]:
+    definitions: dict[str, Any] = {}
+    for place, (key, kind, written) in enumerate(fields):
+        default = json.loads(written) if written else ...
+        definitions |= (
+            {f"field_{place}": (kind, Field(default, alias=key))} if base is Keyed else {key: (kind, default)}
+        )
+    return create_model(name, __base__=base, **definitions)
 
 
 class Keyed(BaseModel):
@@ -112,8 +137,4 @@ class Keyed(BaseModel):
 
 def keyed(name: str, fields: Mapping[str, Type]) -> type[Keyed]:
     """Like `form`, for keys that need not be identifiers."""
-    definitions: dict[str, Any] = {}
-    for place, (key, kind) in enumerate(fields.items()):
-        annotation, default = kind if isinstance(kind, tuple) else (kind, ...)
-        definitions[f"field_{place}"] = (annotation, Field(default, alias=key))
-    return create_model(name, __base__=Keyed, **definitions)
+    return _model(name, Keyed, *map(_hashable, fields.items()))

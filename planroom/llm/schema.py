@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from planroom.llm.forms import PLACEHOLDER
+from planroom.llm.forms import PLACEHOLDER, remembered
 from planroom.llm.wire import Schema
 
 SCHEMA_LEVELS = ("full", "simple", "none")
@@ -16,6 +16,7 @@ _KNOWN_EVERYWHERE = ("type", "properties", "required", "items", "enum", "anyOf")
 _BLANKS = {"string": PLACEHOLDER, "integer": 0, "number": 0, "boolean": False, "object": {}}
 
 
+@remembered
 def schema_of(form: type[BaseModel]) -> Schema:
     """With references written out, and every field required. A list that may have no entries is not asked for."""
     whole = form.model_json_schema()

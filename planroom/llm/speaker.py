@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel
@@ -25,9 +26,13 @@ class Speaker:
     caller: Caller
     package: ClassVar[str]  # whose prompts/ folder has the steps
 
+    @cached_property
+    def _billions(self) -> float | None:
+        return model_of(self.agent).billions
+
     @property
     def profile(self) -> Profile:
-        return profile_for(model_of(self.agent).billions)
+        return profile_for(self._billions)
 
     @property
     def system_message(self) -> str:

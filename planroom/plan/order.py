@@ -101,14 +101,14 @@ class Trace:
     tests: list[str] = field(default_factory=list)
 
 
-def traces(plan: Plan) -> defaultdict[str, Trace]:
-    """For the ID of each requirement and decision, the items that serve it."""
+def traces(plan: Plan, *, with_tests: bool = True) -> defaultdict[str, Trace]:
+    """For the ID of each requirement and decision, the items that serve it. Standard tests are slow to derive."""
     found: defaultdict[str, Trace] = defaultdict(Trace)
     sections: dict[str, Sequence[Any]] = {
         "design": [*plan.components, *plan.decisions, *plan.details, *plan.code_changes],
         "endpoints": plan.contract.endpoints,
         "tasks": plan.tasks,
-        "tests": plan.tests(),
+        "tests": plan.tests() if with_tests else [],
     }
     for section, items in sections.items():
         for item in items:

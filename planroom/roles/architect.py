@@ -30,7 +30,7 @@ _LINE_TOKENS, _PART_TOKENS, _DEPLOYMENT_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 4
 def reply(turn: TurnContext) -> None:
     """Writes whatever the plan lacks: everything at first, and after a change only what serves a new requirement."""
     plan = turn.plan
-    links = traces(plan)
+    links = traces(plan, with_tests=False)
     new = [each for each in plan.functional() if not (links[each.id].design or links[each.id].endpoints)]
     kind = None
     if plan.changes_code:
@@ -194,7 +194,7 @@ def _workings(turn: TurnContext) -> None:
 
 def _place_requirements(turn: TurnContext) -> None:
     """Asks which part does each thing that nothing has claimed."""
-    plan, links = turn.plan, traces(turn.plan)
+    plan, links = turn.plan, traces(turn.plan, with_tests=False)
     parts = {part.name: part for part in plan.components}
     unclaimed = [each for each in plan.functional() if not (links[each.id].design or links[each.id].endpoints)]
     subjects = [Subject(each.id, choice([*parts, "none"]), each.text) for each in unclaimed if parts]

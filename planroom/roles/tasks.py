@@ -22,7 +22,7 @@ def write(turn: TurnContext) -> None:
     """For each requirement that has none."""
     plan = turn.plan
     for _ in range(2):  # the second time, for what the tasks so far have left out
-        links = traces(plan)
+        links = traces(plan, with_tests=False)
         waiting = [each for each in plan.functional() if not links[each.id].tasks]
         if turn.profile.reads_the_notation:
             turn.in_batches(waiting, turn.profile.requirements_a_call, lambda batch: _lay_out(turn, batch))
@@ -120,7 +120,7 @@ def _add(plan: Plan, said: Any, serves: Sequence[str], after: Sequence[str] = ()
 
 def place_decisions(turn: TurnContext) -> None:
     """Given IDs, a smaller model pairs the first with the first. Asked one at a time, it always picks the first."""
-    plan, links, is_large = turn.plan, traces(turn.plan), turn.profile.reads_the_notation
+    plan, links, is_large = turn.plan, traces(turn.plan, with_tests=False), turn.profile.reads_the_notation
     tasks = {task.id if is_large else task.title: task for task in plan.tasks}
     waiting = {each.id: each for each in plan.decisions if each.by == "architect" and not links[each.id].tasks}
 

@@ -129,7 +129,10 @@ class Terminal:
         self._live = Live(console=self.console, get_renderable=self._activity, transient=True, refresh_per_second=4)
 
     def say(self, text: str, style: str = "") -> None:
-        self.console.print(Text(clean(text), style), soft_wrap=True)
+        if self.console.is_terminal:
+            self.console.print(Text(clean(text), style), soft_wrap=True)
+        else:
+            print(clean(text), file=self.console.file, flush=True)
 
     def ask(self, question: str) -> str:
         self.pause()

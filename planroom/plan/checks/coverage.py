@@ -88,7 +88,7 @@ def stack_fits_the_language(plan: Plan) -> Iterator[Finding]:
 
 
 def requirements_are_designed(plan: Plan) -> Iterator[Finding]:
-    links = traces(plan)
+    links = traces(plan, with_tests=False)
     for requirement in plan.functional():
         if not links[requirement.id].endpoints and not links[requirement.id].design:
             message = "No operation, part or decision serves it."
@@ -120,7 +120,7 @@ def work(plan: Plan) -> list[Requirement | Decision]:
 
 
 def _untraced(plan: Plan, section: str, noun: str) -> Iterator[Finding]:
-    links = traces(plan)
+    links = traces(plan, with_tests=section == "tests")
     for item in work(plan):
         if not getattr(links[item.id], section):
             yield error(f"no-{noun}", item.id, f"It has no {noun}.", f"Give it a {noun}.")
