@@ -65,6 +65,11 @@ def steered(pattern: str) -> Type:
     return Annotated[Text, Field(json_schema_extra={"pattern": pattern})]
 
 
+def preferably(values: Iterable[str]) -> Type:
+    """Like `steered`, towards one of these."""
+    return Annotated[Text, Field(json_schema_extra={"enum": list(dict.fromkeys(values))})]
+
+
 def choice(values: Iterable[str]) -> Type:
     return _choice(*dict.fromkeys(values))
 
@@ -84,13 +89,14 @@ def _choice(*options: str) -> Type:
 
 
 @remembered
-def some(entry: Type, least: int, most: int) -> Type:
-    """`most` only steers the server. Nothing that a model wrote beyond it is cut."""
+def some(entry: Type, least: int, most: int, hoped: int = 0) -> Type:
+    """`most` and `hoped`, a higher least, only steer the server. Nothing that a model wrote is cut."""
 
     def listed(said: object) -> object:
         return [] if said is None else said if isinstance(said, list) else [said]
 
-    limits = Field(min_length=min(least, most), json_schema_extra={"maxItems": most})
+    steering: dict[str, Any] = {"minItems": hoped} if hoped else {}
+    limits = Field(min_length=min(least, most), json_schema_extra={"maxItems": most} | steering)
     return Annotated[list[entry], limits, BeforeValidator(listed)]
 
 

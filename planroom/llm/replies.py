@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -88,9 +87,6 @@ def read_word(words: Sequence[str], text: str) -> str:
     if not word:
         raise Unusable(f"it did not begin with {' or '.join(words)}")
     return word[1].lower()
-
-
-read_yes_or_no = partial(read_word, ("yes", "no"))
 
 
 def only_json(thinking: str) -> str:

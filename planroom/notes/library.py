@@ -13,7 +13,7 @@ from planroom.errors import UsageError
 from planroom.files import read_text
 from planroom.llm.forms import Text
 from planroom.plan.parsing import explain
-from planroom.plan.technologies import named_in
+from planroom.plan.technologies import is_only_known_names
 from planroom.spec.base import Line, Part
 
 
@@ -78,4 +78,4 @@ def _well_known() -> frozenset[str]:
 def is_known_package(name: str, notes: Iterable[Note]) -> bool:
     """Whether something other than a model vouches for it."""
     listed = {each.lower() for note in notes for names in note.packages.values() for each in names}
-    return name.lower() in listed | _well_known() | sys.stdlib_module_names or bool(named_in(name))
+    return name.lower() in listed | _well_known() | sys.stdlib_module_names or is_only_known_names(name)

@@ -101,6 +101,14 @@ def named_in(text: str) -> tuple[Known, ...]:
     return tuple(_BY_NAME[name] for _, name in sorted(places))
 
 
+def is_only_known_names(text: str) -> bool:
+    """True of "PostgreSQL 16", and not of "Flask-Anything"."""
+    rest = text
+    for known in named_in(text):
+        rest = re.sub(re.escape(known.name), "", name_pattern(known.name).sub("", rest), flags=re.IGNORECASE)
+    return rest != text and not any(map(str.isalpha, rest))
+
+
 def names(text: str, technology: str) -> bool:
     known = named_in(technology)
     return bool(name_pattern(known[0].name if known else technology).search(text))

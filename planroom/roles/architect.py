@@ -2,29 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, form, some
-from planroom.llm.replies import Unusable
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note
-from planroom.plan.checks.coverage import chosen_technologies, unwritten
-from planroom.plan.items import Deployment, Detail, Flow, Hop, Requirement, Technology
-from planroom.plan.model import Plan
+from planroom.plan.checks.coverage import unwritten
+from planroom.plan.items import Deployment, Detail, Flow, Hop, Requirement
 from planroom.plan.order import traces
-from planroom.plan.technologies import LANGUAGES, named_in, names
-from planroom.roles import concerns, deciding, kinds, repair, specifying
+from planroom.roles import concerns, deciding, kinds, repair, specifying, stack
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.existing import declaring, designing
 from planroom.roles.given import serving
 from planroom.roles.kinds import KINDS, Kind
-from planroom.roles.parts import add_part, add_technology, is_known, part_form, technology_form
+from planroom.roles.parts import add_part, part_form
 from planroom.roles.supplying import supply
 from planroom.roles.views import Upto
 
 _MOST_HOPS, _WEAKNESS_TOKENS = 8, 150
-_LINE_TOKENS, _PART_TOKENS, _DEPLOYMENT_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 40, 90, 110, 300, 250
+_PART_TOKENS, _DEPLOYMENT_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 90, 110, 300, 250
 
 
 def reply(turn: TurnContext) -> None:
@@ -40,7 +36,7 @@ def reply(turn: TurnContext) -> None:
         _design(turn, kind)
     elif new:
         turn.tried(lambda: deciding.hard_questions(turn, new, most=min(len(new), turn.profile.own_decisions)))
-    _add_chosen_technologies(plan)
+    stack.add_chosen(plan)
     waiting = {*(each.id for each in new), *unwritten(plan)}
     unserved = [each for each in plan.functional() if each.id in waiting or not plan.spec]
     write_spec = declaring.write if plan.changes_code and not plan.given else partial(specifying.write, product=kind)
@@ -51,7 +47,7 @@ def reply(turn: TurnContext) -> None:
 def _design(turn: TurnContext, kind: Kind | None) -> None:
     """What the user's field demands comes first, since it shapes the parts and the data."""
     plan, is_large = turn.plan, turn.profile.reads_the_notation
-    notes = concerns.find(turn)
+    notes = concerns.find(turn, kind.notes if kind else ())
     plan.concerns = [note.name for note in notes]
     settled = {each.concern for each in plan.decisions if each.by == "architect"}  # by an earlier try
     deciding.assume_answers(turn)
@@ -61,7 +57,7 @@ def _design(turn: TurnContext, kind: Kind | None) -> None:
     unsettled = [note for note in notes if note.name not in settled]
     if not is_large:  # or it designs from habit, and the decisions then contradict that
         deciding.settle(turn, unsettled)
-    if not turn.tried(lambda: _stack(turn, notes, kind)):
+    if not turn.tried(lambda: stack.choose(turn, notes, kind)):
         return
     if not is_large and "" not in settled:
         turn.tried(lambda: deciding.own_questions(turn))
@@ -86,58 +82,9 @@ def _design_change(turn: TurnContext, new: Sequence[Requirement]) -> None:
         turn.show_early(plan)
 
 
-def _named_languages(plan: Plan) -> list[str]:
-    """Those that the user or the project names, outright or through a framework."""
-    named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
-    return list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
-
-
-def _packages(languages: Sequence[str], notes: Sequence[Note]) -> dict[str, list[str]]:
-    """By the concern that calls for them. Given only names, a small model invents jobs for them."""
-    language = next(iter(languages), "Python").lower().replace("typescript", "javascript")
-    return {note.when or "it is ours": own for note in notes if (own := note.packages.get(language))}
-
-
-def _stack(turn: TurnContext, notes: Sequence[Note], kind: Kind | None) -> bool:
-    plan, most = turn.plan, turn.profile.technologies
-    is_the_users_word = turn.baseline and turn.baseline.components
-    interface = plan.interface if is_the_users_word else kind and kind.interface
-    languages = _named_languages(plan) or ([kind.language] if kind and kind.language else [])
-    packages = _packages(languages, notes)
-    languages = [] if turn.profile.reads_the_notation else languages  # a smaller model overlooks them, unless bound
-    reply = form(
-        "Stack",
-        kind=choice(name for name, own in KINDS.items() if interface in (None, own)),
-        language=choice(languages) if languages else Text,
-        stack=some(technology_form(), 0, most),
-    )
-    sent_back: list[str] = []
-
-    def known(said: Any) -> Any:
-        """A small model garbles names. One that it gives twice stands, marked as unverified."""
-        unknown = [each.name for each in said.stack if not is_known(turn, each.name)]
-        if unknown and not sent_back and not turn.profile.reads_the_notation:
-            sent_back.extend(unknown)
-            raise Unusable(f"{unknown[0]} is not the exact name of a well-known package. Keep only the others")
-        return said
-
-    upto = Upto.DECISIONS if turn.profile.works_from_the_design else Upto.REQUIREMENTS
-    prompt = turn.about_plan(
-        "architect/stack", upto, packages=packages, languages=languages, chosen=chosen_technologies(plan)
-    )
-    tokens = _LINE_TOKENS * (most + 1)
-    said = turn.form_for(known, "stack", prompt, reply, tokens, needs_thought=True, optional=True)
-    plan.interface = KINDS[said.kind]
-    plan.language = next((name for name in LANGUAGES if name.lower() == said.language.lower()), said.language)
-    for technology in said.stack:
-        if not any(technology.name == other.name for other in plan.stack):
-            add_technology(turn, technology)
-    return True
-
-
 def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
-    most = turn.profile.parts
-    fields = [("approach", Text), ("parts", some(part_form(turn), 1, most))]
+    most, hoped = turn.profile.parts, 0 if turn.profile.reads_the_notation else 2  # or it stops at the first
+    fields = [("approach", Text), ("parts", some(part_form(turn), 1, most, hoped))]
     # After an approach, a small model's parts are only "Frontend" and "Database".
     reply = form("Design", **dict(fields if turn.profile.reads_the_notation else reversed(fields)))
     upto = Upto.STACK if turn.profile.works_from_the_design else Upto.REQUIREMENTS  # or its parts are its libraries
@@ -158,12 +105,6 @@ def _challenge(turn: TurnContext) -> None:
     if said.weaknesses:
         supply(turn, None, "\n".join(f"- {each.story} {each.remedy}" for each in said.weaknesses), of_the_design=True)
         repair.follow(turn, before)
-
-
-def _add_chosen_technologies(plan: Plan) -> None:
-    for name in chosen_technologies(plan):
-        if not any(names(text, name) for text in (plan.language, *(each.name for each in plan.stack))):
-            plan.add(Technology, name=name, origin="ask")
 
 
 def _hops_form(turn: TurnContext) -> Type:

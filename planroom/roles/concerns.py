@@ -1,54 +1,46 @@
 """Which notes apply to the product."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import choice, form
-from planroom.llm.replies import read_yes_or_no
+from planroom.llm.forms import choice
+from planroom.llm.replies import read_word
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note
-from planroom.plan.items import Requirement
 from planroom.roles.context import Subject, TurnContext
 
-_NONE, _PICK_TOKENS, _MOST_REQUIREMENTS = "none of these", 40, 16
+
+def find(turn: TurnContext, sure: Collection[str] = ()) -> list[Note]:
+    """One yes or no for each note. Told to pick from a list, a small model picks as many as it may.
+
+    `sure` names those that the model has chosen already, with the kind of product.
+    """
+    doubtful = [note for note in turn.notes if note.when and note.name not in sure]
+    if turn.profile.concerns_a_call > 1:
+        kept = _in_batches(turn, doubtful)
+    else:  # a smaller model says yes to three times too many, and then knows most of those for guesses
+        kept = _one_by_one(turn, "concern", "concerns for", ("yes", "no"), doubtful)
+        kept = _one_by_one(turn, "grounds", "grounds for", ("says", "guess"), kept)
+    return [note for note in turn.notes if note in kept or note not in doubtful]
 
 
-def find(turn: TurnContext) -> list[Note]:
-    """One yes or no for each note. Told to pick from a list, a small model picks as many as it may."""
-    idea = turn.idea
-
+def _in_batches(turn: TurnContext, notes: Sequence[Note]) -> list[Note]:
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("architect/concerns", idea, subjects=batch)
+        return turn.prompt("architect/concerns", turn.idea, subjects=batch)
 
-    def alone(note: Note) -> str | None:
-        asked = turn.prompt("architect/concern", idea, when=note.when)
-        return turn.tried(
-            lambda: turn.ask(f"concerns for {note.name}", asked, 1, read_yes_or_no, is_a_word=True, **OPTIONAL)
-        )
-
-    doubtful, most = [note for note in turn.notes if note.when], turn.profile.concerns_a_call
-    if most > 1:
-        said = turn.each(
-            "concerns", [Subject(n.name, choice(["yes", "no"]), n.when) for n in doubtful], prompt, 8, most
-        )
-    else:  # in plain text, this takes a third of the time
-        answers = turn.side_by_side([partial(alone, note) for note in doubtful])
-        said = {note.name: answer for note, answer in zip(doubtful, answers, strict=True)}
-    kept = [note for note in doubtful if said.get(note.name) == "yes"]
-    if len(kept) > 1 and not turn.profile.reads_the_notation:
-        kept = _closest(turn, kept)
-    return [note for note in turn.notes if not note.when or note in kept]
+    subjects = [Subject(note.name, choice(["yes", "no"]), note.when) for note in notes]
+    said = turn.each("concerns", subjects, prompt, 8, turn.profile.concerns_a_call)
+    return [note for note in notes if said.get(note.name) == "yes"]
 
 
-def _closest(turn: TurnContext, notes: Sequence[Note]) -> list[Note]:
-    """A smaller model says yes to twice too many. A wrong note loses when each requirement can have only one."""
-    reply = form("Closest", closest=choice([*(note.when for note in notes), _NONE]))
+def _one_by_one(turn: TurnContext, step: str, label: str, words: Sequence[str], notes: Sequence[Note]) -> list[Note]:
+    """Those that get the first of the words. In plain text, this takes a third of the time."""
+    idea, read = turn.idea, partial(read_word, words)
 
-    def pick(requirement: Requirement) -> str:
-        prompt = turn.prompt("architect/closest", turn.idea, notes=notes, text=requirement.text, none=_NONE)
-        return str(turn.form(f"concern of {requirement.id}", prompt, reply, _PICK_TOKENS, **OPTIONAL).closest)
+    def word(note: Note) -> str | None:
+        asked = turn.prompt(f"architect/{step}", idea, when=note.when)
+        return turn.tried(lambda: turn.ask(f"{label} {note.name}", asked, 2, read, is_a_word=True, **OPTIONAL))
 
-    asked = sorted(turn.plan.requirements, key=lambda each: each.kind != "functional")[:_MOST_REQUIREMENTS]
-    picked = turn.side_by_side([partial(turn.tried, partial(pick, each)) for each in asked])
-    return [note for note in notes if note.when in picked or not any(picked)]
+    answers = turn.side_by_side([partial(word, note) for note in notes])
+    return [note for note, answer in zip(notes, answers, strict=True) if answer == words[0]]

@@ -14,6 +14,7 @@ from planroom.roles.context import Subject, TurnContext
 from planroom.roles.views import Upto
 
 _SKIP, _DECISION_TOKENS = "skip", 110
+_Adapted = form("Adapted", about=Text, answer=Text)
 
 
 def _upto(turn: TurnContext) -> Upto:
@@ -106,20 +107,25 @@ def own_questions(turn: TurnContext) -> None:
 
 
 def settle(turn: TurnContext, notes: Sequence[Note]) -> None:
+    """Shown the plan, a smaller model loses the advice's substance. Unless it first says what the advice is about
+    here, it only copies it.
+    """
     questions = _first_questions(notes, turn.profile)
+    adapts = not (turn.profile.reads_the_notation or turn.foreign_language or turn.code)
     answer = either(decision_form(turn, with_question=bool(turn.foreign_language)), choice([_SKIP]))
     subjects = [
-        Subject(key, answer, f"{each.ask} Advice: {each.usually}" if each.usually else each.ask)
+        Subject(key, _Adapted if adapts else answer, f"{each.ask} Advice: {each.usually}")
+        if each.usually
+        else Subject(key, answer, each.ask)
         for key, (_, each) in questions.items()
     ]
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        has_advice = all(questions[each.id][1].usually for each in batch.values())
-        if has_advice and not (turn.profile.reads_the_notation or turn.foreign_language or turn.code):
-            return turn.prompt("architect/adapt", turn.idea, subjects=batch)  # or it loses the advice's substance
+        if all(each.answer is _Adapted for each in batch.values()):
+            return turn.prompt("architect/adapt", turn.idea, subjects=batch)
         return turn.about_plan("architect/settle", _upto(turn), subjects=batch)
 
     answers = turn.each("decisions", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call)
     for key, said in answers.items():
-        if str(said).strip(" .").lower() != _SKIP:
+        if getattr(said, "answer", said).strip(" .").lower() != _SKIP:
             add_decision(turn, said, questions[key][1].ask, questions[key][0].name)

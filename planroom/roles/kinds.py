@@ -20,25 +20,26 @@ _KIND_TOKENS = 40
 
 class Kind(NamedTuple):
     interface: Interface
+    notes: tuple[str, ...] = ()  # whose `when` only says that it is of this kind
     has_routes: bool = False
     language: str = ""  # the model's own choice, on a platform where Python is not at home
 
 
 # A smaller model knows a product only by its everyday name.
 _IN_PYTHON = {
-    "HTTP API": Kind("http", has_routes=True),
-    "web app": Kind("ui", has_routes=True),
-    "desktop app": Kind("ui"),
-    "command-line tool": Kind("cli"),
-    "library": Kind("library"),
+    "HTTP API": Kind("http", ("http-api",), has_routes=True),
+    "web app": Kind("ui", ("http-api", "web-pages"), has_routes=True),
+    "desktop app": Kind("ui", ("desktop",)),
+    "command-line tool": Kind("cli", ("command-lines",)),
+    "library": Kind("library", ("library-api",)),
     "bot or background job": Kind("job"),
 }
 _NOT_IN_PYTHON = {
-    "multiplayer web game": Kind("ui", has_routes=True),
-    "single-player game": Kind("ui"),
-    "phone or watch app": Kind("ui"),
-    "browser extension": Kind("ui"),
-    "hardware device": Kind("device"),
+    "multiplayer web game": Kind("ui", ("games", "live-updates"), has_routes=True),
+    "single-player game": Kind("ui", ("games",)),
+    "phone or watch app": Kind("ui", ("mobile",)),
+    "browser extension": Kind("ui", ("browser-extensions",)),
+    "hardware device": Kind("device", ("devices",)),
 }
 
 

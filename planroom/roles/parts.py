@@ -13,8 +13,8 @@ _PLACES = ["the server", "the user's computer", "the browser", "the phone"]
 _MOST_NAMED = 6
 
 
-def technology_form() -> Type:
-    return form("Technology", name=Text, job=Text)
+def technology_form(name: Type = Text) -> Type:
+    return form("Technology", name=name, job=Text)
 
 
 def is_known(turn: TurnContext, name: str) -> bool:

@@ -84,8 +84,7 @@ def _in_three_parts(turn: TurnContext) -> dict[str, str]:
         return turn.prompt("qa/parts", turn.idea, subjects=batch)
 
     subjects = [
-        Subject(key, reply, getattr(known[key], "answer", text.removeprefix(f"{key} ")))
-        for key, text in _untested(turn.plan).items()
+        Subject(key, reply, getattr(known[key], "answer", known[key].texts()[0])) for key in _untested(turn.plan)
     ]
     said = turn.each("scenarios", subjects, prompt, _SCENARIO_TOKENS, turn.profile.questions_a_call)
     return {

@@ -91,12 +91,26 @@ def _ask_each(
     return turn.each(step, subjects, prompt, _ANSWER_TOKENS)
 
 
+def _ask_blind(turn: TurnContext, subjects: Sequence[Subject], served: Mapping[str, list[str]]) -> dict[str, Any]:
+    """Shown the idea or the requirements, a smaller model finds each wish there, and takes that for its design."""
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        focus = [key for subject in batch.values() for key in served[subject.id]]
+        return turn.prompt(
+            "reviewer/handled", *blocks(turn.plan, Upto.SPEC, focus, after=Upto.REQUIREMENTS), subjects=batch
+        )
+
+    return turn.each("asks", subjects, prompt, _ANSWER_TOKENS, turn.profile.questions_a_call)
+
+
 def _unmet(turn: TurnContext, asks: Sequence[Ask]) -> list[Finding]:
     """An ask that the user has since changed, or partly taken away, is met by what they said later."""
     plan = turn.plan
     served = {ask.id: [each.id for each in plan.requirements if ask.id in each.asks] for ask in asks}
     asks = [ask for ask in asks if served[ask.id] and not ask.is_amended]
-    said = _ask_each(turn, "asks", [Subject(ask.id, _YES_OR_NO, ask.text) for ask in asks], served)
+    subjects = [Subject(ask.id, _YES_OR_NO, ask.text) for ask in asks]
+    is_blind = not (turn.profile.reads_the_notation or plan.given or plan.codebase)
+    said = _ask_blind(turn, subjects, served) if is_blind else _ask_each(turn, "asks", subjects, served)
     fix = "Add what is missing."
     found = [error(REVIEW_RULE, key, each.reason, fix) for key, each in said.items() if each.answer == "no"]
     return [each for each in found if _is_upheld(turn, each, served[each.item])] + [_UNREAD] * (len(said) < len(asks))

@@ -22,7 +22,7 @@ from planroom.spec.linking import named_tables
 
 _DATA_TOKENS, _FEATURE_TOKENS, _WHOLE_SPEC_TOKENS = 450, 220, 900
 _MOST_NAMED, _MOST_IN_A_FEATURE = 12, 5
-_EXAMPLE = "notation/library"
+_EXAMPLE, _NONE = "notation/library", "none of these"
 Feature = Sequence[Requirement]  # what one operation serves
 
 
@@ -101,15 +101,15 @@ def _by_function(turn: TurnContext, requirements: Sequence[Requirement]) -> list
 def _with_their_rules(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:
     """Asked to name functions, a smaller model gives each rule its own. So it picks among the features."""
     groups = {each.text: [each] for each in requirements if not each.is_rule} or {requirements[0].text: []}
-    rules, reply = [each for each in requirements if each.is_rule], form("Home", feature=choice(groups))
+    features, reply = list(groups), form("Home", feature=choice([*groups, _NONE]))
 
     def home(rule: Requirement) -> str:
-        prompt = turn.prompt("architect/home", turn.idea, features=list(groups), rule=rule.text)
+        prompt = turn.prompt("architect/home", turn.idea, features=features, none=_NONE, rule=rule.text)
         return str(turn.form(f"feature of {rule.id}", prompt, reply, _FEATURE_TOKENS, **OPTIONAL).feature)
 
-    for rule in rules:
-        said = turn.tried(partial(home, rule)) if len(groups) > 1 else next(iter(groups))
-        groups.setdefault(said or rule.text, []).append(rule)
+    for rule in (each for each in requirements if each.is_rule):
+        said = turn.tried(partial(home, rule)) if len(features) > 1 else features[0]
+        groups.setdefault(said if said in features else rule.text, []).append(rule)
     return list(groups.values())
 
 

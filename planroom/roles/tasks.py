@@ -69,7 +69,7 @@ def _one_for_each_feature(turn: TurnContext, waiting: Sequence[Requirement]) -> 
     changed, most_files = [each.path for each in plan.code_changes], 0 if scaffolded else _MOST_FILES_OF_A_FEATURE
     answer, subjects = _task_form(most_files, choice(changed) if changed else Text), []
     for shared, own in features.items():
-        names = f" ({', '.join(shared)})" if isinstance(shared, tuple) else ""
+        names = f" ({', '.join(_as_built(plan, name) for name in shared)})" if isinstance(shared, tuple) else ""
         subjects.append(Subject(own[0].id, answer, " ".join(each.text for each in own) + names))
     if subjects and not (plan.tasks or scaffolded or plan.codebase):
         served[_START] = []
@@ -94,6 +94,13 @@ def _one_for_each_feature(turn: TurnContext, waiting: Sequence[Requirement]) -> 
             task.files = list(dict.fromkeys(paths))
             for path in task.files:
                 _list_file(plan, path, scaffolded[path])
+
+
+def _as_built(plan: Plan, name: str) -> str:
+    """With what it does, or a smaller model's task makes it do something else."""
+    operation = next(each for each in plan.contract.endpoints if each.operation == name)
+    does = operation.summary.partition("\n")[0] if operation.effect == "custom" else ""
+    return f"{name}: {does}" if does else name
 
 
 def _list_file(plan: Plan, path: str, purpose: str) -> None:

@@ -53,7 +53,9 @@ def _in_focus(item: Written, focus: Collection[str]) -> bool:
     return is_shared or item.id in focus or any(key in focus for key in getattr(item, "requirements", ()))
 
 
-def blocks(plan: Plan, upto: Upto, focus: Collection[str] = (), *, in_full: bool = False) -> list[list[str]]:
+def blocks(
+    plan: Plan, upto: Upto, focus: Collection[str] = (), *, in_full: bool = False, after: Upto = Upto.IDEA
+) -> list[list[str]]:
     """Each with its forms: whole, only what is in focus, and left out. Tasks are only titles, unless `in_full`."""
 
     def forms(heading: str, items: Sequence[Written]) -> list[str]:
@@ -85,4 +87,4 @@ def blocks(plan: Plan, upto: Upto, focus: Collection[str] = (), *, in_full: bool
             forms("CODE FOR THE HARD PARTS", plan.snippets),
         ],
     }
-    return [each for stage, own in found.items() if stage <= upto for each in own]
+    return [each for stage, own in found.items() if after < stage <= upto for each in own]

@@ -7,7 +7,7 @@ import pytest
 
 from planroom.notes.library import is_known_package, notes_in, with_own
 from tests.support.command import record
-from tests.support.replies import CLOSEST, CONCERNS, DECISIONS, STACK, about_each
+from tests.support.replies import CONCERNS, DECISIONS, PRODUCT, STACK, about_each, said
 
 TEAM = """when = "it shows a price"
 packages = { Python = ["acme-money"] }
@@ -44,6 +44,7 @@ def test_the_model_is_asked_about_every_note_and_no_word_of_the_idea_picks_one(a
     all_notes()
     queue.billions = billions
     queue.always(CONCERNS, picking())
+    queue.always(PRODUCT, said(kind="bot or background job"))  # a kind that brings no note
     assert planroom("plan", "Search uploads for money on a schedule", "--out", "run").code == 0
     asked = [note.when for call in queue.asked(CONCERNS) for note in with_own() if note.when in call.prompt]
     assert (asked, record().plan.concerns, queue.asked(DECISIONS)) == ([note.when for note in with_own()], [], [])
@@ -54,7 +55,7 @@ def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queu
     other, picked = with_own()
     queue.billions, questions = billions, picked.questions[: 2 if billions == 3 else None]
     queue.always(CONCERNS, picking(picked.when))
-    queue.always(DECISIONS, about_each(lambda asked: "skip" if questions[1].ask in asked else {"answer": "At nine."}))
+    queue.always(DECISIONS, about_each(lambda asked: {"answer": "skip" if questions[1].ask in asked else "At nine."}))
     assert planroom("--out", "run").code == 0
     plan, sent = record().plan, "\n".join(call.text for call in queue.calls)
     assert all(each.ask in sent and each.usually in sent for each in questions)
@@ -68,12 +69,12 @@ def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queu
 def test_with_many_notes_each_gives_its_first_questions_and_a_standing_one_all(all_notes, queue, planroom):
     all_notes()
     queue.billions, picked = 3, [note for note in with_own() if len(note.questions) > 2][:4]
-    queue.always(CLOSEST, "I would rather not.")
+    queue.on(PRODUCT, said(kind="bot or background job"))
     queue.always(CONCERNS, picking(*(note.when for note in picked)))
     standing = "".join(f'[[questions]]\nask = "Where does log {number} go?"\n' for number in range(4))
     planroom("plan", "A till", "--notes", folder_of(logs=standing), "--out", "run")
     settled = Counter(each.concern for each in record().plan.decisions)
-    assert (settled["logs"], [settled[note.name] for note in picked]) == (4, [2, 2, 1, 1])
+    assert (settled["logs"], [settled[note.name] for note in picked]) == (4, [2, 1, 1, 1])
 
 
 def test_a_question_that_the_model_cannot_settle_does_not_get_the_usual_answer(queue, planroom):
@@ -112,6 +113,11 @@ def test_a_teams_note_replaces_planrooms_of_the_same_name():
 @pytest.mark.parametrize("name", ["uvicorn", "Uvicorn", "PyJWT", "serde", "net/http", "FastAPI", "asyncio"])
 def test_a_well_known_package_needs_no_note(name):
     assert is_known_package(name, [])
+
+
+def test_a_known_name_vouches_for_its_version_and_for_nothing_that_only_contains_it():
+    names = ["PostgreSQL 16", "postgres", "swift", "Flask-Anything", "django-made-up", "16"]
+    assert [is_known_package(name, []) for name in names] == [True] * 3 + [False] * 3
 
 
 @pytest.mark.parametrize("saved", [TEAM.encode("utf-8-sig"), TEAM.encode("utf-16"), TEAM.replace("\n", "\r\n")])

@@ -4,14 +4,15 @@ from pathlib import Path
 import pytest
 
 from planroom.outputs.sections import to_confirm_lines
+from planroom.roles.kinds import _IN_PYTHON, _NOT_IN_PYTHON
 from tests.support.command import record
 from tests.support.replies import (
-    CLOSEST,
     CONCERNS,
     DATA,
     DECISIONS,
     DESIGN,
     FLOWS,
+    GROUNDS,
     HARD_QUESTIONS,
     MENDS,
     OPERATIONS,
@@ -62,8 +63,8 @@ def test_what_the_architect_says_is_what_the_plan_holds(any_size, plan_for):
     stack = [{"name": "python-telegram-bot", "job": "Posts."}, {"name": "quickthing", "job": "Helps."}]
     part = {"name": "Poller", "runs_on": "the server", "job": "Polls.", "talks_to": ["Telegram"]}
     any_size.always(Step("kind"), said(kind="bot or background job"))
-    any_size.always(STACK, said(kind="bot or background job", stack=stack))
-    tell(any_size, approach="A timer polls.", parts=[part])
+    any_size.always(STACK, {"kind": "bot or background job", "language": "Python", "stack": stack})
+    any_size.on(DESIGN, {"approach": "A timer polls.", "parts": [part | {"serves": []}]})
     hops = [{"from": "User", "to": "Poller", "what": "A feed"}, {"from": "Poller", "to": "Telegram", "what": "A post"}]
     tell(any_size, flows=[{"name": "Polling", "steps": hops}], deployment="systemd keeps it running.")
     poll = {"name": "poll_feeds", "does": POSTS, "runs": {"every": "15 minutes"}, "returns": "int"}
@@ -82,11 +83,21 @@ def test_what_the_architect_says_is_what_the_plan_holds(any_size, plan_for):
     assert "**quickthing** unverified" in Path("run/plan.md").read_text()
 
 
-def test_a_smaller_model_is_asked_once_more_for_a_package_that_is_not_known(any_size, plan_for):
-    any_size.on(STACK, said(stack=[{"name": "sqlight"}]))
-    (technology,) = plan_for("Weigh things").stack
-    again = ["sqlight" in call.prompt for call in any_size.asked(STACK)[1:]]
-    assert (technology.name, again) == (("sqlight", []) if any_size.billions == 30 else ("SQLite", [True]))
+def test_a_small_model_that_invents_a_package_chooses_again_among_known_ones(any_size, plan_for):
+    any_size.on(STACK, said(stack=[{"name": "sqlight"}, {"name": "httpx"}]))
+    names = [each.name for each in plan_for().stack]
+    offered = [call.form["properties"]["stack"]["items"]["properties"]["name"] for call in any_size.asked(STACK)[1:]]
+    if any_size.billions == 3:
+        assert (names, [each["enum"] for each in offered]) == (["httpx"], [["httpx", "hashlib", "secrets"]])
+    else:
+        assert (names, offered) == (["sqlight", "httpx"], [])
+
+
+@pytest.mark.parametrize(("idea", "is_offered"), [("Weigh hens", True), ("Weigh hens, in Django", False)])
+def test_no_rival_of_the_users_own_framework_is_offered(all_notes, server, plan_for, idea, is_offered):
+    all_notes()
+    plan_for(idea)
+    assert ["FastAPI" in (prompt := server.asked(STACK)[0].prompt), "SQLite" in prompt] == [is_offered, True]
 
 
 def test_a_model_of_middle_size_designs_with_its_decisions_in_view(any_size, plan_for):
@@ -144,22 +155,22 @@ def test_a_smaller_model_asks_its_own_questions_from_the_idea_and_answers_them_f
     assert "Keeps the records." in server.asked(SOLUTIONS)[0].prompt
 
 
-@pytest.mark.parametrize(("picks", "kept"), [([2, 2], 1), ([2, 4], 2), ([2, -1], 1), ([-1, -1], 0)])
-def test_each_requirement_keeps_one_of_a_smaller_models_concerns(all_notes, server, plan_for, picks, kept):
+def test_a_concern_that_a_smaller_model_then_calls_a_guess_is_dropped(all_notes, server, plan_for):
     all_notes()
-    server.on(CONCERNS, *["yes"] * 7)
-    server.on(
-        CLOSEST, *(lambda call, at=at: {"closest": call.form["properties"]["closest"]["enum"][at]} for at in picks)
-    )
-    plan = plan_for("Weigh hens. Weigh eggs.")
-    assert (len(plan.concerns), {each.concern for each in plan.decisions} - {""}) == (kept, set(plan.concerns))
-
-
-def test_the_concerns_stand_if_none_can_be_picked(all_notes, server, plan_for):
-    all_notes()
+    server.on(PRODUCT, said(kind="bot or background job"))
     server.on(CONCERNS, *["yes"] * 3)
-    server.always(CLOSEST, "Hm.")
-    assert len(plan_for("Weigh hens").concerns) == 3
+    server.on(GROUNDS, "guess", "says", "guess")
+    plan = plan_for("Weigh hens. Weigh eggs.")
+    assert {each.concern for each in plan.decisions} - {""} == {*plan.concerns} == {"acting-for-others"}
+
+
+@pytest.mark.parametrize("kind", [name for name, own in (_IN_PYTHON | _NOT_IN_PYTHON).items() if own.notes])
+def test_the_kind_that_a_smaller_model_names_brings_its_notes_unasked(all_notes, server, plan_for, kind):
+    all_notes()
+    server.on(PRODUCT, said(kind=kind))
+    concerns = plan_for("Weigh hens").concerns
+    assert concerns == sorted((_IN_PYTHON | _NOT_IN_PYTHON)[kind].notes)
+    assert [call.label for call in server.asked(CONCERNS) if call.label.split()[-1] in concerns] == []
 
 
 @pytest.mark.parametrize(("reply", "offered"), [(said(kind="hardware device"), 1), ("Hm.", 6)])

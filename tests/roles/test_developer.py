@@ -67,7 +67,7 @@ def test_a_project_that_gets_no_scaffold_starts_with_a_task_that_sets_it_up(serv
 
 @pytest.mark.parametrize(("idea", "place"), [("Weigh things", 0), ("Weigh things in Golang", 1)])
 def test_logins_that_no_requirement_names_are_built_before_what_needs_them(server, plan_for, idea, place):
-    tell(server, people=["user"])
+    tell(server, people=["user"], sign_in=True)
     server.on(OPERATIONS, lambda call: said(who=caller(call.form["properties"], "signed"))(call))
     ((title, work),) = milestones(plan_for(idea))
     assert (title, "log_in" in work[place].operations, len(work)) == ("MVP", True, place + 2)

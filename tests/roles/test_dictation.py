@@ -59,7 +59,12 @@ def faults(plan):
 
 
 def table(*fields, **rest):
-    return said(fields=list(fields), **rest)
+    """As from a server that does not hold a model to the sketched names."""
+    return lambda call: said(**rest)(call) | {"fields": list(fields)}
+
+
+def signing_in(server, people, **more):
+    tell(server, people=people or ["visitor"], sign_in=bool(people), **more)
 
 
 def called_by(word, **fields):
@@ -101,7 +106,7 @@ def test_an_app_with_screens_has_routes_only_if_it_has_a_server(server, plan_for
     ],
 )
 def test_accounts_come_before_the_tables_which_may_then_point_at_a_user(server, dictated, roles, declared):
-    tell(server, people=roles)
+    signing_in(server, roles)
     server.on(SKETCH, sketch("Egg"))
     plan = dictated()
     (call,) = server.asked(TABLES)
@@ -111,7 +116,7 @@ def test_accounts_come_before_the_tables_which_may_then_point_at_a_user(server, 
 
 @pytest.mark.parametrize(("roles", "asked"), [(["member", "vet"], ["EggBox"]), ([], ["User", "EggBox", "Vets"])])
 def test_each_table_is_asked_for_once_and_accounts_bring_their_own(server, dictated, roles, asked):
-    tell(server, people=roles)
+    signing_in(server, roles)
     server.on(SKETCH, sketch("user", "egg box", "EggBoxes", "Vets"))
     dictated()
     assert [call.label for call in server.asked(TABLES)] == [f"table {name}" for name in asked]
@@ -129,6 +134,11 @@ def test_only_a_small_model_sketches_and_dictates_without_the_design(server, dic
     server.on(CONCERNS, "yes")
     answer = dictated().decisions[0].answer
     assert [answer in server.asked(step)[0].text for step in (SKETCH, OPERATIONS)] == [is_shown] * 2
+
+
+def test_whoever_registers_gets_the_role_that_the_model_calls_the_ordinary_one(server, dictated):
+    signing_in(server, ["farmer", "customer", "vet"], role="customer")
+    assert dictated().contract.accounts.roles == ["customer", "farmer", "vet"]
 
 
 def test_a_product_that_needs_no_database_gets_no_table(server, dictated):
@@ -152,7 +162,7 @@ def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(ser
         'state: Literal["new", "sold"] = "new"',
         'unique("hen", "laid_on")',
     ]
-    assert [types_offered(call) & {"Hen", "Egg"} for call in server.asked(TABLES)] == [set(), {"Hen"}]
+    assert [types_offered(call) & {"Hen", "Egg"} for call in server.asked(TABLES)] == [{"Hen"}, {"Hen", "Egg"}]
     assert faults(plan) == []
 
 
@@ -166,7 +176,7 @@ def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(ser
     ],
 )
 def test_what_an_ordinary_user_makes_has_one_owner_which_the_caller_fills(server, dictated, fields, maker, lines):
-    tell(server, people=["member", "staff"])
+    signing_in(server, ["member", "staff"])
     server.on(SKETCH, sketch("Hen"))
     server.on(TABLES, table(field("name"), *fields, made_by=maker))
     plan = dictated()
@@ -175,14 +185,26 @@ def test_what_an_ordinary_user_makes_has_one_owner_which_the_caller_fills(server
 
 @pytest.mark.parametrize(("maker", "unique"), [("member", 'unique("owner", "name")'), ("staff", 'unique("name")')])
 def test_a_private_record_is_unique_only_among_those_of_its_owner(server, dictated, maker, unique):
-    tell(server, people=["member", "staff"])
+    signing_in(server, ["member", "staff"])
     server.on(SKETCH, sketch("Hen"))
     server.on(TABLES, table(field("name"), made_by=maker, never_twice=["name", "no such field"]))
     assert texts(dictated(), "class")[0].split("\n    ")[-1] == unique
 
 
+def test_a_key_to_its_own_table_is_optional_and_the_server_keeps_to_the_sketched_names(server, dictated):
+    server.on(SKETCH, sketch(Hen=["name", "motherId"]))
+    server.on(TABLES, table(field("name"), field("motherId", "Hen")))
+    plan = dictated()
+    assert (texts(plan, "class")[0].split("\n    ")[1:], faults(plan)) == (
+        ["name: str", "mother: Hen | None = None"],
+        [],
+    )
+    options = server.asked(TABLES)[0].form["properties"]["fields"]["items"]["anyOf"]
+    assert [each["properties"]["name"]["enum"] for each in options] == [["name", "motherId"]] * 2
+
+
 def test_a_key_to_another_table_is_never_taken_for_the_owner(server, dictated):
-    tell(server, people=["user"])
+    signing_in(server, ["user"])
     server.on(SKETCH, sketch("UserGroup", "Post"))
     server.on(TABLES, table(field("name")), table(field("group", "UserGroup")))
     assert "group: UserGroup" in texts(dictated(), "class")[1]
@@ -195,7 +217,7 @@ def test_names_in_another_script_stay_apart(server, dictated):
 
 
 def test_a_role_that_the_notation_cannot_take_is_mended_before_any_operation(server, plan_for):
-    tell(server, people=["walker", "owner"])
+    signing_in(server, ["walker", "owner"])
     server.always(REPAIR, fenced('accounts(roles=["walker", "keeper"])'))
     second = plan_for("Weigh things").contract.accounts.roles[1]
     assert second != "owner"
@@ -203,7 +225,7 @@ def test_a_role_that_the_notation_cannot_take_is_mended_before_any_operation(ser
 
 
 def test_ready_made_features_become_shorthands_and_the_login_needs_no_call(server, plan_for):
-    tell(server, people=["member", "staff"])
+    signing_in(server, ["member", "staff"])
     server.on(RECORD, said(record="Hen"), said(record="Egg"))
     server.on(KINDS, *kinds(ACCOUNTS, STANDARD, STANDARD, EVENTS))
     server.on(WHICH_TABLE, said(table="Hen"), said(table="Egg"), said(table="Hen"))
@@ -242,7 +264,7 @@ def test_an_action_that_two_features_give_is_declared_once_and_serves_both(serve
 
 @pytest.mark.parametrize(("roles", "is_offered"), [([], False), (["user"], True)])
 def test_the_login_is_offered_only_with_accounts(server, dictated, roles, is_offered):
-    tell(server, people=roles)
+    signing_in(server, roles)
     dictated()
     assert [ACCOUNTS in call.form["properties"]["kind"]["enum"] for call in server.asked(KINDS)] == [is_offered]
 
@@ -282,7 +304,7 @@ def test_a_new_feature_gets_the_table_that_it_needs_and_the_others_stay(server, 
 
 
 def test_a_route_has_its_caller_its_inputs_its_rule_and_its_refusals(server, dictated):
-    tell(server, people=["user"])
+    signing_in(server, ["user"])
     server.on(SKETCH, sketch("Hen"))
     route = {"name": "Feed Hen", "does": "Adds the grams.", "method": "PUT", "path": "/hens/{hen_id}/meals/{meal}"}
     route |= {"inputs": [field("note"), field("grams", "int")], "optional": ["note"]}

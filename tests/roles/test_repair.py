@@ -35,7 +35,10 @@ def repair_of(key):
     return Step(f"repair of {key}")
 
 
-def test_dropping_a_library_changes_the_stack_the_parts_and_the_tasks_that_named_it(any_size, plan_for, revised):
+def test_dropping_a_library_changes_the_stack_the_parts_and_the_tasks_that_named_it(
+    all_notes, any_size, plan_for, revised
+):
+    all_notes()  # which vouch for the library
     parts = [{"name": "Poster", "job": "Posts through discord.py."}, {"name": "Store"}]
     stack = [{"name": "discord.py"}, {"name": "SQLite"}]
     any_size.always(STACK, said(stack=stack))

@@ -96,6 +96,12 @@ def test_an_ask_that_is_not_met_gets_what_it_lacked_and_is_asked_about_again(any
         assert ["FR-004"] in [item.requirements for item in section]
 
 
+def test_a_smaller_model_looks_for_each_ask_in_the_design_and_not_in_the_requirements(any_size, plan_for):
+    plan = plan_for()
+    text = any_size.asked(ASKS)[0].text
+    assert ("POST /tasks" in text, plan.requirements[0].text in text) == (True, any_size.billions == 30)
+
+
 def test_a_missing_operation_is_written_as_the_developer_describes_it(server, plan_for):
     server.on(ASKS, in_order(NO))
     server.on(MENDS, said(mends=[{"add": "operation", "what": "Share a task by its link."}]))

@@ -17,7 +17,7 @@ def caller(fields, word):
 
 
 def people(request, fields):
-    return {"people": ["user"] * ("auth" in request.text)}
+    return {"people": ["user"], "sign_in": "auth" in request.text}
 
 
 def kind(request, fields):

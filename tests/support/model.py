@@ -148,6 +148,8 @@ def _plain(request, label):
         return "feature"
     if label.startswith("time in "):
         return "today"
+    if label.startswith("grounds for "):
+        return "says"
     if label.startswith("concerns for ") or "yes or no" in request.instruction:
         return _concern(request, request.instruction)
     if request.wants_declarations:

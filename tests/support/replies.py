@@ -20,7 +20,7 @@ FAULTS, SECOND_LOOK = Step("faults"), Step("second look at *")
 REPAIR, MENDS = Step("repair of *"), Step("mends for *")
 PRACTICE, EDGE_CASES, GAPS = Step("practice"), Step("edge cases"), Step("stronger tests for *")
 PROBLEMS, SOLUTIONS, HOME, SKETCH = Step("problems"), Step("solutions for *"), Step("feature of *"), Step("sketch")
-SPLIT, LABELS, CLOSEST = Step("parts of *"), Step("label in *"), Step("concern of *")
+SPLIT, LABELS, GROUNDS = Step("parts of *"), Step("label in *"), Step("grounds for *")
 SCENARIOS, ACCEPTANCE, WEAKNESSES = Step("scenarios for *"), Step("acceptance"), Step("weaknesses")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from planroom.llm.forms import Text, choice, either, form, some
+from planroom.llm.forms import Text, choice, either, form, preferably, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.names import class_name, identifier
 from planroom.roles.context import TurnContext
@@ -27,11 +27,19 @@ _PROGRAM, _NONE = "the program", "none"
 
 
 def write_accounts(turn: TurnContext) -> None:
-    """From the idea alone. After a decision about rights, a small model invents an admin."""
-    reply, prompt = form("People", people=some(Text, 0, _MOST_ROLES)), turn.prompt("dictation/people", turn.idea)
-    said = turn.form("people", prompt, reply, CHOICE_TOKENS, **OPTIONAL)
-    if roles := list(dict.fromkeys(name_of(role, place, "role") for place, role in enumerate(said.people, 1))):
-        turn.plan.declare(f"accounts(roles={quoted(roles)})" if len(roles) > 1 else "accounts()")
+    """From the idea alone, or a small model invents an admin. Asked only who signs in, it often names nobody."""
+    reply = form("People", people=some(Text, 0, _MOST_ROLES, hoped=1), sign_in=bool)
+    said = turn.form("people", turn.prompt("dictation/people", turn.idea), reply, CHOICE_TOKENS, **OPTIONAL)
+    roles = list(dict.fromkeys(name_of(role, place, "role") for place, role in enumerate(said.people, 1)))
+    if said.sign_in:
+        turn.plan.declare(f"accounts(roles={quoted(_in_order(turn, roles))})" if len(roles) > 1 else "accounts()")
+
+
+def _in_order(turn: TurnContext, roles: Sequence[str]) -> list[str]:
+    """Whoever registers gets the first role, and a model names the owner first."""
+    reply, prompt = form("Newcomer", role=choice(roles)), turn.prompt("dictation/newcomer", turn.idea, roles=roles)
+    said = turn.tried(lambda: turn.form("newcomer", prompt, reply, CHOICE_TOKENS, **OPTIONAL))
+    return list(dict.fromkeys([said.role, *roles] if said else roles))
 
 
 def write_tables(turn: TurnContext, wishes: Sequence[str], *, are_plain: bool) -> None:
@@ -100,13 +108,14 @@ def _new_names(turn: TurnContext, said: Sequence[str]) -> list[str]:
 
 
 def write_table(turn: TurnContext, name: str, sketched: Sequence[str] = ()) -> None:
-    """A key can point only at an earlier table, so there is always a first record."""
+    """A key points at an earlier table, or is optional, so there is always a first record."""
     accounts = turn.plan.contract.accounts
     keys = [*tables(turn.plan), *[USERS] * bool(accounts)]
     makers = [*(accounts.roles or ["user"]), _PROGRAM] if accounts else []
+    said_name = preferably(sketched) if sketched else Text  # or it adds a key to every other table
     field = either(
-        form("Field", name=Text, type=choice([*PLAIN_TYPES, CREATED, *keys])),
-        form("States", name=Text, one_of=some(Text, 2, _MOST_FIELDS)),
+        form("Field", name=said_name, type=choice([*PLAIN_TYPES, CREATED, *keys, name])),
+        form("States", name=said_name, one_of=some(Text, 2, _MOST_FIELDS)),
     )
     reply = form(
         "Table",
@@ -119,7 +128,8 @@ def write_table(turn: TurnContext, name: str, sketched: Sequence[str] = ()) -> N
         "dictation/table", turn.idea, name=name, keys=tables(turn.plan), makers=makers, sketched=sketched
     )
     said = turn.form(f"table {name}", prompt, reply, _TABLE_TOKENS, **OPTIONAL)
-    fields = _without_its_id(name, annotated(said.fields, said.optional))
+    to_its_own = [each.name for each in said.fields if getattr(each, "type", "") == name]
+    fields = _without_its_id(name, annotated(said.fields, [*said.optional, *to_its_own]))
     owner = _owner(fields, makers[0]) if makers and said.made_by == makers[0] else ""
     if owner:
         rest = {key: kind for key, kind in fields.items() if key.removesuffix("_id") != owner}
