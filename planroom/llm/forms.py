@@ -34,7 +34,7 @@ def remembered(build: Builder) -> Builder:
 
 
 def _written(text: str) -> str:
-    if not one_line(text).strip(".… "):
+    if not one_line(text).strip(".… {["):  # a schema can force a model that meant to open an object into a text
         raise ValueError("it is empty")
     return one_line(text)
 

@@ -36,8 +36,9 @@ def write(
         serving.add_to_a_fixed_api(turn, requirements, fault)
         return
     kind = _kind(turn, product)
-    # A library's spec is plain Python, which every model can write.
-    dictates = not turn.profile.reads_the_notation and kind != "library"
+    # From 4B, a model can write a Python library's spec. For another language, it writes that language.
+    writes_python = kind == "library" and turn.profile.works_from_the_design and plan.language == "Python"
+    dictates = not (turn.profile.reads_the_notation or writes_python)
     features, ready = _features(turn, requirements), {}
     if dictates and not fault and not plan.given:
         ready = _dictate_data(turn, kind, features)
@@ -68,6 +69,11 @@ def write(
 
 def _dictate_data(turn: TurnContext, kind: str, features: Sequence[Feature]) -> dict[str, str]:
     """Returns the features that are ready-made, as `shorthands.kinds` does."""
+    if kind == "library":
+        if not turn.plan.contract.entities:
+            turn.tried(lambda: data.write_values(turn))
+            repair.mend_spec(turn, whole=False)
+        return {}
     if kind == "http" and not turn.plan.contract.accounts:
         turn.tried(lambda: data.write_accounts(turn))
         repair.mend_spec(turn, whole=False)

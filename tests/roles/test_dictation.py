@@ -83,7 +83,22 @@ def test_the_default_idea_is_dictated_by_all_but_a_large_model(any_size, plan_fo
     assert any_size.asked(REPAIR) == []
 
 
-def test_a_library_is_written_in_python(server, plan_for):
+@pytest.mark.parametrize(("billions", "idea"), [(3, "Weigh eggs"), (8, "Weigh eggs in Rust")])
+def test_a_library_is_dictated_as_values_and_plain_functions(server, plan_for, billions, idea):
+    server.billions = billions
+    tell(server, kind="library")
+    server.on(SKETCH, sketch(Box=["eggs"], Egg=["grams"]))
+    server.on(TABLES, table(field("grams", "int")), table(field("eggs", "list[Egg]"), optional=["eggs"]))
+    server.on(OPERATIONS, said(name="label", does="Its label.", inputs=[field("box", "Box")], returns="bytes"))
+    assert texts(plan_for(idea), "class", "function") == [
+        "class Egg(Value):\n    grams: int",
+        "class Box(Value):\n    eggs: list[Egg] | None = None",
+        'def label(box: Box) -> bytes:\n    """Its label."""',
+    ]
+
+
+def test_a_model_of_middle_size_writes_a_python_library_in_python(server, plan_for):
+    server.billions = 8
     tell(server, kind="library")
     assert [each.via for each in plan_for("Weigh things").contract.endpoints] == ["function"]
     assert [call.form for step in (DATA, OPERATIONS) for call in server.asked(step)] == [None, None]

@@ -32,9 +32,15 @@ def tables(plan: Plan) -> list[str]:
     ]
 
 
-def about_tables(turn: TurnContext, step: str, **values: Any) -> Prompt:
+def values(plan: Plan) -> list[str]:
+    """Each by itself, and as a list."""
+    names = [each.name for each in plan.contract.entities if each.kind == "value"]
+    return [form for name in names for form in (name, f"list[{name}]")]
+
+
+def about_tables(turn: TurnContext, step: str, **more: Any) -> Prompt:
     shown = briefing.block("TABLES", (each.text for each in turn.plan.declarations() if each.kind == "class"))
-    return turn.prompt(f"dictation/{step}", *turn.background, [shown, ""], **values)
+    return turn.prompt(f"dictation/{step}", *turn.background, [shown, ""], **more)
 
 
 def declare(
@@ -70,7 +76,7 @@ def annotated(fields: Iterable[Any], optional: Collection[str]) -> dict[str, str
         elif said.type == CREATED:
             found[name] = 'datetime = Field(filled="now")'
         else:
-            name = name if said.type in (*PLAIN_TYPES, "Path", "Upload") else name.removesuffix("_id")
+            name = name if said.type in (*PLAIN_TYPES, "Path", "Upload", "bytes") else name.removesuffix("_id")
             may_be_left_out = " | None = None" * (said.name in optional)
             found[name] = "bool = False" if said.type == "bool" else said.type + may_be_left_out
     return found

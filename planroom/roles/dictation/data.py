@@ -1,10 +1,10 @@
-"""Accounts and tables."""
+"""Accounts, tables and values."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from planroom.llm.forms import Text, choice, either, form, preferably, some
+from planroom.llm.forms import Text, Type, choice, either, form, preferably, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.names import class_name, identifier
 from planroom.roles.context import TurnContext
@@ -16,6 +16,7 @@ from planroom.roles.dictation.common import (
     name_of,
     quoted,
     tables,
+    values,
 )
 from planroom.roles.views import Upto
 from planroom.spec.contract import USERS
@@ -53,9 +54,31 @@ def write_tables(turn: TurnContext, wishes: Sequence[str], *, are_plain: bool) -
         return
     prompt, reply = turn.prompt("dictation/data", turn.idea), form("Data", needs_a_database=bool)
     if turn.form("data", prompt, reply, CHOICE_TOKENS, **OPTIONAL).needs_a_database:
-        draft = _sketch(turn)
+        draft = _sketch(turn, "sketch")
         for name in _with_targets(list(draft), draft, []):
             turn.tried(partial(write_table, turn, name, draft[name]))
+
+
+def write_values(turn: TurnContext) -> None:
+    """A library's types, which are passed around and never stored."""
+    draft = _sketch(turn, "values", hoped=3)  # or all is in one, as lists of text
+    for name in _with_targets(list(draft), draft, []):
+        turn.tried(partial(_write_value, turn, name, draft[name]))
+
+
+def _write_value(turn: TurnContext, name: str, sketched: Sequence[str]) -> None:
+    others = values(turn.plan)
+    reply = form("Value", fields=_fields_form(sketched, others), optional=(some(Text, 0, _MOST_FIELDS), []))
+    prompt = turn.prompt("dictation/value", turn.idea, name=name, others=others, sketched=sketched)
+    said = turn.form(f"table {name}", prompt, reply, _TABLE_TOKENS, **OPTIONAL)
+    lines = [f"{key}: {kind}" for key, kind in annotated(said.fields, said.optional).items()]
+    turn.plan.declare("\n    ".join([f"class {name}(Value):", *lines]))
+
+
+def _fields_form(sketched: Sequence[str], more_types: Sequence[str]) -> Type:
+    name = preferably(sketched) if sketched else Text  # or it adds a key to every other table
+    plain = form("Field", name=name, type=choice([*PLAIN_TYPES, *more_types]))
+    return some(either(plain, form("States", name=name, one_of=some(Text, 2, _MOST_FIELDS))), 1, _MOST_FIELDS)
 
 
 def _add_table(turn: TurnContext, wish: str) -> None:
@@ -65,15 +88,17 @@ def _add_table(turn: TurnContext, wish: str) -> None:
         write_table(turn, name)
 
 
-def _sketch(turn: TurnContext) -> dict[str, list[str]]:
+def _sketch(turn: TurnContext, step: str, hoped: int = 0) -> dict[str, list[str]]:
     """The names of each table's fields."""
     table = form("Sketch", name=Text, fields=some(Text, 1, _MOST_FIELDS))
     prompt = (
-        turn.about_plan("dictation/sketch", Upto.DESIGN)
+        turn.about_plan(f"dictation/{step}", Upto.DESIGN)
         if turn.profile.works_from_the_design
-        else turn.prompt("dictation/sketch", turn.idea)
+        else turn.prompt(f"dictation/{step}", turn.idea)
     )
-    said = turn.form("sketch", prompt, form("Tables", tables=some(table, 0, _MOST_TABLES)), _SKETCH_TOKENS, **OPTIONAL)
+    said = turn.form(
+        "sketch", prompt, form("Tables", tables=some(table, 0, _MOST_TABLES, hoped)), _SKETCH_TOKENS, **OPTIONAL
+    )
     draft: dict[str, list[str]] = {}
     for each in said.tables:
         draft |= dict.fromkeys(_new_names(turn, [*draft, each.name])[len(draft) :], each.fields)
@@ -112,15 +137,10 @@ def write_table(turn: TurnContext, name: str, sketched: Sequence[str] = ()) -> N
     accounts = turn.plan.contract.accounts
     keys = [*tables(turn.plan), *[USERS] * bool(accounts)]
     makers = [*(accounts.roles or ["user"]), _PROGRAM] if accounts else []
-    said_name = preferably(sketched) if sketched else Text  # or it adds a key to every other table
-    field = either(
-        form("Field", name=said_name, type=choice([*PLAIN_TYPES, CREATED, *keys, name])),
-        form("States", name=said_name, one_of=some(Text, 2, _MOST_FIELDS)),
-    )
     reply = form(
         "Table",
         **({"made_by": choice(makers)} if makers else {}),
-        fields=some(field, 1, _MOST_FIELDS),
+        fields=_fields_form(sketched, [CREATED, *keys, name]),
         optional=(some(Text, 0, _MOST_FIELDS), []),
         never_twice=(some(Text, 0, _MOST_UNIQUE), []),
     )

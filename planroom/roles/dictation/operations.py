@@ -10,7 +10,16 @@ from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.plan.model import Plan
 from planroom.plan.names import identifier
 from planroom.roles.context import TurnContext
-from planroom.roles.dictation.common import PLAIN_TYPES, about_tables, annotated, declare, name_of, quoted, tables
+from planroom.roles.dictation.common import (
+    PLAIN_TYPES,
+    about_tables,
+    annotated,
+    declare,
+    name_of,
+    quoted,
+    tables,
+    values,
+)
 from planroom.spec.contract import Endpoint
 from planroom.spec.printing import docstring_text
 
@@ -58,8 +67,24 @@ def _callers(plan: Plan) -> dict[str, str]:
 
 def _form(plan: Plan, kind: str) -> Type:
     own = tables(plan)
-    types = [*PLAIN_TYPES, "Upload" if kind == "http" else "Path", *own]
-    results = [*own, *(f"list[{name}]" for name in own), "str", "int", "float", "bool", "list[str]"]
+    passed = values(plan) if kind == "library" else []
+    types = [
+        *PLAIN_TYPES,
+        *passed,
+        *own,
+        *(["bytes"] if kind == "library" else ["Upload" if kind == "http" else "Path"]),
+    ]
+    results = [
+        *own,
+        *(f"list[{name}]" for name in own),
+        *passed,
+        *["bytes"] * (kind == "library"),
+        "str",
+        "int",
+        "float",
+        "bool",
+        "list[str]",
+    ]
     results += ["dict[str, Any]", _NOTHING, *(["Redirect", "File"] if kind == "http" else [])]
     given: dict[str, Type] = {
         "inputs": (some(form("Input", name=Text, type=choice(types)), 0, _MOST_INPUTS), []),
@@ -68,7 +93,7 @@ def _form(plan: Plan, kind: str) -> Type:
     if kind == "http":
         who = {"who": choice(callers)} if (callers := _callers(plan)) else {}
         given = {"method": choice(["GET", "POST", "PUT", "PATCH", "DELETE"]), "path": Text, **who, **given}
-    elif kind != "cli":  # nothing gives a timer's job any input
+    elif kind not in ("cli", "library"):  # nothing gives a timer's job any input
         given = {"runs": either(form("Event", when=Text, **given), form("Timer", every=Text))}
     return form(
         "Operation",
@@ -93,10 +118,12 @@ def _text(plan: Plan, kind: str, said: Any, rules: Sequence[str]) -> str:
         start = f"route({', '.join([quoted(f'{said.method} {said.path}'), *who])})"
     elif kind == "cli":
         start = f"command({quoted(name.replace('_', '-'))})"
+    elif kind == "library":
+        start = ""
     else:
         start = f"every({quoted(said.runs.every)})" if hasattr(said.runs, "every") else f"on({quoted(said.runs.when)})"
     in_order = sorted(inputs.items(), key=lambda each: " = " in each[1])
     signature = ", ".join(f"{key}: {annotation}" for key, annotation in in_order)
     rule = docstring_text("\n".join([said.does, *(f"{each.error}: {each.when}" for each in said.refuses)]), *rules)
     result = "None" if said.returns == _NOTHING else said.returns
-    return f"@{start}\ndef {name}({signature}) -> {result}:\n    " + rule.replace("\n", "\n    ")
+    return f"@{start}\n" * bool(start) + f"def {name}({signature}) -> {result}:\n    " + rule.replace("\n", "\n    ")
