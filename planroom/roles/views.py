@@ -64,6 +64,12 @@ def blocks(
         return [block(heading, _shown(plan, items)), some, ""]
 
     declarations = [each for each in plan.declarations() if each.kind != "docstring"] if upto >= Upto.SPEC else []
+    tests = [each for each in declarations if each.kind == "test"]
+    given = set(plan.given)  # which has a block of its own
+    spec = forms("SPEC", [each for each in declarations if each.kind != "test" and each.name not in given])
+    tested = forms("TESTS", tests)
+    if upto == Upto.TESTS and not focus:  # a test of the whole needs every operation more than it needs the design
+        spec[1], tested[1] = spec[0], block("TESTS (only their names)", (each.name for each in tests))
     approach = f"APPROACH\n{plan.approach}" if plan.approach else ""
     stack = "\n".join([f"STACK ({plan.interface}, in {plan.language})", *_shown(plan, plan.stack)])
     stack = "" if plan.changes_code and not plan.language else stack  # it follows from the changes
@@ -73,18 +79,14 @@ def blocks(
         else ""
     )
     change = [forms("CHANGES", plan.code_changes), forms("CARRIED OVER", plan.carryovers)] if plan.code_changes else []
-    given = set(plan.given)  # which has a block of its own
     found = {
         Upto.REQUIREMENTS: [forms("REQUIREMENTS", plan.requirements), [scope(plan), ""]],
         Upto.DECISIONS: [forms("DECISIONS", plan.decisions)],
         Upto.STACK: [[stack, stack, ""], [usual, ""]],
         Upto.PARTS: [[approach, ""], *change, forms("PARTS", plan.components)],
         Upto.DESIGN: [forms("FLOWS", plan.flows), forms("DETAILS", plan.details), forms("DEPLOYMENT", plan.deployment)],
-        Upto.SPEC: [forms("SPEC", [each for each in declarations if each.kind != "test" and each.name not in given])],
+        Upto.SPEC: [spec],
         Upto.TASKS: [[block("TASKS", _shown(plan, plan.tasks, in_full=in_full)), *forms("TASKS", plan.tasks)]],
-        Upto.TESTS: [
-            forms("TESTS", [each for each in declarations if each.kind == "test"]),
-            forms("CODE FOR THE HARD PARTS", plan.snippets),
-        ],
+        Upto.TESTS: [tested, forms("CODE FOR THE HARD PARTS", plan.snippets)],
     }
     return [each for stage, own in found.items() if after < stage <= upto for each in own]

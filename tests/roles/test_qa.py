@@ -1,5 +1,5 @@
 from tests.support.command import record
-from tests.support.replies import ACCEPTANCE, DATA, EDGE_CASES, GAPS, OPERATIONS, SCENARIOS, TESTS, said
+from tests.support.replies import ACCEPTANCE, DATA, EDGE_CASES, GAPS, OPERATIONS, PRACTICE, SCENARIOS, TESTS, said
 from tests.support.stubs import fenced
 
 
@@ -47,3 +47,15 @@ def test_qa_closes_the_gap_in_a_test_that_would_pass_if_nothing_were_saved(large
     plan = plan_for("Pay a bill")
     assert "saved nothing" in large.asked(GAPS)[0].prompt
     assert (stronger in plan.spec, plan.findings) == (True, [])
+
+
+def test_edge_cases_are_shown_every_operation_and_test_where_the_design_leaves_no_room(large, env, plan_for):
+    large.window = 6000
+    env(LLM_NUM_CTX=6000)
+    long = [{"question": f"Why {number}?", "answer": f"Reason {number} is long. " * 60} for number in range(12)]
+    large.on(PRACTICE, said(decisions=long))
+    large.on(OPERATIONS, fenced('@route("GET /weight", needs=["FR-001"])\ndef weigh() -> int:\n    """Grams."""'))
+    large.on(TESTS, fenced("def test_it_weighs_three():\n    assert weigh() == 3"))
+    plan_for("Weigh things")
+    prompt = large.asked(EDGE_CASES)[0].prompt
+    assert [text in prompt for text in ("def weigh(", "test_it_weighs_three", "Reason 11 is")] == [True, True, False]
