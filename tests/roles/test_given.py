@@ -113,7 +113,7 @@ def test_a_fault_in_a_given_route_is_mended_in_its_rule(pins, plan_for):
 def test_a_small_model_dictates_what_is_behind_the_api(server, plan_for):
     server.billions = 3
     server.on(LINKS, about_each(lambda _: ["pin"]))
-    server.on(LINKS_BACK, about_each(lambda subject: "FR-001" if "join" in subject else "none"))
+    server.always(LINKS_BACK, about_each(lambda subject: "FR-001" if "join" in subject else "none"))
     server.on(Step("routes of accounts"), said(registers="join", logs_in="enter"))
     server.on(Step("fields of accounts"), said(login="handle", password="secret", token="key", word="Key"))
     server.on(Step("data"), said(tables=["User", "Pin", "pins"]))

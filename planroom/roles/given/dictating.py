@@ -122,7 +122,9 @@ def _guards(turn: TurnContext, operations: Sequence[Endpoint], prompt: Ask) -> d
             answer = form("Named", field=choice([*fields, _NONE]), only_its_maker=bool)
             subjects.append(Subject(each.operation, answer, f"{{{in_path[-1].wire_name}}} in {outline_of(each)}"))
     needs_a_token, found = {each.operation for each in operations if each.access != "public"}, {}
-    for name, said in turn.each("named records", subjects, prompt, CHOICE_TOKENS).items():
+    for name, said in turn.each(
+        "named records", subjects, prompt, CHOICE_TOKENS, turn.profile.questions_a_call
+    ).items():
         if table := _keys_for(contract, keys[name]).get(said.field):
             is_owned = said.only_its_maker and name in needs_a_token and table.owner_column()
             found[name] = f", names={{{quoted(keys[name].name)}: {said.field}}}" + ', who="owner"' * bool(is_owned)

@@ -43,6 +43,7 @@ def _link(plan: Plan, name: str, keys: Sequence[str]) -> None:
 
 
 def _link_requirements(turn: TurnContext, requirements: Sequence[Requirement]) -> None:
+    """Asked about several at once, a smaller model pairs the first with the first."""
     homes = {each.operation: each.declaration for each in given_operations(turn.plan)}
     if not 0 < len(homes) <= _MOST_OFFERED:
         return
@@ -52,7 +53,7 @@ def _link_requirements(turn: TurnContext, requirements: Sequence[Requirement]) -
         return turn.about_plan("given/operations", Upto.IDEA, subjects=batch)
 
     subjects = [Subject(each.id, some(choice(homes), 0, most), each.text) for each in requirements]
-    said = turn.each("given operations", subjects, prompt, _NAME_TOKENS * most // 2, turn.profile.requirements_a_call)
+    said = turn.each("given operations", subjects, prompt, _NAME_TOKENS * most // 2, turn.profile.questions_a_call)
     for key, names in said.items():
         for name in names:
             _link(turn.plan, homes[name], [key])
@@ -67,7 +68,9 @@ def _link_operations(turn: TurnContext) -> None:
         return turn.about_plan("given/requirement", Upto.REQUIREMENTS, subjects=batch)
 
     subjects = [Subject(key, answer, outline_of(each)) for key, each in left.items()]
-    for key, said in turn.each("given requirement", subjects, prompt, _NAME_TOKENS).items():
+    for key, said in turn.each(
+        "given requirement", subjects, prompt, _NAME_TOKENS, turn.profile.questions_a_call
+    ).items():
         if said != _NONE:
             _link(plan, left[key].declaration, [said])
 
