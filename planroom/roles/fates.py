@@ -8,7 +8,7 @@ from typing import Any
 from planroom.brief.outline import COLONS
 from planroom.brief.pieces import Piece, bare, split_brief
 from planroom.llm.budget import Prompt, estimate
-from planroom.llm.forms import Text, Type, choice, either, form, lenient, some
+from planroom.llm.forms import Text, Type, choice, either, form, lenient, preferably, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks.coverage import named_in_exclusions
 from planroom.plan.items import Ask
@@ -24,24 +24,34 @@ _SECOND_READINGS = 16  # calls; beyond that, sentences share them
 MOST_IN_A_SHORT_BRIEF = 12  # sentences in doubt; a longer brief is a document, which also explains and remarks
 
 
-def _verdict_type(*, is_long: bool) -> Type:
+def _verdict_type(opening: str, *, is_long: bool) -> Type:
     fates = ["wanted", "optional", "later", *(["context"] if is_long else [])]
     out: Type = (some(Text, 1, _MOST_RULED_OUT), [])
+    said: dict[str, Type] = {"sentence": (preferably([opening]), "")} if opening else {}
+    said["means"] = (Line, "")
     return either(
-        form("Wish", means=(Line, ""), fate=choice(fates)),
-        form("Refusal", means=(Line, ""), fate=choice(["excluded", "mixed"]), out=out),
+        form("Wish", **said, fate=choice(fates)),
+        form("Refusal", **said, fate=choice(["excluded", "mixed"]), out=out),
     )
 
 
 def _ask_fates(turn: TurnContext, label: str, asks: Sequence[Ask], *, is_long: bool) -> dict[str, Any]:
-    """The reply restates each sentence, without which a small model takes every "no" for an exclusion."""
-    verdict_type = _verdict_type(is_long=is_long)
+    """The reply restates each sentence, without which a small model takes every "no" for an exclusion.
+
+    One of middle size merges sentences, and so slips by a line. The server has it begin each answer with the sentence.
+    """
+    quotes = turn.profile.works_from_the_design and not turn.profile.reads_the_notation
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.prompt("pm/fates", subjects=batch, is_long=is_long)
 
-    reply_tokens = _VERDICT_TOKENS + sum(estimate(ask.text) for ask in asks) // max(len(asks), 1)
-    return turn.each(label, [Subject(ask.id, verdict_type, ask.text) for ask in asks], prompt, reply_tokens)
+    reply_tokens = _VERDICT_TOKENS * (1 + quotes) + sum(estimate(ask.text) for ask in asks) // max(len(asks), 1)
+    openings = [shorten(ask.text, _OPENING_CHARS) if quotes else "" for ask in asks]
+    subjects = [
+        Subject(ask.id, _verdict_type(opening, is_long=is_long), ask.text)
+        for ask, opening in zip(asks, openings, strict=True)
+    ]
+    return turn.each(label, subjects, prompt, reply_tokens)
 
 
 def _read_long_brief(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, Any]:

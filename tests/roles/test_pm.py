@@ -10,6 +10,7 @@ from tests.support.command import record, speakers
 from tests.support.replies import (
     ACCEPTANCE,
     DESIGN,
+    FATES,
     MENDS,
     OUTLINE,
     QUESTIONS,
@@ -175,3 +176,10 @@ def test_a_comment_that_the_model_cannot_carry_out_leaves_the_run_going(server, 
     server.always(MENDS, "I cannot.")
     assert plan_for("Time an egg", "--interactive=end").requests == []
     assert record().turns[-1].agent == "qa"
+
+
+def test_a_model_of_middle_size_begins_each_verdict_with_its_sentence(any_size, plan_for):
+    plan_for("Weigh hens. No ads.")
+    verdicts = any_size.asked(FATES)[0].form["properties"].values()
+    firsts = [next(iter(each["anyOf"][0]["properties"].values())).get("enum") for each in verdicts]
+    assert firsts == ([["Weigh hens"], ["No ads"]] if any_size.billions == 8 else [None, None])
