@@ -5,6 +5,7 @@ choice or a key, or more entries in a list than were asked for.
 """
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, reduce
 from operator import or_
@@ -24,6 +25,7 @@ from pydantic import (
 from planroom.text import one_line
 
 PLACEHOLDER = "..."
+_NEXT_ENTRY = re.compile(r"['’”]\]?\},\s*\{$")  # where a schema allows no more, a model opens one inside its text
 Type = Any  # whatever may annotate a field
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 
@@ -36,7 +38,7 @@ def remembered(build: Builder) -> Builder:
 def _written(text: str) -> str:
     if not one_line(text).strip(".… {["):  # a schema can force a model that meant to open an object into a text
         raise ValueError("it is empty")
-    return one_line(text)
+    return _NEXT_ENTRY.sub("", one_line(text))
 
 
 Text = Annotated[str, AfterValidator(_written)]

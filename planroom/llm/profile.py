@@ -53,6 +53,10 @@ class Profile:
     repairs: int  # failed versions that the Engineer is shown, before it starts afresh
     examples_that_suffice: int  # with this many of the user's, the Engineer writes no tests of its own
 
+    @property
+    def is_of_middle_size(self) -> bool:
+        return self.works_from_the_design and not self.reads_the_notation
+
 
 # A small model fills every list to its limit, and copies code that it is shown.
 # Its snippets, tests and edge cases contradict their rule more often than they add to it.
@@ -140,7 +144,7 @@ MEDIUM = replace(
     LARGE,
     concerns_a_call=1,
     questions_a_call=1,  # in a batch, its first answer runs on into the others
-    questions_a_note=3,
+    questions_a_note=2,
     features_a_call=1,
     requirements_a_call=10,
     questions=0,
@@ -149,7 +153,7 @@ MEDIUM = replace(
     parts=5,
     flows=1,
     field_decisions=0,
-    note_decisions=12,
+    note_decisions=8,
     own_decisions=5,
     details=0,
     snippets=0,

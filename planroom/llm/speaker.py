@@ -42,10 +42,11 @@ class Speaker:
         """The step's examples if it has any, the blocks, and last its instruction, which a small model heeds most.
 
         An example in a "shown" template comes as earlier exchanges. It must hold no text of the user's.
+        A "system" template takes the place of the agent's own message.
         """
-        example, shown = f"{step} example", f"{step} shown"
+        example, shown, system = f"{step} example", f"{step} shown", f"{step} system"
         return Prompt(
-            self.system_message,
+            render(self.package, system) if has_template(self.package, system) else self.system_message,
             blocks,
             render(self.package, step, **values),
             example=render(self.package, example, **values) if has_template(self.package, example) else "",

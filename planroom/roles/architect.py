@@ -56,11 +56,11 @@ def _design(turn: TurnContext, kind: Kind | None) -> None:
 
     unsettled = [note for note in notes if note.name not in settled]
     if not is_large:  # or it designs from habit, and the decisions then contradict that
+        if "" not in settled:
+            turn.tried(lambda: deciding.own_questions(turn))
         deciding.settle(turn, unsettled)
     if not turn.tried(lambda: stack.choose(turn, notes, kind)):
         return
-    if not is_large and "" not in settled:
-        turn.tried(lambda: deciding.own_questions(turn))
     turn.tried(lambda: _outline(turn, notes))
     if not plan.components:
         return

@@ -19,7 +19,10 @@ def find(turn: TurnContext, sure: Collection[str] = ()) -> list[Note]:
     doubtful = [note for note in turn.notes if note.when and note.name not in sure]
     if turn.profile.concerns_a_call > 1:
         kept = _in_batches(turn, doubtful)
-    else:  # a smaller model says yes to three times too many, and then knows most of those for guesses
+    elif turn.profile.is_of_middle_size:  # half of what it agrees to is wrong, but seldom in both wordings
+        kept = _one_by_one(turn, "truth", "concerns for", ("true", "false"), doubtful)
+        kept = _one_by_one(turn, "concern", "grounds for", ("yes", "no"), kept)
+    else:  # a small model says yes to three times too many, and then knows most of those for guesses
         kept = _one_by_one(turn, "concern", "concerns for", ("yes", "no"), doubtful)
         kept = _one_by_one(turn, "grounds", "grounds for", ("says", "guess"), kept)
     return [note for note in turn.notes if note in kept or note not in doubtful]

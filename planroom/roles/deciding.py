@@ -1,19 +1,22 @@
 """The Architect's decisions: on the PM's open questions, the user's field, the product itself, and the notes."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.llm.profile import Profile
+from planroom.llm.replies import read_text
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note, Question
 from planroom.plan.items import Decision, Requirement
 from planroom.plan.model import Plan
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.views import Upto
+from planroom.text import one_line
 
-_SKIP, _DECISION_TOKENS = "skip", 110
+_SKIP, _DECISION_TOKENS, _PARAGRAPH_TOKENS = "skip", 110, 160
 _Adapted = form("Adapted", about=Text, answer=Text)
 
 
@@ -90,20 +93,22 @@ def _first_questions(notes: Sequence[Note], profile: Profile) -> dict[str, tuple
 
 
 def own_questions(turn: TurnContext) -> None:
-    """For a model under 12B. Shown the decisions, it asks theirs again. Without them, its answers fit no design."""
+    """For a model of middle size, which answers best in prose, with no example and no other decision in view."""
     most = turn.profile.own_decisions
     if not most:
         return
     asking = turn.prompt("architect/problems", turn.idea, most=most)
     said = turn.form("problems", asking, form("Problems", questions=some(Text, 1, most)), 30 * most, **OPTIONAL)
-    questions = {f"problem {at}": text for at, text in enumerate(dict.fromkeys(said.questions), 1)}
+    questions = list(dict.fromkeys(said.questions))
 
-    def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.about_plan("architect/solve", Upto.STACK, subjects=batch)
+    def solve(at: int, question: str) -> str | None:
+        prompt, label = turn.prompt("architect/solve", turn.idea, question=question), f"solutions for problem {at}"
+        return turn.tried(lambda: turn.ask(label, prompt, _PARAGRAPH_TOKENS, read_text, needs_thought=True, **OPTIONAL))
 
-    subjects = [Subject(key, Text, text) for key, text in questions.items()]
-    for key, text in turn.each("solutions", subjects, prompt, _DECISION_TOKENS, 1, needs_thought=True).items():
-        add_decision(turn, text, questions[key])
+    answers = turn.side_by_side([partial(solve, *each) for each in enumerate(questions, 1)])
+    for question, answer in zip(questions, answers, strict=True):
+        if answer:
+            add_decision(turn, one_line(answer), question)
 
 
 def settle(turn: TurnContext, notes: Sequence[Note]) -> None:

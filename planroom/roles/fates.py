@@ -40,7 +40,7 @@ def _ask_fates(turn: TurnContext, label: str, asks: Sequence[Ask], *, is_long: b
 
     One of middle size merges sentences, and so slips by a line. The server has it begin each answer with the sentence.
     """
-    quotes = turn.profile.works_from_the_design and not turn.profile.reads_the_notation
+    quotes = turn.profile.is_of_middle_size
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         return turn.prompt("pm/fates", subjects=batch, is_long=is_long)

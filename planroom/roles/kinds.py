@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from planroom.llm.forms import Text, choice, form
+from planroom.llm.forms import Text, choice, form, preferably
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.model import Interface
+from planroom.plan.technologies import LANGUAGES
 from planroom.roles.context import TurnContext
 
 KINDS: dict[str, Interface] = {
@@ -15,7 +16,7 @@ KINDS: dict[str, Interface] = {
     "bot or background job": "job",
     "hardware device": "device",
 }
-_KIND_TOKENS = 40
+_KIND_TOKENS = 80
 
 
 class Kind(NamedTuple):
@@ -46,8 +47,11 @@ _NOT_IN_PYTHON = {
 def ask(turn: TurnContext) -> Kind | None:
     """For a model under 12B. Asked with the stack, it takes a phone app for a library, and Python for anything."""
     known = _IN_PYTHON | _NOT_IN_PYTHON
-    prompt = turn.prompt("architect/kind", turn.idea, kinds=known)
-    reply = form("Kind", kind=choice(known), usual_language=Text)
+    if turn.profile.is_of_middle_size:  # after examples, it takes a pipeline for a web app
+        step, reply = "use", form("Kind", use=(Text, ""), kind=choice(known), usual_language=preferably(LANGUAGES))
+    else:
+        step, reply = "kind", form("Kind", kind=choice(known), usual_language=Text)
+    prompt = turn.prompt(f"architect/{step}", turn.idea, kinds=known)
     said = turn.tried(lambda: turn.form("kind", prompt, reply, _KIND_TOKENS, **OPTIONAL))
     if said and said.kind in _NOT_IN_PYTHON:
         return known[said.kind]._replace(language=said.usual_language)

@@ -26,7 +26,7 @@ def add_technology(turn: TurnContext, said: Any) -> None:
 
 
 def part_form(turn: TurnContext) -> Type:
-    is_free = turn.profile.works_from_the_design or turn.plan.interface == "device"
+    is_free = turn.profile.reads_the_notation or turn.plan.interface == "device"
     place = Text if is_free else choice(_PLACES)  # or a small model gives each part a server of its own
     fields: dict[str, Type] = {"name": Text, "runs_on": place, "job": Text}
     fields["talks_to"] = (some(Text, 0, _MOST_NAMED), [])

@@ -27,7 +27,7 @@ def reply(turn: TurnContext) -> None:
     if most and not plan.acceptance and testing.can_be_called(plan):
         turn.tried(lambda: testing.add_tests(turn, "qa/edge cases", "edge cases", [], most, most_tests=most))
     repair.mend(turn, repair.notes_from(plan, (f for f in spec_checks.gaps_in_tests(plan) if f.rule == "weak-test")))
-    if turn.profile.writes_tests and testing.can_be_called(plan):
+    if testing.writes_calls(turn):
         _close_gaps(turn)
     _scenarios(turn)
     if not plan.acceptance:

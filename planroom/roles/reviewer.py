@@ -27,6 +27,9 @@ _UNREAD = error(
     "`revise` it, or use a stronger model.",
 )
 _YES_OR_NO = form("Answer", reason=Text, answer=choice(["yes", "no"]))
+_REAL_FAULTS = ("a contradiction", "a wish that is left out")
+# Asked yes or no, a model of middle size upholds every call for more detail.
+_WEIGHED = form("Weight", reason=Text, answer=choice([*_REAL_FAULTS, "a call for more detail", "untrue"]))
 
 
 def reply(turn: TurnContext) -> None:
@@ -178,7 +181,6 @@ def _is_upheld(turn: TurnContext, finding: Finding, focus: Collection[str]) -> b
     item = turn.plan.by_id().get(finding.item)
     text = briefing.text_of(item) if item else turn.plan.approach
     prompt = turn.about_plan("reviewer/second look", _upto(turn), focus=focus, text=text, finding=finding)
-    said = turn.tried(
-        lambda: turn.form(f"second look at {finding.item}", prompt, _YES_OR_NO, _ANSWER_TOKENS * 2, **OPTIONAL)
-    )
-    return not said or said.answer == "yes"
+    label, reply = f"second look at {finding.item}", _WEIGHED if turn.profile.is_of_middle_size else _YES_OR_NO
+    said = turn.tried(lambda: turn.form(label, prompt, reply, _ANSWER_TOKENS * 2, **OPTIONAL))
+    return not said or said.answer in ("yes", *_REAL_FAULTS)

@@ -1,29 +1,26 @@
 """The Architect writes the spec: first its data, and then the operations, a batch of features at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from planroom.llm.budget import Exchange, Prompt
-from planroom.llm.forms import Text, choice, form
-from planroom.llm.speaker import OPTIONAL
+from planroom.llm.budget import Exchange
 from planroom.plan.checks import coverage
 from planroom.plan.checks import spec as spec_checks
 from planroom.plan.items import Requirement
 from planroom.plan.model import Plan
 from planroom.roles import kinds, notation, repair
-from planroom.roles.context import Subject, TurnContext, batches, span
+from planroom.roles.context import TurnContext, span
 from planroom.roles.dictation import data, operations, shorthands
 from planroom.roles.dictation.common import tables
+from planroom.roles.features import Feature, grouped, listed
 from planroom.roles.given import serving
 from planroom.roles.views import Upto
 from planroom.spec.linking import named_tables
 
 _DATA_TOKENS, _FEATURE_TOKENS, _WHOLE_SPEC_TOKENS = 450, 220, 900
-_MOST_NAMED, _MOST_IN_A_FEATURE = 12, 5
-_EXAMPLE, _NONE = "notation/library", "none of these"
-Feature = Sequence[Requirement]  # what one operation serves
+_EXAMPLE = "notation/library"
 
 
 def write(
@@ -39,22 +36,24 @@ def write(
     # From 4B, a model can write a Python library's spec. For another language, it writes that language.
     writes_python = kind == "library" and turn.profile.works_from_the_design and plan.language == "Python"
     dictates = not (turn.profile.reads_the_notation or writes_python)
-    features, ready = _features(turn, requirements), {}
+    is_whole = dictates and turn.profile.works_from_the_design and not (plan.spec or fault)
+    features, ready = listed(turn, requirements, kind) if is_whole else grouped(turn, requirements), {}
     if dictates and not fault and not plan.given:
         ready = _dictate_data(turn, kind, features)
-        features.sort(key=lambda own: ready.get(own[0].id) == shorthands.EVENTS)  # they watch what the others write
+        features.sort(key=lambda own: ready.get(own.wish) == shorthands.EVENTS)  # they watch what the others write
     elif not plan.spec and not dictates:
         turn.tried(lambda: _data(turn))
         repair.mend_spec(turn, whole=False)
 
     def serve(batch: Sequence[Feature]) -> list[Requirement]:
-        served = list(chain(*batch))
-        label = f"operations for {span([each.id for each in served])}"
-        wish = " ".join([*(each.text for each in served), fault]).strip()
-        if served[0].id in ready:
-            names = shorthands.write(turn, ready[served[0].id], label, wish)
+        served, feature = _served(batch), batch[0]  # a model that dictates takes one at a time
+        label, wish = f"operations for {span([each.id for each in served])}", f"{feature.wish} {fault}".strip()
+        if feature.wish in ready:
+            names = shorthands.write(turn, ready[feature.wish], label, wish)
         elif dictates:
-            names = operations.write(turn, kind, label, wish, [each.text for each in served if each.is_rule])
+            names = operations.write(
+                turn, "job" if feature.is_timed else kind, label, wish, feature.rules, feature.name
+            )
         else:
             names = _operations(turn, label, batch, fault)
         link(plan, names, served)
@@ -65,6 +64,10 @@ def write(
     if dictates:
         _ways_to_create(turn, "http" if kind == "http" else "command")
     repair.mend_spec(turn)
+
+
+def _served(batch: Sequence[Feature]) -> list[Requirement]:
+    return [each for feature in batch for each in feature.requirements]
 
 
 def _dictate_data(turn: TurnContext, kind: str, features: Sequence[Feature]) -> dict[str, str]:
@@ -78,45 +81,10 @@ def _dictate_data(turn: TurnContext, kind: str, features: Sequence[Feature]) -> 
         turn.tried(lambda: data.write_accounts(turn))
         repair.mend_spec(turn, whole=False)
     ready = shorthands.kinds(turn, features) if kind == "http" else {}
-    may_save = (own for own in features if ready.get(own[0].id) not in (shorthands.ACCOUNTS, shorthands.EVENTS))
-    wishes = [" ".join(each.text for each in own) for own in may_save]
+    wishes = [own.wish for own in features if ready.get(own.wish) not in (shorthands.ACCOUNTS, shorthands.EVENTS)]
     turn.tried(lambda: data.write_tables(turn, wishes, are_plain=len(ready) == len(features)))
     repair.mend_spec(turn, whole=False)
     return {key: each for key, each in ready.items() if each == shorthands.ACCOUNTS or tables(turn.plan)}
-
-
-def _features(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:
-    """Asked about a rule by itself, a small model makes it an operation."""
-    if len(requirements) <= turn.profile.features_a_call:
-        return [[each] for each in requirements]
-    grouped = _by_function if turn.profile.reads_the_notation else _with_their_rules
-    return [part for own in grouped(turn, requirements) for part in batches(own, _MOST_IN_A_FEATURE)]
-
-
-def _by_function(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:
-    def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.prompt("architect/features", subjects=batch)
-
-    names = turn.each("features", [Subject(each.id, Text, each.text) for each in requirements], prompt, 12, _MOST_NAMED)
-    groups: dict[str, list[Requirement]] = {}
-    for each in requirements:
-        groups.setdefault(names.get(each.id, each.id), []).append(each)
-    return list(groups.values())
-
-
-def _with_their_rules(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:
-    """Asked to name functions, a smaller model gives each rule its own. So it picks among the features."""
-    groups = {each.text: [each] for each in requirements if not each.is_rule} or {requirements[0].text: []}
-    features, reply = list(groups), form("Home", feature=choice([*groups, _NONE]))
-
-    def home(rule: Requirement) -> str:
-        prompt = turn.prompt("architect/home", turn.idea, features=features, none=_NONE, rule=rule.text)
-        return str(turn.form(f"feature of {rule.id}", prompt, reply, _FEATURE_TOKENS, **OPTIONAL).feature)
-
-    for rule in (each for each in requirements if each.is_rule):
-        said = turn.tried(partial(home, rule)) if len(features) > 1 else features[0]
-        groups.setdefault(said if said in features else rule.text, []).append(rule)
-    return list(groups.values())
 
 
 def _ways_to_create(turn: TurnContext, via: str) -> None:
@@ -166,7 +134,7 @@ def _so_far(turn: TurnContext) -> list[Exchange]:
 
 
 def _operations(turn: TurnContext, label: str, batch: Sequence[Feature], fault: str) -> list[str]:
-    served = list(chain(*batch))
+    served = _served(batch)
     ids, values = [each.id for each in served], {"features": served, "fault": fault}
     if turn.profile.reads_the_notation:
         prompt = notation.prompt(turn, "architect/operations", Upto.SPEC, "", ids, **values)

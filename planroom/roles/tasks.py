@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from planroom.llm.budget import Prompt
-from planroom.llm.forms import Text, Type, choice, form, some
+from planroom.llm.forms import Text, Type, choice, form, some, steered
 from planroom.plan.items import File, Requirement, Task
 from planroom.plan.model import Plan
 from planroom.plan.order import traces
@@ -16,6 +16,7 @@ from planroom.scaffold.layout import files_by_operation, files_for
 _TITLE_TOKENS, _TASK_TOKENS, _LARGE_TASK_TOKENS = 20, 150, 260
 _MOST_FILES, _MOST_FILES_OF_A_FEATURE, _SPARE_TASKS, _MOST_PLACED = 5, 2, 3, 30
 _START, _START_NOTE = "the start", "The project is set up, with its libraries, settings and any tables, and starts."
+_PATH = steered("^[A-Za-z0-9_./-]+$")  # or a smaller model gives the commands that make the files
 
 
 def write(turn: TurnContext) -> None:
@@ -67,7 +68,7 @@ def _one_for_each_feature(turn: TurnContext, waiting: Sequence[Requirement]) -> 
         features.setdefault(operations or each.id, []).append(each)
     served = {own[0].id: [each.id for each in own] for own in features.values()}
     changed, most_files = [each.path for each in plan.code_changes], 0 if scaffolded else _MOST_FILES_OF_A_FEATURE
-    answer, subjects = _task_form(most_files, choice(changed) if changed else Text), []
+    answer, subjects = _task_form(most_files, choice(changed) if changed else _PATH), []
     for shared, own in features.items():
         names = f" ({', '.join(_as_built(plan, name) for name in shared)})" if isinstance(shared, tuple) else ""
         subjects.append(Subject(own[0].id, answer, " ".join(each.text for each in own) + names))

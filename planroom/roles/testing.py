@@ -21,10 +21,16 @@ def can_be_called(plan: Plan) -> bool:
     return is_sound and any(each.via in _CALLABLE for each in plan.contract.endpoints)
 
 
+def writes_calls(turn: TurnContext) -> bool:
+    """A model of middle size cannot set up the records that a test needs."""
+    needs_too_much = turn.profile.is_of_middle_size and turn.plan.contract.tables()
+    return turn.profile.writes_tests and not needs_too_much and can_be_called(turn.plan)
+
+
 def write_tests(turn: TurnContext) -> None:
     """For each requirement with a rule that no test shows yet. Standard operations have standard scenarios."""
     plan = turn.plan
-    if not turn.profile.writes_tests or not can_be_called(plan):
+    if not writes_calls(turn):
         return
     custom = [each for each in plan.contract.endpoints if each.effect == "custom" and each.via in _CALLABLE]
     with_rules = {key for each in custom for key in each.requirements}

@@ -35,6 +35,9 @@ def read(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Wish]]:
     """By the ID of each ask that the model could read. One that is only background has no wish."""
     if turn.profile.reads_the_notation or len(asks) > MOST_IN_A_SHORT_BRIEF:
         return _at_once(turn, asks)
+    if turn.profile.is_of_middle_size:  # it takes a wish for background, so there the user's own words stand
+        said = _at_once(turn, asks)
+        return {ask.id: said[ask.id] or [Wish(ask.text, "constraint")] for ask in asks if ask.id in said}
     parts = turn.side_by_side([partial(turn.tried, partial(_split, turn, ask)) for ask in asks])
     return {ask.id: _wishes(turn, ask, own) for ask, own in zip(asks, parts, strict=True) if own}
 
@@ -63,7 +66,7 @@ def _wish(said: Any) -> Wish:
 
 
 def _split(turn: TurnContext, ask: Ask) -> list[str]:
-    """Asked to split and to label at once, a smaller model loses clauses, and takes every fact for a feature."""
+    """Asked to split and to label at once, a small model loses clauses, and takes every fact for a feature."""
     prompt = turn.prompt("pm/split", sentence=_as_read(ask), idea=_idea(turn))
     reply, tokens = form("Parts", says=some(Text, 1, _MOST_FOR_AN_ASK)), _READING_TOKENS + estimate(ask.text)
     return list(dict.fromkeys(turn.form(f"parts of {ask.id}", prompt, reply, tokens, **OPTIONAL).says))

@@ -39,6 +39,11 @@ def test_what_does_harm_is_refused(row):
         read({'Say "hi"': GOOD, "Leave": row})
 
 
+@pytest.mark.parametrize(("said", "kept"), [("Reads CSV'},{", "Reads CSV"), ("Prints {'a'}", "Prints {'a'}")])
+def test_the_start_of_an_entry_that_the_schema_forbade_is_no_part_of_a_text(said, kept):
+    assert form("Job", job=Text)(job=said).job == kept
+
+
 def test_an_answer_under_another_key_is_not_matched_by_its_place():
     with pytest.raises(Unusable):
         read({"Greet": GOOD, "Leave": GOOD})

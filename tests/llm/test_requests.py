@@ -47,7 +47,8 @@ def test_every_example_reply_in_a_prompt_is_valid_json():
 
 def test_each_agent_is_told_who_it_is(server, planroom):
     planroom("plan", "Weigh things", "--out", "run")
-    calls = [call for call in record().all(Called) if len(call.prompt) == 2]
+    own = [render("planroom.roles", f"architect/{step} system") for step in ("truth", "solve")]
+    calls = [call for call in record().all(Called) if len(call.prompt) == 2 and call.prompt[0]["content"] not in own]
     assert {call.agent for call in calls} == set(ROLES)
     assert all(any(ROLES[call.agent].description in each["content"] for each in call.prompt) for call in calls)
 

@@ -27,7 +27,11 @@ def folder_of(**notes):
 
 
 def picking(*concerns):
-    return about_each(lambda asked: "yes" if any(when in asked for when in concerns) else "no")
+    def word(asked):
+        is_picked = any(when[1:] in asked for when in concerns)
+        return str(is_picked) if "True or false" in asked else "yes" if is_picked else "no"
+
+    return about_each(word)
 
 
 def test_each_of_planrooms_notes_has_its_own_concern_and_questions_with_answers(all_notes):
@@ -53,7 +57,7 @@ def test_the_model_is_asked_about_every_note_and_no_word_of_the_idea_picks_one(a
 @pytest.mark.parametrize("billions", [3, 8, 30])
 def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queue, planroom, billions):
     other, picked = with_own()
-    queue.billions, questions = billions, picked.questions[: 2 if billions == 3 else None]
+    queue.billions, questions = billions, picked.questions[: 2 if billions < 30 else None]
     queue.always(CONCERNS, picking(picked.when))
     queue.always(DECISIONS, about_each(lambda asked: {"answer": "skip" if questions[1].ask in asked else "At nine."}))
     assert planroom("--out", "run").code == 0

@@ -16,6 +16,12 @@ def any_size(request, server):
 
 
 @pytest.fixture
+def small(server):
+    server.billions = 3
+    return server
+
+
+@pytest.fixture
 def large(server):
     server.billions = 30
     return server

@@ -147,26 +147,28 @@ def test_a_large_model_says_which_of_its_decisions_are_to_be_confirmed(large, pl
 
 def test_a_smaller_models_decisions_are_all_to_be_confirmed(server, plan_for):
     server.on(PROBLEMS, said(questions=["What is new?"]))
-    server.on(SOLUTIONS, in_order("An unseen GUID."))
+    server.on(SOLUTIONS, "An unseen GUID.")
     plan = plan_for()
     assert ["What is new?", "An unseen GUID."] in [each.texts() for each in plan.decisions]
     assert all(each.question in " ".join(to_confirm_lines(plan)) for each in plan.decisions)
 
 
-def test_a_smaller_model_asks_its_own_questions_from_the_idea_and_answers_them_from_the_design(server, plan_for):
-    server.on(PROBLEMS, said(questions=["How is it weighed?"]))
-    server.on(SOLUTIONS, in_order("In grams."))
-    *from_notes, own = plan_for().decisions
-    assert (own.texts(), {each.concern for each in from_notes}) == (["How is it weighed?", "In grams."], {"accounts"})
-    assert [from_notes[0].answer in server.asked(step)[0].prompt for step in (PROBLEMS, SOLUTIONS)] == [False, True]
-    assert "Keeps the records." in server.asked(SOLUTIONS)[0].prompt
+def test_a_model_of_middle_size_answers_its_own_questions_first_and_each_by_itself(server, plan_for):
+    server.on(PROBLEMS, said(questions=["How is it weighed?", "Where?"]))
+    server.on(SOLUTIONS, "In grams,\non a scale.", " ", "At home.")
+    first, second, *from_notes = plan_for().decisions
+    assert [first.texts(), second.texts()] == [["How is it weighed?", "In grams, on a scale."], ["Where?", "At home."]]
+    assert {each.concern for each in from_notes} == {"accounts"}
+    assert not any("In grams" in call.prompt for call in server.asked(SOLUTIONS))
 
 
-def test_a_concern_that_a_smaller_model_then_calls_a_guess_is_dropped(all_notes, server, plan_for):
+@pytest.mark.parametrize(("billions", "first", "no", "yes"), [(3, "yes", "guess", "says"), (8, "True", "No", "Yes")])
+def test_a_concern_stands_only_if_a_smaller_model_agrees_twice(all_notes, server, plan_for, billions, first, no, yes):
     all_notes()
+    server.billions = billions
     server.on(PRODUCT, said(kind="bot or background job"))
-    server.on(CONCERNS, *["yes"] * 3)
-    server.on(GROUNDS, "guess", "says", "guess")
+    server.on(CONCERNS, *[first] * 3)
+    server.on(GROUNDS, no, yes, no)
     plan = plan_for("Weigh hens. Weigh eggs.")
     assert {each.concern for each in plan.decisions} - {""} == {*plan.concerns} == {"acting-for-others"}
 
@@ -240,7 +242,7 @@ def test_each_feature_of_a_library_is_written_against_the_spec_so_far(server, pl
     assert seen == [(True, False), (True, True)]
 
 
-def test_a_rule_is_given_with_its_feature_and_gets_no_call_of_its_own(server, plan_for):
+def test_a_rule_is_given_with_its_feature_and_gets_no_call_of_its_own(server, small, plan_for):
     read_as(server, [wish("A user can log a fare.")], [wish("Zero is refused.", "rule")])
     server.on(OPERATIONS, said(does="Logs a fare."))
     (operation,) = plan_for("Log fares. Refuse zero.").contract.endpoints

@@ -41,7 +41,7 @@ def test_tasks_keep_their_words_and_what_they_leave_out_is_asked_for_again(large
     assert (len(first.operations), len(second.operations)) == (8, 1)
 
 
-def test_a_smaller_model_writes_one_task_for_a_feature_and_its_rules(server, plan_for):
+def test_a_smaller_model_writes_one_task_for_a_feature_and_its_rules(server, small, plan_for):
     wishes = [wish("A user can add a hen."), wish("A user can weigh a hen."), wish("A full coop is refused.", "rule")]
     read_as(server, wishes)
     server.on(HOME, {"feature": "A user can add a hen."})

@@ -97,6 +97,12 @@ def test_a_library_is_dictated_as_values_and_plain_functions(server, plan_for, b
     ]
 
 
+def test_a_field_that_is_named_again_keeps_its_first_type(server, dictated):
+    server.on(SKETCH, sketch("Egg"))
+    server.on(TABLES, table(field("name"), field("name", "int")))
+    assert texts(dictated(), "class") == ["class Egg(Table):\n    name: str"]
+
+
 def test_a_model_of_middle_size_writes_a_python_library_in_python(server, plan_for):
     server.billions = 8
     tell(server, kind="library")

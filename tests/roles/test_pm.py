@@ -14,6 +14,8 @@ from tests.support.replies import (
     MENDS,
     OUTLINE,
     QUESTIONS,
+    REQUIREMENTS,
+    SOLUTIONS,
     SPLIT,
     TASKS,
     read_as,
@@ -62,8 +64,8 @@ def test_where_a_number_is_lost_the_users_own_words_stand_too(server, plan_for, 
     assert texts(plan_for(idea)) == ([written] if is_whole else [written, idea])
 
 
-def test_a_sentence_that_the_pm_cannot_read_stands_as_it_was_typed(server, plan_for):
-    server.always(SPLIT, "I would rather not.")
+def test_a_sentence_that_the_pm_cannot_read_stands_as_it_was_typed(any_size, plan_for):
+    any_size.always(SPLIT if any_size.billions == 3 else REQUIREMENTS, "I would rather not.")
     assert texts(plan_for("Time an egg. Ring a bell.")) == ["Time an egg", "Ring a bell"]
 
 
@@ -79,7 +81,7 @@ def test_an_idea_is_never_read_as_only_background(large, plan_for):
 
 
 @pytest.mark.parametrize(("reply", "key"), [("**Platform**", "CN-001"), ("A situation", "CN-001"), ("Hm.", "FR-001")])
-def test_a_label_is_read_as_a_word_and_a_wish_with_none_is_built(server, plan_for, reply, key):
+def test_a_label_is_read_as_a_word_and_a_wish_with_none_is_built(server, small, plan_for, reply, key):
     server.always(Step("label in A-001"), reply)
     assert plan_for("Ring a bell. Time an egg.").requirements[0].id == key
 
@@ -92,13 +94,13 @@ def test_a_label_is_read_as_a_word_and_a_wish_with_none_is_built(server, plan_fo
         (["feature", "feature"], [("FR-001", "It rings.", False), ("FR-002", "Not on Sunday.", False)]),
     ],
 )
-def test_a_smaller_models_split_stands_only_where_a_sentence_has_several_features(server, plan_for, labels, kept):
-    read_as(server, [*map(wish, ["It rings.", "Not on Sunday."], labels)])
+def test_a_small_models_split_stands_only_where_a_sentence_has_several_features(small, plan_for, labels, kept):
+    read_as(small, [*map(wish, ["It rings.", "Not on Sunday."], labels)])
     plan = plan_for("Ring at noon, but not on Sunday")
     assert [(each.id, each.text, each.is_rule) for each in plan.requirements] == kept
 
 
-def test_a_situation_that_the_product_is_to_bring_about_is_a_feature(server, plan_for):
+def test_a_situation_that_the_product_is_to_bring_about_is_a_feature(server, small, plan_for):
     server.always(Step("label in *"), "situation")
     server.on(Step("time in *"), "today", "future")
     assert [each.id for each in plan_for("We have hens. The door opens at dawn.").requirements] == ["CN-001", "FR-001"]
@@ -119,13 +121,18 @@ def test_a_list_of_fields_stays_one_requirement(plan_for):
     assert texts(plan_for("- The export has:\n  - date\n  - dog")) == ["A user can have The export has date dog."]
 
 
+def test_what_a_model_of_middle_size_takes_for_background_stands_as_a_constraint(server, plan_for):
+    read_as(server, [wish("A user can order.")], [{"is": "background"}])
+    assert plan_for("Take orders. Some phone late.").by_id()["CN-001"].text == "Some phone late"
+
+
 def test_each_role_is_told_the_ideas_language(server, plan_for):
     plan_for("Una aplicación de recetas para la casa")
-    assert all("Spanish" in server.asked(step)[0].prompt for step in (SPLIT, OUTLINE, DESIGN, TASKS))
+    assert all("Spanish" in server.asked(step)[0].prompt for step in (REQUIREMENTS, SOLUTIONS, OUTLINE, DESIGN, TASKS))
 
 
 @pytest.mark.parametrize("copied", ["parcel", "post_room"])
-def test_a_copy_of_the_example_is_refused(server, plan_for, copied):
+def test_a_copy_of_the_example_is_refused(server, small, plan_for, copied):
     server.on(SPLIT, {"says": [f"A user can see the {copied}."]})
     plan_for("Weigh things")
     assert ["parcel" in call.text for call in server.asked(SPLIT)] == [True, False]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import record
-from tests.support.replies import DATA, DESIGN, OPERATIONS, SPLIT, TASKS
+from tests.support.replies import DATA, DESIGN, OPERATIONS, REQUIREMENTS, TASKS
 from tests.support.script import Step
 
 FATES, HEADINGS = Step("* for A-*"), Step("* for H-*")  # each with its second reading
@@ -129,7 +129,7 @@ def test_the_plan_shows_every_fate_and_keeps_questions_and_samples(server, planr
     idea = 'CRUD for notes\n\n```\n{"title": "Milk"}\n```\n## Non-goals\n- Maps\n## Later\n- Tags\n'
     idea += "## Questions\n- Who pays?"
     result = planroom("plan", idea, "--out", "run")
-    assert result.err.index("A-004  later     Tags") < result.err.index("parts of")
+    assert result.err.index("A-004  later     Tags") < result.err.index("requirements for")
     plan, page = record().plan, Path("run/plan.md").read_text()
     scope = page.partition("## Scope")[2].partition("\n## ")[0]
     assert re.findall(r"A-\d+", scope) == [ask.id for ask in plan.asks if ask.fate in ("excluded", "later")]
@@ -141,7 +141,7 @@ def test_the_plan_shows_every_fate_and_keeps_questions_and_samples(server, planr
 def test_the_pm_sees_the_heading_over_a_sentence(server, planroom):
     assert planroom("plan", "A list.\n## Counter\nShows what is left.\n## Sound\nIt rings.").code == 0
     assert re.search(
-        r"(?s)Counter.*Shows what is left.*Sound.*It rings", "".join(c.prompt for c in server.asked(SPLIT))
+        r"(?s)Counter.*Shows what is left.*Sound.*It rings", "".join(c.prompt for c in server.asked(REQUIREMENTS))
     )
 
 

@@ -58,9 +58,11 @@ def test_a_fault_that_twice_quotes_nothing_is_dropped(server, plan_for):
     assert (len(plan_for().reviews), len(server.asked(FAULTS)), server.asked(SECOND_LOOK)) == (1, 2, [])
 
 
-def test_a_doubt_that_a_second_look_does_not_uphold_is_dropped(server, plan_for):
+@pytest.mark.parametrize(("billions", "answer"), [(3, "no"), (8, "untrue"), (8, "a call for more detail")])
+def test_a_doubt_that_a_second_look_does_not_uphold_is_dropped(server, plan_for, billions, answer):
+    server.billions = billions
     server.on(FAULTS, rejection())
-    server.on(SECOND_LOOK, said(answer="no"))
+    server.on(SECOND_LOOK, said(answer=answer))
     assert len(plan_for().reviews) == 1
     assert "It loses data." in server.asked(SECOND_LOOK)[0].prompt
 

@@ -25,6 +25,10 @@ def kind(request, fields):
     return {"kind": next(ready, shorthands.OTHER)}
 
 
+def listing(request, fields):
+    return {"operations": [{"name": f"do_{tag(text)}", "does": text} for text in request.items("FR-").values()]}
+
+
 def tables(request, fields):
     names = ["Task"] * ("CRUD" in request.text)
     is_sketch = "properties" in fields["tables"]["items"]

@@ -42,12 +42,14 @@ def _split(request, fields):
 
 def _concern(request, question):
     (accounts,) = [note for note in with_own() if note.name == "accounts"]
-    return "yes" if accounts.when in question and "auth" in request.text else "no"
+    return "yes" if accounts.when in question.lower() and "auth" in request.text else "no"
 
 
 def _for_subject(request, subject, node):
     if "fate" in _fields(node):
         return _fate(subject)
+    if f"do_{tag(subject)}" in node.get("items", {}).get("enum", ()):
+        return [f"do_{tag(subject)}"]
     if "so" in _fields(node):
         return {"says": [subject], "so": _wishes(subject)}
     if set(node.get("enum", ())) == {"yes", "no"}:
@@ -119,6 +121,7 @@ STEPS = {
     "flows": _workings,
     "people": dictated.people,
     "function": dictated.kind,
+    "operations": dictated.listing,
     "record": dictated.record,
     "needs_a_database": lambda request, fields: {"needs_a_database": True},
     "tables": dictated.tables,
@@ -149,7 +152,9 @@ def _plain(request, label):
     if label.startswith("time in "):
         return "today"
     if label.startswith("grounds for "):
-        return "says"
+        return "says" if "guess" in request.instruction else "yes"
+    if "True or false" in request.instruction:
+        return str(_concern(request, request.instruction) == "yes")
     if label.startswith("concerns for ") or "yes or no" in request.instruction:
         return _concern(request, request.instruction)
     if request.wants_declarations:

@@ -2,7 +2,7 @@
 
 import json
 
-from planroom.llm.profile import MEDIUM_BELOW_BILLIONS
+from planroom.llm.profile import SMALL_BELOW_BILLIONS
 from tests.support.forms import fill
 from tests.support.reading import Reading
 from tests.support.script import Fields, Step
@@ -20,6 +20,7 @@ FAULTS, SECOND_LOOK = Step("faults"), Step("second look at *")
 REPAIR, MENDS = Step("repair of *"), Step("mends for *")
 PRACTICE, EDGE_CASES, GAPS = Step("practice"), Step("edge cases"), Step("stronger tests for *")
 PROBLEMS, SOLUTIONS, HOME, SKETCH = Step("problems"), Step("solutions for *"), Step("feature of *"), Step("sketch")
+LISTING = Step("operations")
 SPLIT, LABELS, GROUNDS = Step("parts of *"), Step("label in *"), Step("grounds for *")
 SCENARIOS, ACCEPTANCE, WEAKNESSES = Step("scenarios for *"), Step("acceptance"), Step("weaknesses")
 
@@ -83,7 +84,7 @@ def tasks(*made):
 
 def read_as(script, *wishes):
     """Has a model of any size read a list of wishes from each sentence of a short idea."""
-    if script.billions >= MEDIUM_BELOW_BILLIONS:
+    if script.billions >= SMALL_BELOW_BILLIONS:
         script.on(REQUIREMENTS, in_order(*({"so": each} for each in wishes)))
         return
     script.on(SPLIT, *({"says": [each["text"] for each in own]} for own in wishes))

@@ -66,17 +66,20 @@ def name_of(text: str, place: int, noun: str) -> str:
 
 
 def annotated(fields: Iterable[Any], optional: Collection[str]) -> dict[str, str]:
-    """By name, the annotation of each field or input. A key is written without its `_id`."""
-    found = {}
+    """By name, the annotation of each field or input. A key is written without its `_id`.
+
+    Of two with one name, the first stands: a model that is held to its sketched names gives one to a field too many.
+    """
+    found: dict[str, str] = {}
     for place, said in enumerate(fields, 1):
         name = name_of(said.name, place, "value")
         if hasattr(said, "one_of"):
             states = list(dict.fromkeys(said.one_of))
-            found[name] = f"Literal{quoted(states)} = {quoted(states[0])}"
+            found.setdefault(name, f"Literal{quoted(states)} = {quoted(states[0])}")
         elif said.type == CREATED:
-            found[name] = 'datetime = Field(filled="now")'
+            found.setdefault(name, 'datetime = Field(filled="now")')
         else:
             name = name if said.type in (*PLAIN_TYPES, "Path", "Upload", "bytes") else name.removesuffix("_id")
             may_be_left_out = " | None = None" * (said.name in optional)
-            found[name] = "bool = False" if said.type == "bool" else said.type + may_be_left_out
+            found.setdefault(name, "bool = False" if said.type == "bool" else said.type + may_be_left_out)
     return found

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from planroom.llm.forms import Text, Type, choice, either, form, preferably, some
+from planroom.llm.forms import Text, Type, choice, either, form, preferably, some, steered
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.names import class_name, identifier
 from planroom.roles.context import TurnContext
@@ -24,7 +24,7 @@ from planroom.spec.names import plural
 
 _MOST_ROLES, _MOST_TABLES, _MOST_FIELDS, _MOST_UNIQUE = 3, 6, 9, 2
 _TABLE_TOKENS, _SKETCH_TOKENS = 200, 250
-_PROGRAM, _NONE = "the program", "none"
+_PROGRAM, _NONE, _CLASS_NAME = "the program", "none", "^[A-Z][A-Za-z]*$"
 
 
 def write_accounts(turn: TurnContext) -> None:
@@ -90,7 +90,10 @@ def _add_table(turn: TurnContext, wish: str) -> None:
 
 def _sketch(turn: TurnContext, step: str, hoped: int = 0) -> dict[str, list[str]]:
     """The names of each table's fields."""
-    table = form("Sketch", name=Text, fields=some(Text, 1, _MOST_FIELDS))
+    name = (
+        steered(_CLASS_NAME) if turn.profile.is_of_middle_size else Text
+    )  # in lower case, it names them in the plural
+    table = form("Sketch", name=name, fields=some(Text, 1, _MOST_FIELDS))
     prompt = (
         turn.about_plan(f"dictation/{step}", Upto.DESIGN)
         if turn.profile.works_from_the_design
@@ -144,9 +147,8 @@ def write_table(turn: TurnContext, name: str, sketched: Sequence[str] = ()) -> N
         optional=(some(Text, 0, _MOST_FIELDS), []),
         never_twice=(some(Text, 0, _MOST_UNIQUE), []),
     )
-    prompt = turn.prompt(
-        "dictation/table", turn.idea, name=name, keys=tables(turn.plan), makers=makers, sketched=sketched
-    )
+    offered = keys if turn.profile.is_of_middle_size else tables(turn.plan)  # a small model would put a user in each
+    prompt = turn.prompt("dictation/table", turn.idea, name=name, keys=offered, makers=makers, sketched=sketched)
     said = turn.form(f"table {name}", prompt, reply, _TABLE_TOKENS, **OPTIONAL)
     to_its_own = [each.name for each in said.fields if getattr(each, "type", "") == name]
     fields = _without_its_id(name, annotated(said.fields, [*said.optional, *to_its_own]))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from planroom.llm import briefing
-from planroom.llm.forms import Text, Type, choice, either, form, some
+from planroom.llm.forms import Text, Type, choice, either, form, preferably, some
 from planroom.plan.model import Plan
 from planroom.plan.names import identifier
 from planroom.roles.context import TurnContext
@@ -29,7 +29,7 @@ _MOST_INPUTS, _MOST_REFUSALS, _OPERATION_TOKENS = 5, 2, 220
 _IN_BRACES = re.compile(r"\{(\w+)\}")
 
 
-def write(turn: TurnContext, kind: str, label: str, wish: str, rules: Sequence[str] = ()) -> list[str]:
+def write(turn: TurnContext, kind: str, label: str, wish: str, rules: Sequence[str] = (), name: str = "") -> list[str]:
     """An answer with the name or the route of an earlier operation says that the wish belongs in that one."""
     plan, same = turn.plan, list[Endpoint]()
 
@@ -38,7 +38,7 @@ def write(turn: TurnContext, kind: str, label: str, wish: str, rules: Sequence[s
         return "" if same else _text(plan, kind, said, rules)
 
     prompt = about_tables(turn, "operation", wish=wish, callers=list(_callers(plan)), kind=kind)
-    names = declare(turn, label, prompt, _form(plan, kind), _OPERATION_TOKENS, text)
+    names = declare(turn, label, prompt, _form(plan, kind, name), _OPERATION_TOKENS, text)
     if same and (source := plan.source_of(same[0].id)):
         plan.declare(_with_paragraph(briefing.text_of(source), wish))
         return [same[0].declaration]
@@ -65,7 +65,7 @@ def _callers(plan: Plan) -> dict[str, str]:
     return {"only its owner": "owner", "any signed-in user": "user", **roles, "anyone, with no login": "anyone"}
 
 
-def _form(plan: Plan, kind: str) -> Type:
+def _form(plan: Plan, kind: str, name: str) -> Type:
     own = tables(plan)
     passed = values(plan) if kind == "library" else []
     types = [
@@ -97,7 +97,7 @@ def _form(plan: Plan, kind: str) -> Type:
         given = {"runs": either(form("Event", when=Text, **given), form("Timer", every=Text))}
     return form(
         "Operation",
-        name=Text,
+        name=preferably([name]) if name else Text,
         does=Text,
         **given,
         returns=choice(results),

@@ -6,26 +6,26 @@ from typing import Any
 
 from planroom.llm.forms import Text, Type, choice, form, some
 from planroom.llm.speaker import OPTIONAL
-from planroom.plan.items import Requirement
 from planroom.plan.model import Plan
 from planroom.roles.context import TurnContext
 from planroom.roles.dictation.common import CHOICE_TOKENS, declare, quoted, tables
+from planroom.roles.features import Feature
 
 ACCOUNTS, STANDARD, EVENTS, OTHER = "password login", "basic CRUD", "push notification", "custom logic"
 _ACTIONS, _READS = ["create", "list", "read", "update", "delete"], ("list", "read")
 
 
-def kinds(turn: TurnContext, features: Sequence[Sequence[Requirement]]) -> dict[str, str]:
-    """By the ID of its first requirement, each feature that is ready-made. One with a rule never is."""
+def kinds(turn: TurnContext, features: Sequence[Feature]) -> dict[str, str]:
+    """By its wish, each feature that is ready-made. One with a rule never is."""
     offered = [*[ACCOUNTS] * bool(turn.plan.contract.accounts), EVENTS, STANDARD, OTHER]
     reply = form("Kind", function=Text, kind=choice(offered))  # a small model is right only after it names the function
 
-    def kind_of(feature: Sequence[Requirement]) -> str:
-        prompt = turn.prompt("dictation/kind", wish=" ".join(each.text for each in feature))
-        said = turn.tried(lambda: turn.form(f"kind of {feature[0].id}", prompt, reply, CHOICE_TOKENS, **OPTIONAL))
+    def kind_of(feature: Feature) -> str:
+        prompt, label = turn.prompt("dictation/kind", wish=feature.wish), f"kind of {feature.requirements[0].id}"
+        said = turn.tried(lambda: turn.form(label, prompt, reply, CHOICE_TOKENS, **OPTIONAL))
         return said.kind if said else OTHER
 
-    found = {own[0].id: kind_of(own) for own in features if not any(each.is_rule for each in own)}
+    found = {own.wish: kind_of(own) for own in features if not (own.rules or own.is_timed)}
     return {key: kind for key, kind in found.items() if kind != OTHER}
 
 

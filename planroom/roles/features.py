@@ -1,0 +1,108 @@
+"""Which operations a spec needs, and the requirements that each one serves."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from planroom.llm.budget import Prompt
+from planroom.llm.forms import Text, choice, form, some
+from planroom.llm.speaker import OPTIONAL
+from planroom.plan.items import Requirement
+from planroom.roles.context import Subject, TurnContext, batches
+from planroom.roles.views import Upto
+
+_MOST_NAMED, _MOST_IN_A_FEATURE, _MOST_LISTED_AT_ONCE, _SPARE_OPERATIONS = 12, 5, 16, 3
+_MOST_HOMES, _HOME_TOKENS, _LINE_TOKENS = 2, 220, 50
+_NONE, _EVENT, _TIMER = "none of these", "an event", "a timer"
+_CALLED_BY_PEOPLE = ("http", "cli")
+
+
+class Feature(NamedTuple):
+    """What one operation serves."""
+
+    requirements: Sequence[Requirement]
+    # Where the Architect has listed it:
+    name: str = ""
+    does: str = ""
+    is_timed: bool = False  # a job beside a service's routes
+
+    @property
+    def rules(self) -> list[str]:
+        return [each.text for each in self.requirements if each.is_rule]
+
+    @property
+    def wish(self) -> str:
+        return " ".join([self.does, *self.rules] if self.does else (each.text for each in self.requirements))
+
+
+def grouped(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:
+    """Asked about a rule by itself, a small model makes it an operation."""
+    if len(requirements) <= turn.profile.features_a_call:
+        return [Feature([each]) for each in requirements]
+    groups = (_by_function if turn.profile.reads_the_notation else _with_their_rules)(turn, requirements)
+    return [Feature(part) for own in groups for part in batches(own, _MOST_IN_A_FEATURE)]
+
+
+def listed(turn: TurnContext, requirements: Sequence[Requirement], kind: str) -> list[Feature]:
+    """From 4B, a model can list the operations at once, so they do not overlap. It cannot give their IDs with them."""
+    if not 1 < len(requirements) <= _MOST_LISTED_AT_ONCE:
+        return grouped(turn, requirements)
+    lines = turn.tried(lambda: _lines(turn, len(requirements) + _SPARE_OPERATIONS, kind)) or {}
+
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.prompt("architect/serving", lines=lines.values(), subjects=batch, none=_NONE)
+
+    answer = some(choice([*lines, _NONE]), 1, _MOST_HOMES)
+    subjects = [Subject(each.id, answer, each.text) for each in requirements if lines]
+    homes = turn.each("features", subjects, prompt, _LINE_TOKENS, _MOST_LISTED_AT_ONCE)
+    features: dict[str, Feature] = {}
+    for name, line in lines.items():
+        own = [each for each in requirements if name in homes.get(each.id, ())]
+        for feature in _from_line(line, own, kind) if own else ():
+            features.setdefault(feature.does, feature)
+    served = {each.id for feature in features.values() for each in feature.requirements}
+    return [*features.values(), *grouped(turn, [each for each in requirements if each.id not in served])]
+
+
+def _lines(turn: TurnContext, most: int, kind: str) -> dict[str, Any]:
+    """By name. Where people call the operations, one that an event starts is a step inside another."""
+    line = form("Operation", name=Text, does=Text, started_by=choice(["a person", _EVENT, _TIMER]))
+    prompt = turn.about_plan("architect/list", Upto.REQUIREMENTS, kind=kind)
+    reply = form("Operations", operations=some(line, 1, most))
+    said = turn.form("operations", prompt, reply, _LINE_TOKENS * most, **OPTIONAL).operations
+    return {each.name: each for each in said if kind not in _CALLED_BY_PEOPLE or each.started_by != _EVENT}
+
+
+def _from_line(line: Any, served: Sequence[Requirement], kind: str) -> list[Feature]:
+    """One route or command cannot do several things that a person asked for, so each of those keeps its own."""
+    is_timed = kind == "http" and line.started_by == _TIMER
+    wishes, rules = [each for each in served if not each.is_rule], [each for each in served if each.is_rule]
+    if kind in _CALLED_BY_PEOPLE and wishes:
+        return [Feature([each, *rules], does=each.text, is_timed=is_timed) for each in wishes]
+    return [Feature(served, line.name, line.does, is_timed)]
+
+
+def _by_function(turn: TurnContext, requirements: Sequence[Requirement]) -> list[list[Requirement]]:
+    def prompt(batch: Mapping[str, Subject]) -> Prompt:
+        return turn.prompt("architect/features", subjects=batch)
+
+    names = turn.each("features", [Subject(each.id, Text, each.text) for each in requirements], prompt, 12, _MOST_NAMED)
+    groups: dict[str, list[Requirement]] = {}
+    for each in requirements:
+        groups.setdefault(names.get(each.id, each.id), []).append(each)
+    return list(groups.values())
+
+
+def _with_their_rules(turn: TurnContext, requirements: Sequence[Requirement]) -> list[list[Requirement]]:
+    """Asked to name functions, a smaller model gives each rule its own. So it picks among the features."""
+    groups = {each.text: [each] for each in requirements if not each.is_rule} or {requirements[0].text: []}
+    features, reply = list(groups), form("Home", feature=choice([*groups, _NONE]))
+
+    def home(rule: Requirement) -> str:
+        prompt = turn.prompt("architect/home", turn.idea, features=features, none=_NONE, rule=rule.text)
+        return str(turn.form(f"feature of {rule.id}", prompt, reply, _HOME_TOKENS, **OPTIONAL).feature)
+
+    for rule in (each for each in requirements if each.is_rule):
+        said = turn.tried(partial(home, rule)) if len(features) > 1 else features[0]
+        groups.setdefault(said if said in features else rule.text, []).append(rule)
+    return list(groups.values())

@@ -1,0 +1,57 @@
+"""A model of middle size lists the operations at once, and then says which of them serve each requirement."""
+
+import pytest
+
+from tests.support.replies import FEATURES, LISTING, OPERATIONS, PRODUCT, in_order, read_as, said, wish
+
+ADD, REFUSE, REPORT = "A user can add a hen.", "A full coop is refused.", "It reports the eggs."
+
+
+def listing(**starts):
+    return {"operations": [{"name": name, "does": f"Does {name}.", "started_by": by} for name, by in starts.items()]}
+
+
+@pytest.fixture
+def operations(server, plan_for):
+    def run(kind="HTTP API"):
+        read_as(server, [wish(ADD), wish(REFUSE, "rule"), wish(REPORT)])
+        server.on(PRODUCT, said(kind=kind))
+        return plan_for("Keep hens").contract.endpoints
+
+    return run
+
+
+def test_a_rule_reaches_each_operation_that_enforces_it_and_one_that_serves_nothing_is_left_out(server, operations):
+    server.on(LISTING, listing(add_hen="a person", sweep="a person", move_hen="a person", report="a timer"))
+    server.on(FEATURES, in_order(["add_hen"], ["add_hen", "move_hen"], ["report"]))
+    server.on(OPERATIONS, said(name="add_hen"), said(name="move_hen"), said(name="report", runs={"every": "1 day"}))
+    assert [(each.operation, each.via, each.requirements, REFUSE in each.summary) for each in operations()] == [
+        ("add_hen", "http", ["FR-001", "FR-002"], True),
+        ("move_hen", "http", ["FR-002"], True),
+        ("report", "schedule", ["FR-003"], False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "offered", "served"),
+    [
+        ("HTTP API", ["manage"], [["FR-001", "FR-002"], ["FR-003", "FR-002"]]),
+        ("hardware device", ["manage", "check"], [["FR-001", "FR-002", "FR-003"]]),
+    ],
+)
+def test_only_where_people_call_them_has_each_feature_its_own_operation(server, operations, kind, offered, served):
+    server.on(LISTING, listing(manage="a person", check="an event"))
+    server.on(FEATURES, in_order(["manage"], ["manage"], ["manage"]))
+    assert [each.requirements for each in operations(kind)] == served
+    assert server.asked(FEATURES)[0].form["properties"]["1"]["items"]["enum"] == [*offered, "none of these"]
+
+
+def test_a_requirement_that_no_listed_operation_serves_gets_its_own(server, operations):
+    server.on(LISTING, listing(add_hen="a person"))
+    server.on(FEATURES, in_order(["add_hen"], ["add_hen"], ["none of these"]))
+    assert [each.requirements for each in operations()] == [["FR-001", "FR-002"], ["FR-003"]]
+
+
+def test_without_a_list_each_feature_still_gets_an_operation(server, operations):
+    server.always(LISTING, "I would rather not.")
+    assert sorted(key for each in operations() for key in each.requirements) == ["FR-001", "FR-002", "FR-003"]
