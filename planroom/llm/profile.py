@@ -144,7 +144,7 @@ MEDIUM = replace(
     LARGE,
     concerns_a_call=1,
     questions_a_call=1,  # in a batch, its first answer runs on into the others
-    questions_a_note=2,
+    questions_a_note=1,  # the later ones seldom arise, and it never skips one
     features_a_call=1,
     requirements_a_call=10,
     questions=0,
@@ -153,7 +153,7 @@ MEDIUM = replace(
     parts=5,
     flows=1,
     field_decisions=0,
-    note_decisions=8,
+    note_decisions=6,
     own_decisions=5,
     details=0,
     snippets=0,

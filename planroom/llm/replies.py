@@ -89,12 +89,6 @@ def read_word(words: Sequence[str], text: str) -> str:
     return word[1].lower()
 
 
-def read_text(text: str) -> str:
-    if not text.strip():
-        raise Unusable("it was empty")
-    return text
-
-
 def only_json(thinking: str) -> str:
     """Reasoning counts as the answer only when it is nothing but JSON. A draft amid thoughts does not."""
     text = thinking.strip().removeprefix("```json").removesuffix("```").strip()

@@ -56,8 +56,6 @@ def _design(turn: TurnContext, kind: Kind | None) -> None:
 
     unsettled = [note for note in notes if note.name not in settled]
     if not is_large:  # or it designs from habit, and the decisions then contradict that
-        if "" not in settled:
-            turn.tried(lambda: deciding.own_questions(turn))
         deciding.settle(turn, unsettled)
     if not turn.tried(lambda: stack.choose(turn, notes, kind)):
         return
@@ -69,6 +67,8 @@ def _design(turn: TurnContext, kind: Kind | None) -> None:
             turn.tried(lambda: deciding.hard_questions(turn, [], turn.profile.own_decisions))
         deciding.settle(turn, unsettled)
         turn.tried(lambda: _challenge(turn))
+    elif turn.profile.is_of_middle_size:
+        turn.tried(lambda: deciding.leave_open(turn))
     turn.tried(lambda: _workings(turn))
     turn.show_early(plan)
 

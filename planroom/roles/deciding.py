@@ -1,22 +1,19 @@
 """The Architect's decisions: on the PM's open questions, the user's field, the product itself, and the notes."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, either, form, some
 from planroom.llm.profile import Profile
-from planroom.llm.replies import read_text
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note, Question
 from planroom.plan.items import Decision, Requirement
 from planroom.plan.model import Plan
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.views import Upto
-from planroom.text import one_line
 
-_SKIP, _DECISION_TOKENS, _PARAGRAPH_TOKENS = "skip", 110, 160
+_SKIP, _DECISION_TOKENS, _QUESTION_TOKENS = "skip", 110, 30
 _Adapted = form("Adapted", about=Text, answer=Text)
 
 
@@ -92,23 +89,12 @@ def _first_questions(notes: Sequence[Note], profile: Profile) -> dict[str, tuple
     return {f"{note.name} {at}": (note, each) for at, note, each in asked if not note.when or (at, note.name) in kept}
 
 
-def own_questions(turn: TurnContext) -> None:
-    """For a model of middle size, which answers best in prose, with no example and no other decision in view."""
+def leave_open(turn: TurnContext) -> None:
+    """A model of middle size asks good questions, and most of its answers are false. So they go to the user."""
     most = turn.profile.own_decisions
-    if not most:
-        return
-    asking = turn.prompt("architect/problems", turn.idea, most=most)
-    said = turn.form("problems", asking, form("Problems", questions=some(Text, 1, most)), 30 * most, **OPTIONAL)
-    questions = list(dict.fromkeys(said.questions))
-
-    def solve(at: int, question: str) -> str | None:
-        prompt, label = turn.prompt("architect/solve", turn.idea, question=question), f"solutions for problem {at}"
-        return turn.tried(lambda: turn.ask(label, prompt, _PARAGRAPH_TOKENS, read_text, needs_thought=True, **OPTIONAL))
-
-    answers = turn.side_by_side([partial(solve, *each) for each in enumerate(questions, 1)])
-    for question, answer in zip(questions, answers, strict=True):
-        if answer:
-            add_decision(turn, one_line(answer), question)
+    prompt, reply = turn.prompt("architect/problems", turn.idea, most=most), form("Open", questions=some(Text, 1, most))
+    said = turn.form("problems", prompt, reply, _QUESTION_TOKENS * most, **OPTIONAL)
+    turn.plan.open_questions += dict.fromkeys(said.questions)
 
 
 def settle(turn: TurnContext, notes: Sequence[Note]) -> None:

@@ -152,8 +152,9 @@ def _faults(
     turn: TurnContext, focus: Collection[str], earlier: Sequence[Finding], *, is_whole: bool = False
 ) -> list[Finding]:
     plan, most = turn.plan, turn.profile.faults
-    # A smaller model faults the user's own constraints for not being a design.
-    places = [key for key in _places(plan) if turn.profile.reads_the_notation or not key.startswith("CN-")]
+    # A smaller model faults the user's own requirements for not being a design.
+    spared = set() if turn.profile.reads_the_notation else {each.id for each in plan.requirements}
+    places = [key for key in _places(plan) if key not in spared]
     fault = form("Fault", item=choice(places), quote=Text, problem=Text, fix=Text)
     changed = [] if is_whole else [key for key in focus if key != WHOLE_PLAN]
     prompt = turn.about_plan("reviewer/faults", _upto(turn), focus=focus, changed=changed, earlier=earlier)

@@ -57,9 +57,10 @@ def test_the_model_is_asked_about_every_note_and_no_word_of_the_idea_picks_one(a
 @pytest.mark.parametrize("billions", [3, 8, 30])
 def test_only_a_picked_notes_questions_are_asked_and_no_answer_is_pasted_in(queue, planroom, billions):
     other, picked = with_own()
-    queue.billions, questions = billions, picked.questions[: 2 if billions < 30 else None]
+    queue.billions, questions = billions, picked.questions[: {3: 2, 8: 1}.get(billions)]
     queue.always(CONCERNS, picking(picked.when))
-    queue.always(DECISIONS, about_each(lambda asked: {"answer": "skip" if questions[1].ask in asked else "At nine."}))
+    skipped = picked.questions[1].ask
+    queue.always(DECISIONS, about_each(lambda asked: {"answer": "skip" if skipped in asked else "At nine."}))
     assert planroom("--out", "run").code == 0
     plan, sent = record().plan, "\n".join(call.text for call in queue.calls)
     assert all(each.ask in sent and each.usually in sent for each in questions)

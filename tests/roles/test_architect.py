@@ -21,7 +21,6 @@ from tests.support.replies import (
     PROBLEMS,
     PRODUCT,
     REPAIR,
-    SOLUTIONS,
     STACK,
     WEAKNESSES,
     declared,
@@ -146,20 +145,16 @@ def test_a_large_model_says_which_of_its_decisions_are_to_be_confirmed(large, pl
 
 
 def test_a_smaller_models_decisions_are_all_to_be_confirmed(server, plan_for):
-    server.on(PROBLEMS, said(questions=["What is new?"]))
-    server.on(SOLUTIONS, "An unseen GUID.")
     plan = plan_for()
-    assert ["What is new?", "An unseen GUID."] in [each.texts() for each in plan.decisions]
+    assert {each.concern for each in plan.decisions} == {"accounts"}
     assert all(each.question in " ".join(to_confirm_lines(plan)) for each in plan.decisions)
 
 
-def test_a_model_of_middle_size_answers_its_own_questions_first_and_each_by_itself(server, plan_for):
-    server.on(PROBLEMS, said(questions=["How is it weighed?", "Where?"]))
-    server.on(SOLUTIONS, "In grams,\non a scale.", " ", "At home.")
-    first, second, *from_notes = plan_for().decisions
-    assert [first.texts(), second.texts()] == [["How is it weighed?", "In grams, on a scale."], ["Where?", "At home."]]
-    assert {each.concern for each in from_notes} == {"accounts"}
-    assert not any("In grams" in call.prompt for call in server.asked(SOLUTIONS))
+def test_a_model_of_middle_size_leaves_its_own_questions_to_the_user(server, plan_for):
+    server.on(PROBLEMS, said(questions=["How is it weighed?", "Where?", "Where?"]))
+    plan = plan_for()
+    assert to_confirm_lines(plan)[-2:] == plan.open_questions == ["How is it weighed?", "Where?"]
+    assert plan.decisions[0].answer not in server.asked(PROBLEMS)[0].prompt
 
 
 @pytest.mark.parametrize(("billions", "first", "no", "yes"), [(3, "yes", "guess", "says"), (8, "True", "No", "Yes")])

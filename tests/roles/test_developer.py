@@ -131,4 +131,4 @@ def test_a_test_that_never_compiles_gives_way_to_one_in_words(server, plan_for):
     plan = plan_for("Weigh things")
     (case,) = [each for each in plan.contract.tests if each.requirements == ["FR-001"]]
     assert ("pounds" in plan.spec, case.steps) == (False, [])
-    assert [call.label for call in server.asked(SCENARIOS)] == ["scenarios for DC-001", "scenarios for FR-001"]
+    assert [call.label for call in server.asked(SCENARIOS)] == ["scenarios for FR-001"]

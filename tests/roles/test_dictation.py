@@ -152,7 +152,7 @@ def test_each_sketched_table_is_written_after_those_that_it_points_at(server, di
 @pytest.mark.parametrize(("billions", "is_shown"), [(3, False), (8, True)])
 def test_only_a_small_model_sketches_and_dictates_without_the_design(server, dictated, billions, is_shown):
     server.billions = billions
-    server.on(CONCERNS, "yes")
+    server.on(CONCERNS, "True" if billions == 8 else "yes")
     answer = dictated().decisions[0].answer
     assert [answer in server.asked(step)[0].text for step in (SKETCH, OPERATIONS)] == [is_shown] * 2
 

@@ -13,9 +13,9 @@ from tests.support.replies import (
     FATES,
     MENDS,
     OUTLINE,
+    PROBLEMS,
     QUESTIONS,
     REQUIREMENTS,
-    SOLUTIONS,
     SPLIT,
     TASKS,
     read_as,
@@ -128,7 +128,7 @@ def test_what_a_model_of_middle_size_takes_for_background_stands_as_a_constraint
 
 def test_each_role_is_told_the_ideas_language(server, plan_for):
     plan_for("Una aplicación de recetas para la casa")
-    assert all("Spanish" in server.asked(step)[0].prompt for step in (REQUIREMENTS, SOLUTIONS, OUTLINE, DESIGN, TASKS))
+    assert all("Spanish" in server.asked(step)[0].prompt for step in (REQUIREMENTS, PROBLEMS, OUTLINE, DESIGN, TASKS))
 
 
 @pytest.mark.parametrize("copied", ["parcel", "post_room"])

@@ -110,8 +110,9 @@ def test_a_repair_that_breaks_the_spec_is_refused_with_the_reason(server, plan_f
     assert "Row" in server.asked(REPAIR)[1].prompt
 
 
-@pytest.mark.parametrize("key", ["FR-002", "S-001", "C-002", "DF-001", "DC-002", "DP-001", "T002"])
+@pytest.mark.parametrize("key", ["FR-002", "S-001", "C-002", "DF-001", "DC-001", "DP-001", "T002"])
 def test_each_kind_of_item_is_shown_as_it_is_and_written_again_under_its_id(server, plan_for, key):
+    server.billions = 30 if key == "FR-002" else 8  # only a large model may fault a requirement
     server.on(FAULTS, rejection("It is vague.", key))
     server.always(MENDS, said(mends=[{"change": key}]))
     before = plan_for().by_id()[key]

@@ -128,8 +128,8 @@ def test_a_question_with_no_usable_answer_blocks_approval_and_the_plan_stands(se
     assert ("no usable answer" in plan.errors()[0].message, bool(plan.acceptance)) == (True, True)
 
 
-def test_only_a_large_model_may_fault_a_constraint(any_size, plan_for):
+def test_only_a_large_model_may_fault_a_requirement(any_size, plan_for):
     read_as(any_size, [wish("A user can weigh a hen.")], [wish("It is on disk.", "constraint")])
     plan_for("Weigh hens. Keep it on disk.")
     places = any_size.asked(FAULTS)[0].form["properties"]["faults"]["items"]["properties"]["item"]["enum"]
-    assert ("FR-001" in places, "CN-001" in places) == (True, any_size.billions == 30)
+    assert [key in places for key in ("T001", "FR-001", "CN-001")] == [True, *[any_size.billions == 30] * 2]
