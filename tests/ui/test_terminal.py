@@ -14,7 +14,7 @@ from planroom.ui.keyboard import DEFAULT_IDEA
 from planroom.ui.terminal import Terminal, readable
 from tests.support.command import LABELLED_MAIN, record, speakers
 from tests.support.plans import HOSTILE
-from tests.support.replies import DESIGN, EDITS, FATES, FAULTS, REQUIREMENTS, edits, in_order, said, wish
+from tests.support.replies import DESIGN, EDITS, FATES, FAULTS, REQUIREMENTS, about_each, edits, said, wish
 from tests.support.script import Act
 
 pytestmark = pytest.mark.processes
@@ -195,7 +195,7 @@ def test_partial_json_is_shown_as_labelled_words():
 
 
 def test_a_paste_longer_than_a_terminals_line_is_taken_whole(server, terminal):
-    server.always(REQUIREMENTS, in_order({"so": [wish("A user can shelve books.")]}))
+    server.always(REQUIREMENTS, about_each(lambda _: {"so": [wish("A user can shelve books.")]}))
     child, idea = terminal("--out", "run"), "A shelf app for " + "many " * 1200 + "books"
     child.expect_exact("\x1b[?2004h")  # it is ready for a paste
     child.send(f"\x1b[200~{idea}\x1b[201~\r")
