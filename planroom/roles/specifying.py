@@ -36,7 +36,7 @@ def write(
     # From 4B, a model can write a Python library's spec. For another language, it writes that language.
     writes_python = kind == "library" and turn.profile.works_from_the_design and plan.language == "Python"
     dictates = not (turn.profile.reads_the_notation or writes_python)
-    is_whole = dictates and turn.profile.works_from_the_design and not (plan.spec or fault)
+    is_whole = dictates and turn.profile.is_of_middle_size and not (plan.spec or fault)
     features, ready = listed(turn, requirements, kind) if is_whole else grouped(turn, requirements), {}
     if dictates and not fault and not plan.given:
         ready = _dictate_data(turn, kind, features)

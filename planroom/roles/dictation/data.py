@@ -90,9 +90,8 @@ def _add_table(turn: TurnContext, wish: str) -> None:
 
 def _sketch(turn: TurnContext, step: str, hoped: int = 0) -> dict[str, list[str]]:
     """The names of each table's fields."""
-    name = (
-        steered(_CLASS_NAME) if turn.profile.is_of_middle_size else Text
-    )  # in lower case, it names them in the plural
+    # In lower case, a model of middle size names them in the plural.
+    name = steered(_CLASS_NAME) if turn.profile.is_of_middle_size else Text
     table = form("Sketch", name=name, fields=some(Text, 1, _MOST_FIELDS))
     prompt = (
         turn.about_plan(f"dictation/{step}", Upto.DESIGN)
