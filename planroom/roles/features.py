@@ -1,7 +1,6 @@
 """Which operations a spec needs, and the requirements that each one serves."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from planroom.llm.budget import Prompt
@@ -34,6 +33,9 @@ class Feature(NamedTuple):
     def wish(self) -> str:
         return " ".join([self.does, *self.rules] if self.does else (each.text for each in self.requirements))
 
+    def serving(self, more: Sequence[Requirement]) -> "Feature":
+        return self._replace(requirements=list({each.id: each for each in (*self.requirements, *more)}.values()))
+
 
 def grouped(turn: TurnContext, requirements: Sequence[Requirement]) -> list[Feature]:
     """Asked about a rule by itself, a small model makes it an operation."""
@@ -59,9 +61,16 @@ def listed(turn: TurnContext, requirements: Sequence[Requirement], kind: str) ->
     for name, line in lines.items():
         own = [each for each in requirements if name in homes.get(each.id, ())]
         for feature in _from_line(line, own, kind) if own else ():
-            features.setdefault(feature.does, feature)
-    served = {each.id for feature in features.values() for each in feature.requirements}
-    return [*features.values(), *grouped(turn, [each for each in requirements if each.id not in served])]
+            features[feature.does] = features.get(feature.does, feature).serving(feature.requirements)
+    for rule in (each for each in _unserved(requirements, features.values()) if each.is_rule and features):
+        if does := _home(turn, rule, list(features)):
+            features[does] = features[does].serving([rule])
+    return [*features.values(), *grouped(turn, _unserved(requirements, features.values()))]
+
+
+def _unserved(requirements: Sequence[Requirement], features: Iterable[Feature]) -> list[Requirement]:
+    served = {each.id for feature in features for each in feature.requirements}
+    return [each for each in requirements if each.id not in served]
 
 
 def _lines(turn: TurnContext, most: int, kind: str) -> dict[str, Any]:
@@ -96,13 +105,16 @@ def _by_function(turn: TurnContext, requirements: Sequence[Requirement]) -> list
 def _with_their_rules(turn: TurnContext, requirements: Sequence[Requirement]) -> list[list[Requirement]]:
     """Asked to name functions, a smaller model gives each rule its own. So it picks among the features."""
     groups = {each.text: [each] for each in requirements if not each.is_rule} or {requirements[0].text: []}
-    features, reply = list(groups), form("Home", feature=choice([*groups, _NONE]))
-
-    def home(rule: Requirement) -> str:
-        prompt = turn.prompt("architect/home", turn.idea, features=features, none=_NONE, rule=rule.text)
-        return str(turn.form(f"feature of {rule.id}", prompt, reply, _HOME_TOKENS, **OPTIONAL).feature)
-
+    features = list(groups)
     for rule in (each for each in requirements if each.is_rule):
-        said = turn.tried(partial(home, rule)) if len(features) > 1 else features[0]
-        groups.setdefault(said if said in features else rule.text, []).append(rule)
+        groups.setdefault(_home(turn, rule, features) or rule.text, []).append(rule)
     return list(groups.values())
+
+
+def _home(turn: TurnContext, rule: Requirement, features: Sequence[str]) -> str | None:
+    if len(features) == 1:
+        return features[0]
+    prompt = turn.prompt("architect/home", turn.idea, features=features, none=_NONE, rule=rule.text)
+    reply = form("Home", feature=choice([*features, _NONE]))
+    said = turn.tried(lambda: turn.form(f"feature of {rule.id}", prompt, reply, _HOME_TOKENS, **OPTIONAL))
+    return said.feature if said and said.feature != _NONE else None

@@ -94,7 +94,9 @@ def _ways_to_create(turn: TurnContext, via: str) -> None:
         if table := plan.contract.entity(key):
             users = (each for each in plan.contract.endpoints if table in named_tables(plan.contract, each))
             needs = {key for each in users for key in each.requirements}
-            wish, label = f"Someone can create and list {table.name} records.", f"operations for {table.name}"
+            maker = shorthands.maker_of(plan, table.name)
+            may = f"A {maker} can create and list their own" if maker else "Someone can create and list"
+            wish, label = f"{may} {table.name} records.", f"operations for {table.name}"
             names = turn.tried(partial(shorthands.write, turn, shorthands.STANDARD, label, wish, table.name, via))
             link(plan, names or [], [each for each in plan.functional() if each.id in needs] or plan.functional()[:1])
 

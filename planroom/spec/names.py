@@ -4,6 +4,10 @@ from functools import lru_cache
 
 import inflection
 
+# inflection goes by a word's last letters, and so makes "caves" of "cafe", and "blice" of "blouse".
+_OVERREACHED = ("fe", "golf", "gulf", "louse", "lice", "ta", "ia")
+_IRREGULAR = ("knife", "wife", "life", "data", "media", "criteria")
+
 
 @lru_cache(maxsize=4096)
 def snake(name: str) -> str:
@@ -14,7 +18,9 @@ def snake(name: str) -> str:
 @lru_cache(maxsize=4096)
 def plural(name: str) -> str:
     """ "gym_classes" for GymClass."""
-    return inflection.pluralize(snake(name))
+    words = snake(name)
+    is_regular = words.endswith(_OVERREACHED) and not words.endswith(_IRREGULAR)
+    return f"{words}s" if is_regular else inflection.pluralize(words)
 
 
 def camel(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.replies import FEATURES, LISTING, OPERATIONS, PRODUCT, in_order, read_as, said, wish
+from tests.support.replies import FEATURES, HOME, LISTING, OPERATIONS, PRODUCT, in_order, read_as, said, wish
 
 ADD, REFUSE, REPORT = "A user can add a hen.", "A full coop is refused.", "It reports the eggs."
 
@@ -49,6 +49,23 @@ def test_only_where_people_call_them_has_each_feature_its_own_operation(server, 
 def test_a_requirement_that_no_listed_operation_serves_gets_its_own(server, operations):
     server.on(LISTING, listing(add_hen="a person"))
     server.on(FEATURES, in_order(["add_hen"], ["add_hen"], ["none of these"]))
+    assert [each.requirements for each in operations()] == [["FR-001", "FR-002"], ["FR-003"]]
+
+
+@pytest.mark.parametrize(
+    ("home", "served"),
+    [(REPORT, [["FR-001"], ["FR-003", "FR-002"]]), ("none of these", [["FR-001"], ["FR-003"], ["FR-002"]])],
+)
+def test_a_rule_that_no_listed_operation_enforces_is_asked_about_by_itself(server, operations, home, served):
+    server.on(LISTING, listing(add_hen="a person", report="a person"))
+    server.on(FEATURES, in_order(["add_hen"], ["none of these"], ["report"]))
+    server.on(HOME, said(feature=home))
+    assert [each.requirements for each in operations()] == served
+
+
+def test_a_feature_that_needs_two_listed_operations_has_the_rules_of_both(server, operations):
+    server.on(LISTING, listing(add_hen="a person", house_hen="a person", report="a person"))
+    server.on(FEATURES, in_order(["add_hen", "house_hen"], ["house_hen"], ["report"]))
     assert [each.requirements for each in operations()] == [["FR-001", "FR-002"], ["FR-003"]]
 
 

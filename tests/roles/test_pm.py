@@ -9,6 +9,7 @@ from planroom.ui.terminal import Terminal
 from tests.support.command import record, speakers
 from tests.support.replies import (
     ACCEPTANCE,
+    ASKS,
     DESIGN,
     FATES,
     MENDS,
@@ -124,6 +125,7 @@ def test_a_list_of_fields_stays_one_requirement(plan_for):
 def test_what_a_model_of_middle_size_takes_for_background_stands_as_a_constraint(server, plan_for):
     read_as(server, [wish("A user can order.")], [{"is": "background"}])
     assert plan_for("Take orders. Some phone late.").by_id()["CN-001"].text == "Some phone late"
+    assert [call.label for call in server.asked(ASKS)] == ["asks for A-001"]
 
 
 def test_each_role_is_told_the_ideas_language(server, plan_for):

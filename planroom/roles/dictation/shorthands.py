@@ -56,7 +56,9 @@ def write(turn: TurnContext, kind: str, label: str, wish: str, table: str = "", 
         return "\n\n".join(map(partial(_standard, table, via), by_caller.items()))
 
     step = "crud" if kind == STANDARD else "live updates"
-    prompt = turn.prompt(f"dictation/{step}", table=table, wish=wish, callers=list(writers))
+    prompt = turn.prompt(
+        f"dictation/{step}", table=table, wish=wish, callers=list(writers), maker=maker_of(plan, table)
+    )
     return declare(turn, label, prompt, form("Ready", **fields), CHOICE_TOKENS, text) + earlier
 
 
@@ -80,6 +82,12 @@ def _callers(plan: Plan, table: str) -> tuple[dict[str, str], dict[str, str]]:
     ordinary = {"its owner": "owner"} if entity.owner_column() else {"any user": "user"}
     roles = {f"only {role}": role for role in accounts.roles[1:]}
     return ordinary | roles, {"not said": "", "other users too": "user", "the public": "anyone"}
+
+
+def maker_of(plan: Plan, table: str) -> str:
+    """Where there are roles, only the first owns records."""
+    accounts, entity = plan.contract.accounts, plan.contract.record(table)
+    return accounts.roles[0] if accounts and accounts.roles and entity and entity.owner_column() else ""
 
 
 def _declared_actions(plan: Plan, table: str) -> dict[str, str]:
