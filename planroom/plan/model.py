@@ -158,6 +158,12 @@ class Plan(Part):
         self.count_ids()
         return names
 
+    def declaring(self, text: str) -> "Plan":
+        """The plan as it would be. Only read it, since it shares its items with this one."""
+        trial = self.model_copy(update={"last_ids": dict(self.last_ids)})
+        trial.declare(text)
+        return trial
+
     def items(self) -> Iterator[Written]:
         for section in SECTIONS.values():
             yield from getattr(self, section)

@@ -50,9 +50,8 @@ def declare(
     plan, sent_back = turn.plan, list[str]()
 
     def checked(said: Any) -> str:
-        trial, text = plan.model_copy(deep=True), write(said)
-        trial.declare(text)
-        if not sent_back and (fresh := fresh_errors(plan, trial, text)):
+        text = write(said)
+        if not sent_back and (fresh := fresh_errors(plan, plan.declaring(text), text)):
             sent_back.append(text)
             raise Unusable(fresh[0].message.rstrip("."))
         return text

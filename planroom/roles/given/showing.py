@@ -86,9 +86,7 @@ def require_it_kept(plan: Plan, code: str) -> str:
         if piece.name in known and piece.text not in known[piece.name]:
             instead = f"write rule({piece.name}, …)" if piece.kind == "function" else "give yours another name"
             raise Unusable(f"{piece.name} was given and stays as it is, so {instead}")
-    trial = plan.model_copy(deep=True)
-    trial.declare(code)
-    for each in trial.contract.endpoints if plan.contract.is_fixed else ():
+    for each in plan.declaring(code).contract.endpoints if plan.contract.is_fixed else ():
         if each.via == "http" and not plan.contract.operation(each.operation):
             raise Unusable(f"{each.declaration} adds {each.signature()}, and no route may be added to the given API")
     return code
