@@ -110,8 +110,10 @@ def server(serve):
 def pages_at_the_end(monkeypatch):
     """Writing them after every turn is a quarter of a scripted run's time."""
     from planroom.cli import invocation
+    from planroom.roles import turns
 
     publish = invocation.publish
+    monkeypatch.setattr(turns, "preview", lambda run, plan, say: None)
     monkeypatch.setattr(invocation, "publish", lambda run, say: run.ending and publish(run, say))
 
 

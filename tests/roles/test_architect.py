@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from planroom.outputs.publish import preview
 from planroom.outputs.sections import to_confirm_lines
+from planroom.roles import turns
 from planroom.roles.kinds import _IN_PYTHON, _NOT_IN_PYTHON
 from tests.support.command import record
 from tests.support.replies import (
@@ -203,7 +205,8 @@ def test_a_technology_that_the_user_named_is_in_the_stack_once(server, plan_for)
     assert (plan.language, [each.name for each in plan.stack]) == ("Go", ["PostgreSQL 16", "Redis"])
 
 
-def test_the_page_is_written_as_soon_as_there_is_a_design(any_size, plan_for):
+def test_the_page_is_written_as_soon_as_there_is_a_design(any_size, plan_for, monkeypatch):
+    monkeypatch.setattr(turns, "preview", preview)  # which the other tests do without
     pages = []
     any_size.on(DESIGN, said(approach="A ledger of eggs."))
     first_of_the_spec = DATA if any_size.billions == 30 else PEOPLE
