@@ -1,8 +1,10 @@
 """For a note that names no item to write again: the model says which items change, and what is added."""
 
+from collections.abc import Iterable
+
 from planroom.llm.forms import Text, choice, either, form, some
 from planroom.llm.speaker import OPTIONAL
-from planroom.plan.items import Ask, Requirement
+from planroom.plan.items import Ask, Component, Requirement, Technology
 from planroom.roles import deciding, parts, repair, specifying
 from planroom.roles.context import TurnContext
 from planroom.roles.existing import changing
@@ -36,12 +38,20 @@ def supply(turn: TurnContext, wish: Ask | Requirement | None, note: str, *, of_t
     prompt = turn.about_plan("team/supply", Upto.TASKS, focus=[each.id for each in own], **values)
     label = f"mends for {wish.id if wish else 'the design' if of_the_design else 'the request'}"
     changes: dict[str, str] = {}
+
+    def change(key: str, how: str) -> None:
+        changes[key] = f"{changes.get(key, note)}\n{how}"
+
     for said in turn.form(label, prompt, reply, _ADDITION_TOKENS * most, **OPTIONAL).mends:
         match getattr(said, "add", ""):
             case "operation":
                 specifying.write(turn, own[:1] or plan.functional()[:1], said.what)
             case "requirement":
                 plan.add(Requirement, text=said.text, asks=sorted({key for each in own for key in each.asks}))
+            case "part" if key := _called(said.part.name, plan.components):
+                change(key, said.part.job)
+            case "technology" if key := _called(said.technology.name, plan.stack):
+                change(key, said.technology.job)
             case "part":
                 parts.add_part(turn, said.part)
             case "technology":
@@ -51,5 +61,10 @@ def supply(turn: TurnContext, wish: Ask | Requirement | None, note: str, *, of_t
             case "code change":
                 changing.add(turn, said.code)
             case _:
-                changes[said.change] = f"{changes.get(said.change, note)}\n{said.how}"
+                change(said.change, said.how)
     repair.mend(turn, changes)
+
+
+def _called(name: str, items: Iterable[Component | Technology]) -> str | None:
+    """A model that adds what is there already means to give it more to do."""
+    return next((each.id for each in items if each.name.casefold() == name.casefold()), None)

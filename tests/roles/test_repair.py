@@ -101,6 +101,16 @@ def test_a_changed_decision_reaches_its_task_and_its_test(server, plan_for, revi
     assert [call.label.split()[-1] for call in server.asked(REPAIR)] == ["DC-001", "T001", test]
 
 
+@pytest.mark.parametrize(("kind", "name", "key"), [("part", "STORE", "C-002"), ("technology", "sqlite", "S-001")])
+def test_adding_what_is_there_already_changes_it(server, plan_for, revised, kind, name, key):
+    before = plan_for()
+    server.on(EDITS, edits({"do": "change design"}))
+    more = {"name": name, "job": "Keeps backups."} | ({"runs_on": "the server"} if kind == "part" else {})
+    server.on(MENDS, {"mends": [{"add": kind, kind: more}]})
+    assert revised("keep backups").by_id().keys() == before.by_id().keys()
+    assert "Keeps backups." in server.asked(repair_of(key))[0].prompt
+
+
 def test_a_repair_that_breaks_the_spec_is_refused_with_the_reason(server, plan_for, revised):
     server.on(OPERATIONS, BOOK)
     plan_for("Book seats")
