@@ -81,8 +81,7 @@ def _in_three_parts(turn: TurnContext) -> dict[str, str]:
     known, reply = turn.plan.by_id(), form("Scenario", given=Text, when=Text, then=Text)
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        idea = [] if turn.profile.is_of_middle_size else [turn.idea]  # it would retell the idea in every test
-        return turn.prompt("qa/parts", *idea, subjects=batch)
+        return turn.prompt("qa/parts", turn.idea, subjects=batch)
 
     subjects = [
         Subject(key, reply, getattr(known[key], "answer", known[key].texts()[0])) for key in _untested(turn.plan)
