@@ -1,10 +1,12 @@
 """For a note that names no item to write again: the model says which items change, and what is added."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 
 from planroom.llm.forms import Text, choice, either, form, some
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.items import Ask, Component, Requirement, Technology
+from planroom.plan.model import Plan
 from planroom.roles import deciding, parts, repair, specifying
 from planroom.roles.context import TurnContext
 from planroom.roles.existing import changing
@@ -38,33 +40,37 @@ def supply(turn: TurnContext, wish: Ask | Requirement | None, note: str, *, of_t
     prompt = turn.about_plan("team/supply", Upto.TASKS, focus=[each.id for each in own], **values)
     label = f"mends for {wish.id if wish else 'the design' if of_the_design else 'the request'}"
     changes: dict[str, str] = {}
-
-    def change(key: str, how: str) -> None:
-        changes[key] = f"{changes.get(key, note)}\n{how}"
-
     for said in turn.form(label, prompt, reply, _ADDITION_TOKENS * most, **OPTIONAL).mends:
-        match getattr(said, "add", ""):
-            case "operation":
-                specifying.write(turn, own[:1] or plan.functional()[:1], said.what)
-            case "requirement":
-                plan.add(Requirement, text=said.text, asks=sorted({key for each in own for key in each.asks}))
-            case "part" if key := _called(said.part.name, plan.components):
-                change(key, said.part.job)
-            case "technology" if key := _called(said.technology.name, plan.stack):
-                change(key, said.technology.job)
-            case "part":
-                parts.add_part(turn, said.part)
-            case "technology":
-                parts.add_technology(turn, said.technology)
-            case "decision":
-                deciding.add_decision(turn, said.decision)
-            case "code change":
-                changing.add(turn, said.code)
-            case _:
-                change(said.change, said.how)
+        if change := _as_a_change(turn.plan, said):
+            key, how = change
+            changes[key] = f"{changes.get(key, note)}\n{how}"
+        else:
+            _add(turn, said, own)
     repair.mend(turn, changes)
 
 
-def _called(name: str, items: Iterable[Component | Technology]) -> str | None:
-    """A model that adds what is there already means to give it more to do."""
-    return next((each.id for each in items if each.name.casefold() == name.casefold()), None)
+def _as_a_change(plan: Plan, said: Any) -> tuple[str, str] | None:
+    """Of which item, and how. A model that adds what is there already means to give it more to do."""
+    if hasattr(said, "change"):
+        return said.change, said.how
+    present: dict[str, Sequence[Component | Technology]] = {"part": plan.components, "technology": plan.stack}
+    for each in present.get(said.add, ()):
+        if each.name.casefold() == (new := getattr(said, said.add)).name.casefold():
+            return each.id, new.job
+    return None
+
+
+def _add(turn: TurnContext, said: Any, served: Sequence[Requirement]) -> None:
+    match said.add:
+        case "operation":
+            specifying.write(turn, served[:1] or turn.plan.functional()[:1], said.what)
+        case "requirement":
+            turn.plan.add(Requirement, text=said.text, asks=sorted({key for each in served for key in each.asks}))
+        case "part":
+            parts.add_part(turn, said.part)
+        case "technology":
+            parts.add_technology(turn, said.technology)
+        case "decision":
+            deciding.add_decision(turn, said.decision)
+        case "code change":
+            changing.add(turn, said.code)
