@@ -82,6 +82,14 @@ def test_the_first_screen_has_the_approach_its_diagram_and_what_to_confirm(page)
     assert page.get_by_text("2 to confirm").bounding_box()["y"] < 400
 
 
+def test_a_short_list_to_confirm_stays_in_one_column(page):
+    plan = crowded_plan()
+    plan.open_questions = [f"Question {number}: {'is this a long one? ' * 8}" for number in range(6)]
+    show(page, plan)
+    diagram, last = (page.locator(part).last.bounding_box() for part in ("#approach figure", "#to-confirm li"))
+    assert last["x"] > diagram["x"] + diagram["width"]
+
+
 def test_a_long_list_to_confirm_goes_on_under_the_diagram(page):
     plan = crowded_plan()
     plan.assumptions = [
