@@ -1,10 +1,12 @@
 """Which operations a spec needs, and the requirements that each one serves."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, choice, form, some
+from planroom.llm.replies import read_word
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.items import Requirement
 from planroom.roles.context import Subject, TurnContext, batches
@@ -79,7 +81,16 @@ def _lines(turn: TurnContext, most: int, kind: str) -> dict[str, Any]:
     prompt = turn.about_plan("architect/list", Upto.REQUIREMENTS, kind=kind)
     reply = form("Operations", operations=some(line, 1, most))
     said = turn.form("operations", prompt, reply, _LINE_TOKENS * most, **OPTIONAL).operations
-    return {each.name: each for each in said if kind not in _CALLED_BY_PEOPLE or each.started_by != _EVENT}
+    is_all_kept = kind not in _CALLED_BY_PEOPLE
+    return {each.name: each for each in said if is_all_kept or each.started_by != _EVENT or _is_by_hand(turn, each)}
+
+
+def _is_by_hand(turn: TurnContext, line: Any) -> bool:
+    """In a list, a model also says that an event starts what people do. With no answer, the operation stays."""
+    prompt, read = turn.prompt("architect/doer", does=line.does), partial(read_word, ("person", "program"))
+    return (
+        turn.tried(lambda: turn.ask(f"doer of {line.name}", prompt, 2, read, is_a_word=True, **OPTIONAL)) != "program"
+    )
 
 
 def _from_line(line: Any, served: Sequence[Requirement], kind: str) -> list[Feature]:

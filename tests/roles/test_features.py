@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.replies import FEATURES, HOME, LISTING, OPERATIONS, PRODUCT, in_order, read_as, said, wish
+from tests.support.script import Step
 
 ADD, REFUSE, REPORT = "A user can add a hen.", "A full coop is refused.", "It reports the eggs."
 
@@ -33,13 +34,15 @@ def test_a_rule_reaches_each_operation_that_enforces_it_and_one_that_serves_noth
 
 
 @pytest.mark.parametrize(
-    ("kind", "offered", "served"),
+    ("kind", "doer", "offered", "served"),
     [
-        ("HTTP API", ["manage"], [["FR-001", "FR-002"], ["FR-003", "FR-002"]]),
-        ("hardware device", ["manage", "check"], [["FR-001", "FR-002", "FR-003"]]),
+        ("HTTP API", "program", ["manage"], [["FR-001", "FR-002"], ["FR-003", "FR-002"]]),
+        ("HTTP API", "person", ["manage", "check"], [["FR-001", "FR-002"], ["FR-003", "FR-002"]]),
+        ("hardware device", "program", ["manage", "check"], [["FR-001", "FR-002", "FR-003"]]),
     ],
 )
-def test_only_where_people_call_them_has_each_feature_its_own_operation(server, operations, kind, offered, served):
+def test_only_where_people_call_them_has_each_feature_its_own(server, operations, kind, doer, offered, served):
+    server.always(Step("doer of check"), doer)
     server.on(LISTING, listing(manage="a person", check="an event"))
     server.on(FEATURES, in_order(["manage"], ["manage"], ["manage"]))
     assert [each.requirements for each in operations(kind)] == served
