@@ -5,7 +5,7 @@ from functools import partial
 
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import choice
-from planroom.llm.replies import read_word
+from planroom.llm.replies import Unusable, read_word
 from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note
 from planroom.roles.context import Subject, TurnContext
@@ -24,7 +24,7 @@ def find(turn: TurnContext, sure: Collection[str] = ()) -> list[Note]:
         kept = _one_by_one(turn, "concern", "grounds for", ("yes", "no"), kept)
     else:  # a small model says yes to three times too many, and then knows most of those for guesses
         kept = _one_by_one(turn, "concern", "concerns for", ("yes", "no"), doubtful)
-        kept = _one_by_one(turn, "grounds", "grounds for", ("says", "guess"), kept)
+        kept = _one_by_one(turn, "grounds", "grounds for", ("says",), kept)
     return [note for note in turn.notes if note in kept or note not in doubtful]
 
 
@@ -39,7 +39,16 @@ def _in_batches(turn: TurnContext, notes: Sequence[Note]) -> list[Note]:
 
 def _one_by_one(turn: TurnContext, step: str, label: str, words: Sequence[str], notes: Sequence[Note]) -> list[Note]:
     """Those that get the first of the words. In plain text, this takes a third of the time."""
-    idea, read = turn.idea, partial(read_word, words)
+    idea = turn.idea
+
+    def read(reply: str) -> str:
+        """With one word, any other reply is a no: told which words it may use, a tiny model only takes the first."""
+        try:
+            return read_word(words, reply)
+        except Unusable:
+            if len(words) > 1:
+                raise
+            return ""
 
     def word(note: Note) -> str | None:
         asked = turn.prompt(f"architect/{step}", idea, when=note.when)

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from planroom.llm.forms import Text, Type, choice, form, some
+from planroom.llm.forms import Text, Type, form, preferably, some
 from planroom.notes.library import is_known_package
 from planroom.plan.items import Component, Technology
 from planroom.plan.technologies import names
 from planroom.roles import deciding
 from planroom.roles.context import TurnContext
 
-_PLACES = ["the server", "the user's computer", "the browser", "the phone"]
+_PLACES = ["the server", "the user's computer", "the browser", "the phone", "the watch"]
+_PLACE_OF_A_LIBRARY = "the caller's program"
 _MOST_NAMED = 6
 
 
@@ -27,7 +28,8 @@ def add_technology(turn: TurnContext, said: Any) -> None:
 
 def part_form(turn: TurnContext) -> Type:
     is_free = turn.profile.reads_the_notation or turn.plan.interface == "device"
-    place = Text if is_free else choice(_PLACES)  # or a small model gives each part a server of its own
+    places = [_PLACE_OF_A_LIBRARY] if turn.plan.interface == "library" else _PLACES
+    place = Text if is_free else preferably(places)  # or a small model gives each part a server of its own
     fields: dict[str, Type] = {"name": Text, "runs_on": place, "job": Text}
     fields["talks_to"] = (some(Text, 0, _MOST_NAMED), [])
     if turn.profile.reads_the_notation:

@@ -138,6 +138,19 @@ def test_a_device_runs_where_it_is_said_to(any_size, plan_for):
     assert plan_for("Blink a lamp").components[0].runs_on == "a Pi"
 
 
+@pytest.mark.parametrize(("kind", "place"), [("library", "the caller's program"), ("phone or watch app", "the watch")])
+def test_a_smaller_model_is_offered_the_place_where_the_product_runs(server, plan_for, kind, place):
+    server.on(PRODUCT, said(kind=kind))
+    tell(server, parts=[{"name": "Core", "runs_on": place}, {"name": "Store", "runs_on": place}])
+    assert plan_for("Weigh eggs").components[0].runs_on == place
+
+
+def test_a_note_that_a_small_model_does_not_stand_by_is_dropped_and_not_asked_about_again(small, plan_for):
+    small.always(CONCERNS, "yes")
+    small.always(GROUNDS, "claim")
+    assert ({"accounts", "schedules"} & {*plan_for("Weigh eggs").concerns}, len(small.asked(GROUNDS))) == (set(), 2)
+
+
 def test_a_large_model_says_which_of_its_decisions_are_to_be_confirmed(large, plan_for):
     decision = {"question": "What is new?", "answer": "An unseen GUID.", "confirm": False}
     large.on(HARD_QUESTIONS, said(decisions=[decision, {"question": "How often?", "confirm": True}]))

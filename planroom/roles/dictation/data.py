@@ -25,6 +25,7 @@ from planroom.spec.names import plural
 _MOST_ROLES, _MOST_TABLES, _MOST_FIELDS, _MOST_UNIQUE = 3, 6, 9, 2
 _TABLE_TOKENS, _SKETCH_TOKENS = 200, 250
 _PROGRAM, _NONE, _CLASS_NAME = "the program", "none", "^[A-Z][A-Za-z]*$"
+_NOUN = "^[A-Za-z][A-Za-z ]{0,30}$"  # or a tiny model writes the whole record, as JSON
 
 
 def write_accounts(turn: TurnContext) -> None:
@@ -83,7 +84,7 @@ def _fields_form(sketched: Sequence[str], more_types: Sequence[str]) -> Type:
 
 def _add_table(turn: TurnContext, wish: str) -> None:
     prompt = turn.prompt("dictation/saves", wish=wish, kept=tables(turn.plan))
-    said = turn.form("record", prompt, form("Saved", record=Text), CHOICE_TOKENS, **OPTIONAL).record
+    said = turn.form("record", prompt, form("Saved", record=steered(_NOUN)), CHOICE_TOKENS, **OPTIONAL).record
     for name in _new_names(turn, [said]) if said.lower() != _NONE else ():
         write_table(turn, name)
 
