@@ -131,7 +131,7 @@ def _on_topic(turn: TurnContext, request: str) -> list[str]:
 
     subjects = [Subject(requirement.id, answer, requirement.text) for requirement in _written(turn.plan)]
     said = turn.each("topic", subjects, belonging, _TOPIC_TOKENS)
-    return [key for key, each in said.items() if each.topic != _OTHER]
+    return [key for key, each in said.items() if each.topic != _OTHER or each.about in topics]
 
 
 def _edited(edits: Sequence[Any]) -> set[str]:

@@ -66,8 +66,11 @@ def _wish(said: Any) -> Wish:
 
 
 def _split(turn: TurnContext, ask: Ask) -> list[str]:
-    """Asked to split and to label at once, a small model loses clauses, and takes every fact for a feature."""
-    prompt = turn.prompt("pm/split", sentence=_as_read(ask), idea=_idea(turn))
+    """Asked to split and to label at once, a small model loses clauses, and takes every fact for a feature.
+
+    Shown the idea beside a change, it splits the idea.
+    """
+    prompt = turn.prompt("pm/split", sentence=_as_read(ask))
     reply, tokens = form("Parts", says=some(Text, 1, _MOST_FOR_AN_ASK)), _READING_TOKENS + estimate(ask.text)
     return list(dict.fromkeys(turn.form(f"parts of {ask.id}", prompt, reply, tokens, **OPTIONAL).says))
 

@@ -202,7 +202,7 @@ class Connector:
         elif not server.is_local:
             self._say(f"{server.url} is a remote server: your idea leaves this machine.")
         if listed.billions and listed.billions < SMALL_BELOW_BILLIONS:
-            advice = "Expect a short, plain plan; one of 8B or more writes a far better one."
+            advice = "Expect a short, plain plan, and read every decision."
             self._say(f"{listed.name} is a small model. {advice}")
         if server.is_local and listed.size and hasattr(os, "sysconf"):
             memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -85,12 +85,12 @@ def test_a_cut_of_other_words_or_one_that_leaves_a_fragment_changes_nothing(plan
     assert "FR-001 A user can sign up and log in" in refused("drop the login")
 
 
-@pytest.mark.parametrize("topic", ["login", "other"])
-def test_of_several_removals_each_must_be_on_a_topic_of_the_request(planned, planroom, refused, topic):
+@pytest.mark.parametrize(("about", "topic"), [("signing up", "login"), ("login", "other"), ("signing up", "other")])
+def test_of_several_removals_each_must_be_on_a_topic_of_the_request(planned, planroom, refused, about, topic):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}))
     planned.on(TOPICS, {"goes": ["login", "notifications"]})
-    planned.on(BELONGING, in_order({"topic": topic}, {"topic": "other"}, {"topic": "notifications"}))
-    if topic == "other":
+    planned.on(BELONGING, in_order({"about": about, "topic": topic}, {"topic": "other"}, {"topic": "notifications"}))
+    if "login" not in (about, topic):
         assert refused("drop login and notifications").endswith("IDs:\n  FR-001 A user can sign up and log in.\n")
     else:
         planned.always(OF_THE_SPEC, without_owners)

@@ -128,6 +128,12 @@ def test_what_a_model_of_middle_size_takes_for_background_stands_as_a_constraint
     assert [call.label for call in server.asked(ASKS)] == ["asks for A-001"]
 
 
+def test_a_small_model_splits_a_change_without_the_idea_in_view(small, plan_for, revised):
+    plan_for("Weigh hens")
+    revised("add labels")
+    assert ["hens" in call.text for call in small.asked(SPLIT)] == [True, False]
+
+
 def test_each_role_is_told_the_ideas_language(server, plan_for):
     plan_for("Una aplicación de recetas para la casa")
     assert all("Spanish" in server.asked(step)[0].prompt for step in (REQUIREMENTS, PROBLEMS, OUTLINE, DESIGN, TASKS))
