@@ -168,6 +168,15 @@ def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str],
     return unclear
 
 
+def _joined(edits: Sequence[Any]) -> list[Any]:
+    """One list of IDs for each verb, so that a removal which comes in pieces is read as one of several."""
+    found: dict[object, Any] = {}
+    for place, edit in enumerate(edits):
+        key = edit.do if hasattr(edit, "ids") else place
+        found[key] = edit.model_copy(update={"ids": [*found[key].ids, *edit.ids]}) if key in found else edit
+    return list(found.values())
+
+
 def _as_keep_only(plan: Plan, edits: list[Any], named: Sequence[str]) -> list[Any]:
     """To remove every feature but those named is to keep only those, and so also what they need."""
     others = {requirement.id for requirement in plan.functional()} - set(named)
@@ -249,7 +258,7 @@ def carry_out(turn: TurnContext, request: str) -> None:
     """Raises UsageError if the request cannot be carried out, or changes nothing."""
     plan = turn.plan
     named = known_ids(plan, ids_in(request))
-    edits, unclear = _as_keep_only(plan, _read(turn, request, named), named), []
+    edits, unclear = _as_keep_only(plan, _joined(_read(turn, request, named)), named), []
     if edits and all(edit.do == "undo" for edit in edits):
         raise WantsUndo
     plan.requests.append(request)

@@ -70,7 +70,7 @@ def _split(turn: TurnContext, ask: Ask) -> list[str]:
 
     Shown the idea beside a change, it splits the idea.
     """
-    prompt = turn.prompt("pm/split", sentence=_as_read(ask))
+    prompt = turn.prompt("pm/split", sentence=_as_read(ask), is_a_change=bool(turn.plan.requirements))
     reply, tokens = form("Parts", says=some(Text, 1, _MOST_FOR_AN_ASK)), _READING_TOKENS + estimate(ask.text)
     return list(dict.fromkeys(turn.form(f"parts of {ask.id}", prompt, reply, tokens, **OPTIONAL).says))
 

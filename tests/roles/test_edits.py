@@ -98,6 +98,13 @@ def test_of_several_removals_each_must_be_on_a_topic_of_the_request(planned, pla
         assert (requirement_ids(), speakers().count("reviewer")) == (["FR-002"], 2)
 
 
+def test_removals_that_come_one_an_edit_are_read_a_third_time_too(planned, refused):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}, {"do": "remove", "ids": ["FR-001"]}))
+    planned.on(TOPICS, {"goes": ["notifications"]})
+    planned.on(BELONGING, in_order({"topic": "other"}, {"topic": "other"}, {"topic": "notifications"}))
+    assert refused("drop notifications").endswith("IDs:\n  FR-001 A user can sign up and log in.\n")
+
+
 def test_a_requirement_on_a_topic_that_the_first_reading_skipped_is_a_candidate(planned, refused):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-002", "FR-003"]}))
     planned.on(TOPICS, {"goes": ["everything"]})
