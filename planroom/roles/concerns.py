@@ -6,7 +6,6 @@ from functools import partial
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import choice
 from planroom.llm.replies import Unusable, read_word
-from planroom.llm.speaker import OPTIONAL
 from planroom.notes.library import Note
 from planroom.roles.context import Subject, TurnContext
 
@@ -51,8 +50,7 @@ def _one_by_one(turn: TurnContext, step: str, label: str, words: Sequence[str], 
             return ""
 
     def word(note: Note) -> str | None:
-        asked = turn.prompt(f"architect/{step}", idea, when=note.when)
-        return turn.tried(lambda: turn.ask(f"{label} {note.name}", asked, 2, read, is_a_word=True, **OPTIONAL))
+        return turn.word(f"{label} {note.name}", turn.prompt(f"architect/{step}", idea, when=note.when), read)
 
     answers = turn.side_by_side([partial(word, note) for note in notes])
     return [note for note, answer in zip(notes, answers, strict=True) if answer == words[0]]

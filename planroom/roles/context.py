@@ -162,6 +162,10 @@ class TurnContext(Speaker):
 
         return super().ask(label, prompt, reply_tokens, read_unless_copied, precise=True, **options)
 
+    def word(self, label: str, prompt: Prompt, read: Callable[[str], str]) -> str | None:
+        """A reply of one plain word, or None if there is no usable one."""
+        return self.tried(lambda: self.ask(label, prompt, 2, read, is_a_word=True, **OPTIONAL))
+
     def tried(self, work: Callable[[], T]) -> T | None:
         """A part that the model cannot write is left to the checks, and the rest of the plan stands."""
         try:

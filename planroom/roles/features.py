@@ -87,10 +87,8 @@ def _lines(turn: TurnContext, most: int, kind: str) -> dict[str, Any]:
 
 def _is_by_hand(turn: TurnContext, line: Any) -> bool:
     """In a list, a model also says that an event starts what people do. With no answer, the operation stays."""
-    prompt, read = turn.prompt("architect/doer", does=line.does), partial(read_word, ("person", "program"))
-    return (
-        turn.tried(lambda: turn.ask(f"doer of {line.name}", prompt, 2, read, is_a_word=True, **OPTIONAL)) != "program"
-    )
+    prompt = turn.prompt("architect/doer", does=line.does)
+    return turn.word(f"doer of {line.name}", prompt, partial(read_word, ("person", "program"))) != "program"
 
 
 def _from_line(line: Any, served: Sequence[Requirement], kind: str) -> list[Feature]:

@@ -87,8 +87,8 @@ def _label(turn: TurnContext, ask: Ask, text: str) -> str:
     """In one plain word, since a small model sorts a list by copying it. With no answer, the wish is built."""
 
     def word(step: str, words: Sequence[str]) -> str | None:
-        prompt, read = turn.prompt(f"pm/{step}", sentence=_as_read(ask), text=text), partial(read_word, words)
-        return turn.tried(lambda: turn.ask(f"{step} in {ask.id}", prompt, 2, read, is_a_word=True, **OPTIONAL))
+        prompt = turn.prompt(f"pm/{step}", sentence=_as_read(ask), text=text)
+        return turn.word(f"{step} in {ask.id}", prompt, partial(read_word, words))
 
     label = word("label", _LABELS) or "feature"
     is_doubtful = label == "situation" and not ask.rules_out  # it takes what the product is to do for a fact
