@@ -1,7 +1,5 @@
 """What the calls of a run have in common, and how long they are expected to take."""
 
-from jsonschema import Draft202012Validator
-
 from planroom.roles.forecast import tokens_left
 from planroom.ui.terminal import Terminal
 from tests.support.command import record
@@ -17,16 +15,6 @@ def test_each_roles_prompt_begins_with_the_plan_as_the_last_one_read_it(any_size
     texts = [any_size.asked(step)[0].text for step in (OUTLINE, DESIGN, FLOWS, FAULTS, ACCEPTANCE)]
     read = [plan.requirements[-1].text] * 2 + [plan.components[-1].responsibility, plan.tasks[-1].title]
     assert [texts[at + 1].startswith(up_to(words, texts[at])) for at, words in enumerate(read)] == [True] * 4
-
-
-def test_every_form_is_a_valid_schema(any_size, plan_for, revised):
-    any_size.on(FAULTS, rejection("It loses data."))
-    plan_for("A REST API with user auth and CRUD operations. Weigh things. No email.")
-    revised("add labels")
-    schemas = [call.schema for call in any_size.calls if call.schema]
-    meta = Draft202012Validator(Draft202012Validator.META_SCHEMA)
-    assert len(schemas) > 15
-    assert [each for each in schemas if not meta.is_valid(each)] == []
 
 
 def test_a_small_models_spec_of_a_library_is_one_growing_conversation(server, plan_for):

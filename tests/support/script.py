@@ -17,6 +17,8 @@ from tests.support.model import answer
 
 @cache
 def _validator(schema):
+    """Checking every schema afresh is a quarter of a scripted run's time."""
+    Draft202012Validator.check_schema(json.loads(schema))
     return Draft202012Validator(json.loads(schema))
 
 
