@@ -10,15 +10,21 @@ _JINJA = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=
 
 
 @cache
-def _templates(package: str, file: str) -> dict[str, Template]:
+def _sources(package: str, file: str) -> dict[str, str]:
     parts = re.split(r"(?m)^## (.+)\n", (files(package) / "prompts" / f"{file}.md").read_text("utf-8"))
-    return {name: _JINJA.from_string(text) for name, text in zip(parts[1::2], parts[2::2], strict=True)}
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+@cache
+def _template(source: str) -> Template:
+    """Compiled when it is first used, since a run needs few of them."""
+    return _JINJA.from_string(source)
 
 
 def render(package: str, name: str, /, **values: object) -> str:
     """`name` is "file/heading"."""
     file, heading = name.split("/")
-    return _templates(package, file)[heading].render(values).strip()
+    return _template(_sources(package, file)[heading]).render(values).strip()
 
 
 def exchanges(package: str, name: str, /, **values: object) -> list[tuple[str, str]]:
@@ -29,4 +35,4 @@ def exchanges(package: str, name: str, /, **values: object) -> list[tuple[str, s
 
 def has_template(package: str, name: str) -> bool:
     file, heading = name.split("/")
-    return heading in _templates(package, file)
+    return heading in _sources(package, file)
