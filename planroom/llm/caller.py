@@ -47,6 +47,7 @@ class Question(Generic[T]):
     attempts: int = ATTEMPTS
     optional: bool = False  # the run goes on without an answer, so a resumed run must not ask afresh
     shows_example: bool = False  # the prompt has a valid reply in it, so only a misshapen one calls for a sketch
+    is_indented: bool = False  # the model indents JSON, for half as many tokens again, unless told how to begin
     is_a_word: bool = False  # only its first word counts, so a reply that is cut off is whole
     precise: bool = False  # it has one right answer
     needs_thought: bool = False  # with LLM_THINK=auto, only these calls think
@@ -99,6 +100,8 @@ class _Tries(Generic[T]):
             text = "\nReply with minified JSON on one line."
         elif schema:
             text = f"\nReply with minified JSON on one line, in this shape: {sketch(schema)}"
+        if schema and self.question.is_indented and (first := next(iter(schema.get("properties", ())), None)):
+            text += f'\nUse no line breaks, and begin with {{"{first}":'
         if self.complaint:
             text += f"\nYour last reply could not be used: {self.complaint}."
         return text

@@ -34,7 +34,7 @@ def reply(turn: TurnContext) -> None:
     elif not plan.components:
         kind = None if turn.profile.reads_the_notation else kinds.ask(turn)
         _design(turn, kind)
-    elif new:
+    elif new and turn.profile.reads_the_notation:
         turn.tried(lambda: deciding.hard_questions(turn, new, most=min(len(new), turn.profile.own_decisions)))
     stack.add_chosen(plan)
     waiting = {*(each.id for each in new), *unwritten(plan)}

@@ -13,18 +13,20 @@ from planroom.roles.context import Subject, TurnContext
 def find(turn: TurnContext, sure: Collection[str] = ()) -> list[Note]:
     """One yes or no for each note. Told to pick from a list, a small model picks as many as it may.
 
-    `sure` names those that the model has chosen already, with the kind of product.
+    `sure` names those that the model has chosen already, with the kind of product. They come after the idea's own.
     """
     doubtful = [note for note in turn.notes if note.when and note.name not in sure]
     if turn.profile.concerns_a_call > 1:
         kept = _in_batches(turn, doubtful)
-    elif turn.profile.is_of_middle_size:  # half of what it agrees to is wrong, but seldom in both wordings
-        kept = _one_by_one(turn, "truth", "concerns for", ("true", "false"), doubtful)
-        kept = _one_by_one(turn, "concern", "grounds for", ("yes", "no"), kept)
-    else:  # a small model says yes to three times too many, and then knows most of those for guesses
-        kept = _one_by_one(turn, "concern", "concerns for", ("yes", "no"), doubtful)
+    else:  # it says yes to two or three times too many, and then knows most of those for guesses
+        if turn.profile.is_of_middle_size:
+            kept = _one_by_one(turn, "truth", "concerns for", ("true", "false"), doubtful)
+            kept = _one_by_one(turn, "concern", "doubts about", ("yes", "no"), kept)
+        else:
+            kept = _one_by_one(turn, "concern", "concerns for", ("yes", "no"), doubtful)
         kept = _one_by_one(turn, "grounds", "grounds for", ("says",), kept)
-    return [note for note in turn.notes if note in kept or note not in doubtful]
+    found = [note for note in turn.notes if note in kept or note not in doubtful]
+    return sorted(found, key=lambda note: note.name in sure)
 
 
 def _in_batches(turn: TurnContext, notes: Sequence[Note]) -> list[Note]:

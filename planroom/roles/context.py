@@ -160,11 +160,12 @@ class TurnContext(Speaker):
                 raise Copied("it was not about the user's idea")
             return read(text)
 
-        return super().ask(label, prompt, reply_tokens, read_unless_copied, precise=True, **options)
+        options |= {"precise": True, "is_indented": self.profile.is_of_middle_size}
+        return super().ask(label, prompt, reply_tokens, read_unless_copied, **options)
 
     def word(self, label: str, prompt: Prompt, read: Callable[[str], str]) -> str | None:
         """A reply of one plain word, or None if there is no usable one."""
-        return self.tried(lambda: self.ask(label, prompt, 2, read, is_a_word=True, **OPTIONAL))
+        return self.tried(lambda: self.ask(label, prompt, 2, read, is_a_word=True, stop=".", **OPTIONAL))
 
     def tried(self, work: Callable[[], T]) -> T | None:
         """A part that the model cannot write is left to the checks, and the rest of the plan stands."""

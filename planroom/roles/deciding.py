@@ -1,6 +1,7 @@
 """The Architect's decisions: on the PM's open questions, the user's field, the product itself, and the notes."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from planroom.llm.budget import Prompt
@@ -84,8 +85,8 @@ def _ask(turn: TurnContext, step: str, only: Sequence[Requirement], least: int, 
 def _first_questions(notes: Sequence[Note], profile: Profile) -> dict[str, tuple[Note, Question]]:
     """Each note's first question comes before any note's second. A note that always applies is never cut short."""
     asked = [(at, note, each) for note in notes for at, each in enumerate(note.questions, 1)]
-    early = sorted((at, note.name) for at, note, _ in asked if note.when and at <= profile.questions_a_note)
-    kept = early[: profile.note_decisions]
+    early = [(at, note.name) for at, note, _ in asked if note.when and at <= profile.questions_a_note]
+    kept = sorted(early, key=itemgetter(0))[: profile.note_decisions]
     return {f"{note.name} {at}": (note, each) for at, note, each in asked if not note.when or (at, note.name) in kept}
 
 

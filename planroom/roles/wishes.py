@@ -37,7 +37,8 @@ def read(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Wish]]:
         return _at_once(turn, asks)
     if turn.profile.is_of_middle_size:  # it takes a wish for background, so there the user's own words stand
         said = _at_once(turn, asks)
-        return {ask.id: said[ask.id] or [Wish(ask.text, "constraint")] for ask in asks if ask.id in said}
+        said = {ask.id: said[ask.id] or [Wish(ask.text, "constraint")] for ask in asks if ask.id in said}
+        return {key: [_read_again(turn, key, wish) for wish in own] for key, own in said.items()}
     parts = turn.side_by_side([partial(turn.tried, partial(_split, turn, ask)) for ask in asks])
     return {ask.id: _wishes(turn, ask, own) for ask, own in zip(asks, parts, strict=True) if own}
 
@@ -59,6 +60,14 @@ def _at_once(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Wish]]:
     tokens = _READING_TOKENS + 2 * sum(estimate(ask.text) for ask in asks) // max(len(asks), 1)
     readings = turn.each("requirements", [Subject(ask.id, _Reading, _as_read(ask)) for ask in asks], prompt, tokens)
     return {key: [_wish(each) for each in said.so if hasattr(each, "text")] for key, said in readings.items()}
+
+
+def _read_again(turn: TurnContext, ask: str, wish: Wish) -> Wish:
+    """A model of middle size takes behaviour for a constraint, and a constraint gets no task or test."""
+    if wish.label != "constraint":
+        return wish
+    prompt, read_need = turn.prompt("pm/need", text=wish.text), partial(read_word, ("behaviour", "condition"))
+    return wish._replace(label="rule") if turn.word(f"need in {ask}", prompt, read_need) == "behaviour" else wish
 
 
 def _wish(said: Any) -> Wish:

@@ -172,15 +172,26 @@ def test_a_model_of_middle_size_leaves_its_own_questions_to_the_user(server, pla
     assert plan.decisions[0].answer not in server.asked(PROBLEMS)[0].prompt
 
 
-@pytest.mark.parametrize(("billions", "first", "no", "yes"), [(3, "yes", "guess", "says"), (8, "True", "No", "Yes")])
-def test_a_concern_stands_only_if_a_smaller_model_agrees_twice(all_notes, server, plan_for, billions, first, no, yes):
+@pytest.mark.parametrize("billions", [3, 8])
+def test_a_concern_stands_only_if_a_smaller_model_agrees_in_every_wording(all_notes, server, plan_for, billions):
     all_notes()
     server.billions = billions
     server.on(PRODUCT, said(kind="bot or background job"))
-    server.on(CONCERNS, *[first] * 3)
-    server.on(GROUNDS, no, yes, no)
+    server.on(CONCERNS, *["True" if billions == 8 else "yes"] * 3)
+    server.on(GROUNDS, "guess", "says")
+    server.on(Step("doubts about approvals") if billions == 8 else GROUNDS, "No")
     plan = plan_for("Weigh hens. Weigh eggs.")
     assert {each.concern for each in plan.decisions} - {""} == {*plan.concerns} == {"acting-for-others"}
+
+
+def test_the_ideas_own_concerns_are_settled_before_those_of_its_kind(all_notes, server, plan_for):
+    all_notes()
+    server.on(PRODUCT, said(kind="HTTP API"))
+    own = ["money", "pricing", "schedules", "search", "units", "voting"]
+    for name in own:
+        server.on(Step(f"concerns for {name}"), "True")
+    plan = plan_for("Weigh hens")
+    assert (plan.concerns, [each.concern for each in plan.decisions]) == ([*own, "http-api"], own)
 
 
 @pytest.mark.parametrize("kind", [name for name, own in (_IN_PYTHON | _NOT_IN_PYTHON).items() if own.notes])

@@ -128,6 +128,21 @@ def test_what_a_model_of_middle_size_takes_for_background_stands_as_a_constraint
     assert [call.label for call in server.asked(ASKS)] == ["asks for A-001"]
 
 
+def test_a_constraint_that_a_model_of_middle_size_then_calls_behaviour_gets_a_task(server, plan_for):
+    limits = [{"is": "constraint", "text": text} for text in ("It allows for late orders.", "It runs on a Pi.")]
+    read_as(server, [wish("A user can order.")], limits)
+    server.on(Step("need in *"), "Behaviour", "condition")
+    plan = plan_for("Take orders. Some phone late, and I have a Pi.")
+    built = {key for task in plan.tasks for key in task.requirements}
+    assert [(each.id, each.id in built) for each in plan.requirements[1:]] == [("FR-002", True), ("CN-001", False)]
+    assert texts(plan)[1:] == [each["text"] for each in limits]
+
+
+def test_only_a_model_of_middle_size_is_told_how_its_json_begins(any_size, plan_for):
+    plan_for("Weigh hens. No ads.")
+    assert any_size.asked(FATES)[0].text.endswith('{"1":') == (any_size.billions == 8)
+
+
 def test_a_small_model_splits_a_change_without_the_idea_in_view(small, plan_for, revised):
     plan_for("Weigh hens")
     revised("add labels")

@@ -152,7 +152,11 @@ def _plain(request, label):
     if label.startswith("time in "):
         return "today"
     if label.startswith("grounds for "):
-        return "says" if "guess" in request.instruction else "yes"
+        return "says"
+    if label.startswith("doubts about "):
+        return "yes"
+    if label.startswith("need in "):
+        return "condition"
     if "True or false" in request.instruction:
         return str(_concern(request, request.instruction) == "yes")
     if label.startswith("concerns for ") or "yes or no" in request.instruction:
@@ -168,5 +172,4 @@ def answer(messages, schema, label=""):
     request, schema = Reading(messages), schema or schema_in(messages[-1]["content"])
     if schema is None:
         return _plain(request, label)
-    seed = request.instruction.partition("\nReply with")[0]
-    return json.dumps(fill(schema, seed, wanted=_wanted(request, schema["properties"])))
+    return json.dumps(fill(schema, request.instruction, wanted=_wanted(request, schema["properties"])))

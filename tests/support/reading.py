@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from planroom.llm.prompts import has_template, render
-from tests.support.forms import SHAPE_MARK
 
 _ID = r"(?:[A-Z]{1,3}-|T)\d{3,}"
 FENCED = re.compile(r"(?s)```python\n(.*?)\n```")
@@ -29,7 +28,7 @@ class Reading:
 
     @cached_property
     def last(self):
-        return self._own[-1].partition(SHAPE_MARK)[0]
+        return self._own[-1].partition("\nReply with minified")[0]
 
     @cached_property
     def instruction(self):

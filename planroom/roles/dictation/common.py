@@ -16,7 +16,8 @@ from planroom.roles.repair import fresh_errors
 from planroom.spec.contract import USERS
 
 PLAIN_TYPES = ["str", "int", "float", "Decimal", "bool", "date", "datetime", "Url", "Email", "list[str]"]
-CREATED = "time of creation"
+# Without the second, a server finishes a model's "time" as the first.
+CREATED, TIME_OF_DAY = "time of creation", "time"
 CHOICE_TOKENS = 50
 
 
@@ -80,5 +81,6 @@ def annotated(fields: Iterable[Any], optional: Collection[str]) -> dict[str, str
         else:
             name = name if said.type in (*PLAIN_TYPES, "Path", "Upload", "bytes") else name.removesuffix("_id")
             may_be_left_out = " | None = None" * (said.name in optional)
-            found.setdefault(name, "bool = False" if said.type == "bool" else said.type + may_be_left_out)
+            kind = "str" if said.type == TIME_OF_DAY else said.type
+            found.setdefault(name, "bool = False" if kind == "bool" else kind + may_be_left_out)
     return found

@@ -12,6 +12,7 @@ from planroom.roles.dictation.common import (
     CHOICE_TOKENS,
     CREATED,
     PLAIN_TYPES,
+    TIME_OF_DAY,
     annotated,
     name_of,
     quoted,
@@ -143,7 +144,7 @@ def write_table(turn: TurnContext, name: str, sketched: Sequence[str] = ()) -> N
     reply = form(
         "Table",
         **({"made_by": choice(makers)} if makers else {}),
-        fields=_fields_form(sketched, [CREATED, *keys, name]),
+        fields=_fields_form(sketched, [CREATED, TIME_OF_DAY, *keys, name]),
         optional=(some(Text, 0, _MOST_FIELDS), []),
         never_twice=(some(Text, 0, _MOST_UNIQUE), []),
     )

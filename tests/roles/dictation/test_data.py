@@ -119,7 +119,7 @@ def test_a_product_that_needs_no_database_gets_no_table(server, dictated):
 
 def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(server, dictated):
     server.on(SKETCH, sketch("Hen", "Egg"))
-    egg = [field("id", "int"), field("hen_id", "Hen"), field("Laid On", "date"), field("note")]
+    egg = [field("id", "int"), field("hen_id", "Hen"), field("Laid On", "date"), field("at", "time"), field("note")]
     egg += [field("cracked", "bool"), field("logged", "time of creation"), {"name": "state", "one_of": ["new", "sold"]}]
     server.on(TABLES, table(field("name")), table(*egg, optional=["note"], never_twice=["hen_id", "Laid On"]))
     plan = dictated()
@@ -127,6 +127,7 @@ def test_a_table_holds_each_kind_of_field_and_a_key_points_at_an_earlier_one(ser
         "class Egg(Table):",
         "hen: Hen",
         "laid_on: date",
+        "at: str",
         "note: str | None = None",
         "cracked: bool = False",
         'logged: datetime = Field(filled="now")',
