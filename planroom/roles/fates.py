@@ -18,7 +18,7 @@ from planroom.roles.context import Subject, TurnContext, batches
 from planroom.spec.base import Line
 from planroom.text import shorten
 
-_VERDICT_TOKENS, _MOST_RULED_OUT = 35, 6
+_VERDICT_TOKENS, _MOST_RULED_OUT, _OTHER_NAMES = 35, 6, 4
 _OPENING_CHARS = 100
 _SECOND_READINGS = 16  # calls; beyond that, sentences share them
 MOST_IN_A_SHORT_BRIEF = 12  # sentences in doubt; a longer brief is a document, which also explains and remarks
@@ -183,8 +183,11 @@ def note_exclusions(plan: Plan) -> None:
 
 
 def _built_with(turn: TurnContext, ask: Ask, mentioned: Sequence[Known]) -> list[Known]:
-    """With no usable answer, a technology that a sentence names is chosen."""
-    listed = some(lenient(choice(known.name for known in mentioned)), 0, len(mentioned))
+    """With no usable answer, a technology that a sentence names is chosen.
+
+    The list is free text. Held to the known names, a model that means "Android" has to take "Go" from "as we go".
+    """
+    listed = some(lenient(Text), 0, len(mentioned) + _OTHER_NAMES)
     reply_type = form("Use", product=(Line, ""), about=(Line, ""), built_with=listed)
     prompt, tokens = turn.prompt("pm/technologies", sentence=ask.text), _VERDICT_TOKENS + 2 * estimate(ask.text)
     said = turn.tried(lambda: turn.form(f"technologies of {ask.id}", prompt, reply_type, tokens, **OPTIONAL))
@@ -192,7 +195,8 @@ def _built_with(turn: TurnContext, ask: Ask, mentioned: Sequence[Known]) -> list
         return list(mentioned)
     # A small model may name the language in the product, and then leave its list empty.
     implied = set(named_in(said.product)) - set(named_in(said.about))
-    return [known for known in mentioned if known.name in said.built_with or known in implied]
+    chosen = {known for name in filter(None, said.built_with) for known in named_in(name)}
+    return [known for known in mentioned if known in chosen | implied]
 
 
 def _choose_technologies(turn: TurnContext, asks: Sequence[Ask], among: Sequence[Known] = KNOWN) -> None:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from planroom.llm.forms import Text, choice, form, preferably
 from planroom.llm.speaker import OPTIONAL
-from planroom.plan.model import Interface
-from planroom.plan.technologies import LANGUAGES
+from planroom.plan.checks.coverage import named_in_exclusions
+from planroom.plan.model import Interface, Plan
+from planroom.plan.technologies import LANGUAGES, names
 from planroom.roles.context import TurnContext
 
 KINDS: dict[str, Interface] = {
@@ -23,7 +24,7 @@ class Kind(NamedTuple):
     interface: Interface
     notes: tuple[str, ...] = ()  # whose `when` only says that it is of this kind
     has_routes: bool = False
-    language: str = ""  # the model's own choice, on a platform where Python is not at home
+    language: str = ""  # the model's own choice, if the idea names it or Python is not at home on the platform
 
 
 # A smaller model knows a product only by its everyday name.
@@ -53,6 +54,12 @@ def ask(turn: TurnContext) -> Kind | None:
         step, reply = "kind", form("Kind", kind=choice(known), usual_language=Text)
     prompt = turn.prompt(f"architect/{step}", turn.idea, kinds=known)
     said = turn.tried(lambda: turn.form("kind", prompt, reply, _KIND_TOKENS, **OPTIONAL))
-    if said and said.kind in _NOT_IN_PYTHON:
-        return known[said.kind]._replace(language=said.usual_language)
-    return known[said.kind] if said else None
+    if not said:
+        return None
+    is_kept = said.kind in _NOT_IN_PYTHON or _is_the_users(turn.plan, said.usual_language)
+    return known[said.kind]._replace(language=said.usual_language if is_kept else "")
+
+
+def _is_the_users(plan: Plan, language: str) -> bool:
+    """As in "I know some Rust, and would rather not use Qt", which the PM takes only for an exclusion."""
+    return language in LANGUAGES and names(plan.idea, language) and language not in named_in_exclusions(plan)

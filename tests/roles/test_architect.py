@@ -13,6 +13,7 @@ from tests.support.replies import (
     DATA,
     DECISIONS,
     DESIGN,
+    FATES,
     FLOWS,
     GROUNDS,
     HARD_QUESTIONS,
@@ -215,6 +216,17 @@ def test_a_smaller_model_may_only_choose_a_language_that_the_user_named(server, 
     server.on(PRODUCT, said(kind="single-player game", usual_language="Lua"))
     plan_for("A game in PHP that weighs things")
     assert server.asked(STACK)[0].form["properties"]["language"]["enum"] == ["PHP"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "out", "offered"),
+    [("I know Rust, and hate Qt", "Qt", ["Rust"]), ("No Rust here", "Rust", None), ("No Qt here", "Qt", None)],
+)
+def test_a_smaller_models_language_stands_if_the_idea_names_it_and_allows_it(server, plan_for, sentence, out, offered):
+    server.on(FATES, {"1": {"fate": "wanted"}, "2": {"fate": "excluded", "out": [out]}})
+    server.on(PRODUCT, said(kind="desktop app", usual_language="Rust"))
+    plan_for(f"Weigh things. {sentence}.")
+    assert server.asked(STACK)[0].form["properties"]["language"].get("enum") == offered
 
 
 def test_a_smaller_model_is_offered_the_packages_of_the_language_that_it_chose_for_the_platform(server, plan_for):

@@ -120,6 +120,12 @@ def test_only_a_chosen_technology_enters_the_stack(server, planroom):
     assert stack() == ["SQLite", "MySQL", "PostgreSQL"]
 
 
+def test_a_model_may_name_what_we_do_not_know_and_is_not_held_to_a_word_that_looks_like_a_name(server, planroom):
+    server.on(TECHNOLOGIES, {"product": "An app", "built_with": ["Bluetooth", "postgres 16"]})
+    assert planroom("brief", "An app that logs to Postgres as we go", "--json").json["stack"] == ["PostgreSQL"]
+    assert "enum" not in server.asked(TECHNOLOGIES)[0].form["properties"]["built_with"]["items"]
+
+
 def test_a_language_that_only_the_products_description_holds_is_chosen(server, planroom):
     server.on(TECHNOLOGIES, {"product": "A Rust library", "about": "dates", "built_with": []})
     assert planroom("brief", "A Rust library for dates", "--json").json["stack"] == ["Rust"]

@@ -9,6 +9,7 @@ import re
 
 from planroom.llm.replies import json_objects
 from planroom.notes.library import with_own
+from planroom.plan.technologies import named_in
 from tests.support import dictated, stubs
 from tests.support.forms import fill, schema_in, tag
 from tests.support.reading import Reading
@@ -80,6 +81,10 @@ def _tasks(request, fields):
     return {"files": [], "tasks": [_task(text) | links | {"serves": [key]} for key, text in request.features.items()]}
 
 
+def _built_with(request, fields):
+    return {"built_with": [known.name for known in named_in(request.instruction.rpartition('\n"')[2])]}
+
+
 def _edits(request, fields):
     words = re.findall(r'"(.*)"', request.instruction)[-1]
     is_stack = words.startswith("use ")
@@ -111,7 +116,7 @@ def _workings(request, fields):
 
 # By a field that a reply has. What the reply has no place for is left out.
 STEPS = {
-    "built_with": lambda request, fields: {"built_with": fields["built_with"]["items"].get("enum", [])},
+    "built_with": _built_with,
     "edits": _edits,
     "questions": _questions,
     "says": _split,
