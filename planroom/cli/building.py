@@ -59,7 +59,7 @@ def _plan_to_build(invocation: Invocation, name: str | None) -> Plan:
         raise UsageError(f"{source} is not finished. `resume` it first.")
     if plan.language != "Python":
         raise UsageError(f"`build` writes Python, and this plan is for {plan.language or 'no language'}. {hand_on}")
-    if plan.codebase and any(file.change == "changed" for file in plan.files):
+    if plan.changes_code or any(file.change == "changed" for file in plan.files):
         raise UsageError(f"`build` starts a new project, and this plan changes existing code. {hand_on}")
     if plan.status != "approved":
         invocation.terminal.say(status_note(plan), "yellow")

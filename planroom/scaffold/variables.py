@@ -46,12 +46,16 @@ def _runtimes_own(names: Names) -> dict[str, tuple[str, str]]:
     return {setting.partition("=")[0]: (setting, meaning) for setting, meaning in of_the_runtime(names)}
 
 
-def defaults_source(names: Names) -> str:
-    """runtime/defaults.py. So a spec that says `port: int = 9000` is served there."""
+def defaults(names: Names) -> dict[str, JsonValue]:
+    """So a spec that says `port: int = 9000` is served there."""
     shared = (each for each in _of_the_spec(names) if each.wire_name.upper() in _runtimes_own(names))
-    defaults = {each.wire_name.lower(): each.default for each in shared if each.default is not None}
+    return {each.wire_name.lower(): each.default for each in shared if each.default is not None}
+
+
+def defaults_source(names: Names) -> str:
+    """runtime/defaults.py."""
     about = docstring("The spec's own defaults for the variables that the program reads too.")
-    return module(about, f"DEFAULTS: dict[str, object] = {defaults!r}")
+    return module(about, f"DEFAULTS: dict[str, object] = {defaults(names)!r}")
 
 
 def _text(value: JsonValue) -> str:

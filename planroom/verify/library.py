@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
+from planroom.errors import UsageError
 from planroom.spec.contract import Contract, Endpoint
 from planroom.spec.types import ANY, NOTHING, SELF, Type, type_of
 from planroom.spec.values import field_type
@@ -121,6 +122,9 @@ class _Session:
         return message | ({"on": request.on.number} if isinstance(request.on, Instance) else {})
 
     def _answer(self, operation: Endpoint, said: dict[str, Any]) -> Answer:
+        if said.get("is_absent"):
+            library = self._library
+            raise UsageError(f"{library.python} finds no module {library.module}. Give --module the library's name.")
         if "crash" in said:
             return Answer("broken", said["crash"])
         if "value" in said:
@@ -140,7 +144,8 @@ class _Session:
         owner, _, name = operation.operation.rpartition(".")
         callee = f"it{request.on.number}.{name}" if isinstance(request.on, Instance) else operation.operation
         text = owner if name == "__init__" else callee
-        text += "" if operation.binding == "property" else f"({said.get('source', '')})"
+        as_sent = ", ".join(f"{name}={value!r}" for name, value in request.arguments.items())  # for a crash
+        text += "" if operation.binding == "property" else f"({said.get('source') or as_sent})"
         return f"run({text})" if operation.is_async else text
 
     def together(self, requests: Sequence[Request]) -> list[Answer]:

@@ -8,7 +8,7 @@ import pytest
 
 from planroom.crew import sandbox
 from planroom.llm.budget import estimate
-from planroom.plan.items import Technology
+from planroom.plan.items import Codebase, Package, Technology
 from planroom.runs.events import Routed
 from tests.support.command import record, speakers
 from tests.support.plans import saved
@@ -258,8 +258,10 @@ def test_what_cannot_be_built_is_refused_before_any_call(server, plan, planroom,
     Path("used").mkdir()
     Path("used/mine.txt").touch()
     saved(plan.model_copy(update={"language": "Go"}), Path("run"))
+    saved(plan.model_copy(update={"codebase": Codebase(packages=[Package()])}), Path("addition"))
     monkeypatch.setattr(sandbox, "find_sandbox", lambda: None)
     for arguments, words in (
+        (["addition"], "changes existing code"),
         (["add two numbers", "--out", "used"], "has other files in it"),
         (["run"], "export run --to agents"),
         (["a parser in Rust"], "writes Python"),

@@ -108,6 +108,17 @@ def test_a_wrong_library_is_caught(verify, old, new, statuses):
     assert (result.code, " ".join(each["status"] for each in result.json["scenarios"])) == (3, statuses)
 
 
+@pytest.mark.parametrize("name", ["slotbox", "slotbox.core", "slot_box.core"])
+def test_a_module_that_is_not_there_is_no_failure_of_the_library(verify, planroom, name):
+    verify()
+    result = planroom("verify", "--module", name)
+    assert (result.code, f"finds no module {name}." in " ".join(result.err.split())) == (2, True)
+
+
+def test_a_call_that_the_library_never_got_is_shown_with_its_arguments(verify):
+    assert verify('print("chatter")', "import no_such_module").json["scenarios"][0]["request"] == "Box(size=2)"
+
+
 def test_a_failures_shell_line_repeats_it(verify):
     line = verify("self.size - self.used", "self.size").json["scenarios"][0]["repeat"]
     assert subprocess.run(["sh", "-c", line], capture_output=True, text=True).stdout.split() == ["chatter", "2"]

@@ -231,7 +231,8 @@ def main() -> None:
             answers = host.answer(message["requests"], message["in_loop"])
             answers = [answer | {"has_invalid": hasattr(host.module, "Invalid")} for answer in answers]
         except (Exception, SystemExit) as error:
-            answers = [{"crash": failure(error)["shown"]}] * len(message["requests"])
+            is_absent = isinstance(error, ModuleNotFoundError) and f"{opening['module']}.".startswith(f"{error.name}.")
+            answers = [{"crash": failure(error)["shown"], "is_absent": is_absent}] * len(message["requests"])
         print(json.dumps(answers), file=out, flush=True)
 
 
