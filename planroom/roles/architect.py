@@ -19,7 +19,7 @@ from planroom.roles.parts import add_part, part_form
 from planroom.roles.supplying import supply
 from planroom.roles.views import Upto
 
-_MOST_HOPS, _WEAKNESS_TOKENS = 8, 150
+_MOST_HOPS, _WEAKNESS_TOKENS, _DRAFT_TOKENS = 8, 150, 550
 _PART_TOKENS, _DEPLOYMENT_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 90, 110, 300, 250
 
 
@@ -55,6 +55,8 @@ def _design(turn: TurnContext, kind: Kind | None) -> None:
         turn.tried(lambda: deciding.from_practice(turn))
 
     unsettled = [note for note in notes if note.name not in settled]
+    if turn.profile.is_of_middle_size and not plan.given:
+        turn.tried(lambda: _draft(turn, kind))
     if not is_large:  # or it designs from habit, and the decisions then contradict that
         deciding.settle(turn, unsettled)
     if not turn.tried(lambda: stack.choose(turn, notes, kind)):
@@ -71,6 +73,13 @@ def _design(turn: TurnContext, kind: Kind | None) -> None:
         turn.tried(lambda: deciding.leave_open(turn))
     turn.tried(lambda: _workings(turn))
     turn.show_early(plan)
+
+
+def _draft(turn: TurnContext, kind: Kind | None) -> None:
+    """In free text, a model of middle size writes a design that holds together. Form by form, it does not."""
+    languages = stack.languages_for(turn.plan, kind) or ["Python"]
+    prompt = turn.prompt("architect/draft", turn.idea, languages=languages)
+    turn.draft = turn.ask("draft", prompt, _DRAFT_TOKENS, str.strip, needs_thought=True, **OPTIONAL)
 
 
 def _design_change(turn: TurnContext, new: Sequence[Requirement]) -> None:

@@ -27,6 +27,7 @@ R = TypeVar("R")
 _USUAL_BATCH, _LARGEST_BATCH, _CALLS_FOR_A_STEP = 8, 40, 6
 _LEAST_WINDOW_FOR_LARGE, _IDEA_OF_THE_WINDOW = 4096, 0.15
 _CODE_OF_THE_WINDOW, _PLAN_AND_CODE_OF_THE_WINDOW = 1 / 6, 0.6
+_SHORT_REPLY = 120  # tokens. Told how to begin one of those, a model gives its answer in place of its reason.
 # Every example in the prompts is about a post room. These words show that a reply copied one.
 _EXAMPLE_WORDS = ("parcel", "courier", "post room", "postage")
 
@@ -56,6 +57,7 @@ class TurnContext(Speaker):
     reviewed: Plan | None = None  # the plan as the Reviewer last saw it
     show_early: Callable[[Plan], None] = lambda plan: None
     studied: list[str] = field(default_factory=list)  # the map, and what the Architect has read, while it designs
+    draft: str = ""  # the Architect's design in its own words, while it fills in the forms
 
     @property
     def window(self) -> int:
@@ -89,11 +91,16 @@ class TurnContext(Speaker):
     def background(self) -> list[list[str]]:
         """For a step with examples. A small model is shown no decision, since it retells them in each answer."""
         decisions = [f"- {each.answer}" for each in self.plan.decisions if self.profile.works_from_the_design]
-        return [[*self.idea, ""], [briefing.block("DECISIONS", decisions), ""]]
+        return [[*self.idea, ""], *self.draft_blocks, [briefing.block("DECISIONS", decisions), ""]]
+
+    @property
+    def draft_blocks(self) -> list[list[str]]:
+        return [[briefing.block("YOUR DRAFT", [self.draft]), ""]] if self.draft else []
 
     def prompt(self, step: str, *blocks: Sequence[str], **values: Any) -> Prompt:
         """For a step that needs only its own blocks. existing.md may have a line to add for a change to code."""
         values |= {"language": self.foreign_language, "existing": bool(self.plan.codebase), "profile": self.profile}
+        values["drafted"] = bool(self.draft)
         prompt, addition = super().prompt(step, *blocks, **values), f"existing/with {step.replace('/', ' ')}"
         if added := showing.addition(self.plan, step, values):
             prompt = replace(prompt, instruction=f"{prompt.instruction}\n{added}")
@@ -144,7 +151,7 @@ class TurnContext(Speaker):
             parts.insert(0, [self.code.overview(most) for most in (self.profile.mapped_files, 5)])
             size = sum(estimate(forms[0]) for forms in (*parts, *so_far, *more))
             parts += self._code_blocks(self.code, upto, size)
-        prompt = self.prompt(step, *parts, *so_far, *more, **values)
+        prompt = self.prompt(step, *parts, *so_far, *self.draft_blocks, *more, **values)
         lines = [f"You are {self.agent.description}", prompt.example, prompt.instruction]
         lines += [f"Write in {self.foreign_language}."] if self.foreign_language else []
         instruction = "\n".join(filter(None, lines))
@@ -160,7 +167,7 @@ class TurnContext(Speaker):
                 raise Copied("it was not about the user's idea")
             return read(text)
 
-        options |= {"precise": True, "is_indented": self.profile.is_of_middle_size}
+        options |= {"precise": True, "is_indented": self.profile.is_of_middle_size and reply_tokens > _SHORT_REPLY}
         return super().ask(label, prompt, reply_tokens, read_unless_copied, **options)
 
     def word(self, label: str, prompt: Prompt, read: Callable[[str], str]) -> str | None:

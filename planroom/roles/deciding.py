@@ -114,7 +114,7 @@ def settle(turn: TurnContext, notes: Sequence[Note]) -> None:
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
         if all(each.answer is _Adapted for each in batch.values()):
-            return turn.prompt("architect/adapt", turn.idea, subjects=batch)
+            return turn.prompt("architect/adapt", turn.idea, *turn.draft_blocks, subjects=batch)
         return turn.about_plan("architect/settle", _upto(turn), subjects=batch)
 
     answers = turn.each("decisions", subjects, prompt, _DECISION_TOKENS, turn.profile.questions_a_call)

@@ -67,7 +67,20 @@ def listed(turn: TurnContext, requirements: Sequence[Requirement], kind: str) ->
     for rule in (each for each in _unserved(requirements, features.values()) if each.is_rule and features):
         if does := _home(turn, rule, list(features)):
             features[does] = features[does].serving([rule])
-    return [*features.values(), *grouped(turn, _unserved(requirements, features.values()))]
+    spare = [line for name, line in lines.items() if not any(name in own for own in homes.values())]
+    helpers = filter(None, (_as_a_helper(turn, line, requirements, kind) for line in spare))
+    return [*features.values(), *grouped(turn, _unserved(requirements, features.values())), *helpers]
+
+
+def _as_a_helper(turn: TurnContext, line: Any, requirements: Sequence[Requirement], kind: str) -> Feature | None:
+    """An operation that carries out no requirement by itself may still be needed for one."""
+    wishes = {each.text: each for each in requirements if not each.is_rule}
+    wish = _one_of(turn, "helping", f"feature of {line.name}", line.does, list(wishes)) if wishes else None
+    return Feature([wishes[wish]], line.name, line.does, _is_timed(line, kind)) if wish else None
+
+
+def _is_timed(line: Any, kind: str) -> bool:
+    return kind == "http" and bool(line.started_by == _TIMER)
 
 
 def _unserved(requirements: Sequence[Requirement], features: Iterable[Feature]) -> list[Requirement]:
@@ -93,7 +106,7 @@ def _is_by_hand(turn: TurnContext, line: Any) -> bool:
 
 def _from_line(line: Any, served: Sequence[Requirement], kind: str) -> list[Feature]:
     """One route or command cannot do several things that a person asked for, so each of those keeps its own."""
-    is_timed = kind == "http" and line.started_by == _TIMER
+    is_timed = _is_timed(line, kind)
     wishes, rules = [each for each in served if not each.is_rule], [each for each in served if each.is_rule]
     if kind in _CALLED_BY_PEOPLE and wishes:
         return [Feature([each, *rules], does=each.text, is_timed=is_timed) for each in wishes]
@@ -121,9 +134,11 @@ def _with_their_rules(turn: TurnContext, requirements: Sequence[Requirement]) ->
 
 
 def _home(turn: TurnContext, rule: Requirement, features: Sequence[str]) -> str | None:
-    if len(features) == 1:
-        return features[0]
-    prompt = turn.prompt("architect/home", turn.idea, features=features, none=_NONE, rule=rule.text)
+    return features[0] if len(features) == 1 else _one_of(turn, "home", f"feature of {rule.id}", rule.text, features)
+
+
+def _one_of(turn: TurnContext, step: str, label: str, text: str, features: Sequence[str]) -> str | None:
+    prompt = turn.prompt(f"architect/{step}", turn.idea, features=features, none=_NONE, text=text)
     reply = form("Home", feature=choice([*features, _NONE]))
-    said = turn.tried(lambda: turn.form(f"feature of {rule.id}", prompt, reply, _HOME_TOKENS, **OPTIONAL))
+    said = turn.tried(lambda: turn.form(label, prompt, reply, _HOME_TOKENS, **OPTIONAL))
     return said.feature if said and said.feature != _NONE else None

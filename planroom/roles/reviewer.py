@@ -120,9 +120,9 @@ def _unmet(turn: TurnContext, asks: Sequence[Ask]) -> list[Finding]:
 
 
 def _is_background(turn: TurnContext, ask: Ask) -> bool:
-    """Kept as a constraint in the user's words. A model of middle size would have the plan build what it describes."""
-    own = [(each.kind, each.text) for each in turn.plan.requirements if ask.id in each.asks]
-    return turn.profile.is_of_middle_size and own == [("constraint", ask.text)]
+    """It gave only constraints. A model of middle size would have the plan build something for each."""
+    kinds = {each.kind for each in turn.plan.requirements if ask.id in each.asks}
+    return turn.profile.is_of_middle_size and kinds == {"constraint"}
 
 
 def _ruled_out(turn: TurnContext) -> list[Finding]:

@@ -62,6 +62,7 @@ def write(
     done = turn.in_batches(features, turn.profile.features_a_call, serve)
     coverage.note_unwritten(plan, requirements, list(chain(*done)))
     if dictates:
+        repair.mend_spec(turn, whole=False)  # a fault in an operation can hide a table that nothing fills
         _ways_to_create(turn, "http" if kind == "http" else "command")
     repair.mend_spec(turn)
 

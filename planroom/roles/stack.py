@@ -21,7 +21,7 @@ def choose(turn: TurnContext, notes: Sequence[Note], kind: Kind | None) -> bool:
     plan = turn.plan
     is_the_users_word = turn.baseline and turn.baseline.components
     interface = plan.interface if is_the_users_word else kind and kind.interface
-    languages = _named_languages(plan) or ([kind.language] if kind and kind.language else [])
+    languages = languages_for(plan, kind)
     packages = _packages(plan, languages, notes)
     languages = [] if turn.profile.reads_the_notation else languages  # a smaller model overlooks them, unless bound
     upto = Upto.DECISIONS if turn.profile.works_from_the_design else Upto.REQUIREMENTS
@@ -54,10 +54,11 @@ def _instead_of_invented(turn: TurnContext, stack: Sequence[Any], packages: Mapp
     return [*known, *(name for own in packages.values() for name in own)] if len(known) < len(stack) else []
 
 
-def _named_languages(plan: Plan) -> list[str]:
-    """Those that the user or the project names, outright or through a framework."""
+def languages_for(plan: Plan, kind: Kind | None) -> list[str]:
+    """Those that the user or the project names, outright or through a framework, or else that of the kind."""
     named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
-    return list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
+    languages = list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
+    return languages or ([kind.language] if kind and kind.language else [])
 
 
 def _packages(plan: Plan, languages: Sequence[str], notes: Sequence[Note]) -> dict[str, list[str]]:

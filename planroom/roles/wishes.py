@@ -22,6 +22,7 @@ _Wish = either(
 # Unless it first lists what a sentence says, a small model copies the whole sentence as one requirement.
 _Reading = form("Reading", says=(some(Text, 1, _MOST_FOR_AN_ASK), []), so=some(_Wish, 1, _MOST_FOR_AN_ASK))
 _LABELS = ("feature", "rule", "platform", "situation")
+_NEEDS = {"behaviour": "rule", "condition": "constraint"}
 _TIMES = ("today", "future")
 
 
@@ -63,11 +64,12 @@ def _at_once(turn: TurnContext, asks: Sequence[Ask]) -> dict[str, list[Wish]]:
 
 
 def _read_again(turn: TurnContext, ask: str, wish: Wish) -> Wish:
-    """A model of middle size takes behaviour for a constraint, and a constraint gets no task or test."""
-    if wish.label != "constraint":
+    """A model of middle size mixes up rules and constraints, and only a rule gets a task and a test."""
+    if wish.label not in _NEEDS.values():
         return wish
-    prompt, read_need = turn.prompt("pm/need", text=wish.text), partial(read_word, ("behaviour", "condition"))
-    return wish._replace(label="rule") if turn.word(f"need in {ask}", prompt, read_need) == "behaviour" else wish
+    prompt = turn.prompt("pm/need", text=wish.text)
+    need = turn.word(f"need in {ask}", prompt, partial(read_word, list(_NEEDS)))
+    return wish._replace(label=_NEEDS[need]) if need else wish
 
 
 def _wish(said: Any) -> Wish:

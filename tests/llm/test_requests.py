@@ -47,8 +47,8 @@ def test_every_example_reply_in_a_prompt_is_valid_json():
 
 def test_each_agent_is_told_who_it_is(server, planroom):
     planroom("--out", "run")
-    own = render("planroom.roles", "architect/truth system")
-    calls = [call for call in record().all(Called) if len(call.prompt) == 2 and call.prompt[0]["content"] != own]
+    own = [render("planroom.roles", f"architect/{step} system") for step in ("truth", "draft")]
+    calls = [call for call in record().all(Called) if len(call.prompt) == 2 and call.prompt[0]["content"] not in own]
     assert {call.agent for call in calls} == set(ROLES)
     assert all(any(ROLES[call.agent].description in each["content"] for each in call.prompt) for call in calls)
 
@@ -69,7 +69,7 @@ def test_by_default_a_thinking_model_thinks_only_where_that_helps(serve, planroo
     not_thinking = [call for call in server.calls if call.body.get("think") is False]
     not_thinking += [call for call in server.calls if call.body.get("reasoning_effort") == "none"]
     thinking = {call.label for call in server.calls if call not in not_thinking}
-    assert thinking == {STACK, DESIGN, FAULTS}
+    assert thinking == {"draft", STACK, DESIGN, FAULTS}
 
 
 def test_planning_is_cool_unless_a_temperature_is_set(server, env, planroom):

@@ -166,6 +166,13 @@ def test_a_smaller_models_decisions_are_all_to_be_confirmed(server, plan_for):
     assert all(each.question in " ".join(to_confirm_lines(plan)) for each in plan.decisions)
 
 
+def test_a_model_of_middle_size_fills_in_the_design_and_the_spec_from_its_own_draft(server, plan_for):
+    server.on(Step("draft"), "A ledger of eggs, by the dozen.")
+    plan_for("Weigh hens. Weigh eggs.")
+    steps = (STACK, DESIGN, Step("operations"), Step("sketch"), OPERATIONS)
+    assert [step for step in steps if "by the dozen" not in server.asked(step)[0].prompt] == []
+
+
 def test_a_model_of_middle_size_leaves_its_own_questions_to_the_user(server, plan_for):
     server.on(PROBLEMS, said(questions=["How is it weighed?", "Where?", "Where?"]))
     plan = plan_for()

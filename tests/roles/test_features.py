@@ -25,6 +25,7 @@ def operations(server, plan_for):
 def test_a_rule_reaches_each_operation_that_enforces_it_and_one_that_serves_nothing_is_left_out(server, operations):
     server.on(LISTING, listing(add_hen="a person", sweep="a person", move_hen="a person", report="a timer"))
     server.on(FEATURES, in_order(["add_hen"], ["add_hen", "move_hen"], ["report"]))
+    server.on(HOME, said(feature="none of these"))
     server.on(OPERATIONS, said(name="add_hen"), said(name="move_hen"), said(name="report", runs={"every": "1 day"}))
     assert [(each.operation, each.via, each.requirements, REFUSE in each.summary) for each in operations()] == [
         ("add_hen", "http", ["FR-001", "FR-002"], True),
@@ -43,10 +44,20 @@ def test_a_rule_reaches_each_operation_that_enforces_it_and_one_that_serves_noth
 )
 def test_only_where_people_call_them_has_each_feature_its_own(server, operations, kind, doer, offered, served):
     server.always(Step("doer of check"), doer)
+    if "check" in offered:
+        server.on(HOME, said(feature="none of these"))
     server.on(LISTING, listing(manage="a person", check="an event"))
     server.on(FEATURES, in_order(["manage"], ["manage"], ["manage"]))
     assert [each.requirements for each in operations(kind)] == served
     assert server.asked(FEATURES)[0].form["properties"]["1"]["items"]["enum"] == [*offered, "none of these"]
+
+
+def test_a_listed_operation_that_only_helps_a_feature_is_kept(server, operations):
+    server.on(LISTING, listing(add_hen="a person", count_eggs="a person", report="a person"))
+    server.on(FEATURES, in_order(["add_hen"], ["add_hen"], ["report"]))
+    server.on(HOME, said(feature=REPORT))
+    *_, helper = operations()
+    assert (helper.operation, helper.requirements) == ("count_eggs", ["FR-003"])
 
 
 def test_a_requirement_that_no_listed_operation_serves_gets_its_own(server, operations):

@@ -128,8 +128,9 @@ def test_what_a_model_of_middle_size_takes_for_background_stands_as_a_constraint
     assert [call.label for call in server.asked(ASKS)] == ["asks for A-001"]
 
 
-def test_a_constraint_that_a_model_of_middle_size_then_calls_behaviour_gets_a_task(server, plan_for):
-    limits = [{"is": "constraint", "text": text} for text in ("It allows for late orders.", "It runs on a Pi.")]
+@pytest.mark.parametrize("first", ["constraint", "rule"])
+def test_a_model_of_middle_size_says_again_which_limits_need_code(server, plan_for, first):
+    limits = [{"is": first, "text": text} for text in ("It allows for late orders.", "It runs on a Pi.")]
     read_as(server, [wish("A user can order.")], limits)
     server.on(Step("need in *"), "Behaviour", "condition")
     plan = plan_for("Take orders. Some phone late, and I have a Pi.")
@@ -138,9 +139,10 @@ def test_a_constraint_that_a_model_of_middle_size_then_calls_behaviour_gets_a_ta
     assert texts(plan)[1:] == [each["text"] for each in limits]
 
 
-def test_only_a_model_of_middle_size_is_told_how_its_json_begins(any_size, plan_for):
+def test_only_a_model_of_middle_size_is_told_how_a_long_reply_begins(any_size, plan_for):
     plan_for("Weigh hens. No ads.")
     assert any_size.asked(FATES)[0].text.endswith('{"1":') == (any_size.billions == 8)
+    assert not any_size.asked(ASKS)[0].text.endswith('{"1":')
 
 
 def test_a_small_model_splits_a_change_without_the_idea_in_view(small, plan_for, revised):

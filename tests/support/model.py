@@ -161,7 +161,7 @@ def _plain(request, label):
     if label.startswith("doubts about "):
         return "yes"
     if label.startswith("need in "):
-        return "condition"
+        return "Hm."  # so the first reading stands
     if "True or false" in request.instruction:
         return str(_concern(request, request.instruction) == "yes")
     if label.startswith("concerns for ") or "yes or no" in request.instruction:
