@@ -162,6 +162,7 @@ def test_verify_tells_why_a_task_fails_and_can_outlast_a_call(connect, monkeypat
     assert result["passed"] >= 1
 
 
+@pytest.mark.processes
 def test_revise_keeps_the_statuses_and_a_refused_change_is_an_error(run, connect):
     agent = connect()
     agent.data("set_task_status", id="T001", status="done")

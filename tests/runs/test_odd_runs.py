@@ -56,6 +56,7 @@ def test_list_and_export_know_that_a_run_is_under_way(planned, planroom):
     assert "`resume` it first" in planroom("export", "busy", "--to", "agents").err
 
 
+@pytest.mark.processes
 def test_check_keeps_its_exit_code_when_nobody_reads(planned):
     Path("run/spec.py").write_text("import os\nos.remove(1)\n")
     reader, writer = os.pipe()

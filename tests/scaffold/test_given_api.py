@@ -75,6 +75,7 @@ def key(client):
     return answer.json()["member"]["accessKey"]
 
 
+@pytest.mark.processes
 def test_the_token_has_the_apis_scheme_and_a_refusal_its_shape(client, key):
     assert client.get("/v2/me", headers={"Authorization": f"Key {key}"}).json()["accessKey"] == key
     refused = client.get("/v2/me", headers={"Authorization": f"Bearer {key}"})

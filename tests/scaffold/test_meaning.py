@@ -24,6 +24,7 @@ def league(tmp_path_factory, new_database):
         yield client
 
 
+@pytest.mark.processes
 def test_names_and_routes_are_the_users(league):
     given = {"name": "A", "class": "pro", "model_config": "x", "lockerRef": 4, "kit": {"colour": "red", "shirtSize": 2}}
     team = league.post("/teams", json=given | {"pin": "1234"}).json()

@@ -51,6 +51,7 @@ def mypy_cache(tmp_path_factory):
         slow(lambda: own_spec("league"), "next_match docs set_badge"),
     ],
 )
+@pytest.mark.processes
 def test_a_new_project_passes_its_own_checks(planroom, request, mypy_cache, make, stubs):
     plan, app = make(), App()
     result = planroom("scaffold", write_plan(plan), "--out", "app", "--json")
@@ -65,6 +66,7 @@ def test_a_new_project_passes_its_own_checks(planroom, request, mypy_cache, make
         assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.processes
 def test_what_is_unwritten_or_in_words_never_passes():
     app = App().write(Plan.of_spec(f'{converter_plan().spec}\ndef test_far():\n    """A light year fits."""\n'))
     shown = app.run("pytest", "-rs", "-k", "tc_").stdout
@@ -73,6 +75,7 @@ def test_what_is_unwritten_or_in_words_never_passes():
 
 
 @pytest.mark.parametrize("way_in", ["function", "command"])
+@pytest.mark.processes
 def test_a_stub_is_not_taken_for_a_declared_runtime_error(way_in):
     spec = f'@{way_in}()\ndef close() -> None:\n    "RuntimeError: it is closed."\n'
     app = App().write(Plan.of_spec(f"{spec}def test_it():\n    with raises(RuntimeError):\n        close()\n"))
@@ -141,6 +144,7 @@ def test_echo():
 
 
 @pytest.mark.parametrize("via", [slow("http"), "command", slow("function")])
+@pytest.mark.processes
 def test_no_name_or_text_becomes_code(planroom, via):
     result = planroom("scaffold", write_plan(hostile_plan(via)), "--out", "app")
     assert result.code == 0, result.err

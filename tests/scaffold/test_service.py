@@ -83,6 +83,7 @@ def listening(client, person):
         yield (json.loads(line[6:]) for line in lines if line.startswith("data: "))
 
 
+@pytest.mark.processes
 def test_no_id_is_used_again(client, ann, bob):
     first = made(client, "/caches", ann, title="Mine")["id"]
     assert refusal(client.delete(f"/caches/{first}", headers=bob)) == (403, "forbidden")
@@ -91,6 +92,7 @@ def test_no_id_is_used_again(client, ann, bob):
     assert refusal(client.delete(f"/caches/{first}", headers=ann)) == (404, "not_found")
 
 
+@pytest.mark.processes
 def test_events_reach_another_process_and_only_their_owner(client, twin, ann, bob):
     with listening(twin, ann) as events:
         made(client, "/caches", bob, title="His")
@@ -230,6 +232,7 @@ def test_secrets_are_stored_as_hashes_and_tokens_expire(app, client, ann):
     assert refusal(client.get("/caches", headers=ann)) == (401, "unauthenticated")
 
 
+@pytest.mark.processes
 def test_failed_logins_are_limited_until_the_operator_resets_the_password(app, twin, ann, bob):
     for _ in range(2):
         assert "Retry-After" not in twin.post("/auth/login", json=ann.account | {"password": "a-wrong-one"}).headers
@@ -241,6 +244,7 @@ def test_failed_logins_are_limited_until_the_operator_resets_the_password(app, t
     assert twin.post("/auth/login", json=ann.account | {"password": password}).status_code == 200
 
 
+@pytest.mark.processes
 def test_a_granted_role_holds_at_once(app, client, ann):
     assert refusal(client.get("/seats", headers=ann)) == (403, "forbidden")
     assert app.manage("grant", ann.email, "staff").returncode == 0

@@ -141,6 +141,7 @@ def test_nothing_is_written_that_would_lose_data_unasked(app, update, changes, f
     assert (result.code, advice in result.err, contents() == before) == (2, True, True), result.err
 
 
+@pytest.mark.processes
 def test_a_migration_keeps_the_data_its_keys_and_its_last_id(stocked, update):
     changes = {"Shelf": "Rack", "title:": "name:", "pages: str": "pages: int", '"staff"]': '"staff", "coach"]'}
     changes[REMARK] = (
@@ -165,6 +166,7 @@ def test_a_migration_keeps_the_data_its_keys_and_its_last_id(stocked, update):
     stocked.sql("UPDATE users SET role = 'coach'")
 
 
+@pytest.mark.processes
 def test_a_renamed_role_stays_with_its_users(stocked, update):
     stocked.sql("INSERT INTO users (email, password_hash, role) VALUES ('a', 'a', 'member'), ('b', 'b', 'staff')")
     assert update({'"member"': '"reader"'}, "--rename", "User.role.member=reader").code == 0
@@ -172,6 +174,7 @@ def test_a_renamed_role_stays_with_its_users(stocked, update):
     assert stocked.sql("SELECT role FROM users ORDER BY id") == [("reader",), ("staff",)]
 
 
+@pytest.mark.processes
 def test_a_migration_that_the_data_does_not_fit_changes_nothing(stocked, update):
     update({"max_length=20": "max_length=5", REMARK: ""}, "--drop", "Book.remark")
     done = stocked.manage("migrate")
@@ -197,6 +200,7 @@ def test_an_earlier_releases_project_is_left_as_it_is(update):
     assert (result.code, "manage copy-from OLD.db" in result.err, contents() == before) == (2, True, True)
 
 
+@pytest.mark.processes
 def test_records_are_copied_from_a_sqlite_file_once(app, new_database):
     app.database_url = new_database()
     with closing(sqlite3.connect("app/old.db")) as old:

@@ -31,6 +31,7 @@ def test_a_service_passes_twice_on_one_database(planroom):
         assert (result.json["status"], result.json["next_task"]) == ("passing", None)
 
 
+@pytest.mark.processes
 def test_a_stub_is_not_built(planroom):
     with App().write(Plan.of_spec(NOTES_SPEC)).serving() as client:
         data = planroom("verify", "app/spec.py", "--url", client.base_url, "--json").json
