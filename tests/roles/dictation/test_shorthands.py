@@ -94,6 +94,16 @@ def test_a_table_that_is_used_and_never_filled_gets_a_way_in(server, plan_for, k
     assert (made.via, made.requirements, server.asked(REPAIR)) == (via, ["FR-001"], [])
 
 
+def test_a_table_that_only_a_mended_operation_uses_gets_a_way_in(server, plan_for):
+    tell(server, kind="HTTP API")
+    server.on(SKETCH, sketch("Hen"))
+    broken = said(name="weigh", method="GET", path="/weight?of={hen}", inputs=[])
+    server.on(OPERATIONS, broken, broken, said(actions=["create"]))
+    mended = '@route("GET /hens/{hen_id}/weight")\ndef weigh(hen: Hen) -> int:\n    """In grams."""'
+    server.on(REPAIR, f"```python\n{mended}\n```")
+    assert (plan_for("Weigh hens").contract.operation("create_hen").via, len(server.asked(REPAIR))) == ("http", 1)
+
+
 def test_a_new_feature_gets_the_table_that_it_needs_and_the_others_stay(server, plan_for, revised):
     before = plan_for()
     server.calls.clear()
