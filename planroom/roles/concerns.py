@@ -16,15 +16,7 @@ def find(turn: TurnContext, sure: Collection[str] = ()) -> list[Note]:
     `sure` names those that the model has chosen already, with the kind of product. They come after the idea's own.
     """
     doubtful = [note for note in turn.notes if note.when and note.name not in sure]
-    if turn.profile.concerns_a_call > 1:
-        kept = _in_batches(turn, doubtful)
-    else:  # it says yes to two or three times too many, and then knows most of those for guesses
-        if turn.profile.is_of_middle_size:
-            kept = _one_by_one(turn, "truth", "concerns for", ("true", "false"), doubtful)
-            kept = _one_by_one(turn, "concern", "doubts about", ("yes", "no"), kept)
-        else:
-            kept = _one_by_one(turn, "concern", "concerns for", ("yes", "no"), doubtful)
-        kept = _one_by_one(turn, "grounds", "grounds for", ("says",), kept)
+    kept = (_in_batches if turn.profile.concerns_a_call > 1 else _in_several_wordings)(turn, doubtful)
     found = [note for note in turn.notes if note in kept or note not in doubtful]
     return sorted(found, key=lambda note: note.name in sure)
 
@@ -36,6 +28,16 @@ def _in_batches(turn: TurnContext, notes: Sequence[Note]) -> list[Note]:
     subjects = [Subject(note.name, choice(["yes", "no"]), note.when) for note in notes]
     said = turn.each("concerns", subjects, prompt, 8, turn.profile.concerns_a_call)
     return [note for note in notes if said.get(note.name) == "yes"]
+
+
+def _in_several_wordings(turn: TurnContext, notes: Sequence[Note]) -> list[Note]:
+    """A smaller model says yes to two or three times too many, and then knows most of those for guesses."""
+    if turn.profile.is_of_middle_size:
+        kept = _one_by_one(turn, "truth", "concerns for", ("true", "false"), notes)
+        kept = _one_by_one(turn, "concern", "doubts about", ("yes", "no"), kept)
+    else:
+        kept = _one_by_one(turn, "concern", "concerns for", ("yes", "no"), notes)
+    return _one_by_one(turn, "grounds", "grounds for", ("says",), kept)
 
 
 def _one_by_one(turn: TurnContext, step: str, label: str, words: Sequence[str], notes: Sequence[Note]) -> list[Note]:

@@ -195,8 +195,8 @@ def _built_with(turn: TurnContext, ask: Ask, mentioned: Sequence[Known]) -> list
         return list(mentioned)
     # A small model may name the language in the product, and then leave its list empty.
     implied = set(named_in(said.product)) - set(named_in(said.about))
-    chosen = {known for name in filter(None, said.built_with) for known in named_in(name)}
-    return [known for known in mentioned if known in chosen | implied]
+    chosen = implied.union(*map(named_in, filter(None, said.built_with)))
+    return [known for known in mentioned if known in chosen]
 
 
 def _choose_technologies(turn: TurnContext, asks: Sequence[Ask], among: Sequence[Known] = KNOWN) -> None:

@@ -110,7 +110,7 @@ def _unmet(turn: TurnContext, asks: Sequence[Ask]) -> list[Finding]:
     """An ask that the user has since changed, or partly taken away, is met by what they said later."""
     plan = turn.plan
     served = {ask.id: [each.id for each in plan.requirements if ask.id in each.asks] for ask in asks}
-    asks = [ask for ask in asks if served[ask.id] and not ask.is_amended and not _is_background(turn, ask)]
+    asks = [ask for ask in asks if served[ask.id] and not ask.is_amended and not _is_spared(turn, ask)]
     subjects = [Subject(ask.id, _YES_OR_NO, ask.text) for ask in asks]
     is_blind = not (turn.profile.reads_the_notation or plan.given or plan.codebase)
     said = _ask_blind(turn, subjects, served) if is_blind else _ask_each(turn, "asks", subjects, served)
@@ -119,8 +119,8 @@ def _unmet(turn: TurnContext, asks: Sequence[Ask]) -> list[Finding]:
     return [each for each in found if _is_upheld(turn, each, served[each.item])] + [_UNREAD] * (len(said) < len(asks))
 
 
-def _is_background(turn: TurnContext, ask: Ask) -> bool:
-    """It gave only constraints. A model of middle size would have the plan build something for each."""
+def _is_spared(turn: TurnContext, ask: Ask) -> bool:
+    """One that gave only constraints. A model of middle size would have the plan build something for each."""
     kinds = {each.kind for each in turn.plan.requirements if ask.id in each.asks}
     return turn.profile.is_of_middle_size and kinds == {"constraint"}
 
