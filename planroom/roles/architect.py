@@ -55,13 +55,13 @@ def _design(turn: TurnContext, kind: Kind | None) -> None:
         turn.tried(lambda: deciding.from_practice(turn))
 
     unsettled = [note for note in notes if note.name not in settled]
-    if turn.profile.is_of_middle_size and not plan.given:
+    if not (is_large or plan.given):
         turn.tried(lambda: _draft(turn, kind))
     if not is_large:  # or it designs from habit, and the decisions then contradict that
         deciding.settle(turn, unsettled)
     if not turn.tried(lambda: stack.choose(turn, notes, kind)):
         return
-    turn.tried(lambda: _outline(turn, notes))
+    turn.tried(lambda: _outline(turn, notes, kind.place if kind else ""))
     if not plan.components:
         return
     if is_large:
@@ -76,7 +76,7 @@ def _design(turn: TurnContext, kind: Kind | None) -> None:
 
 
 def _draft(turn: TurnContext, kind: Kind | None) -> None:
-    """In free text, a model of middle size writes a design that holds together. Form by form, it does not."""
+    """In free text, a smaller model writes a design that holds together. Form by form, it does not."""
     languages = stack.languages_for(turn.plan, kind) or ["Python"]
     prompt = turn.prompt("architect/draft", turn.idea, languages=languages)
     turn.draft = turn.ask("draft", prompt, _DRAFT_TOKENS, str.strip, needs_thought=True, **OPTIONAL)
@@ -91,9 +91,9 @@ def _design_change(turn: TurnContext, new: Sequence[Requirement]) -> None:
         turn.show_early(plan)
 
 
-def _outline(turn: TurnContext, notes: Sequence[Note]) -> None:
+def _outline(turn: TurnContext, notes: Sequence[Note], place: str) -> None:
     most, hoped = turn.profile.parts, 0 if turn.profile.reads_the_notation else 2  # or it stops at the first
-    fields = [("approach", Text), ("parts", some(part_form(turn), 1, most, hoped))]
+    fields = [("approach", Text), ("parts", some(part_form(turn, place), 1, most, hoped))]
     # After an approach, a small model's parts are only "Frontend" and "Database".
     reply = form("Design", **dict(fields if turn.profile.reads_the_notation else reversed(fields)))
     upto = Upto.STACK if turn.profile.works_from_the_design else Upto.REQUIREMENTS  # or its parts are its libraries

@@ -24,6 +24,7 @@ class Kind(NamedTuple):
     interface: Interface
     notes: tuple[str, ...] = ()  # whose `when` only says that it is of this kind
     has_routes: bool = False
+    place: str = ""  # if all of its own code runs in one
     language: str = ""  # the model's own choice, if the idea names it or Python is not at home on the platform
 
 
@@ -31,7 +32,7 @@ class Kind(NamedTuple):
 _IN_PYTHON = {
     "HTTP API": Kind("http", ("http-api",), has_routes=True),
     "web app": Kind("ui", ("http-api", "web-pages"), has_routes=True),
-    "desktop app": Kind("ui", ("desktop",)),
+    "desktop app": Kind("ui", ("desktop",), place="the user's computer"),
     "command-line tool": Kind("cli", ("command-lines",)),
     "library": Kind("library", ("library-api",)),
     "bot or background job": Kind("job"),
@@ -41,6 +42,7 @@ _NOT_IN_PYTHON = {
     "single-player game": Kind("ui", ("games",)),
     "phone or watch app": Kind("ui", ("mobile",)),
     "browser extension": Kind("ui", ("browser-extensions",)),
+    "plugin for another program": Kind("ui", place="the host program"),
     "hardware device": Kind("device", ("devices",)),
 }
 

@@ -10,7 +10,7 @@ from planroom.roles import deciding
 from planroom.roles.context import TurnContext
 
 _PLACES = ["the server", "the user's computer", "the browser", "the phone", "the watch"]
-_PLACE_OF_A_LIBRARY = "the caller's program"
+_ONLY_PLACE = {"library": ["the caller's program"], "cli": ["the machine where the command is typed"]}
 _MOST_NAMED = 6
 
 
@@ -26,11 +26,11 @@ def add_technology(turn: TurnContext, said: Any) -> None:
     turn.plan.add(Technology, name=said.name, reason=said.job, verified=is_known(turn, said.name))
 
 
-def part_form(turn: TurnContext) -> Type:
+def part_form(turn: TurnContext, place: str = "") -> Type:
     is_free = turn.profile.reads_the_notation or turn.plan.interface == "device"
-    places = [_PLACE_OF_A_LIBRARY] if turn.plan.interface == "library" else _PLACES
-    place = Text if is_free else preferably(places)  # or a small model gives each part a server of its own
-    fields: dict[str, Type] = {"name": Text, "runs_on": place, "job": Text}
+    places = [place] if place else _ONLY_PLACE.get(turn.plan.interface, _PLACES)
+    runs_on = Text if is_free else preferably(places)  # or a small model gives each part a server of its own
+    fields: dict[str, Type] = {"name": Text, "runs_on": runs_on, "job": Text}
     fields["talks_to"] = (some(Text, 0, _MOST_NAMED), [])
     if turn.profile.reads_the_notation:
         fields["serves"] = some(deciding.served(turn.plan), 0, len(turn.plan.requirements))
@@ -38,6 +38,7 @@ def part_form(turn: TurnContext) -> Type:
 
 
 def add_part(turn: TurnContext, said: Any) -> None:
-    fields = {"runs_on": said.runs_on, "responsibility": said.job, "talks_to": said.talks_to}
+    partners = [name for name in said.talks_to if name.lower() != "none"]
+    fields = {"runs_on": said.runs_on, "responsibility": said.job, "talks_to": partners}
     served = list(dict.fromkeys(getattr(said, "serves", ())))
     turn.plan.add(Component, name=said.name, requirements=served, **fields)

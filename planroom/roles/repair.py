@@ -16,6 +16,7 @@ from planroom.plan.items import (
     Ask,
     CodeChange,
     Component,
+    Decision,
     Declaration,
     File,
     Flow,
@@ -142,11 +143,19 @@ def _mend_item(turn: TurnContext, reader: TurnContext, item: Written, note: str)
     focus = [item.id, *getattr(item, "requirements", ())]
     prompt = reader.about_plan("team/mend item", Upto.TASKS, focus=focus, id=item.id, text=text, note=note)
     said = turn.form(f"repair of {item.id}", prompt, reply, estimate(text) + _SPARE_TOKENS, **OPTIONAL).item
-    if said == _REMOVE:
+    if said == _REMOVE or _is_there_already(turn.plan, item, said):
         amend.remove(turn.plan, {item.id})
     elif said != _KEEP:
         _rewrite(turn.plan, item, said.model_dump())
     return None
+
+
+def _is_there_already(plan: Plan, item: Written, said: Any) -> bool:
+    """To be rid of a technology or a decision, a model may write another one in its place."""
+    if said == _KEEP or not isinstance(item, Technology | Decision):
+        return False
+    others, field = (plan.stack, "name") if isinstance(item, Technology) else (plan.decisions, "answer")
+    return any(each.id != item.id and getattr(each, field) == getattr(said, field) for each in others)
 
 
 def _rewrite(plan: Plan, item: Written, values: dict[str, Any]) -> None:

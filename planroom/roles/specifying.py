@@ -21,6 +21,7 @@ from planroom.spec.linking import named_tables
 
 _DATA_TOKENS, _FEATURE_TOKENS, _WHOLE_SPEC_TOKENS = 450, 220, 900
 _EXAMPLE = "notation/library"
+_WITH_FEW_WAYS_IN = ("cli", "library")  # with more, a small model slips by a line in matching them to features
 
 
 def write(
@@ -36,7 +37,8 @@ def write(
     # From 4B, a model can write a Python library's spec. For another language, it writes that language.
     writes_python = kind == "library" and turn.profile.works_from_the_design and plan.language == "Python"
     dictates = not (turn.profile.reads_the_notation or writes_python)
-    is_whole = dictates and turn.profile.is_of_middle_size and not (plan.spec or fault)
+    can_list = turn.profile.is_of_middle_size or kind in _WITH_FEW_WAYS_IN
+    is_whole = dictates and can_list and not (plan.spec or fault)
     features, ready = listed(turn, requirements, kind) if is_whole else grouped(turn, requirements), {}
     if dictates and not fault and not plan.given:
         ready = _dictate_data(turn, kind, features)
@@ -59,8 +61,8 @@ def write(
         link(plan, names, served)
         return served
 
-    done = turn.in_batches(features, turn.profile.features_a_call, serve)
-    coverage.note_unwritten(plan, requirements, list(chain(*done)))
+    written = list(chain(*turn.in_batches(features, turn.profile.features_a_call, serve)))
+    coverage.note_unwritten(plan, requirements, {each.id for each in _served(features) if each not in written})
     if dictates:
         repair.mend_spec(turn, whole=False)  # a fault in an operation can hide a table that nothing fills
         _ways_to_create(turn, "http" if kind == "http" else "command")

@@ -67,9 +67,13 @@ def _read_again(turn: TurnContext, ask: str, wish: Wish) -> Wish:
     """A model of middle size mixes up rules and constraints, and only a rule gets a task and a test."""
     if wish.label not in _NEEDS.values():
         return wish
-    prompt = turn.prompt("pm/need", text=wish.text)
-    need = turn.word(f"need in {ask}", prompt, partial(read_word, list(_NEEDS)))
-    return wish._replace(label=_NEEDS[need]) if need else wish
+    return wish._replace(label=label_by_need(turn, ask, wish.text) or wish.label)
+
+
+def label_by_need(turn: TurnContext, key: str, text: str) -> str | None:
+    """A rule if it needs code of its own, or else a constraint."""
+    need = turn.word(f"need in {key}", turn.prompt("pm/need", text=text), partial(read_word, list(_NEEDS)))
+    return _NEEDS[need] if need else None
 
 
 def _wish(said: Any) -> Wish:

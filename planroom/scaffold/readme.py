@@ -32,8 +32,10 @@ def _running(names: Names) -> Iterator[Block]:
     yield from (Paragraph("Test it:"), Code("python -m pytest", "sh"))
     pages, own = own_pages(names), variables.defaults(names)
     address = f"{own.get('host', '127.0.0.1')}:{own.get('port', 8000)}"
+    if is_service:
+        docs, health = code(f"{pages}/docs"), code(f"{pages}/health")
+        yield Paragraph([f"It listens on {address}. Try it at ", docs, ", and watch it at ", health, "."])
     notes = {
-        f"It listens on {address}. Try it at `{pages}/docs`, and watch it at `{pages}/health`.": is_service,
         "With no command it runs the jobs, until it is stopped. No two runs of a job overlap.": has_jobs(names),
         f"After logging in, put the token in `{TOKEN_VARIABLE}`.": names.contract.accounts and names.vias != {"http"},
         f"The data is in `{package}.db` in the current folder, or in the PostgreSQL that `DATABASE_URL` names. "

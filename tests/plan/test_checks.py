@@ -142,7 +142,7 @@ def test_sound_text_that_resembles_a_defect_passes(plan, key, fields):
 
 def test_an_operation_that_could_not_be_written_is_a_finding_until_it_is_there(plan):
     export = plan.add(m.Requirement, text="A user can export.")
-    note_unwritten(plan, [plan.requirements[0], export], [plan.requirements[0]])
+    note_unwritten(plan, [plan.requirements[0], export], [export.id])
     assert [(each.rule, each.item) for each in check(plan, Stage.REQUIREMENTS)] == [("unwritten", export.id)]
     plan.declare('def export() -> str:\n    """Exports."""', [export.id])
     assert check(plan, Stage.DESIGN) == []

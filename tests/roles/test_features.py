@@ -66,6 +66,24 @@ def test_a_requirement_that_no_listed_operation_serves_gets_its_own(server, oper
     assert [each.requirements for each in operations()] == [["FR-001", "FR-002"], ["FR-003"]]
 
 
+def test_a_condition_that_no_listed_operation_serves_is_left_to_a_part(server, plan_for):
+    read_as(server, [wish(ADD), wish(REPORT)])
+    server.on(Step("need in FR-002"), "condition")
+    server.on(LISTING, listing(add_hen="a person"))
+    server.on(FEATURES, in_order(["add_hen"], ["none of these"]))
+    plan = plan_for("Keep hens")
+    assert [each.requirements for each in plan.contract.endpoints] == [["FR-001"]]
+    assert (plan.components[0].requirements, plan.status) == (["FR-002"], "approved")
+
+
+@pytest.mark.parametrize(("starter", "is_a_route"), [("chosen", True), ("automatic", False)])
+def test_what_a_person_does_is_a_route_though_a_timer_serves_it(server, operations, starter, is_a_route):
+    server.on(LISTING, listing(add_hen="a person", report="a timer"))
+    server.on(FEATURES, in_order(["add_hen"], ["add_hen"], ["report"]))
+    server.always(Step("starter of FR-003"), starter)
+    assert (operations()[-1].via == "http") == is_a_route
+
+
 @pytest.mark.parametrize(
     ("home", "served"),
     [(REPORT, [["FR-001"], ["FR-003", "FR-002"]]), ("none of these", [["FR-001"], ["FR-003"], ["FR-002"]])],
@@ -75,6 +93,16 @@ def test_a_rule_that_no_listed_operation_enforces_is_asked_about_by_itself(serve
     server.on(FEATURES, in_order(["add_hen"], ["none of these"], ["report"]))
     server.on(HOME, said(feature=home))
     assert [each.requirements for each in operations()] == served
+
+
+@pytest.mark.parametrize("billions", [3, 8])
+@pytest.mark.parametrize(("doer", "commands"), [("program", 1), ("person", 2)])
+def test_what_a_tool_does_by_itself_is_part_of_a_command(server, operations, billions, doer, commands):
+    server.billions = billions
+    server.on(LISTING, listing(add_hen="a person"))
+    server.always(FEATURES, lambda call: {key: ["add_hen"] for key in call.form["properties"]})
+    server.always(Step("doer of FR-003"), doer)
+    assert len(operations("command-line tool")) == commands
 
 
 def test_a_feature_that_needs_two_listed_operations_has_the_rules_of_both(server, operations):

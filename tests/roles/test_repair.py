@@ -68,6 +68,14 @@ def test_a_library_that_the_user_once_chose_does_not_come_back(server, plan_for,
     assert [each.name for each in revised("drop Redis, keep it in files").stack] == ["SQLite"]
 
 
+def test_a_technology_that_is_mended_into_another_one_goes(server, plan_for, revised):
+    plan_for("A board with Redis")
+    server.on(EDITS, edits({"do": "switch stack", "to": "SQLite"}))
+    server.on(MENDS, said(mends=[{"change": "S-002"}]))
+    server.on(repair_of("S-002"), said(item={"name": "SQLite"}))
+    assert [each.name for each in revised("keep it in SQLite").stack] == ["SQLite"]
+
+
 def test_a_rule_is_corrected_from_its_present_text_and_nothing_else_changes(any_size, plan_for, revised):
     any_size.on(OPERATIONS, BOOK)
     before, corrected = plan_for("Book seats"), RULE.replace("4 seats", "6 seats")

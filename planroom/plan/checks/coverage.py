@@ -1,6 +1,6 @@
 """Checks that the plan covers the idea, and that each requirement is carried through."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from planroom.plan.items import Ask, Decision, Requirement
 from planroom.plan.model import Plan
@@ -95,12 +95,12 @@ def requirements_are_designed(plan: Plan) -> Iterator[Finding]:
             yield error("no-operation", requirement.id, message, "Design what it needs.")
 
 
-def note_unwritten(plan: Plan, asked: Sequence[Requirement], written: Sequence[Requirement]) -> None:
+def note_unwritten(plan: Plan, asked: Sequence[Requirement], failed: Collection[str]) -> None:
     """A feature may need no operation. Only its author knows that it has none because the model failed."""
     ids = {each.id for each in asked}
     plan.findings = [each for each in plan.findings if each.rule != _UNWRITTEN or each.item not in ids]
     message, fix = "The model could not write its operations.", "`revise` it, or write them in spec.py."
-    plan.findings += [error(_UNWRITTEN, each.id, message, fix) for each in asked if each not in written]
+    plan.findings += [error(_UNWRITTEN, each.id, message, fix) for each in asked if each.id in failed]
 
 
 def operations_were_written(plan: Plan) -> Iterator[Finding]:

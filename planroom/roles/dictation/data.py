@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from planroom.llm.forms import Text, Type, choice, either, form, preferably, some, steered
+from planroom.llm.replies import read_word
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.names import class_name, identifier
 from planroom.roles.context import TurnContext
@@ -98,7 +99,7 @@ def _sketch(turn: TurnContext, step: str, hoped: int = 0) -> dict[str, list[str]
     prompt = (
         turn.about_plan(f"dictation/{step}", Upto.DESIGN)
         if turn.profile.works_from_the_design
-        else turn.prompt(f"dictation/{step}", turn.idea)
+        else turn.prompt(f"dictation/{step}", turn.idea, *turn.draft_blocks)
     )
     said = turn.form(
         "sketch", prompt, form("Tables", tables=some(table, 0, _MOST_TABLES, hoped)), _SKETCH_TOKENS, **OPTIONAL
@@ -158,9 +159,19 @@ def write_table(turn: TurnContext, name: str, sketched: Sequence[str] = ()) -> N
         rest = {key: kind for key, kind in fields.items() if key.removesuffix("_id") != owner}
         fields = {owner: f'{USERS} = Field(filled="caller")', **rest}
     lines = [f"{key}: {kind}" for key, kind in fields.items()]
-    if unique := _named(said.never_twice, fields):
-        lines.append(f"unique({', '.join(map(quoted, dict.fromkeys(filter(None, [owner, *unique]))))})")
+    named = _named(said.never_twice, fields)
+    unique = list(dict.fromkeys(filter(None, [owner, *named])))
+    if named and not (all(fields[each] in keys for each in named) and _may_repeat(turn, name, unique)):
+        lines.append(f"unique({', '.join(map(quoted, unique))})")
     turn.plan.declare("\n    ".join([f"class {name}(Table):", *(lines or ["..."])]))
+
+
+def _may_repeat(turn: TurnContext, table: str, keys: Sequence[str]) -> bool:
+    """A model of middle size calls a key unique, and so allows a parent only one child."""
+    if not turn.profile.is_of_middle_size:
+        return False
+    prompt = turn.prompt("dictation/repeats", turn.idea, name=table, keys=keys)
+    return turn.word(f"repeats in {table}", prompt, partial(read_word, ("yes", "no"))) == "yes"
 
 
 def _without_its_id(table: str, fields: dict[str, str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from planroom.llm import briefing
-from planroom.llm.forms import Text, Type, choice, either, form, preferably, some
+from planroom.llm.forms import Text, Type, choice, either, form, preferably, some, steered
 from planroom.plan.model import Plan
 from planroom.plan.names import identifier
 from planroom.roles.context import TurnContext
@@ -26,6 +26,7 @@ from planroom.spec.printing import docstring_text
 _NOTHING = "nothing"
 _REFUSALS = ["Invalid", "Conflict", "NotFound"]
 _MOST_INPUTS, _MOST_REFUSALS, _OPERATION_TOKENS = 5, 2, 220
+_PATH = "^/[A-Za-z0-9_.{}/-]*$"  # or a model writes the query into it
 _IN_BRACES = re.compile(r"\{(\w+)\}")
 
 
@@ -65,26 +66,15 @@ def _callers(plan: Plan) -> dict[str, str]:
     return {"only its owner": "owner", "any signed-in user": "user", **roles, "anyone, with no login": "anyone"}
 
 
+def _streams(plan: Plan) -> list[str]:
+    return [f"Stream[{name}]" for name in ("bytes", *(each.name for each in plan.contract.entities))]
+
+
 def _form(plan: Plan, kind: str, name: str) -> Type:
     own = tables(plan)
-    passed = values(plan) if kind == "library" else []
-    types = [
-        *PLAIN_TYPES,
-        *passed,
-        *own,
-        *(["bytes"] if kind == "library" else ["Upload" if kind == "http" else "Path"]),
-    ]
-    results = [
-        *own,
-        *(f"list[{name}]" for name in own),
-        *passed,
-        *["bytes"] * (kind == "library"),
-        "str",
-        "int",
-        "float",
-        "bool",
-        "list[str]",
-    ]
+    passed = [*values(plan), "bytes", *_streams(plan)] if kind == "library" else []
+    types = [*PLAIN_TYPES, *passed, *own, *([] if kind == "library" else ["Upload" if kind == "http" else "Path"])]
+    results = [*own, *(f"list[{name}]" for name in own), *passed, "str", "int", "float", "bool", "list[str]"]
     results += ["dict[str, Any]", _NOTHING, *(["Redirect", "File"] if kind == "http" else [])]
     given: dict[str, Type] = {
         "inputs": (some(form("Input", name=Text, type=choice(types)), 0, _MOST_INPUTS), []),
@@ -92,7 +82,7 @@ def _form(plan: Plan, kind: str, name: str) -> Type:
     }
     if kind == "http":
         who = {"who": choice(callers)} if (callers := _callers(plan)) else {}
-        given = {"method": choice(["GET", "POST", "PUT", "PATCH", "DELETE"]), "path": Text, **who, **given}
+        given = {"method": choice(["GET", "POST", "PUT", "PATCH", "DELETE"]), "path": steered(_PATH), **who, **given}
     elif kind not in ("cli", "library"):  # nothing gives a timer's job any input
         given = {"runs": either(form("Event", when=Text, **given), form("Timer", every=Text))}
     return form(

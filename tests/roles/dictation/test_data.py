@@ -163,6 +163,15 @@ def test_a_private_record_is_unique_only_among_those_of_its_owner(server, dictat
     assert texts(dictated(), "class")[0].split("\n    ")[-1] == unique
 
 
+@pytest.mark.parametrize(("repeats", "last_line"), [("Yes", "coop: Coop"), ("No", 'unique("coop")')])
+def test_a_key_is_unique_only_if_a_second_question_upholds_it(server, dictated, repeats, last_line):
+    server.billions = 8
+    server.on(SKETCH, sketch("Coop", "Hen"))
+    server.on(TABLES, table(field("name"), never_twice=["name"]), table(field("coop", "Coop"), never_twice=["coop"]))
+    server.on(Step("repeats in *"), repeats)
+    assert [each.split("\n    ")[-1] for each in texts(dictated(), "class")] == ['unique("name")', last_line]
+
+
 def test_a_key_to_its_own_table_is_optional_and_the_server_keeps_to_the_sketched_names(server, dictated):
     server.on(SKETCH, sketch(Hen=["name", "motherId"]))
     server.on(TABLES, table(field("name"), field("motherId", "Hen")))
