@@ -139,11 +139,20 @@ def test_a_device_runs_where_it_is_said_to(any_size, plan_for):
     assert plan_for("Blink a lamp").components[0].runs_on == "a Pi"
 
 
-@pytest.mark.parametrize(("kind", "place"), [("library", "the caller's program"), ("phone or watch app", "the watch")])
-def test_a_smaller_model_is_offered_the_place_where_the_product_runs(server, plan_for, kind, place):
+@pytest.mark.parametrize(
+    ("kind", "place", "may_have_a_server"),
+    [
+        ("library", "the caller's program", False),
+        ("desktop app", "the user's computer", False),
+        ("phone or watch app", "the watch", True),
+    ],
+)
+def test_a_smaller_model_is_offered_the_place_where_the_product_runs(server, plan_for, kind, place, may_have_a_server):
     server.on(PRODUCT, said(kind=kind))
-    tell(server, parts=[{"name": "Core", "runs_on": place}, {"name": "Store", "runs_on": place}])
-    assert plan_for("Weigh eggs").components[0].runs_on == place
+    tell(server, parts=[{"name": "Core", "runs_on": place, "talks_to": ["None"]}, {"name": "Store", "runs_on": place}])
+    core = plan_for("Weigh eggs").components[0]
+    assert (core.runs_on, core.talks_to) == (place, [])
+    assert ("the server" in json.dumps(server.asked(DESIGN)[0].form)) == may_have_a_server
 
 
 def test_a_note_that_a_small_model_does_not_stand_by_is_dropped_and_not_asked_about_again(small, plan_for):
@@ -166,10 +175,12 @@ def test_a_smaller_models_decisions_are_all_to_be_confirmed(server, plan_for):
     assert all(each.question in " ".join(to_confirm_lines(plan)) for each in plan.decisions)
 
 
-def test_a_model_of_middle_size_fills_in_the_design_and_the_spec_from_its_own_draft(server, plan_for):
+@pytest.mark.parametrize("billions", [3, 8])
+def test_a_smaller_model_fills_in_the_design_and_the_spec_from_its_own_draft(server, plan_for, billions):
+    server.billions = billions
     server.on(Step("draft"), "A ledger of eggs, by the dozen.")
     plan_for("Weigh hens. Weigh eggs.")
-    steps = (STACK, DESIGN, Step("operations"), Step("sketch"), OPERATIONS)
+    steps = (STACK, DESIGN, Step("sketch"), OPERATIONS, *[Step("operations")] * (billions == 8))
     assert [step for step in steps if "by the dozen" not in server.asked(step)[0].prompt] == []
 
 

@@ -91,9 +91,12 @@ def test_what_is_not_generated_is_named_with_its_line(planroom):
     assert (gap in result.err, gap in Path("app/README.md").read_text()) == (True, True)
 
 
-def test_the_readme_gives_the_port_that_the_spec_sets():
-    spec = '"""Hi"""\nclass Prefs(Settings):\n    port: int = 9123\n@route("GET /hi")\ndef hi() -> str: ...'
-    assert "listens on 127.0.0.1:9123." in scaffold(Plan.of_spec(spec)).files["README.md"]
+@pytest.mark.parametrize(
+    ("setting", "address"), [("port: int = 9123", "127.0.0.1:9123"), ('host: str = "a`"', "a\\`:8000")]
+)
+def test_the_readme_gives_the_address_that_the_spec_sets_as_text(setting, address):
+    spec = f'"""Hi"""\nclass Prefs(Settings):\n    {setting}\n@route("GET /hi")\ndef hi() -> str: ...'
+    assert f"listens on {address}." in scaffold(Plan.of_spec(spec)).files["README.md"]
 
 
 def test_a_stub_has_its_rule_its_refusals_and_its_decisions(plan):

@@ -39,11 +39,11 @@ def test_a_library_is_dictated_as_values_and_plain_functions(server, plan_for, b
     tell(server, kind="library")
     server.on(SKETCH, sketch(Box=["eggs"], Egg=["grams"]))
     server.on(TABLES, table(field("grams", "int")), table(field("eggs", "list[Egg]"), optional=["eggs"]))
-    server.on(OPERATIONS, said(name="label", does="Its label.", inputs=[field("box", "Box")], returns="bytes"))
+    server.on(OPERATIONS, said(name="label", does="Its label.", inputs=[field("box", "Box")], returns="Stream[bytes]"))
     assert texts(plan_for(idea), "class", "function") == [
         "class Egg(Value):\n    grams: int",
         "class Box(Value):\n    eggs: list[Egg] | None = None",
-        'def label(box: Box) -> bytes:\n    """Its label."""',
+        'def label(box: Box) -> Stream[bytes]:\n    """Its label."""',
     ]
 
 
