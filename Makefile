@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: plan test test-processes lint test-browser test-task-master test-mcp test-projects test-realworld test-real bench schema
+.PHONY: plan test test-sweeps test-processes lint test-browser test-task-master test-mcp test-projects test-realworld test-real bench schema
 
 # Agrees to the downloads and waits for no pipe, so that it also works with no terminal. `python main.py` asks first.
 # Exit 3 is a plan that was written, with its findings shown.
@@ -12,6 +12,9 @@ plan: .venv/.run
 # The tests import much, so bytecode is kept even where the environment says not to.
 test: .venv/.dev
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -n auto --dist worksteal
+
+test-sweeps: .venv/.dev
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -n auto --dist worksteal -m sweep
 
 test-processes: .venv/.dev
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -n auto -m "processes and not projects and not mcp_client"

@@ -78,6 +78,7 @@ def test_planning_is_cool_unless_a_temperature_is_set(server, env, planroom):
     assert [server.asked(step)[0].options["temperature"] for step in (DESIGN, TASKS, FAULTS)] == [0.1, 0.3, 0.3]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("model", ["tiny:1b", "scripted:8b", "big:30b"])
 @pytest.mark.parametrize(("stories", "window"), [(0, 2048), (0, 4096), (40, 4096)])
 def test_every_call_fits_the_window_and_no_story_is_lost(

@@ -166,6 +166,7 @@ def test_a_summarised_briefs_samples_still_reach_the_architect(server, planroom)
     assert '{"title": "Milk"}' in server.asked(DATA)[0].text
 
 
+@pytest.mark.sweep
 def test_a_long_brief_takes_few_calls_and_its_sections_are_the_milestones(server, env, planroom):
     server.billions = 30
     env(LLM_NUM_CTX=32768)

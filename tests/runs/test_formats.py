@@ -29,6 +29,7 @@ def cut(name, kept, folder):
     return folder
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", FINISHED)
 def test_a_finished_plan_stays_approved_and_is_shown_and_exported(planroom, name):
     journal = (copied(name) / "events.jsonl").read_bytes()
@@ -109,6 +110,7 @@ def test_an_interrupted_format_2_run_resumes_and_designs_what_was_only_named(que
     assert (after.contract.operation("price").returns, bool(after.tasks)) == ("int", True)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ["format-1/plan", "format-2/plan", "format-2/library"])
 def test_a_run_that_was_cut_after_any_turn_resumes_and_keeps_what_it_had(queue, planroom, name):
     for kept, event in enumerate(record(SAVED / name).events, 1):

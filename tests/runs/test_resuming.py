@@ -17,6 +17,7 @@ from tests.support.replies import DESIGN, FAULTS, OUTLINE, TABLES, rejection
 from tests.support.script import Act
 
 
+@pytest.mark.sweep
 def test_a_run_cut_at_any_line_resumes_to_the_same_plan_and_repeats_no_call(queue, env, planroom):
     env(LLM_SEED=7)
     queue.always(FAULTS, lambda call: None if len(record(folder).turns) > 4 else rejection()(call))

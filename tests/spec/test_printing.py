@@ -1,5 +1,6 @@
 """Printing a compiled spec and compiling it again gives the same contract."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -69,6 +70,7 @@ def specs(draw):
     return "\n".join([repr(draw(TEXT)), *draw(st.permutations(parts))])
 
 
+@pytest.mark.sweep
 @given(specs())
 def test_a_printed_spec_compiles_to_the_same_contract(text):
     assert compiled(text).operation("do")

@@ -94,6 +94,7 @@ def mutated(text, chance):
     return text
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", CASES)
 def test_no_mutation_of_an_example_gives_a_traceback(name):
     chance, sound = random.Random(name), 0

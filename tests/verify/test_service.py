@@ -56,6 +56,7 @@ BREAKS = {
 }
 
 
+@pytest.mark.sweep
 def test_a_right_service_passes_twice_on_one_database_and_few_users_sign_in(verify):
     service = Notes()
     for result in (verify(PRIVATE_NOTES, service), verify(PRIVATE_NOTES, service)):
@@ -64,6 +65,7 @@ def test_a_right_service_passes_twice_on_one_database_and_few_users_sign_in(veri
     assert (service.notes, len(service.users) < 2 * 16) == ({}, True)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("fault", BREAKS)
 def test_a_broken_service_is_caught(verify, monkeypatch, fault):
     monkeypatch.setattr(target, "CALL_SECONDS", 1 if fault.startswith("no event") else 10)

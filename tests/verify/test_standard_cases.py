@@ -88,6 +88,7 @@ def assert_they_compile(text):
     return cases
 
 
+@pytest.mark.sweep
 @given(specs())
 @settings(max_examples=8)
 def test_the_scenarios_of_any_sound_spec_compile(text):
