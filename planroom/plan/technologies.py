@@ -110,7 +110,9 @@ def is_only_known_names(text: str) -> bool:
 
 
 def names(text: str, technology: str) -> bool:
-    known = named_in(technology)
+    """Any spelling of a known name will do, but "Python" does not name the package "python-telegram-bot"."""
+    is_package = "-" in technology and " " not in technology and not is_only_known_names(technology)
+    known = () if is_package else named_in(technology)
     return bool(name_pattern(known[0].name if known else technology).search(text))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from planroom.llm.forms import Text, Type, form, preferably, some
 from planroom.notes.library import is_known_package
 from planroom.plan.items import Component, Technology
-from planroom.plan.technologies import names
+from planroom.plan.technologies import name_pattern
 from planroom.roles import deciding
 from planroom.roles.context import TurnContext
 
@@ -19,7 +19,8 @@ def technology_form(name: Type = Text) -> Type:
 
 
 def is_known(turn: TurnContext, name: str) -> bool:
-    return is_known_package(name, turn.notes) or names(" ".join([turn.plan.idea, *turn.plan.requests]), name)
+    by_the_user = name_pattern(name).search(" ".join([turn.plan.idea, *turn.plan.requests]))
+    return is_known_package(name, turn.notes) or bool(by_the_user)
 
 
 def add_technology(turn: TurnContext, said: Any) -> None:

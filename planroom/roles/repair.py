@@ -32,6 +32,7 @@ from planroom.roles import notation
 from planroom.roles.context import TurnContext
 from planroom.roles.existing import changing
 from planroom.roles.given.showing import require_it_kept
+from planroom.roles.parts import is_known
 from planroom.roles.views import APPROACH, Upto
 from planroom.spec.base import Finding
 
@@ -146,7 +147,7 @@ def _mend_item(turn: TurnContext, reader: TurnContext, item: Written, note: str)
     if said == _REMOVE or _is_there_already(turn.plan, item, said):
         amend.remove(turn.plan, {item.id})
     elif said != _KEEP:
-        _rewrite(turn.plan, item, said.model_dump())
+        _rewrite(turn, item, said.model_dump())
     return None
 
 
@@ -158,12 +159,12 @@ def _is_there_already(plan: Plan, item: Written, said: Any) -> bool:
     return any(each.id != item.id and getattr(each, field) == getattr(said, field) for each in others)
 
 
-def _rewrite(plan: Plan, item: Written, values: dict[str, Any]) -> None:
+def _rewrite(turn: TurnContext, item: Written, values: dict[str, Any]) -> None:
     new = type(item).model_validate(item.model_dump() | values | {"origin": ""})
     if isinstance(item, File) and isinstance(new, File):
-        amend.move_file(plan, item.path, new.path)
+        amend.move_file(turn.plan, item.path, new.path)
     if isinstance(item, Technology) and isinstance(new, Technology) and new.name != item.name:
-        new.verified = names(" ".join([plan.idea, *plan.requests]), new.name)
+        new.verified = is_known(turn, new.name)
     vars(item).update(vars(new))
 
 

@@ -34,6 +34,7 @@ DEFECTS = [
     ("FR-002", {"asks": []}, "ask-missing", "A-002"),
     ("A-004", {"rules_out": ["SQLite"]}, "exclusion-built", "S-002"),
     ("S-001", {"name": "Flask"}, "stack-dropped", "A-003"),
+    ("A-003", {"text": "python-telegram-bot"}, "stack-dropped", "A-003"),
     ("S-002", {"name": "Sequelize"}, "stack-mixed", "S-002"),
     ("F-001", {"path": "/etc/store.py"}, "bad-path", "F-001"),
     ("F-001", {"path": "C:\\store.py"}, "bad-path", "F-001"),

@@ -92,6 +92,13 @@ def test_what_the_architect_says_is_what_the_plan_holds(any_size, plan_for):
     assert "**quickthing** unverified" in Path("run/plan.md").read_text()
 
 
+def test_a_name_is_not_vouched_for_because_it_holds_one_of_the_users(large, plan_for):
+    stack = [{"name": name} for name in ("typescript-definite", "TypeScript Magic", "hen-scale", "Postgres 16")]
+    large.on(STACK, said(stack=stack))
+    plan = plan_for("Weigh hens with hen-scale. I only know typescript")
+    assert [each.name for each in plan.stack if not each.verified] == ["typescript-definite", "TypeScript Magic"]
+
+
 def test_a_small_model_that_invents_a_package_chooses_again_among_known_ones(any_size, plan_for):
     any_size.on(STACK, said(stack=[{"name": "sqlight"}, {"name": "httpx"}]))
     names = [each.name for each in plan_for().stack]

@@ -76,6 +76,15 @@ def test_a_technology_that_is_mended_into_another_one_goes(server, plan_for, rev
     assert [each.name for each in revised("keep it in SQLite").stack] == ["SQLite"]
 
 
+@pytest.mark.parametrize(("name", "is_verified"), [("httpx", True), ("redis-magic", False)])
+def test_a_mended_technology_is_vouched_for_as_a_new_one_is(server, plan_for, revised, name, is_verified):
+    plan_for("A board with Redis")
+    server.on(EDITS, edits({"do": "switch stack", "to": "SQLite"}))
+    server.on(MENDS, said(mends=[{"change": "S-002"}]))
+    server.on(repair_of("S-002"), said(item={"name": name}))
+    assert {each.name: each.verified for each in revised("keep it in SQLite").stack}[name] is is_verified
+
+
 def test_a_rule_is_corrected_from_its_present_text_and_nothing_else_changes(any_size, plan_for, revised):
     any_size.on(OPERATIONS, BOOK)
     before, corrected = plan_for("Book seats"), RULE.replace("4 seats", "6 seats")
