@@ -34,18 +34,17 @@ def write(
         serving.add_to_a_fixed_api(turn, requirements, fault)
         return
     kind = _kind(turn, product)
-    # From 4B, a model can write a Python library's spec. For another language, it writes that language.
-    writes_python = kind == "library" and turn.profile.works_from_the_design and plan.language == "Python"
-    dictates = not (turn.profile.reads_the_notation or writes_python)
+    # From 4B, a model may manage a Python library's spec. For another language, it writes that language.
+    tries_python = kind == "library" and turn.profile.works_from_the_design and plan.language == "Python"
+    dictates = not (turn.profile.reads_the_notation or tries_python)
+    if not dictates and not plan.spec:
+        dictates = not _write_data(turn)
     can_list = turn.profile.is_of_middle_size or kind in _WITH_FEW_WAYS_IN
     is_whole = dictates and can_list and not (plan.spec or fault)
     features, ready = listed(turn, requirements, kind) if is_whole else grouped(turn, requirements), {}
     if dictates and not fault and not plan.given:
         ready = _dictate_data(turn, kind, features)
         features.sort(key=lambda own: ready.get(own.wish) == shorthands.EVENTS)  # they watch what the others write
-    elif not plan.spec and not dictates:
-        turn.tried(lambda: _data(turn))
-        repair.mend_spec(turn, whole=False)
 
     def serve(batch: Sequence[Feature]) -> list[Requirement]:
         served, feature = _served(batch), batch[0]  # a model that dictates takes one at a time
@@ -117,10 +116,28 @@ def _upto(turn: TurnContext) -> Upto:
     return Upto.DESIGN if turn.profile.reads_the_notation else Upto.REQUIREMENTS
 
 
-def _data(turn: TurnContext) -> None:
+def _write_data(turn: TurnContext) -> bool:
+    """False if the model had better dictate, and so nothing was declared."""
     prompt = notation.prompt(turn, "architect/data", _upto(turn), _EXAMPLE)
     tokens = _DATA_TOKENS + _WHOLE_SPEC_TOKENS * turn.profile.reads_the_notation
-    turn.plan.declare(turn.ask("data", prompt, tokens, notation.declarations_in, **notation.options(turn)))
+    code = turn.tried(lambda: turn.ask("data", prompt, tokens, notation.declarations_in, **notation.options(turn)))
+    if code and not turn.profile.reads_the_notation and _is_better_dictated(turn.plan, code):
+        turn.caller.watcher.say("That draft of the spec does not compile, so the Architect fills in forms instead.")
+        return False
+    turn.plan.declare(code or "")
+    repair.mend_spec(turn, whole=False)
+    return True
+
+
+def _is_better_dictated(plan: Plan, code: str) -> bool:
+    """A model of middle size that has slipped into plain Python stays there. But no form has methods or async code."""
+    trial = plan.model_copy(deep=True)
+    trial.declare(code)
+    needs_python = any(
+        each.is_async or (each.binding and not each.operation.endswith(".__init__"))
+        for each in trial.contract.endpoints
+    )
+    return not needs_python and bool(repair.fresh_errors(plan, trial, code))
 
 
 def _so_far(turn: TurnContext) -> list[Exchange]:

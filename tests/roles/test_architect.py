@@ -40,13 +40,6 @@ POSTS = "Posts each new entry, ORDER BY published, while seats < 10."
 POLL = f'@every("15 minutes")\ndef poll_feeds() -> int:\n    """{POSTS}"""'
 
 
-@pytest.fixture(params=[8, 30])
-def writer(request, server):
-    """A model that writes a library's spec in Python."""
-    server.billions = request.param
-    return server
-
-
 def rules(plan):
     return {finding.rule for finding in plan.errors()}
 
@@ -310,19 +303,19 @@ def test_a_rule_is_given_with_its_feature_and_gets_no_call_of_its_own(server, sm
     assert "A user can log a fare. Zero is refused." in call.prompt
 
 
-def test_a_fault_in_the_spec_goes_back_with_its_line_and_nothing_else_is_written_again(writer, plan_for):
-    tell(writer, kind="library")
-    writer.on(DATA, fenced("class Egg(Table):\n    size: Grams", "class Hen(Value):\n    name: str"))
-    writer.on(Step("repair of E-001"), fenced("class Egg(Value):\n    size: int"))
+def test_a_fault_in_the_spec_goes_back_with_its_line_and_nothing_else_is_written_again(large, plan_for):
+    tell(large, kind="library")
+    large.on(DATA, fenced("class Egg(Table):\n    size: Grams", "class Hen(Value):\n    name: str"))
+    large.on(Step("repair of E-001"), fenced("class Egg(Value):\n    size: int"))
     plan = plan_for("Weigh eggs")
-    (call,) = writer.asked(REPAIR)
+    (call,) = large.asked(REPAIR)
     assert ("size: Grams" in call.prompt, "Grams" in plan.spec) == (True, False)
     assert [each.name for each in plan.contract.entities] == ["Egg", "Hen"]
 
 
-def test_a_fault_that_is_never_mended_ends_in_a_finding_and_the_rest_stands(writer, plan_for):
-    tell(writer, kind="library")
-    writer.on(DATA, fenced("class Egg(Value):\n    size: Grams"))
+def test_a_fault_that_is_never_mended_ends_in_a_finding_and_the_rest_stands(large, plan_for):
+    tell(large, kind="library")
+    large.on(DATA, fenced("class Egg(Value):\n    size: Grams"))
     plan = plan_for("Weigh eggs", code=3)
     assert (rules(plan), bool(plan.tasks), "size: Grams" in plan.spec) == ({"unknown-type"}, True, True)
     assert len(record().turns) == 8

@@ -60,6 +60,37 @@ def test_a_model_of_middle_size_writes_a_python_library_in_python(server, plan_f
     assert [call.form for step in (DATA, OPERATIONS) for call in server.asked(step)] == [None, None]
 
 
+PLAIN_EGG = "class Egg:\n    def __init__(self, grams: int):\n        self.grams = grams"
+
+
+def test_a_draft_that_does_not_compile_gives_way_to_forms_and_is_not_mended(server, plan_for):
+    server.billions = 8
+    tell(server, kind="library")
+    server.on(DATA, fenced(PLAIN_EGG))
+    server.on(SKETCH, sketch(Egg=["grams"]))
+    server.on(TABLES, table(field("grams", "int")))
+    plan = plan_for("Weigh eggs")
+    assert (texts(plan, "class"), plan.errors()) == (["class Egg(Value):\n    grams: int"], [])
+    assert ([bool(call.form) for call in server.asked(OPERATIONS)], server.asked(REPAIR)) == ([True], [])
+
+
+@pytest.mark.parametrize(
+    ("billions", "more"),
+    [
+        (8, '\n\n    def crack(self) -> None:\n        """Breaks it."""'),
+        (8, '\n\nasync def hatch(egg: Egg) -> None:\n    """Waits for the chick."""'),
+        (30, ""),
+    ],
+)
+def test_a_draft_is_mended_if_no_form_could_hold_it_or_the_model_is_large(server, plan_for, billions, more):
+    server.billions = billions
+    tell(server, kind="library")
+    server.on(DATA, fenced(PLAIN_EGG + more))
+    plan_for("Weigh eggs", code=3)
+    assert "Egg.__init__ has a body" in server.asked(REPAIR)[0].prompt
+    assert [call.form for call in server.asked(OPERATIONS)] == [None]
+
+
 @pytest.mark.parametrize(("kind", "via"), [("web app", "http"), ("desktop app", "event")])
 def test_an_app_with_screens_has_routes_only_if_it_has_a_server(server, plan_for, kind, via):
     server.on(PRODUCT, said(kind=kind))
