@@ -95,7 +95,8 @@ def _mend_declaration(turn: TurnContext, _: TurnContext, item: Declaration, note
     if not turn.profile.reads_the_notation:
         spec = "\n\n".join(each.text for each in plan.declarations() if each.kind not in ("test", "docstring"))
         about = notation.prompt(turn, "team/mend declaration", Upto.IDEA, example, focus, text=text, note=note)
-        prompt = replace(about, earlier=[(notation.instruction(turn, "architect/data"), notation.fenced(spec))])
+        asked = notation.instruction(turn, "architect/data", stubs=False)
+        prompt = replace(about, earlier=[(asked, notation.fenced(spec))])
 
     def changed(reply: str) -> Plan:
         trial = plan.model_copy(deep=True)

@@ -118,7 +118,7 @@ def _upto(turn: TurnContext) -> Upto:
 
 def _write_data(turn: TurnContext) -> bool:
     """False if the model had better dictate, and so nothing was declared."""
-    prompt = notation.prompt(turn, "architect/data", _upto(turn), _EXAMPLE)
+    prompt = notation.prompt(turn, "architect/data", _upto(turn), _EXAMPLE, stubs=True)
     tokens = _DATA_TOKENS + _WHOLE_SPEC_TOKENS * turn.profile.reads_the_notation
     code = turn.tried(lambda: turn.ask("data", prompt, tokens, notation.declarations_in, **notation.options(turn)))
     if code and not turn.profile.reads_the_notation and _is_better_dictated(turn.plan, code):
@@ -148,7 +148,8 @@ def _so_far(turn: TurnContext) -> list[Exchange]:
         served = tuple(key for key in each.requirements if key in known)
         if each.kind not in ("test", "docstring"):
             texts.setdefault(served, []).append(each.text)
-    found = [(notation.instruction(turn, "architect/data"), notation.fenced("\n\n".join(texts.pop((), []))))]
+    first = notation.instruction(turn, "architect/data", stubs=True)
+    found = [(first, notation.fenced("\n\n".join(texts.pop((), []))))]
     for keys, own in sorted(texts.items()):
         asked = notation.instruction(turn, "architect/operations", features=[known[key] for key in keys], fault="")
         found.append((asked, notation.fenced("\n\n".join(own))))

@@ -16,6 +16,7 @@ _SPELLINGS = {
     "list": "List Sequence",
     "dict": "Dict Mapping",
     "tuple": "Tuple",
+    "Callable": "callable",
     "str": "string String Text",
     "int": "integer Integer",
     "float": "Float",

@@ -325,6 +325,7 @@ SAME = [
     ("{}", "class T(Table):\n    a: int\n", "\ufeffclass T(Table):\r\n\ta: int\r\n"),
     (FIELD, "a: int | None", "a: Optional[int]", "a: typing.Union[int, None]", "a: int = None", 'a: "int | None"'),
     (FIELD, "a: list[dict[str, int]]", "a: List[Dict[str, int]]", "a: Sequence[Mapping[str, Integer]]"),
+    ("def f(work: {}) -> int: ...", "Callable", "typing.Callable", "callable"),
     (FIELD, "a: datetime", "a: datetime.datetime", "a: DateTime", "a: datetime = Field(...)"),
     (FIELD, "a: int = Field(2, ge=1)", "a: Annotated[int, Field(ge=1)] = 2", "a: int = Field(default=2, gte=1)"),
     (FIELD, "a: Decimal = Field(ge=0.5)", 'a: decimal.Decimal = Field(ge=Decimal("0.5"))'),
