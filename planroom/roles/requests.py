@@ -25,6 +25,7 @@ from planroom.text import did_you_mean
 _ID = re.compile(r"\b(?:(?:FR|NFR|CN|SG|RK|API|TC|SN|DF|DC|DP|DT|CH|CO|[ASCDERF])-\d{1,6}|T\d{3,6})\b", re.IGNORECASE)
 _MOST_EDITS, _REQUEST_TOKENS, _VERDICT_TOKENS, _TOPIC_TOKENS = 5, 200, 90, 30
 _NOTHING, _OTHER = "nothing", "other"
+_REMOVALS = ("remove", "postpone")
 
 
 class WantsUndo(Exception):
@@ -134,6 +135,26 @@ def _on_topic(turn: TurnContext, request: str) -> list[str]:
     return [key for key, each in said.items() if each.topic != _OTHER or each.about in topics]
 
 
+def _is_named(key: str, named: Sequence[str]) -> bool:
+    """Or between two that are, as in "FR-003 to FR-005"."""
+    return bool(named) and min(named) <= key <= max(named)
+
+
+def _spare_the_unnamed(turn: TurnContext, request: str, edits: Sequence[Any], named: Sequence[str]) -> None:
+    """Told to cut a word from one requirement, a small model also removes the others that have that word."""
+    removals = [edit for edit in edits if named and edit.do in _REMOVALS]
+    unnamed = [key for edit in removals for key in edit.ids if not _is_named(key, named)]
+    if not unnamed:
+        return
+    prompt = turn.prompt("pm/besides", request=request, named=named)
+    said = turn.form("other removals", prompt, form("Reach", of_the_named=(Line, ""), besides=Line), _VERDICT_TOKENS)
+    if said.besides.strip(".").casefold() == _NOTHING:
+        for edit in removals:
+            edit.ids = [key for key in edit.ids if key not in unnamed]
+        for key in dict.fromkeys(unnamed):
+            turn.caller.watcher.say(f"{key} stays, since the request does not name it. To remove it too: --drop {key}")
+
+
 def _edited(edits: Sequence[Any]) -> set[str]:
     lists = {key for edit in edits for key in getattr(edit, "ids", ())}
     return lists | {edit.id for edit in edits if hasattr(edit, "id")}
@@ -149,7 +170,7 @@ def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str],
         return [] if set(named) == set(ids) else others
     unclear, whole = [], []
     for item in [known.get(key) for key in ids]:
-        if not isinstance(item, Requirement) or (len(named) > 1 and min(named) <= item.id <= max(named)):
+        if not isinstance(item, Requirement) or (len(named) > 1 and _is_named(item.id, named)):
             continue
         left = _remainder(turn, request, item)
         if left is None:
@@ -261,6 +282,7 @@ def carry_out(turn: TurnContext, request: str) -> None:
     edits, unclear = _as_keep_only(plan, _joined(_read(turn, request, named)), named), []
     if edits and all(edit.do == "undo" for edit in edits):
         raise WantsUndo
+    _spare_the_unnamed(turn, request, edits, named)
     plan.requests.append(request)
     before = plan.model_copy(deep=True)
     for edit in (each for each in edits if each.do == "rename"):
@@ -269,7 +291,7 @@ def carry_out(turn: TurnContext, request: str) -> None:
     for edit in edits:
         if edit.do == "add":  # in the user's own words, unless they asked for more than this
             amend.add_feature(plan, request if len(edits) == 1 else edit.text)
-        elif edit.do in ("remove", "keep only", "postpone"):
+        elif edit.do in (*_REMOVALS, "keep only"):
             unclear += _set_aside(turn, request, edit, named, _edited(edits))
         else:
             _change(turn, request, edit)

@@ -65,6 +65,16 @@ def test_removing_a_part_rewords(planned, planroom):
     assert record().plan.functional()[0].text == "A user can sign up"
 
 
+@pytest.mark.parametrize(("besides", "left"), [("Nothing.", ["FR-002", "FR-003"]), ("notifications", ["FR-002"])])
+def test_beside_a_named_id_another_goes_only_if_the_request_asks_for_more(planned, planroom, besides, left):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}))
+    planned.on(Step("removal of FR-001"), {"cut": "and log in", "left": "A user can sign up"})
+    planned.on(Step("other removals"), {"besides": besides})
+    result = planroom("revise", "run", "remove the last part of FR-001, and so on")
+    assert (result.code, requirement_ids()) == (0, ["FR-001", *left])
+    assert ("FR-003 stays" in result.out + result.err) == ("FR-003" in left)
+
+
 def test_a_cut_of_the_whole_sentence_removes_it_whatever_is_said_to_be_left(planned, planroom):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
     planned.on(EXTENT, {"cut": "A user can receive notifications", "left": "receive"})
