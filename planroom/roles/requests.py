@@ -19,7 +19,8 @@ from planroom.roles import repair
 from planroom.roles.context import Subject, TurnContext
 from planroom.roles.kinds import KINDS
 from planroom.roles.supplying import supply
-from planroom.spec.base import Line
+from planroom.spec.base import Finding, Line
+from planroom.spec.contract import ANYONE, OWNER, USER
 from planroom.text import did_you_mean
 
 _ID = re.compile(r"\b(?:(?:FR|NFR|CN|SG|RK|API|TC|SN|DF|DC|DP|DT|CH|CO|[ASCDERF])-\d{1,6}|T\d{3,6})\b", re.IGNORECASE)
@@ -267,10 +268,21 @@ def _change(turn: TurnContext, request: str, edit: Any) -> None:
         _switch_interface(turn, KINDS[edit.to], note)
 
 
+def _without_accounts(finding: Finding, before: Plan) -> Finding:
+    """The usual fix would bring back the login that the user dropped. A role's route is not simply opened."""
+    for_roles = {each.id for each in before.contract.endpoints if set(each.who) - {ANYONE, USER, OWNER}}
+    if not finding.fix.startswith("Add accounts()") or finding.item in for_roles:
+        return finding
+    fix = 'write who="anyone"' if finding.rule == "no-login" else "delete this line"
+    return finding.model_copy(update={"fix": f"There are no accounts any more, so {fix}."})
+
+
 def _mend_what_broke(turn: TurnContext, before: Plan, request: str) -> None:
     """Such as the owners of records, once the login has gone."""
     older = {(each.rule, each.item) for each in spec_checks.faults(before)}
     broken = [each for each in spec_checks.faults(turn.plan) if (each.rule, each.item) not in older]
+    if before.contract.accounts and not turn.plan.contract.accounts:
+        broken = [_without_accounts(each, before) for each in broken]
     notes = repair.notes_from(turn.plan, broken)
     repair.mend(turn, {key: f"{note}\nThe user asked: {request}" for key, note in notes.items()})
 

@@ -271,6 +271,19 @@ def test_a_drop_that_leaves_a_table_with_no_way_to_fill_it_says_so(planned, revi
     assert [each.rule for each in revised("--drop", "FR-002", code=3).errors()] == ["never-created"]
 
 
+@pytest.mark.parametrize(("who", "is_opened"), [("user", True), ("admin", False)])
+def test_once_the_login_is_dropped_a_route_is_to_be_opened_unless_it_was_a_roles(planned, planroom, who, is_opened):
+    spec = Path("run/spec.py")
+    purge = f'@route("POST /purge", who="{who}")\ndef purge() -> None:\n    """Deletes old tasks."""\n'
+    spec.write_text(spec.read_text().replace("accounts()", 'accounts(roles=["member", "admin"])') + purge)
+    planned.always(OF_THE_SPEC, without_owners)
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-001"]}))
+    planroom("revise", "run", "drop the login")
+    told = [Reading(call.messages).instruction for call in planned.asked(Step("repair of *"))]
+    assert ("no accounts any more" in next(each for each in told if "def purge" in each)) == is_opened
+    assert "Add accounts()" not in next(each for each in told if "class Task" in each)
+
+
 def test_dropping_the_login_by_flag_leaves_findings_for_the_team_to_mend(planned, revised):
     plan = revised("--drop", "FR-001", code=3)
     assert (requirement_ids(), planned.calls, all(each.line for each in plan.errors())) == (
