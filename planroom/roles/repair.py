@@ -35,6 +35,7 @@ from planroom.roles.given.showing import require_it_kept
 from planroom.roles.parts import is_known
 from planroom.roles.views import APPROACH, Upto
 from planroom.spec.base import Finding
+from planroom.spec.source import split
 
 PLAN_FIELDS = (APPROACH, "summary", "test_strategy")
 _KEEP, _REMOVE = "keep", "remove"
@@ -86,6 +87,17 @@ def fresh_errors(before: Plan, after: Plan, text: str) -> list[Finding]:
     return [each for each in fresh if (source := after.source_of(each.item)) and source.id in own]
 
 
+def _without_copies(plan: Plan, item: Declaration, note: str, code: str) -> str:
+    """A smaller model goes on to write out the rest of the spec, with slips. A fix may lie in a shorthand."""
+    others = {each.name for each in plan.declarations()} - {item.name}
+    pieces = [
+        each for each in split(code) if each.name not in others or each.kind == "shorthand" or names(note, each.name)
+    ]
+    if code and all(each.name in others for each in pieces):
+        raise Unusable(f"it left out {item.name}")
+    return "\n\n".join(each.text for each in pieces)
+
+
 def _mend_declaration(turn: TurnContext, _: TurnContext, item: Declaration, note: str) -> None:
     plan = turn.plan
     text = "\n\n".join(each.text for each in plan.declarations() if each.name == item.name)
@@ -100,7 +112,9 @@ def _mend_declaration(turn: TurnContext, _: TurnContext, item: Declaration, note
 
     def changed(reply: str) -> Plan:
         trial = plan.model_copy(deep=True)
-        if new := require_it_kept(plan, notation.declarations_in(reply)):
+        code = notation.declarations_in(reply)
+        code = code if turn.profile.reads_the_notation else _without_copies(plan, item, note, code)
+        if new := require_it_kept(plan, code):
             trial.declare(new, instead_of=item.name)
             amend.forget_lost_operations(trial)
         elif _REMOVE in reply.lower():

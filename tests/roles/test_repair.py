@@ -1,5 +1,7 @@
 """The one repair step: it is given an item's present text, and changes only that item."""
 
+from pathlib import Path
+
 import pytest
 
 from planroom.plan.patch import changes
@@ -95,6 +97,21 @@ def test_a_rule_is_corrected_from_its_present_text_and_nothing_else_changes(any_
     (call,) = any_size.asked(REPAIR)
     assert (RULE in call.prompt, request in call.prompt) == (True, True)
     assert (changed(before, after), after.spec) == ({"API-001"}, before.spec.replace(RULE, corrected))
+
+
+@pytest.mark.parametrize(("more", "seat"), [("", "number: int"), (", and so does a Seat", "row: str")])
+def test_what_a_small_model_writes_beside_the_item_counts_only_if_the_change_names_it(
+    small, plan_for, revised, more, seat
+):
+    small.on(OPERATIONS, BOOK)
+    plan_for("Book seats")
+    spec, corrected = Path("run/spec.py"), RULE.replace("seats: int", "row: str")
+    spec.write_text(f"{spec.read_text()}\n\nclass Seat(Value):\n    number: int\n")
+    copied = "class Seat(Value):\n    row: str"
+    small.on(EDITS, edits({"do": "reword", "id": "API-001", "text": "It takes a row"}))
+    small.on(REPAIR, fenced(copied), fenced(f"{corrected}\n\n{copied}"))
+    after = revised(f"API-001 takes a row{more}")
+    assert (corrected in after.spec, f"class Seat(Value):\n    {seat}\n" in after.spec) == (True, True)
 
 
 def test_a_reworded_requirement_keeps_the_pms_words_and_what_serves_it_is_told(large, plan_for, revised):
