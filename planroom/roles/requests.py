@@ -136,15 +136,16 @@ def _on_topic(turn: TurnContext, request: str) -> list[str]:
     return [key for key, each in said.items() if each.topic != _OTHER or each.about in topics]
 
 
-def _is_named(key: str, named: Sequence[str]) -> bool:
-    """Or between two that are, as in "FR-003 to FR-005"."""
-    return bool(named) and min(named) <= key <= max(named)
+def _with_range(plan: Plan, named: Sequence[str], listed: Sequence[str]) -> set[str]:
+    """Those named and, as in "FR-003 to FR-005", those between them, if the model lists every one."""
+    between = {each.id for each in _written(plan) if named and min(named) < each.id < max(named)}
+    return {*named, *between} if between <= {*named, *listed} else set(named)
 
 
 def _spare_the_unnamed(turn: TurnContext, request: str, edits: Sequence[Any], named: Sequence[str]) -> None:
     """Told to cut a word from one requirement, a small model also removes the others that have that word."""
     removals = [edit for edit in edits if named and edit.do in _REMOVALS]
-    unnamed = [key for edit in removals for key in edit.ids if not _is_named(key, named)]
+    unnamed = [key for edit in removals for key in edit.ids if key not in _with_range(turn.plan, named, edit.ids)]
     if not unnamed:
         return
     prompt = turn.prompt("pm/besides", request=request, named=named)
@@ -171,7 +172,7 @@ def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str],
         return [] if set(named) == set(ids) else others
     unclear, whole = [], []
     for item in [known.get(key) for key in ids]:
-        if not isinstance(item, Requirement) or (len(named) > 1 and _is_named(item.id, named)):
+        if not isinstance(item, Requirement) or (len(named) > 1 and item.id in _with_range(plan, named, edit.ids)):
             continue
         left = _remainder(turn, request, item)
         if left is None:

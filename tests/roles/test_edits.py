@@ -75,6 +75,17 @@ def test_beside_a_named_id_another_goes_only_if_the_request_asks_for_more(planne
     assert ("FR-003 stays" in result.out + result.err) == ("FR-003" in left)
 
 
+@pytest.mark.parametrize(("between", "left"), [([3, 4], []), ([3], ["FR-003", "FR-004"])])
+def test_two_ids_are_a_range_only_if_all_between_them_are_listed(planned, planroom, between, left):
+    for feature in ("Print a label", "Weigh a parcel"):
+        planned.on(EDITS, edits({"do": "add", "text": feature}))
+        planroom("revise", "run", feature)
+    planned.on(EDITS, edits({"do": "remove", "ids": [f"FR-00{number}" for number in (2, *between, 5)]}))
+    planned.always(Step("other removals"), {"besides": "nothing"})
+    planroom("revise", "run", "remove FR-002 … FR-005")
+    assert [key for key in requirement_ids() if key != "FR-001"] == left
+
+
 def test_a_cut_of_the_whole_sentence_removes_it_whatever_is_said_to_be_left(planned, planroom):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
     planned.on(EXTENT, {"cut": "A user can receive notifications", "left": "receive"})
