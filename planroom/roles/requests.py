@@ -145,7 +145,7 @@ def _with_range(plan: Plan, named: Sequence[str], listed: Sequence[str]) -> set[
 def _spare_the_unnamed(turn: TurnContext, request: str, edits: Sequence[Any], named: Sequence[str]) -> None:
     """Told to cut a word from one requirement, a small model also removes the others that have that word."""
     removals = [edit for edit in edits if named and edit.do in _REMOVALS]
-    unnamed = [key for edit in removals for key in edit.ids if key not in _with_range(turn.plan, named, edit.ids)]
+    unnamed = {key for edit in removals for key in set(edit.ids) - _with_range(turn.plan, named, edit.ids)}
     if not unnamed:
         return
     prompt = turn.prompt("pm/besides", request=request, named=named)
@@ -153,7 +153,7 @@ def _spare_the_unnamed(turn: TurnContext, request: str, edits: Sequence[Any], na
     if said.besides.strip(".").casefold() == _NOTHING:
         for edit in removals:
             edit.ids = [key for key in edit.ids if key not in unnamed]
-        for key in dict.fromkeys(unnamed):
+        for key in sorted(unnamed):
             turn.caller.watcher.say(f"{key} stays, since the request does not name it. To remove it too: --drop {key}")
 
 
@@ -171,8 +171,9 @@ def _set_aside(turn: TurnContext, request: str, edit: Any, named: Sequence[str],
         amend.set_aside(plan, others, "excluded")
         return [] if set(named) == set(ids) else others
     unclear, whole = [], []
+    certain = _with_range(plan, named, edit.ids) if len(named) > 1 else set()
     for item in [known.get(key) for key in ids]:
-        if not isinstance(item, Requirement) or (len(named) > 1 and item.id in _with_range(plan, named, edit.ids)):
+        if not isinstance(item, Requirement) or item.id in certain:
             continue
         left = _remainder(turn, request, item)
         if left is None:
