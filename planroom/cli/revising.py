@@ -20,6 +20,7 @@ from planroom.plan.checks import Stage, check
 from planroom.plan.model import Plan
 from planroom.plan.patch import changes
 from planroom.roles import requests, turns, user
+from planroom.roles.revising.typed_ids import ids_in, known_ids
 from planroom.runs.edits import only_the_spec_was_edited
 from planroom.runs.events import Called, Ended
 from planroom.runs.folders import find_run
@@ -91,7 +92,7 @@ def _undo(record: Record) -> Revision:
 def _by_flags(start: Plan, args: Namespace) -> Revision:
     plan = start.model_copy(deep=True)
     given = {
-        flag: requests.known_ids(plan, " ".join(getattr(args, flag)).replace(",", " ").split())
+        flag: known_ids(plan, " ".join(getattr(args, flag)).replace(",", " ").split())
         for flag in ("drop", "later", "accept")
     }
     amend.set_aside(plan, given["drop"], "excluded")
@@ -154,7 +155,7 @@ def begin(invocation: Invocation, run: Run, request: str, pm: Callable[[], Conve
     if _has_flags(args):
         revision = _undo(run) if args.undo else _by_flags(run.plan, args)
     elif request:
-        requests.known_ids(edited or run.plan, requests.ids_in(request))  # before any model is started
+        known_ids(edited or run.plan, ids_in(request))  # before any model is started
         revision = _by_request(invocation, run, user.with_edit(edited) if edited else run.plan, request, pm())
     elif edited and only_the_spec_was_edited(run) and (settled := _settled(run.plan, edited)):
         revision = Revision(settled, "")

@@ -32,7 +32,7 @@ def _heading(plan: Plan) -> str:
 def keep_heading(before: Plan, plan: Plan) -> None:
     """A spec opens with the plan's title and summary, unless someone has written it another opening."""
     own = next((each.text for each in plan.declarations() if each.kind == "docstring"), None)
-    if plan.components and plan.title and own in (None, _heading(before)) and own != _heading(plan):
+    if (plan.components or own) and plan.title and own in (None, _heading(before)) and own != _heading(plan):
         plan.declare(_heading(plan))
 
 
@@ -104,7 +104,7 @@ def set_aside(plan: Plan, ids: Collection[str], fate: Fate) -> None:
             plan.out_of_scope = list(dict.fromkeys([*plan.out_of_scope, *(ask.text for ask in own)]))
 
 
-def _names_used(declarations: list[Declaration]) -> set[str]:
+def names_used(declarations: list[Declaration]) -> set[str]:
     found: set[str] = set()
     for each in declarations:
         try:
@@ -140,7 +140,7 @@ def remove(plan: Plan, ids: Collection[str], like: Plan | None = None) -> None:
         task.files = [path for path in task.files if path not in paths]
         task.depends_on = _surviving(task.depends_on, needs, gone)
     plan.drop(gone)
-    _drop_what_used_operations(before, plan)
+    drop_what_used_operations(before, plan)
 
 
 def forget_lost_operations(plan: Plan) -> None:
@@ -160,17 +160,17 @@ def forget_lost_parts(before: Plan, plan: Plan) -> None:
     plan.drop({flow.id for flow in touched if not flow.steps})
 
 
-def _drop_what_used_operations(before: Plan, plan: Plan) -> None:
+def drop_what_used_operations(before: Plan, plan: Plan) -> None:
     contract = plan.contract
     lost = {each.operation for each in before.contract.endpoints if not contract.operation(each.operation)}
     if not lost:
         return
     forget_lost_operations(plan)
     plan.drop({case.id for case in before.contract.tests if any(step.call in lost for step in case.flat_steps())})
-    needed_before = _names_used(before.declarations())
+    needed_before = names_used(before.declarations())
     while True:
         declarations = plan.declarations()
-        unneeded = needed_before - _names_used(declarations)
+        unneeded = needed_before - names_used(declarations)
         unneeded -= {word.strip(".,;:`") for each in plan.contract.endpoints for word in each.summary.split()}
         unneeded -= {plan.contract.refusal(each.code).name for op in plan.contract.endpoints for each in op.errors}
         supporting = [each for each in declarations if each.kind in _SUPPORTING and not each.requirements]
@@ -234,16 +234,12 @@ def note_amended_asks(before: Plan, plan: Plan) -> None:
         ask.is_amended = ask.is_amended or (ask.id in amended and ask.fate == "wanted")
 
 
-def clear_design(plan: Plan, *, with_operations: bool) -> None:
-    """For a change that every part follows from, such as the language. The data and the user's answers stay."""
+def clear_design(plan: Plan, but: Collection[str] = ()) -> None:
+    """For a change that every part follows from, such as the language. The spec and the user's answers stay."""
     design = [*plan.stack, *plan.components, *plan.flows, *plan.deployment]
     design += [each for each in plan.details if each.origin != GIVEN]
     design += [*plan.code_changes, *plan.carryovers]
     work = [*plan.files, *plan.tasks, *plan.snippets, *(each for each in plan.decisions if each.by == "architect")]
-    ids = {item.id for item in (*design, *work)}
-    for each in plan.declarations():
-        is_operation = each.kind in ("function", "shorthand", "test")
-        if (with_operations and is_operation) or (each.requirements and ids.issuperset(each.requirements)):
-            ids.add(each.id)
-    plan.drop(ids)
+    ids = {item.id for item in (*design, *work)}.difference(but)
+    plan.drop(ids | _serving_only(plan.declarations(), ids))
     plan.approach, plan.test_strategy, plan.test_tools, plan.acceptance = "", "", [], []

@@ -12,10 +12,10 @@ from planroom.text import clean
 _IN_TESTS = ("user", "file", "run", "raises", "len", "needs")
 _FIXED_OPTIONS = ("filled", "on_delete", "via", "only")
 _FIXED_WHO = ("anyone", "user", "owner")
-Located = ast.expr | ast.stmt | ast.keyword
+Located = ast.expr | ast.stmt | ast.keyword | ast.arg
 
 
-class _Text:
+class Text:
     """A spec, and where in it each node of its pieces stands."""
 
     def __init__(self, spec: str) -> None:
@@ -34,6 +34,9 @@ class _Text:
     def opening(self, node: Located, chars: int) -> range:
         return self.span(node)[:chars]
 
+    def replacing(self, span: range, new: str) -> str:
+        return self.text[: span.start] + new + self.text[span.stop :]
+
 
 def _nodes(piece: Piece) -> Iterator[ast.AST]:
     return ast.walk(piece.node) if piece.node else iter(())
@@ -48,7 +51,7 @@ def without_needs(spec: str, ids: Collection[str], but: Collection[str] = ()) ->
     """Takes IDs out of each `needs=[…]` and `@needs(…)`, `but` in the declarations of those names."""
     if not any(key in spec for key in ids):
         return spec
-    source, changes = _Text(spec), list[tuple[range, str]]()
+    source, changes = Text(spec), list[tuple[range, str]]()
     for node in (node for piece in split(spec) if piece.name not in but for node in _nodes(piece)):
         match node:
             case ast.keyword(arg="needs"):
@@ -66,7 +69,7 @@ def without_needs(spec: str, ids: Collection[str], but: Collection[str] = ()) ->
     return text
 
 
-def _words_of_call(source: _Text, call: ast.Call) -> Iterator[range]:
+def _words_of_call(source: Text, call: ast.Call) -> Iterator[range]:
     yield source.span(call.func)
     if last_name(call.func) == "standard":
         yield from map(source.span, call.args[1:])
@@ -75,7 +78,7 @@ def _words_of_call(source: _Text, call: ast.Call) -> Iterator[range]:
         yield source.span(option) if is_fixed else source.opening(option, len(option.arg or ""))
 
 
-def _words_of_the_notation(source: _Text, piece: Piece, own: Collection[str]) -> Iterator[range]:
+def _words_of_the_notation(source: Text, piece: Piece, own: Collection[str]) -> Iterator[range]:
     """`own` are the names that the spec declares."""
     for node in _nodes(piece):
         match node:
@@ -101,7 +104,7 @@ def in_a_sentence(found: re.Match[str], new: str) -> str:
     return new if is_code else new.replace("_", " ")
 
 
-def _docstrings(source: _Text, piece: Piece) -> Iterator[range]:
+def _docstrings(source: Text, piece: Piece) -> Iterator[range]:
     for node in _nodes(piece):
         match node:
             case ast.Expr(value=ast.Constant(value=str())):
@@ -110,7 +113,7 @@ def _docstrings(source: _Text, piece: Piece) -> Iterator[range]:
 
 def renamed(spec: str, pattern: re.Pattern[str], pairs: Mapping[str, str]) -> str:
     """Swaps each match, unless it is the notation's own word: a table may be called Event, Order or List."""
-    source, pieces = _Text(spec), split(spec)
+    source, pieces = Text(spec), split(spec)
     own = {piece.name for piece in pieces}
     fixed = {place for piece in pieces for span in _words_of_the_notation(source, piece, own) for place in span}
     prose = {place for piece in pieces for span in _docstrings(source, piece) for place in span}

@@ -17,7 +17,8 @@ from planroom.roles.given import serving
 from planroom.roles.kinds import KINDS, Kind
 from planroom.roles.parts import add_part, part_form
 from planroom.roles.supplying import supply
-from planroom.roles.views import Upto
+from planroom.roles.views import Upto, blocks
+from planroom.spec.base import Line
 
 _MOST_HOPS, _WEAKNESS_TOKENS, _DRAFT_TOKENS = 8, 150, 550
 _PART_TOKENS, _DEPLOYMENT_TOKENS, _FLOW_TOKENS, _DETAIL_TOKENS = 90, 110, 300, 250
@@ -32,7 +33,7 @@ def reply(turn: TurnContext) -> None:
     if plan.changes_code:
         _design_change(turn, new)
     elif not plan.components:
-        kind = None if turn.profile.reads_the_notation else kinds.ask(turn)
+        kind = None if turn.profile.reads_the_notation else kinds.ask(turn, turn.settled_interface)
         _design(turn, kind)
     elif new and turn.profile.reads_the_notation:
         turn.tried(lambda: deciding.hard_questions(turn, new, most=min(len(new), turn.profile.own_decisions)))
@@ -47,7 +48,10 @@ def reply(turn: TurnContext) -> None:
 def _design(turn: TurnContext, kind: Kind | None) -> None:
     """What the user's field demands comes first, since it shapes the parts and the data."""
     plan, is_large = turn.plan, turn.profile.reads_the_notation
-    notes = concerns.find(turn, kind.notes if kind else ())
+    if turn.settled_interface:  # the idea still describes the product as it first was
+        notes = [note for note in turn.notes if note.name in plan.concerns]
+    else:
+        notes = concerns.find(turn, kind.notes if kind else ())
     plan.concerns = [note.name for note in notes]
     settled = {each.concern for each in plan.decisions if each.by == "architect"}  # by an earlier try
     deciding.assume_answers(turn)
@@ -55,7 +59,7 @@ def _design(turn: TurnContext, kind: Kind | None) -> None:
         turn.tried(lambda: deciding.from_practice(turn))
 
     unsettled = [note for note in notes if note.name not in settled]
-    if not (is_large or plan.given):
+    if not (is_large or plan.given or any(each.origin != "accounts" for each in plan.contract.endpoints)):
         turn.tried(lambda: _draft(turn, kind))
     if not is_large:  # or it designs from habit, and the decisions then contradict that
         deciding.settle(turn, unsettled)
@@ -130,16 +134,23 @@ def _workings(turn: TurnContext) -> None:
         "Workings",
         flows=some(form("Flow", name=Text, steps=_hops_form(turn)), 1, profile.flows),
         details=(some(form("Detail", name=Text, text=str), 0, profile.details), []),
-        deployment=Text,
+        deployment=Line,  # a tiny model leaves it empty, and asked again, does so again
     )
     tokens = _FLOW_TOKENS * profile.flows + _DETAIL_TOKENS * profile.details + _DEPLOYMENT_TOKENS
-    said = turn.form("flows", turn.about_plan("architect/workings", Upto.DESIGN), reply, tokens, **OPTIONAL)
+    if profile.works_from_the_design:
+        prompt = turn.about_plan("architect/workings", Upto.DESIGN)
+    else:  # as the prompt for the parts began, so that a server does not read the draft again
+        prompt = turn.about_plan(
+            "architect/workings", Upto.REQUIREMENTS, *blocks(plan, Upto.PARTS, after=Upto.DECISIONS)
+        )
+    said = turn.form("flows", prompt, reply, tokens, **OPTIONAL)
     for flow in said.flows:
         steps = [Hop(source=getattr(step, "from"), target=step.to, data=step.what) for step in flow.steps]
         plan.add(Flow, name=flow.name, steps=steps)
     for detail in said.details:
         plan.add(Detail, name=detail.name, text=detail.text)
-    plan.add(Deployment, text=said.deployment)
+    if said.deployment:
+        plan.add(Deployment, text=said.deployment)
 
 
 def _place_requirements(turn: TurnContext) -> None:

@@ -17,7 +17,7 @@ from planroom.llm.replies import Copied
 from planroom.llm.speaker import OPTIONAL, Speaker
 from planroom.notes.library import Note, with_own
 from planroom.plan.language import language_of
-from planroom.plan.model import Plan
+from planroom.plan.model import Interface, Plan
 from planroom.roles.given import showing
 from planroom.roles.views import Upto, blocks
 from planroom.spec.base import Finding
@@ -71,6 +71,11 @@ class TurnContext(Speaker):
         if self.window < _LEAST_WINDOW_FOR_LARGE:
             return MEDIUM
         return replace(LARGE, idea_tokens=max(LARGE.idea_tokens, int(self.window * _IDEA_OF_THE_WINDOW)))
+
+    @property
+    def settled_interface(self) -> Interface | None:
+        """Once a plan has had its design, only the user changes its kind."""
+        return self.plan.interface if self.baseline and self.baseline.components else None
 
     @property
     def foreign_language(self) -> str:

@@ -47,9 +47,21 @@ _NOT_IN_PYTHON = {
 }
 
 
-def ask(turn: TurnContext) -> Kind | None:
-    """For a model under 12B. Asked with the stack, it takes a phone app for a library, and Python for anything."""
-    known = _IN_PYTHON | _NOT_IN_PYTHON
+# A game stays a game, whatever it is played through.
+NOTES_OF_A_FORM = {name for kind in (_IN_PYTHON | _NOT_IN_PYTHON).values() for name in kind.notes} - {
+    "games",
+    "live-updates",
+}
+
+
+def ask(turn: TurnContext, interface: Interface | None = None) -> Kind | None:
+    """Asked with the stack, a model under 12B takes a phone app for a library, and Python for anything.
+
+    `interface` is the user's later word, which the idea may contradict.
+    """
+    known = {name: kind for name, kind in (_IN_PYTHON | _NOT_IN_PYTHON).items() if interface in (None, kind.interface)}
+    if len(known) == 1 and (only := next(iter(known))) in _IN_PYTHON:
+        return known[only]
     if turn.profile.is_of_middle_size:  # after examples, it takes a pipeline for a web app
         step, reply = "use", form("Kind", use=(Text, ""), kind=choice(known), usual_language=preferably(LANGUAGES))
     else:

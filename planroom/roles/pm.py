@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from planroom.llm import briefing
-from planroom.llm.forms import Text, form, some
+from planroom.llm.forms import Text, form, some, steered
 from planroom.llm.speaker import OPTIONAL
 from planroom.plan.checks.coverage import wanted_asks
 from planroom.plan.items import Ask, Requirement
@@ -17,6 +17,7 @@ from planroom.roles.views import Upto
 _NOTE_TOKENS, _SUMMARY_TOKENS = 55, 80
 _OPENING_QUESTIONS, _FEATURES_SUMMED_UP = 3, 12
 _KINDS = {"feature": "functional", "rule": "functional", "quality": "non_functional"}
+_PROSE = steered(r'^[^{"\\\n][^"\\\n]*$')  # or a tiny model writes JSON inside the text, until it is cut off
 _NUMBER = re.compile(r"(?<!\(#)(?<!\d)\d+")  # "(#123)" only refers to a ticket
 
 
@@ -99,7 +100,8 @@ def _summarise_again(turn: TurnContext) -> None:
 
 def _outline(turn: TurnContext) -> None:
     plan, most = turn.plan, turn.profile.questions
-    reply_type = form("Outline", name=Text, summary=Text, questions=(some(Text, 0, most), []))
+    summary = Text if turn.profile.works_from_the_design else _PROSE
+    reply_type = form("Outline", name=Text, summary=summary, questions=(some(Text, 0, most), []))
     prompt = turn.about_plan("pm/outline", Upto.REQUIREMENTS)
     outline = turn.form("outline", prompt, reply_type, _SUMMARY_TOKENS + _NOTE_TOKENS * most)
     plan.title, plan.summary = outline.name, outline.summary

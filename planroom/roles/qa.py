@@ -29,9 +29,9 @@ def reply(turn: TurnContext) -> None:
     repair.mend(turn, repair.notes_from(plan, (f for f in spec_checks.gaps_in_tests(plan) if f.rule == "weak-test")))
     if testing.writes_calls(turn):
         _close_gaps(turn)
-    _scenarios(turn)
-    if not plan.acceptance:
+    if not plan.acceptance:  # it reads the plan as the Reviewer did, which a server still has in its cache
         turn.tried(lambda: _acceptance(turn))
+    _scenarios(turn)
 
 
 def _close_gaps(turn: TurnContext) -> None:

@@ -162,7 +162,9 @@ def _mend_item(turn: TurnContext, reader: TurnContext, item: Written, note: str)
     if said == _REMOVE or _is_there_already(turn.plan, item, said):
         amend.remove(turn.plan, {item.id})
     elif said != _KEEP:
-        _rewrite(turn, item, said.model_dump())
+        # A small model also gives those two words as a field's text.
+        fresh = {name: each for name, each in said.model_dump().items() if str(each).lower() not in (_KEEP, _REMOVE)}
+        _rewrite(turn, item, fresh)
     return None
 
 

@@ -108,7 +108,7 @@ def _kind(turn: TurnContext, product: kinds.Kind | None) -> str:
     kind = notation.example_for(turn.plan)
     if kind != "ui" or turn.profile.reads_the_notation or turn.plan.contract.endpoints:
         return kind
-    product = product or kinds.ask(turn)
+    product = product or kinds.ask(turn, turn.plan.interface)
     return "http" if product and product.has_routes else kind
 
 

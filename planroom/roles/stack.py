@@ -19,13 +19,12 @@ _LINE_TOKENS, _MOST_ON_SECOND_CHOICE = 40, 3
 
 def choose(turn: TurnContext, notes: Sequence[Note], kind: Kind | None) -> bool:
     plan = turn.plan
-    is_the_users_word = turn.baseline and turn.baseline.components
-    interface = plan.interface if is_the_users_word else kind and kind.interface
+    interface = turn.settled_interface or (kind and kind.interface)
     languages = languages_for(plan, kind)
     packages = _packages(plan, languages, notes)
     languages = [] if turn.profile.reads_the_notation else languages  # a smaller model overlooks them, unless bound
     upto = Upto.DECISIONS if turn.profile.works_from_the_design else Upto.REQUIREMENTS
-    values = {"packages": packages, "languages": languages, "chosen": chosen_technologies(plan)}
+    values: dict[str, Any] = {"packages": packages, "languages": languages, "chosen": chosen_technologies(plan)}
 
     def ask(technology: Type, most: int) -> Any:
         reply = form(
@@ -34,7 +33,7 @@ def choose(turn: TurnContext, notes: Sequence[Note], kind: Kind | None) -> bool:
             language=choice(languages) if languages else Text,
             stack=some(technology, 0, most),
         )
-        prompt = turn.about_plan("architect/stack", upto, **values)
+        prompt = turn.about_plan("architect/stack", upto, kept=plan.stack, **values)
         return turn.form("stack", prompt, reply, _LINE_TOKENS * (most + 1), needs_thought=True, optional=True)
 
     said = ask(technology_form(), turn.profile.technologies)
@@ -57,6 +56,8 @@ def _instead_of_invented(turn: TurnContext, stack: Sequence[Any], packages: Mapp
 def languages_for(plan: Plan, kind: Kind | None) -> list[str]:
     """Those that the user or the project names, outright or through a framework, or else that of the kind."""
     named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
+    if plan.stack and plan.language:  # what a change of kind has kept
+        return [plan.language]
     languages = list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
     return languages or ([kind.language] if kind and kind.language else [])
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from planroom.llm.briefing import block, line
 from planroom.llm.budget import Prompt
 from planroom.llm.forms import Text, Type, choice, form, some, steered
 from planroom.plan.items import File, Requirement, Task
@@ -133,7 +134,11 @@ def place_decisions(turn: TurnContext) -> None:
     waiting = {each.id: each for each in plan.decisions if each.by == "architect" and not links[each.id].tasks}
 
     def prompt(batch: Mapping[str, Subject]) -> Prompt:
-        return turn.about_plan("developer/placing", Upto.TASKS, subjects=batch)
+        if turn.profile.works_from_the_design:
+            return turn.about_plan("developer/placing", Upto.TASKS, subjects=batch)
+        # The whole plan takes a small model half a minute to read, and it places them no better.
+        shown = [block("DECISIONS", map(line, waiting.values()))], [block("TASKS", tasks)]
+        return turn.about_plan("developer/placing", Upto.IDEA, *shown, subjects=batch)
 
     subjects = [Subject(key, choice(tasks), f"{key} {each.question}") for key, each in waiting.items()]
     for key, task in turn.each("tasks", subjects, prompt, _TITLE_TOKENS, _MOST_PLACED).items():

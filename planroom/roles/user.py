@@ -1,11 +1,12 @@
 """The user's turns: the idea, answers, comments, change requests and edits to plan.json."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol, cast, get_args
 
 from planroom.errors import Stopped
 from planroom.llm import briefing
 from planroom.outputs import messages
+from planroom.plan.declaration_text import Slot, slots
 from planroom.plan.items import Ask, AskKind, Decision, Declaration, Fate, Requirement
 from planroom.plan.model import Plan
 from planroom.roles.fates import note_exclusions
@@ -26,10 +27,19 @@ def agrees_to_removals(prompter: Prompter, before: Plan, after: Plan) -> bool:
     gone = [item for item in before.items() if item.id not in kept]
     removed = [briefing.line(item) for item in gone if isinstance(item, Requirement)]
     removed += [f"{item.id} {item.name}" for item in gone if isinstance(item, Declaration) and item.kind != "test"]
+    removed += [f"{slot.owner}.{slot.name}" for slot in _lost_slots(before, after)]
     if not removed:
         return True
     prompter.say("\n  ".join(["This removes:", *removed]))
     return prompter.ask("Go on? [y/N]").lower() in ("y", "yes")
+
+
+def _lost_slots(before: Plan, after: Plan) -> Iterator[Slot]:
+    """The fields and inputs that a declaration has only lost. One that was renamed has gained another."""
+    now = {each.name: set(slots(each.text)) for each in after.declarations()}
+    for each in (each for each in before.declarations() if each.name in now):
+        if now[each.name] < set(slots(each.text)):
+            yield from (slot for slot in slots(each.text) if slot not in now[each.name])
 
 
 def _set_fate(plan: Plan, ask: Ask, fate: Fate) -> None:

@@ -112,11 +112,10 @@ def test_a_suggestion_becomes_a_requirement_in_its_own_words(plan):
         amend.accept(plan, "A-001")
 
 
-@pytest.mark.parametrize(("with_operations", "left"), [(False, 4), (True, 0)])
-def test_clearing_the_design_keeps_the_data_and_the_users_answers(plan, with_operations, left):
+def test_clearing_the_design_keeps_the_spec_and_the_users_answers(plan):
     answer = plan.add(Decision, question="Who uses it?", answer="Ten people", by="user")
-    amend.clear_design(plan, with_operations=with_operations)
-    assert (plan.decisions, plan.components, plan.tasks, len(operations(plan))) == ([answer], [], [], left)
+    amend.clear_design(plan)
+    assert (plan.decisions, plan.components, plan.tasks, len(operations(plan))) == ([answer], [], [], 4)
     assert [table.name for table in plan.contract.tables()] == ["Note", "Tag"]
     assert "DC-001" not in plan.spec
 

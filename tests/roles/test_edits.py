@@ -8,11 +8,11 @@ import pytest
 from planroom.plan.checks import errors
 from tests.support.command import record, speakers
 from tests.support.reading import FENCED, Reading
-from tests.support.replies import ACCEPTANCE, EDITS, EXTENT, REPAIR, edits, in_order, said, tell
+from tests.support.replies import ACCEPTANCE, EDITS, EXTENT, REPAIR, edits, in_order, said
 from tests.support.script import Step
 from tests.support.stubs import fenced
 
-TOPICS, BELONGING = Step("topics"), Step("topic for *")
+TOPICS, BELONGING, ORDERS = Step("topics"), Step("topic for *"), Step("orders")
 OF_THE_SPEC = Step("repair of [DE]-*")
 
 
@@ -65,14 +65,26 @@ def test_removing_a_part_rewords(planned, planroom):
     assert record().plan.functional()[0].text == "A user can sign up"
 
 
-@pytest.mark.parametrize(("besides", "left"), [("Nothing.", ["FR-002", "FR-003"]), ("notifications", ["FR-002"])])
-def test_beside_a_named_id_another_goes_only_if_the_request_asks_for_more(planned, planroom, besides, left):
+@pytest.mark.parametrize(
+    ("meant", "left"), [(None, ["FR-002", "FR-003"]), (1, ["FR-002", "FR-003"]), (2, ["FR-002"])], ids=str
+)
+def test_beside_a_named_id_another_goes_only_if_an_order_is_about_it(planned, planroom, meant, left):
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}))
     planned.on(Step("removal of FR-001"), {"cut": "and log in", "left": "A user can sign up"})
-    planned.on(Step("other removals"), {"besides": besides})
+    planned.on(ORDERS, {"orders": ["remove the last part of fr-1", *["drop the rest"] * bool(meant)]})
+    if meant:
+        planned.on(Step("other removal"), {"requirement": record().plan.functional()[meant].text})
     result = planroom("revise", "run", "remove the last part of FR-001, and so on")
     assert (result.code, requirement_ids()) == (0, ["FR-001", *left])
     assert ("FR-003 stays" in result.out + result.err) == ("FR-003" in left)
+
+
+def test_of_two_named_ids_one_may_lose_only_a_part(planned, revised):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}))
+    planned.on(Step("removal of FR-001"), {"cut": "and log in", "left": "A user can sign up"})
+    planned.on(Step("removal of FR-003"), {"cut": "something else", "left": "Who knows"})
+    plan = revised("remove the last part of FR-001, and FR-003")
+    assert (requirement_ids(), plan.functional()[0].text) == (["FR-001", "FR-002"], "A user can sign up")
 
 
 @pytest.mark.parametrize(("between", "left"), [([3, 4], []), ([3], ["FR-003", "FR-004"])])
@@ -81,7 +93,7 @@ def test_two_ids_are_a_range_only_if_all_between_them_are_listed(planned, planro
         planned.on(EDITS, edits({"do": "add", "text": feature}))
         planroom("revise", "run", feature)
     planned.on(EDITS, edits({"do": "remove", "ids": [f"FR-00{number}" for number in (2, *between, 5)]}))
-    planned.always(Step("other removals"), {"besides": "nothing"})
+    planned.always(ORDERS, {"orders": ["remove FR-002 … FR-005"]})
     planroom("revise", "run", "remove FR-002 … FR-005")
     assert [key for key in requirement_ids() if key != "FR-001"] == left
 
@@ -114,7 +126,6 @@ def test_of_several_removals_each_must_be_on_a_topic_of_the_request(planned, pla
     if "login" not in (about, topic):
         assert refused("drop login and notifications").endswith("IDs:\n  FR-001 A user can sign up and log in.\n")
     else:
-        planned.always(OF_THE_SPEC, without_owners)
         assert planroom("revise", "run", "drop login and notifications").code == 0
         assert (requirement_ids(), speakers().count("reviewer")) == (["FR-002"], 2)
 
@@ -135,7 +146,6 @@ def test_a_requirement_on_a_topic_that_the_first_reading_skipped_is_a_candidate(
 
 def test_a_requirement_that_another_edit_names_was_not_skipped(planned, planroom):
     less = "A user can create and read tasks"
-    planned.always(OF_THE_SPEC, without_owners)
     planned.on(
         EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}, {"do": "reword", "id": "FR-002", "text": less})
     )
@@ -185,26 +195,6 @@ def test_a_rename_reaches_operations_routes_and_tests_and_keeps_every_id(planned
     assert after.contract.operation("read_ticket").signature() == "GET /tickets/{ticket_id}"
     contract = after.model_dump_json(include={"spec", "requirements"})
     assert "task" not in contract.lower().replace("tasker", "")
-
-
-@pytest.mark.parametrize(("billions", "commands"), [(8, 3), (30, 2)])
-def test_another_interface_brings_its_own_stack_and_ways_in(planned, planroom, billions, commands):
-    """The large model keeps the accounts. The other dictates the login as a command, and mends the table."""
-    planned.billions = billions
-    planned.always(OF_THE_SPEC, without_owners)
-    planned.on(EDITS, edits({"do": "switch interface", "to": "command-line tool"}))
-    assert planroom("revise", "run", "make it a CLI instead").code == 0
-    plan = record().plan
-    assert (plan.interface, [each.id for each in plan.stack]) == ("cli", ["S-002"])
-    assert [each.via for each in plan.contract.endpoints if each.effect == "custom"] == ["command"] * commands
-    assert "notify" not in effects()
-
-
-def test_a_tool_that_becomes_a_service_gets_its_accounts(server, plan_for, revised):
-    tell(server, kind="command-line tool")
-    plan_for()
-    server.on(EDITS, edits({"do": "switch interface", "to": "HTTP API"}))
-    assert revised("make it an API instead").contract.accounts
 
 
 def test_a_feature_that_names_a_technology_leaves_the_stack(planned, planroom):
@@ -283,16 +273,18 @@ def test_a_drop_that_leaves_a_table_with_no_way_to_fill_it_says_so(planned, revi
 
 
 @pytest.mark.parametrize(("who", "is_opened"), [("user", True), ("admin", False)])
-def test_once_the_login_is_dropped_a_route_is_to_be_opened_unless_it_was_a_roles(planned, planroom, who, is_opened):
+def test_once_the_login_is_dropped_a_route_is_open_unless_it_was_a_roles(planned, planroom, who, is_opened):
     spec = Path("run/spec.py")
     purge = f'@route("POST /purge", who="{who}")\ndef purge() -> None:\n    """Deletes old tasks."""\n'
     spec.write_text(spec.read_text().replace("accounts()", 'accounts(roles=["member", "admin"])') + purge)
-    planned.always(OF_THE_SPEC, without_owners)
     planned.on(EDITS, edits({"do": "remove", "ids": ["FR-001"]}))
     planroom("revise", "run", "drop the login")
-    told = [Reading(call.messages).instruction for call in planned.asked(Step("repair of *"))]
-    assert ("no accounts any more" in next(each for each in told if "def purge" in each)) == is_opened
-    assert "Add accounts()" not in next(each for each in told if "class Task" in each)
+    plan = record().plan
+    assert ('@route("POST /purge")' in plan.spec, "no-login" in [each.rule for each in plan.errors()]) == (
+        is_opened,
+        not is_opened,
+    )
+    assert (plan.contract.record("Task").owner_column(), plan.contract.operation("read_task").who) == (None, ["anyone"])
 
 
 def test_dropping_the_login_by_flag_leaves_findings_for_the_team_to_mend(planned, revised):

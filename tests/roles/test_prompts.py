@@ -3,7 +3,8 @@
 from planroom.roles.forecast import tokens_left
 from planroom.ui.terminal import Terminal
 from tests.support.command import record
-from tests.support.replies import ACCEPTANCE, DESIGN, FAULTS, FLOWS, OPERATIONS, OUTLINE, rejection, tell
+from tests.support.replies import ACCEPTANCE, DESIGN, FAULTS, FLOWS, OPERATIONS, OUTLINE, rejection, said, tell
+from tests.support.script import Step
 
 
 def up_to(words, text):
@@ -14,7 +15,24 @@ def test_each_roles_prompt_begins_with_the_plan_as_the_last_one_read_it(any_size
     plan = plan_for()
     texts = [any_size.asked(step)[0].text for step in (OUTLINE, DESIGN, FLOWS, FAULTS, ACCEPTANCE)]
     read = [plan.requirements[-1].text] * 2 + [plan.components[-1].responsibility, plan.tasks[-1].title]
-    assert [texts[at + 1].startswith(up_to(words, texts[at])) for at, words in enumerate(read)] == [True] * 4
+    shared = [texts[at + 1].startswith(up_to(words, texts[at])) for at, words in enumerate(read)]
+    assert shared == [True, True, any_size.billions > 3, True]  # a small model's flows follow its draft
+
+
+def test_a_small_model_reads_its_draft_once_for_the_design_and_the_plan_once_for_review_and_qa(small, plan_for):
+    small.on(Step("draft"), "One table, and a timer.")
+    plan_for()
+    labels = [call.label for call in small.calls]
+    after_stack = small.calls[labels.index("stack") :][:3]
+    assert [call.label for call in after_stack] == ["stack", "design", "flows"]
+    assert len({up_to("One table, and a timer.", call.text) for call in after_stack}) == 1
+    assert labels[labels.index("faults") + 1] == "acceptance"
+
+
+def test_flows_stand_though_the_deployment_is_left_empty(small, plan_for):
+    small.on(FLOWS, said(deployment=""))
+    plan = plan_for()
+    assert (len(plan.flows), plan.deployment, len(small.asked(FLOWS))) == (1, [], 1)
 
 
 def test_a_small_models_spec_of_a_library_is_one_growing_conversation(server, plan_for):

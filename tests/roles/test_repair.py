@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from planroom.plan.patch import changes
+from tests.support.command import record
 from tests.support.dictated import field
 from tests.support.replies import (
     EDITS,
@@ -173,3 +174,11 @@ def test_a_declaration_that_is_not_needed_goes_with_its_test(large, plan_for):
     large.on(repair_of("API-002"), fenced("# remove"))
     plan = plan_for("Book seats")
     assert ("spare" in plan.spec, plan.tasks[0].operations) == (False, ["book"])
+
+
+def test_a_field_that_a_repair_fills_with_its_verdict_is_kept(planned, revised):
+    before = record().plan.tasks[0]
+    planned.on(EDITS, edits({"do": "reword", "id": before.id, "text": "Start"}))
+    planned.on(REPAIR, said(item={"title": "Start", "detail": "keep", "done_when": "Remove", "files": before.files}))
+    after = revised(f"call {before.id} Start").tasks[0]
+    assert (after.title, after.detail, after.done_when) == ("Start", before.detail, before.done_when)

@@ -139,6 +139,7 @@ STEPS = {
     "tasks": _tasks,
     "faults": lambda request, fields: {"faults": []},
     "weaknesses": lambda request, fields: {"weaknesses": []},
+    "lost": lambda request, fields: {"lost": []},
     "mends": lambda request, fields: {"mends": []},
     "item": _repair,
 }
@@ -151,17 +152,19 @@ def _wanted(request, fields):
     return {name: value for step in steps for name, value in step(request, fields).items()}
 
 
+WORDS = {
+    "label in ": "feature",
+    "time in ": "today",
+    "grounds for ": "says",
+    "doubts about ": "yes",
+    "purpose of ": "other",
+    "need in ": "Hm.",  # so the first reading stands
+}
+
+
 def _plain(request, label):
-    if label.startswith("label in "):
-        return "feature"
-    if label.startswith("time in "):
-        return "today"
-    if label.startswith("grounds for "):
-        return "says"
-    if label.startswith("doubts about "):
-        return "yes"
-    if label.startswith("need in "):
-        return "Hm."  # so the first reading stands
+    if word := next((word for opening, word in WORDS.items() if label.startswith(opening)), None):
+        return word
     if "True or false" in request.instruction:
         return str(_concern(request, request.instruction) == "yes")
     if label.startswith("concerns for ") or "yes or no" in request.instruction:

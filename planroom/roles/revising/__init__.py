@@ -1,0 +1,1 @@
+"""The steps behind a change request."""
