@@ -112,7 +112,7 @@ def _by_request(invocation: Invocation, run: Run, start: Plan, request: str, pm:
         if start is not run.plan:
             turns.follow_edit(turn, run.plan)
         try:
-            requests.carry_out(turn, request)
+            requests.carry_out(turn, request, can_confirm=has_terminal())
         except requests.WantsUndo:
             if start is not run.plan:
                 raise _adopt_first(run) from None

@@ -48,13 +48,11 @@ def reply(turn: TurnContext) -> None:
 def _design(turn: TurnContext, kind: Kind | None) -> None:
     """What the user's field demands comes first, since it shapes the parts and the data."""
     plan, is_large = turn.plan, turn.profile.reads_the_notation
-    if turn.settled_interface:  # the idea still describes the product as it first was
-        notes = [note for note in turn.notes if note.name in plan.concerns]
-    else:
-        notes = concerns.find(turn, kind.notes if kind else ())
+    notes = concerns.find(turn, kind.notes if kind else ())
     plan.concerns = [note.name for note in notes]
     settled = {each.concern for each in plan.decisions if each.by == "architect"}  # by an earlier try
-    deciding.assume_answers(turn)
+    if not turn.settled_interface:  # what a finished design left to the user stays theirs
+        deciding.assume_answers(turn)
     if not settled:
         turn.tried(lambda: deciding.from_practice(turn))
 
@@ -73,7 +71,7 @@ def _design(turn: TurnContext, kind: Kind | None) -> None:
             turn.tried(lambda: deciding.hard_questions(turn, [], turn.profile.own_decisions))
         deciding.settle(turn, unsettled)
         turn.tried(lambda: _challenge(turn))
-    elif turn.profile.is_of_middle_size:
+    elif turn.profile.is_of_middle_size and not turn.settled_interface:
         turn.tried(lambda: deciding.leave_open(turn))
     turn.tried(lambda: _workings(turn))
     turn.show_early(plan)

@@ -15,6 +15,8 @@ def find(turn: TurnContext, sure: Collection[str] = ()) -> list[Note]:
 
     `sure` names those that the model has chosen already, with the kind of product. They come after the idea's own.
     """
+    if turn.settled_interface:  # the idea still describes the product as it first was
+        return [note for note in turn.notes if note.name in turn.plan.concerns]
     doubtful = [note for note in turn.notes if note.when and note.name not in sure]
     kept = (_in_batches if turn.profile.concerns_a_call > 1 else _in_several_wordings)(turn, doubtful)
     found = [note for note in turn.notes if note in kept or note not in doubtful]

@@ -109,7 +109,7 @@ def _scenarios(turn: TurnContext) -> None:
 
 
 def _acceptance(turn: TurnContext) -> None:
-    """Suggestions come last, since the design may well build what seemed an extra before it."""
+    """Suggestions come this late, since the design may well build what seemed an extra before it."""
     plan, most = turn.plan, turn.profile.suggestions
     tools = some(Text, 1, _MOST_TOOLS if turn.profile.reads_the_notation else 1)  # a smaller model fills any list
     extras: dict[str, Type] = {"suggestions": (some(Text, 0, most), [])} if most else {}

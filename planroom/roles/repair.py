@@ -93,7 +93,9 @@ def _without_copies(plan: Plan, item: Declaration, note: str, code: str) -> str:
     pieces = [
         each for each in split(code) if each.name not in others or each.kind == "shorthand" or names(note, each.name)
     ]
-    if code and all(each.name in others for each in pieces):
+    fresh = {each.name: each.kind for each in pieces if each.name not in others}
+    # Under a new name, a class stands only for a class.
+    if code and item.name not in fresh and (not fresh or ("class" in fresh.values()) != (item.kind == "class")):
         raise Unusable(f"it left out {item.name}")
     return "\n\n".join(each.text for each in pieces)
 

@@ -1,6 +1,7 @@
 """The PM turns a change request into typed edits. Code checks them, and applies them to the turn's plan."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from planroom.errors import UsageError
@@ -19,6 +20,7 @@ from planroom.roles.supplying import supply
 from planroom.spec.base import Line
 
 _MOST_EDITS, _REQUEST_TOKENS = 5, 200
+_LISTS = (*removals.REMOVALS, "keep only")
 
 
 class WantsUndo(Exception):
@@ -133,38 +135,76 @@ def _take_out_leftovers(turn: TurnContext, before: Plan, request: str) -> None:
     was = {each.id: each for each in before.requirements}
     for new in [each for each in turn.plan.requirements if each.id in was and turn.plan.components]:
         if removals.is_shortened(was[new.id].text, new.text):
-            leftovers.take_out(turn, request, was[new.id], new)
+            leftovers.take_out(turn, request, (was[new.id], new))
 
 
-def carry_out(turn: TurnContext, request: str) -> None:
+def _follow(turn: TurnContext, before: Plan, request: str) -> None:
+    if not turn.plan.components:  # the Architect starts afresh, and may well choose the same things again
+        before.stack, before.components = [], []
+    repair.follow(turn, before, f"The user asked: {request}")
+    _take_out_leftovers(turn, before, request)
+    _mend_what_broke(turn, before, request)
+    amend.note_amended_asks(before, turn.plan)
+
+
+def _as_fields(request: removals.Request, edits: Sequence[Any], before: Plan) -> Plan | None:
+    """Told to drop what is only a field, a model removes some requirement."""
+    if {edit.do for edit in edits} != {"remove"} or request.named or any(map(request.speaks_of, edits[0].ids)):
+        return None
+    trial = replace(request.turn, plan=before.model_copy(deep=True))
+    return trial.plan if leftovers.take_out(trial, request.text) else None
+
+
+def _remove(request: removals.Request, edits: Sequence[Any]) -> Unclear | None:
+    plan, unclear = request.turn.plan, list[str]()
+    before = plan.model_copy(deep=True)
+    for edit in (each for each in edits if each.do in _LISTS):
+        unclear += removals.set_aside(request, edit, removals.edited(edits))
+    if not unclear:
+        return None
+    if instead := _as_fields(request, edits, before):
+        vars(plan).update(vars(instead))
+        return None
+    lines = "".join(f"\n  {briefing.line(before.by_id()[key])}" for key in unclear)
+    fix = "To take out a field, edit spec.py. Otherwise give --drop the right IDs"
+    return Unclear(f"It is unclear what should go, so nothing was changed. {fix}:{lines}")
+
+
+def _leave_constraints_to_a_switch(plan: Plan, edits: Sequence[Any], named: Sequence[str]) -> None:
+    """It rewords the one that names the old kind of product, which a model would also remove."""
+    if any(edit.do == "switch interface" for edit in edits):
+        constraints = {each.id for each in plan.requirements if each.kind == "constraint"} - set(named)
+        for edit in (each for each in edits if each.do in removals.REMOVALS):
+            edit.ids = [key for key in edit.ids if key not in constraints]
+
+
+def carry_out(turn: TurnContext, request: str, *, can_confirm: bool) -> None:
     """Raises UsageError if the request cannot be carried out, or changes nothing."""
     plan = turn.plan
     named = known_ids(plan, ids_in(request))
-    edits, unclear = _as_keep_only(plan, _joined(_read(turn, request, named)), named), []
+    edits = _as_keep_only(plan, _joined(_read(turn, request, named)), named)
     if edits and all(edit.do == "undo" for edit in edits):
         raise WantsUndo
-    removals.spare_the_unnamed(turn, request, edits, named)
+    asked = removals.Request(turn, request, named, [each.model_copy() for each in removals.written(plan)])
+    _leave_constraints_to_a_switch(plan, edits, named)
+    removals.spare_the_unnamed(asked, edits)
+    edits = removals.without_stray_rewordings(asked, edits)
     plan.requests.append(request)
     before = plan.model_copy(deep=True)
     for edit in (each for each in edits if each.do == "rename"):
         _rename(plan, edit.old, edit.new)
     renamed = plan.model_copy(deep=True)
+    unclear = _remove(asked, edits)
+    if unclear and not can_confirm:  # so that nobody waits for repairs that are thrown away
+        raise unclear
     for edit in edits:
         if edit.do == "add":  # in the user's own words, unless they asked for more than this
             amend.add_feature(plan, request if len(edits) == 1 else edit.text)
-        elif edit.do in (*removals.REMOVALS, "keep only"):
-            unclear += removals.set_aside(turn, request, edit, named, removals.edited(edits))
         else:
             _change(turn, request, edit)
     if plan == before:
         raise UsageError(f'"{request}" changes nothing in the plan. Name the item by its ID, or say it in other words.')
-    if not plan.components:  # the Architect starts afresh, and may well choose the same things again
-        renamed.stack, renamed.components = [], []
-    repair.follow(turn, renamed, f"The user asked: {request}")
-    _take_out_leftovers(turn, renamed, request)
-    _mend_what_broke(turn, renamed, request)
-    amend.note_amended_asks(renamed, plan)
+    _follow(turn, renamed, request)
     amend.keep_heading(before, plan)
     if unclear:
-        lines = "".join(f"\n  {briefing.line(before.by_id()[key])}" for key in unclear)
-        raise Unclear(f"It is unclear what should go, so nothing was changed. Give --drop the right IDs:{lines}")
+        raise unclear

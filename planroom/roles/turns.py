@@ -81,7 +81,7 @@ class Planner:
         """A comment that cannot be carried out leaves the plan as it was, and the run goes on."""
         changed = replace(turn, plan=turn.plan.model_copy(deep=True))
         try:
-            requests.carry_out(changed, text)
+            requests.carry_out(changed, text, can_confirm=bool(self.prompter))
         except requests.WantsUndo:
             self.caller.watcher.say("Nothing was changed. Once the plan is finished, use `revise --undo` or `rewind`.")
             return turn.plan

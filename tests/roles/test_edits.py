@@ -13,7 +13,7 @@ from tests.support.script import Step
 from tests.support.stubs import fenced
 
 TOPICS, BELONGING, ORDERS = Step("topics"), Step("topic for *"), Step("orders")
-OF_THE_SPEC = Step("repair of [DE]-*")
+MEANT, OF_THE_SPEC = Step("subject of an order"), Step("repair of [DE]-*")
 
 
 def without_owners(call):
@@ -73,10 +73,18 @@ def test_beside_a_named_id_another_goes_only_if_an_order_is_about_it(planned, pl
     planned.on(Step("removal of FR-001"), {"cut": "and log in", "left": "A user can sign up"})
     planned.on(ORDERS, {"orders": ["remove the last part of fr-1", *["drop the rest"] * bool(meant)]})
     if meant:
-        planned.on(Step("other removal"), {"requirement": record().plan.functional()[meant].text})
+        planned.on(MEANT, {"requirement": record().plan.functional()[meant].text})
     result = planroom("revise", "run", "remove the last part of FR-001, and so on")
     assert (result.code, requirement_ids()) == (0, ["FR-001", *left])
     assert ("FR-003 stays" in result.out + result.err) == ("FR-003" in left)
+
+
+@pytest.mark.parametrize(("billions", "reworded"), [(8, [False, True, False]), (30, [True, True, False])])
+def test_a_smaller_model_rewords_only_what_an_order_is_about(planned, revised, billions, reworded):
+    planned.billions, before = billions, record().plan.functional()
+    planned.on(EDITS, edits(*({"do": "reword", "id": each.id, "text": f"{each.text} Twice."} for each in before[:2])))
+    planned.always(MEANT, {"requirement": before[1].text})
+    assert ["Twice" in each.text for each in revised("do each thing to a task twice").functional()] == reworded
 
 
 def test_of_two_named_ids_one_may_lose_only_a_part(planned, revised):
@@ -96,6 +104,40 @@ def test_two_ids_are_a_range_only_if_all_between_them_are_listed(planned, planro
     planned.always(ORDERS, {"orders": ["remove FR-002 … FR-005"]})
     planroom("revise", "run", "remove FR-002 … FR-005")
     assert [key for key in requirement_ids() if key != "FR-001"] == left
+
+
+def test_a_lone_removal_on_no_topic_of_the_request_changes_nothing(planned, refused):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
+    planned.on(Step("mention in FR-003"), "No.")
+    assert refused("leave out the units").endswith("IDs:\n  FR-003 A user can receive notifications.\n")
+
+
+def test_a_muddled_cut_of_the_whole_counts_only_if_an_order_is_about_that_requirement(planned, refused):
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
+    planned.on(EXTENT, {"cut": "A user can receive notifications", "left": "Tasks have no deadlines"})
+    planned.on(MEANT, {"requirement": "none of these"})
+    assert "FR-003 A user can receive" in refused("tasks have no deadlines")
+
+
+def test_with_nobody_to_confirm_an_unclear_removal_no_repair_is_waited_for(planned, refused):
+    planned.on(EDITS, edits({"do": "reword", "id": "T002", "text": "Less"}, {"do": "remove", "ids": ["FR-002"]}))
+    planned.on(EXTENT, {"left": record().plan.functional()[1].text})
+    planned.on(MEANT, {"requirement": record().plan.functional()[1].text})
+    planned.on(ORDERS, {"orders": ["shorten T002", "drop tasks"]})
+    assert ("unclear" in refused("shorten T002, and drop tasks"), planned.asked(REPAIR)) == (True, [])
+
+
+def test_what_is_only_a_field_goes_and_every_requirement_stays(planned, revised):
+    before = record().plan
+    *kept, last = [each.name for each in before.contract.record("Task").columns]
+    planned.on(EDITS, edits({"do": "remove", "ids": ["FR-003"]}))
+    planned.on(Step("mention in FR-003"), "No.")
+    planned.on(Step("leftovers"), {"lost": [{"thing": "it", "field": last}]})
+    planned.on(Step("reach"), "data")
+    planned.on(Step("need for Task.*"), "drop")
+    plan = revised(f"tasks need no {last}")
+    assert [each.name for each in plan.contract.record("Task").columns] == kept
+    assert plan.requirements == before.requirements
 
 
 def test_a_cut_of_the_whole_sentence_removes_it_whatever_is_said_to_be_left(planned, planroom):
@@ -149,6 +191,7 @@ def test_a_requirement_that_another_edit_names_was_not_skipped(planned, planroom
     planned.on(
         EDITS, edits({"do": "remove", "ids": ["FR-001", "FR-003"]}, {"do": "reword", "id": "FR-002", "text": less})
     )
+    planned.on(MEANT, {"requirement": record().plan.functional()[1].text})
     planned.on(TOPICS, {"goes": ["these"]})
     planned.on(BELONGING, in_order(*[{"topic": "these"}] * 3))
     assert planroom("revise", "run", "drop login, notifications and deleting").code == 0

@@ -52,7 +52,7 @@ def lost(server, planroom):
     server.always(Step("need for *"), "Drop.")
 
     def run(field="tag", reach="data"):
-        server.on(Step("leftovers of FR-002"), {"lost": [{"thing": "labels", "field": field}]})
+        server.on(Step("leftovers"), {"lost": [{"thing": "labels", "field": field}]})
         server.always(Step("reach"), reach)
         planroom("revise", "run", "drop tags")
         return slots_of(before) - slots_of(record().plan)

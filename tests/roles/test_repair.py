@@ -115,6 +115,19 @@ def test_what_a_small_model_writes_beside_the_item_counts_only_if_the_change_nam
     assert (corrected in after.spec, f"class Seat(Value):\n    {seat}\n" in after.spec) == (True, True)
 
 
+def test_a_small_models_function_does_not_take_a_classs_place(small, plan_for, planroom):
+    small.on(OPERATIONS, BOOK)
+    plan_for("Book seats")
+    spec, seat = Path("run/spec.py"), "class Seat(Value):\n    number: int"
+    spec.write_text(f"{spec.read_text()}\n\n{seat}\n")
+    planroom("revise", "run")
+    key = record().plan.contract.record("Seat").id
+    small.on(EDITS, edits({"do": "reword", "id": key, "text": "It has a row"}))
+    small.on(REPAIR, fenced('def make_seat(row: str) -> int:\n    """Makes one."""'), fenced(f"{seat}\n    row: str"))
+    planroom("revise", "run", f"{key} has a row")
+    assert (f"{seat}\n    row: str" in record().plan.spec, "make_seat" in record().plan.spec) == (True, False)
+
+
 def test_a_reworded_requirement_keeps_the_pms_words_and_what_serves_it_is_told(large, plan_for, revised):
     before, text = plan_for(), "A user can receive notifications, at most 5 a day."
     events = before.source_of(before.contract.with_effect("notify").id)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import record
-from tests.support.replies import CONCERNS, EDITS, STACK, edits, said, tell
+from tests.support.replies import CONCERNS, EDITS, STACK, edits, read_as, said, tell, wish
 from tests.support.script import Step
 
 TO_A_TOOL = edits({"do": "switch interface", "to": "command-line tool"})
@@ -49,6 +49,24 @@ def test_the_old_kinds_notes_and_their_decisions_go_whatever_the_idea_says(all_n
     others = [each.id for each in service.decisions if each.concern != "http-api"]
     assert others == [each.id for each in plan.decisions if each.id in service.by_id()] != []
     assert server.asked(CONCERNS) == []
+
+
+def test_only_the_constraint_that_names_the_old_kind_is_mended_and_none_is_removed(server, plan_for, revised):
+    texts = "It handles 450 notes.", "It is a web service."
+    read_as(server, [wish("A user can add a note."), *(wish(text, "constraint") for text in texts)])
+    plan_for("A web service for 450 notes")
+    server.on(EDITS, edits({"do": "remove", "ids": ["CN-002"]}, *TO_A_TOOL["edits"]))
+    server.on(Step("old kind"), {"sentence": texts[1]})
+    server.always(Step("repair of CN-*"), said(item={"text": "It is a tool."}))
+    plan = revised("make it a CLI instead")
+    assert [each.text for each in plan.requirements if each.kind == "constraint"] == [texts[0], "It is a tool."]
+
+
+def test_questions_that_were_left_to_the_user_stay_as_they_were(planned, revised):
+    before = record().plan.open_questions
+    planned.on(EDITS, TO_A_TOOL)
+    assert revised("make it a CLI instead").open_questions == before != []
+    assert planned.asked(Step("answers for *")) == []
 
 
 def test_the_specs_opening_follows_the_new_summary(planned, revised):

@@ -158,6 +158,7 @@ WORDS = {
     "grounds for ": "says",
     "doubts about ": "yes",
     "purpose of ": "other",
+    "mention in ": "yes",
     "need in ": "Hm.",  # so the first reading stands
 }
 

@@ -1,4 +1,4 @@
-"""The fields and inputs that hold only what a request has cut from a requirement."""
+"""The fields and inputs that hold only what a request takes out."""
 
 from collections.abc import Collection, Mapping
 from functools import partial
@@ -17,35 +17,37 @@ from planroom.spec.base import Line
 from planroom.spec.names import plural
 
 _MOST_LOST, _PICK_TOKENS = 3, 70
+Cut = tuple[Requirement, Requirement]  # before and after
 
 
-def take_out(turn: TurnContext, request: str, old: Requirement, new: Requirement) -> None:
-    """The model says which go, and code deletes them: told to, a smaller one changes the sentence and not the field."""
+def take_out(turn: TurnContext, request: str, cut: Cut | None = None) -> bool:
+    """Whether any went. The model names them, and code deletes them: a smaller one would only mend the sentences."""
     plan = turn.plan
     changeable = [each for each in plan.declarations() if each.kind != "test" and each.name not in plan.given]
     homes = {slot: each.name for each in changeable for slot in slots(each.text)}
-    own = [each for each in changeable if new.id in each.requirements]
+    own = [each for each in changeable if cut and cut[0].id in each.requirements]
     near = {*(each.name for each in own), *names_used(own)} if own else set(homes.values())
     offered = list(dict.fromkeys(slot.name for slot, home in homes.items() if home in near))
-    picked = turn.tried(lambda: _picked(turn, request, old, new, offered)) if offered else None
+    picked = turn.tried(lambda: _picked(turn, request, cut, offered)) if offered else None
     if not picked:
-        return
+        return False
     reach = set(homes.values()) if _drops_the_data(turn, request) else {each.name for each in own}
     candidates = {slot: home for slot, home in homes.items() if plural(slot.name) in picked and home in reach}
     gone = {slot: home for slot, home in candidates.items() if _goes(turn, request, slot)}
     _delete(plan, gone)
     repair.mend(turn, {key: f"{note}\nThe user asked: {request}" for key, note in _notes(plan, gone).items()})
     _delete(plan, gone)  # a repair may put one back
+    return bool(gone)
 
 
-def _picked(turn: TurnContext, request: str, old: Requirement, new: Requirement, offered: Collection[str]) -> set[str]:
+def _picked(turn: TurnContext, request: str, cut: Cut | None, offered: Collection[str]) -> set[str]:
     """In the plural, since a search takes one of what a record has several of.
 
     Asked only for fields, or about each in turn, a small model takes many.
     """
     reply = form("Leftovers", lost=some(form("Lost", thing=Line, field=Line), 0, _MOST_LOST))
-    prompt = turn.prompt("pm/leftovers", request=request, old=old.text, new=new.text, offered=offered)
-    said = turn.form(f"leftovers of {new.id}", prompt, reply, _PICK_TOKENS, **OPTIONAL)
+    prompt = turn.prompt("pm/leftovers", request=request, cut=cut, offered=offered)
+    said = turn.form("leftovers", prompt, reply, _PICK_TOKENS, **OPTIONAL)
     return {plural(name) for each in said.lost for name in (each.thing, each.field)} & set(map(plural, offered))
 
 

@@ -1,9 +1,11 @@
 """Another stack, language or kind of product."""
 
+from planroom.llm.forms import choice, form
 from planroom.llm.replies import read_word
+from planroom.llm.speaker import OPTIONAL
 from planroom.plan import amend, converting
 from planroom.plan.checks.coverage import chosen_technologies
-from planroom.plan.items import Ask, Technology
+from planroom.plan.items import Ask, Requirement, Technology
 from planroom.plan.model import Interface
 from planroom.plan.technologies import named_in, names
 from planroom.roles import kinds, repair
@@ -12,7 +14,7 @@ from planroom.roles.supplying import supply
 from planroom.spec.contract import Via
 
 _STARTED_BY_PEOPLE = ("http", "cli", "library", "ui")
-_OTHER = "other"
+_OTHER, _NONE, _SENTENCE_TOKENS = "other", "none of these", 220
 _PURPOSES = {"server": "server", "front end": "pages", "toolkit": "windows"}  # by a known technology's category
 
 
@@ -56,11 +58,22 @@ def switch_interface(turn: TurnContext, interface: Interface, note: str) -> None
         converting.carry_over(plan, via)
     else:
         converting.keep_only_data(plan, via)
-    constraints = [each for each in plan.requirements if each.kind == "constraint"]
+    constraints = _about_the_kind(turn)
     for ask in plan.asks:
         ask.is_amended = ask.is_amended or any(ask.id in each.asks for each in constraints)
     reread = decisions if turn.profile.reads_the_notation else []  # a smaller model only spoils them
     repair.mend(turn, dict.fromkeys([*(each.id for each in constraints), *reread], note))
+
+
+def _about_the_kind(turn: TurnContext) -> list[Requirement]:
+    """The constraints to mend. Given any other, a smaller model writes the request in its place."""
+    constraints = [each for each in turn.plan.requirements if each.kind == "constraint"]
+    if turn.profile.reads_the_notation or not constraints:
+        return constraints
+    texts = [*(each.text for each in constraints), _NONE]
+    prompt, reply = turn.prompt("pm/opening", texts=texts), form("Opening", sentence=choice(texts))
+    said = turn.tried(lambda: turn.form("old kind", prompt, reply, _SENTENCE_TOKENS, **OPTIONAL))
+    return [each for each in constraints if said and each.text == said.sentence]
 
 
 def _is_still_needed(turn: TurnContext, technology: Technology, kind: kinds.Kind) -> bool:
