@@ -88,7 +88,10 @@ def fresh_errors(before: Plan, after: Plan, text: str) -> list[Finding]:
 
 
 def _without_copies(plan: Plan, item: Declaration, note: str, code: str) -> str:
-    """A smaller model goes on to write out the rest of the spec, with slips. A fix may lie in a shorthand."""
+    """A smaller model goes on to write out the rest of the spec, with slips, and with classes that nothing uses.
+
+    A fix may lie in a shorthand.
+    """
     others = {each.name for each in plan.declarations()} - {item.name}
     pieces = [
         each for each in split(code) if each.name not in others or each.kind == "shorthand" or names(note, each.name)
@@ -97,7 +100,9 @@ def _without_copies(plan: Plan, item: Declaration, note: str, code: str) -> str:
     # Under a new name, a class stands only for a class.
     if code and item.name not in fresh and (not fresh or ("class" in fresh.values()) != (item.kind == "class")):
         raise Unusable(f"it left out {item.name}")
-    return "\n\n".join(each.text for each in pieces)
+    beside = [each for each in pieces if item.name in fresh and each.name != item.name and each.kind == "class"]
+    needed = " ".join([note, *(each.text for each in pieces if each not in beside)])
+    return "\n\n".join(each.text for each in pieces if each not in beside or names(needed, each.name))
 
 
 def _mend_declaration(turn: TurnContext, _: TurnContext, item: Declaration, note: str) -> None:

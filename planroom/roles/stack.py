@@ -36,7 +36,11 @@ def choose(turn: TurnContext, notes: Sequence[Note], kind: Kind | None) -> bool:
         prompt = turn.about_plan("architect/stack", upto, kept=plan.stack, **values)
         return turn.form("stack", prompt, reply, _LINE_TOKENS * (most + 1), needs_thought=True, optional=True)
 
-    said = ask(technology_form(), turn.profile.technologies)
+    # After a change of kind, a smaller model goes by the idea, and brings back what the old kind needed.
+    is_switched = turn.baseline and turn.settled_interface not in (None, turn.baseline.interface)
+    is_bound = is_switched and not turn.profile.reads_the_notation
+    of_notes = [name for own in packages.values() for name in own if is_bound]
+    said = ask(technology_form(choice(of_notes) if of_notes else Text), turn.profile.technologies)
     if not turn.profile.works_from_the_design and (offered := _instead_of_invented(turn, said.stack, packages)):
         said = turn.tried(lambda: ask(technology_form(choice(offered)), _MOST_ON_SECOND_CHOICE)) or said
     plan.interface = KINDS[said.kind]

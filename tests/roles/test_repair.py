@@ -110,9 +110,10 @@ def test_what_a_small_model_writes_beside_the_item_counts_only_if_the_change_nam
     spec.write_text(f"{spec.read_text()}\n\nclass Seat(Value):\n    number: int\n")
     copied = "class Seat(Value):\n    row: str"
     small.on(EDITS, edits({"do": "reword", "id": "API-001", "text": "It takes a row"}))
-    small.on(REPAIR, fenced(copied), fenced(f"{corrected}\n\n{copied}"))
+    small.on(REPAIR, fenced(copied), fenced(f"{corrected}\n\n{copied}\n\nclass Spare(Value):\n    row: str"))
     after = revised(f"API-001 takes a row{more}")
     assert (corrected in after.spec, f"class Seat(Value):\n    {seat}\n" in after.spec) == (True, True)
+    assert "Spare" not in after.spec
 
 
 def test_a_small_models_function_does_not_take_a_classs_place(small, plan_for, planroom):

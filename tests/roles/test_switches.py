@@ -1,5 +1,6 @@
 """Another kind of product."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,7 @@ def service(any_size, plan_for):
 def test_a_service_that_becomes_a_tool_keeps_all_that_is_not_for_the_web(service, server, revised):
     server.on(EDITS, TO_A_TOOL)
     server.on(Step("purpose of S-004"), "Web pages.")
+    server.on(STACK, said(stack=[]))
     plan = revised("make it a CLI instead")
     assert [(each.id, each.name) for each in plan.stack] == [("S-002", "SQLite"), ("S-003", "bcrypt")]
     assert [ask.fate for ask in plan.asks if ask.text == "Flask"] == ["excluded"]
@@ -49,6 +51,8 @@ def test_the_old_kinds_notes_and_their_decisions_go_whatever_the_idea_says(all_n
     others = [each.id for each in service.decisions if each.concern != "http-api"]
     assert others == [each.id for each in plan.decisions if each.id in service.by_id()] != []
     assert server.asked(CONCERNS) == []
+    offered = json.dumps(server.asked(STACK)[0].form)
+    assert ("argparse" in offered, "fastapi" in offered.lower()) == (True, False)
 
 
 def test_only_the_constraint_that_names_the_old_kind_is_mended_and_none_is_removed(server, plan_for, revised):
