@@ -51,8 +51,8 @@ def lost(server, planroom):
     server.always(Step("need for Shelf.tag"), "Keep.")
     server.always(Step("need for *"), "Drop.")
 
-    def run(field="tag", reach="data"):
-        server.on(Step("leftovers"), {"lost": [{"thing": "labels", "field": field}]})
+    def run(field="tag", reach="data", thing="labels"):
+        server.on(Step("leftovers"), {"lost": [{"thing": thing, "field": field}]})
         server.always(Step("reach"), reach)
         planroom("revise", "run", "drop tags")
         return slots_of(before) - slots_of(record().plan)
@@ -68,6 +68,10 @@ def test_data_goes_everywhere_and_one_use_of_it_only_from_that_operation(lost, r
 @pytest.mark.parametrize("field", ["none", "label"])
 def test_nothing_goes_unless_the_model_names_a_field_that_is_there(lost, field):
     assert lost(field) == set()
+
+
+def test_a_field_may_be_named_as_the_thing_that_is_lost(lost):
+    assert lost("none", thing="Tags") == EVERYWHERE
 
 
 def test_a_rule_that_names_it_is_mended_and_cannot_bring_it_back(lost, server):

@@ -10,6 +10,7 @@ from planroom.plan.amend import names_used
 from planroom.plan.declaration_text import Slot, slots, without_slot
 from planroom.plan.items import Ask, Declaration, Requirement
 from planroom.plan.model import Plan
+from planroom.plan.names import identifier
 from planroom.plan.technologies import names
 from planroom.roles import repair
 from planroom.roles.context import TurnContext
@@ -48,7 +49,8 @@ def _picked(turn: TurnContext, request: str, cut: Cut | None, offered: Collectio
     reply = form("Leftovers", lost=some(form("Lost", thing=Line, field=Line), 0, _MOST_LOST))
     prompt = turn.prompt("pm/leftovers", request=request, cut=cut, offered=offered)
     said = turn.form("leftovers", prompt, reply, _PICK_TOKENS, **OPTIONAL)
-    return {plural(name) for each in said.lost for name in (each.thing, each.field)} & set(map(plural, offered))
+    named = (name for each in said.lost for name in (identifier(each.thing, ""), each.field))
+    return set(map(plural, filter(None, named))) & set(map(plural, offered))
 
 
 def _drops_the_data(turn: TurnContext, request: str) -> bool:
