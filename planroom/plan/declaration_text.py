@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from planroom.plan.spec_text import Located, Text
+from planroom.spec.functions import Function
 from planroom.spec.source import SHORTHANDS, WAYS_IN, last_name, split
-
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class WayIn(NamedTuple):
@@ -43,7 +42,7 @@ def _written(source: Text, first: Located, last: Located | None = None) -> str:
 
 def _call_of(text: str) -> ast.Call | None:
     node = _tree(text)
-    written = [node.value] if isinstance(node, ast.Expr) else node.decorator_list if isinstance(node, _Function) else []
+    written = [node.value] if isinstance(node, ast.Expr) else node.decorator_list if isinstance(node, Function) else []
     calls = (each for each in written if isinstance(each, ast.Call))
     return next((each for each in calls if last_name(each.func) in (*WAYS_IN, *SHORTHANDS)), None)
 
@@ -61,8 +60,8 @@ def with_way_in(text: str, new: WayIn) -> str:
     return source.replacing(source.span(call), new.text()) if call else text
 
 
-def _owners(node: ast.stmt | None, within: str = "") -> Iterator[tuple[str, ast.ClassDef | _Function]]:
-    if isinstance(node, ast.ClassDef | _Function):
+def _owners(node: ast.stmt | None, within: str = "") -> Iterator[tuple[str, ast.ClassDef | Function]]:
+    if isinstance(node, ast.ClassDef | Function):
         yield within + node.name, node
     if isinstance(node, ast.ClassDef):
         for each in node.body:
@@ -99,7 +98,7 @@ def _without_field(source: Text, node: ast.ClassDef, field: ast.AnnAssign) -> st
     return "\n".join([*lines[: field.lineno - 1], *lines[field.end_lineno or field.lineno :]])
 
 
-def _without_input(source: Text, node: _Function, name: str) -> str:
+def _without_input(source: Text, node: Function, name: str) -> str:
     given = node.args
     positional = [*given.posonlyargs, *given.args]
     padding: list[ast.expr | None] = [None] * (len(positional) - len(given.defaults))

@@ -155,9 +155,8 @@ def _as_fields(request: removals.Request, edits: Sequence[Any], before: Plan) ->
     return trial.plan if leftovers.take_out(trial, request.text) else None
 
 
-def _remove(request: removals.Request, edits: Sequence[Any]) -> Unclear | None:
+def _remove(request: removals.Request, edits: Sequence[Any], before: Plan) -> Unclear | None:
     plan, unclear = request.turn.plan, list[str]()
-    before = plan.model_copy(deep=True)
     for edit in (each for each in edits if each.do in _LISTS):
         unclear += removals.set_aside(request, edit, removals.edited(edits))
     if not unclear:
@@ -194,7 +193,7 @@ def carry_out(turn: TurnContext, request: str, *, can_confirm: bool) -> None:
     for edit in (each for each in edits if each.do == "rename"):
         _rename(plan, edit.old, edit.new)
     renamed = plan.model_copy(deep=True)
-    unclear = _remove(asked, edits)
+    unclear = _remove(asked, edits, renamed)
     if unclear and not can_confirm:  # so that nobody waits for repairs that are thrown away
         raise unclear
     for edit in edits:

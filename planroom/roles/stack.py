@@ -59,9 +59,9 @@ def _instead_of_invented(turn: TurnContext, stack: Sequence[Any], packages: Mapp
 
 def languages_for(plan: Plan, kind: Kind | None) -> list[str]:
     """Those that the user or the project names, outright or through a framework, or else that of the kind."""
-    named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
     if plan.stack and plan.language:  # what a change of kind has kept
         return [plan.language]
+    named = [*chosen_technologies(plan), *(plan.codebase.stack if plan.codebase else [])]
     languages = list(dict.fromkeys(known.language for text in named for known in named_in(text) if known.language))
     return languages or ([kind.language] if kind and kind.language else [])
 
